@@ -1,0 +1,47 @@
+// Package claude drives Claude Code in headless mode.
+//
+// Calls pass two gates on the CLI's own stdin and stdout. The first is a
+// PreToolUse hook, registered as a control-protocol callback, where calls are
+// decided. The second is the permission prompt, which passes only a call that
+// the first allowed, with the identical input. DESIGN.md gives the reasons.
+//
+// A name in parentheses, such as (live: seam/denied-at-hook), is the vector of
+// `metaharness conformance claude --live` that holds a claim about the vendor.
+package claude
+
+import (
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// Adapter is the adapter for Claude Code. Its zero value is ready to use.
+type Adapter struct{}
+
+var _ adapter.Adapter = Adapter{}
+
+var identity = adapter.Identity{ID: "claude", Class: "harness"}
+
+// Capabilities implements [adapter.Adapter].
+func (Adapter) Capabilities(session bool) adapter.Capabilities {
+	turn, turnCommand := adapter.Delivered, adapter.Support{}
+	if !session {
+		turn = adapter.Unverified
+		turnCommand = adapter.Support{Refused: protocol.UnsupportedControl, Reason: "a run of one prompt takes no more input; start it with --session"}
+	}
+	rendering := map[protocol.Op]*string{protocol.MCPCall: nil}
+	for _, t := range tools {
+		rendering[t.op] = new(t.listed)
+	}
+	return adapter.Capabilities{
+		Adapter:        identity,
+		VersionsPinned: verifiedVersions(),
+		Tiers:          adapter.Tiers{Registration: adapter.Delivered, Call: adapter.Delivered, Turn: turn, Kill: adapter.Delivered},
+		Commands: map[string]adapter.Support{
+			"tool.decide": {}, "interrupt": {}, "halt": {},
+			"message.inject": turnCommand, "steer": turnCommand, "frame.set": turnCommand,
+			"permission.set": {Refused: protocol.UnsupportedControl, Reason: "the gates override the vendor's permission modes; use frame.set in a --session"},
+		},
+		DecisionModes: []protocol.DecisionMode{protocol.DecideByFrame, protocol.DecideByAsking, protocol.DecideByObserve},
+		Rendering:     rendering,
+	}
+}

@@ -1,0 +1,110 @@
+package claude
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/metaharness/metaharness/adapter"
+)
+
+// seamSwitches keep the first gate armed, the ten tools as they are, and each
+// turn to one result.
+var seamSwitches = map[string]string{
+	"CLAUDE_CODE_SIMPLE":                   "0",
+	"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+	"CLAUDE_CODE_ENABLE_TASKS":             "0",
+	"ENABLE_TOOL_SEARCH":                   "false",
+}
+
+const noAttachments = "CLAUDE_CODE_DISABLE_ATTACHMENTS"
+
+// hermeticSwitches shut out what --setting-sources doesn't (live: isolation/canaries).
+var hermeticSwitches = map[string]string{
+	"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+	"CLAUDE_CODE_DISABLE_CLAUDE_MDS":           "1",
+	"CLAUDE_CODE_DISABLE_AUTO_MEMORY":          "1",
+	"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS":     "1",
+	"CLAUDE_CODE_DISABLE_POLICY_SKILLS":        "1",
+	noAttachments:                              "1",
+}
+
+// reserved variables would load what a hermetic run did not declare.
+var reserved = []string{"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD", "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB"}
+
+func (l *launch) planEnvironment() error {
+	if l.hermetic {
+		l.env = adapter.HermeticEnv(l.host)
+		l.set("CLAUDE_CONFIG_DIR", path.Join(l.host.Scratch.Home, ".claude"))
+		for name, value := range hermeticSwitches {
+			l.set(name, value)
+		}
+	} else {
+		l.env = adapter.OperatorEnv(l.host)
+		// These describe the process that started us, not the one that we start.
+		for _, name := range []string{"CLAUDECODE", keyDescriptor, tokenDescriptor} {
+			delete(l.env, name)
+		}
+	}
+	for name, value := range seamSwitches {
+		l.force(name, value)
+	}
+	return nil
+}
+
+func (l *launch) set(name, value string) {
+	l.env[name] = adapter.Var{Name: name, Value: value, Secret: adapter.LooksSecret(name, value)}
+}
+
+// force also sets the variable in our settings, since the env of the
+// operator's settings beats the process's (live: ambient/endpoint-wins).
+func (l *launch) force(name, value string) {
+	l.set(name, value)
+	l.settings.Env[name] = value
+}
+
+func (l *launch) planDeclaredEnv() error {
+	for _, entry := range l.spec.Env {
+		name, value, given := strings.Cut(entry, "=")
+		if name == "" || strings.ContainsRune(entry, 0) {
+			return fmt.Errorf("--env: %q is not NAME or NAME=VALUE", entry)
+		}
+		if instead := l.whyReserved(name); instead != "" {
+			return fmt.Errorf("--env %s: %s", name, instead)
+		}
+		if !given {
+			var ok bool
+			if value, ok = l.host.LookupEnv(name); !ok {
+				return fmt.Errorf("--env %s: it is not set here; export it, or write --env %[1]s=VALUE", name)
+			}
+		}
+		l.env[name] = adapter.Var{Name: name, Value: value, Secret: !given || adapter.LooksSecret(name, value)}
+	}
+	return nil
+}
+
+func (l *launch) whyReserved(name string) string {
+	_, forced := l.settings.Env[name]
+	_, isSwitch := hermeticSwitches[name]
+	switch {
+	case l.plan.Credential.Kind != "" && slices.Contains(credentialSelectors, name):
+		return "a run has one credential; declare it with --credentials"
+	case (l.hermetic || forced) && slices.Contains(endpointVariables, name):
+		return "use --model-endpoint"
+	case forced:
+		return "the run's controls set it; leave it out"
+	case l.hermetic && (isSwitch || slices.Contains(reserved, name) || name == "CLAUDE_CONFIG_DIR" || adapter.IsScratchVar(name)):
+		return "it would undo --hermetic; leave it out, or run without --hermetic"
+	}
+	return ""
+}
+
+// configDir is the operator's own configuration folder.
+func configDir(host adapter.Host) string {
+	if home := host.Getenv("HOME"); home != "" {
+		return cmp.Or(host.Getenv("CLAUDE_CONFIG_DIR"), path.Join(home, ".claude"))
+	}
+	return host.Getenv("CLAUDE_CONFIG_DIR")
+}

@@ -1,0 +1,317 @@
+package claude
+
+import (
+	"bytes"
+	"cmp"
+	stdjson "encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// gates follows each call from the model's request to its result.
+type gates struct {
+	calls   map[string]*call
+	parents map[string]string // the call that started each subagent, by agent
+	agents  map[string]string // the reverse
+	opened  int
+}
+
+func newGates() gates {
+	return gates{calls: map[string]*call{}, parents: map[string]string{}, agents: map[string]string{}}
+}
+
+type callState int
+
+const (
+	announced callState = iota // in the model's message, and not yet at the hook
+	reported                   // its tool.requested is out, though no hook held it
+	held
+	denied
+	allowed
+	passed // the second gate too, which an allow does once
+)
+
+type call struct {
+	adapter.Call
+	state     callState
+	order     int
+	at        place
+	requestID string // of the hook callback
+}
+
+func (s *session) open(c *call) *call {
+	s.opened++
+	c.order = s.opened
+	s.calls[c.ID] = c
+	return c
+}
+
+type hookOutput struct {
+	Event        string             `json:"hookEventName"`
+	Decision     string             `json:"permissionDecision"`
+	Reason       string             `json:"permissionDecisionReason,omitzero"`
+	UpdatedInput stdjson.RawMessage `json:"updatedInput,omitzero"`
+	Context      string             `json:"additionalContext,omitzero"`
+}
+
+type gateReply struct {
+	Hook     *hookOutput `json:"hookSpecificOutput,omitzero"`
+	Behavior string      `json:"behavior,omitzero"`
+	Message  string      `json:"message,omitzero"`
+}
+
+type controlReply struct {
+	Subtype   string     `json:"subtype"`
+	RequestID string     `json:"request_id"`
+	Response  *gateReply `json:"response,omitzero"`
+	Error     string     `json:"error,omitzero"`
+}
+
+func (s *session) reply(reply controlReply) {
+	reply.Subtype = "success"
+	if reply.Error != "" {
+		reply.Subtype = "error"
+	}
+	s.write(struct {
+		Type     string       `json:"type"`
+		Response controlReply `json:"response"`
+	}{"control_response", reply})
+}
+
+func (s *session) answerHook(requestID string, output hookOutput) {
+	output.Event = "PreToolUse"
+	s.reply(controlReply{RequestID: requestID, Response: &gateReply{Hook: &output}})
+}
+
+func (s *session) denyAtPrompt(requestID, reason string) {
+	s.reply(controlReply{RequestID: requestID, Response: &gateReply{Behavior: "deny", Message: reason}})
+}
+
+// theirRequest leaves its fields raw, so that one of an unexpected type can't
+// keep a request from being answered.
+type theirRequest struct {
+	Subtype   string         `json:"subtype"`
+	ToolName  jsontext.Value `json:"tool_name"`
+	ToolUseID jsontext.Value `json:"tool_use_id"`
+	AgentID   jsontext.Value `json:"agent_id"`
+	Input     jsontext.Value `json:"input"`
+}
+
+func (s *session) controlRequest(line []byte) bool {
+	var record controlRequest[theirRequest]
+	if !decode(line, &record) {
+		var head struct {
+			RequestID string `json:"request_id"`
+		}
+		if !s.replaying() && decode(line, &head) {
+			s.reply(controlReply{RequestID: head.RequestID, Error: "metaharness could not read this control request"})
+		}
+		return false
+	}
+	request := record.Request
+	switch {
+	case s.replaying():
+		return request.Subtype == "hook_callback" || request.Subtype == "can_use_tool"
+	case request.Subtype == "hook_callback":
+		return s.firstGate(record.RequestID, request)
+	case request.Subtype == "can_use_tool":
+		s.secondGate(record.RequestID, request)
+		return true
+	}
+	s.reply(controlReply{RequestID: record.RequestID, Error: "metaharness does not support the control request " + request.Subtype})
+	return false
+}
+
+func (s *session) firstGate(requestID string, request theirRequest) bool {
+	var input struct {
+		ToolName       string             `json:"tool_name"`
+		ToolInput      stdjson.RawMessage `json:"tool_input"`
+		ToolUseID      string             `json:"tool_use_id"`
+		AgentID        string             `json:"agent_id"`
+		Cwd            string             `json:"cwd"`
+		TranscriptPath string             `json:"transcript_path"`
+	}
+	// An error reply would let the call go on, so whatever is wrong is a denial.
+	readable := decode(request.Input, &input)
+	id := cmp.Or(input.ToolUseID, valueOf(stringOf(request.ToolUseID)))
+	if !readable || id == "" || input.ToolName == "" {
+		s.answerHook(requestID, hookOutput{Decision: "deny", Reason: "metaharness could not read this call, so it was not run."})
+		return false
+	}
+	c := s.calls[id]
+	if c == nil {
+		c = s.open(&call{Call: adapter.Call{ID: id}}) // a subagent's hook comes before its message
+	}
+	if c.state != announced {
+		s.answerHook(requestID, hookOutput{Decision: "deny", Reason: "Another call has this call's id, so it was not run. Send it again."})
+		s.warn("DUPLICATE_CALL", "a second call with the id %s was denied", id)
+		return true
+	}
+	parent := cmp.Or(c.ParentCallID, s.parents[input.AgentID])
+	c.state, c.requestID, c.at = held, requestID, place{cmp.Or(input.Cwd, s.at.cwd), s.at.home}
+	c.Call = s.describe(id, input.ToolName, input.ToolInput, c.at)
+	c.ParentCallID, c.AgentID = parent, input.AgentID
+	if dir, ok := strings.CutSuffix(input.TranscriptPath, ".jsonl"); ok {
+		c.OutputDir = dir + "/tool-results"
+	}
+	if s.over {
+		c.Objection = "The run is over, so this call was not run."
+	} else if s.interrupted {
+		c.Objection = "The turn was interrupted, so this call was not run."
+	}
+	s.step.Held = append(s.step.Held, c.Call)
+	s.sendSteers()
+	return true
+}
+
+func (s *session) Describe(callID string, input stdjson.RawMessage) adapter.Call {
+	c := s.calls[callID]
+	if c == nil {
+		return adapter.Call{ID: callID, Objection: "There is no such call."}
+	}
+	described := s.describe(c.ID, c.Name, settled(c.Name, input, c.at), c.at)
+	described.ParentCallID, described.AgentID, described.OutputDir = c.ParentCallID, c.AgentID, c.OutputDir
+	return described
+}
+
+func (s *session) Decide(callID string, decision protocol.Decision) adapter.Step {
+	c := s.calls[callID]
+	if c == nil || c.state != held {
+		return s.take()
+	}
+	output := hookOutput{Decision: "allow"}
+	switch decision.Kind {
+	case protocol.Allowed:
+		c.state = allowed
+	case protocol.Replaced:
+		c.state, c.Input, output.UpdatedInput = allowed, decision.Input, decision.Input
+	default:
+		c.state, output = denied, hookOutput{Decision: "deny", Reason: decision.Reason}
+	}
+	if c.ParentCallID == "" {
+		output.Context = s.overdueFrameText()
+	}
+	s.answerHook(c.requestID, output)
+	return s.take()
+}
+
+func (s *session) secondGate(requestID string, request theirRequest) {
+	id, name := valueOf(stringOf(request.ToolUseID)), valueOf(stringOf(request.ToolName))
+	c := s.calls[id]
+	if c == nil {
+		c = s.open(&call{Call: s.describe(id, name, stdjson.RawMessage(request.Input), s.at)})
+		c.AgentID = valueOf(stringOf(request.AgentID))
+		c.ParentCallID = s.parents[c.AgentID]
+	}
+	switch {
+	case c.state == announced:
+		const reason = "This call got past the first gate unseen, so it was not run and the run is being stopped."
+		s.report(c, protocol.SeamControlRequest)
+		c.state = denied
+		s.step.Events = append(s.step.Events, c.Event(&protocol.ToolDecided{
+			CallID: id, Decision: protocol.Deny(reason), DecidedBy: protocol.ByAdapter, Seam: protocol.SeamControlRequest,
+		}))
+		s.denyAtPrompt(requestID, reason)
+		s.coverageGap("the %s call %s reached the second gate unseen by the first", name, id)
+	case c.state != allowed:
+		s.denyAtPrompt(requestID, "This call was not allowed, so it was not run.")
+		s.warn("SECOND_GATE", "the %s call %s reached the second gate with no allow to use, and was denied there", name, id)
+	case s.over || s.interrupted:
+		c.state = denied
+		s.denyAtPrompt(requestID, "The turn is over, so this call was not run.")
+	case name != c.Name || !sameJSON(request.Input, jsontext.Value(c.Input)):
+		c.state = denied
+		s.denyAtPrompt(requestID, "This call's input changed after it was decided, so it was not run.")
+		s.warn("INPUT_CHANGED", "the %s call %s reached the second gate with another input than was allowed, and was denied there", name, id)
+	default:
+		c.state = passed
+		s.reply(controlReply{RequestID: requestID, Response: &gateReply{Behavior: "allow"}})
+	}
+}
+
+func sameJSON(a, b jsontext.Value) bool {
+	if bytes.Equal(a, b) {
+		return true
+	}
+	a, b = a.Clone(), b.Clone()
+	return a.Canonicalize() == nil && b.Canonicalize() == nil && bytes.Equal(a, b)
+}
+
+func (s *session) cancelRequest(line []byte) bool {
+	var record struct {
+		RequestID string `json:"request_id"`
+	}
+	if !decode(line, &record) {
+		return false
+	}
+	for _, c := range s.calls {
+		if c.state == held && c.requestID == record.RequestID {
+			c.state = denied
+			s.step.Released = append(s.step.Released, c.ID)
+		}
+	}
+	return true
+}
+
+// report sends the tool.requested of a call that the hook never held.
+func (s *session) report(c *call, seam protocol.Seam) {
+	described := s.describe(c.ID, c.Name, c.Input, s.at)
+	described.ParentCallID, described.AgentID = c.ParentCallID, c.AgentID
+	event, _ := described.Requested(seam)
+	s.step.Events = append(s.step.Events, event)
+	c.state = reported
+}
+
+// settle closes a call at its result, and checks that what ran was allowed.
+func (s *session) settle(c *call, outcome callOutcome) {
+	delete(s.calls, c.ID)
+	delete(s.parents, s.agents[c.ID])
+	delete(s.agents, c.ID)
+	delete(s.streaming, c.ID)
+	if c.state == announced {
+		s.report(c, protocol.SeamNone)
+	}
+	if c.state == held {
+		s.step.Released = append(s.step.Released, c.ID)
+	}
+	switch {
+	case s.replaying() || c.state == allowed || c.state == passed:
+	case outcome == ran && c.state == denied:
+		s.coverageGap("the %s call %s ran though it was denied", c.Name, c.ID)
+	case outcome == ran:
+		s.coverageGap("the %s call %s ran with no decision", c.Name, c.ID)
+	case outcome == failed && c.state == reported:
+		detail := fmt.Sprintf("the %s call %s failed with no decision, and the vendor did not say whether it ran", c.Name, c.ID)
+		s.gatesAre(protocol.Unknown, detail)
+		s.warn("COVERAGE_UNKNOWN", "%s", detail)
+	}
+}
+
+func (s *session) coverageGap(format string, args ...any) {
+	detail := fmt.Sprintf(format, args...)
+	s.gatesAre(protocol.Gap, detail)
+	s.warn("COVERAGE_GAP", "%s", detail)
+	s.abort(protocol.Errored, "COVERAGE_GAP: "+detail)
+}
+
+// gatesAre keeps the first gap.
+func (s *session) gatesAre(verdict protocol.Verdict, detail string) {
+	if s.evidence.Gates != protocol.Gap {
+		s.evidence.Gates, s.evidence.GatesDetail = verdict, detail
+	}
+}
+
+func (s *session) closeCalls() {
+	for _, c := range slices.SortedFunc(maps.Values(s.calls), func(a, b *call) int { return a.order - b.order }) {
+		if c.state == announced {
+			s.report(c, protocol.SeamNone)
+		}
+	}
+}

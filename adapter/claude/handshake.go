@@ -1,0 +1,234 @@
+package claude
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// The handshake asks the vendor to show both gates before anything is spent.
+type handshake struct {
+	initialized, surveyed bool
+	problems              []string
+	startWarnings         []protocol.Warning
+}
+
+const (
+	initializeID = "mh-initialize"
+	settingsID   = "mh-settings"
+	interruptID  = "mh-interrupt"
+)
+
+type controlRequest[T any] struct {
+	Type      string `json:"type"`
+	RequestID string `json:"request_id"`
+	Request   T      `json:"request"`
+}
+
+type ourRequest struct {
+	Subtype             string         `json:"subtype"`
+	Hooks               jsontext.Value `json:"hooks,omitzero"`
+	AppendSystemPrompt  string         `json:"appendSystemPrompt,omitzero"`
+	JSONSchema          jsontext.Value `json:"jsonSchema,omitzero"`
+	ForwardSubagentText bool           `json:"forwardSubagentText,omitzero"`
+	CancelQueued        bool           `json:"cancel_queued,omitzero"`
+}
+
+func (s *session) request(id string, request ourRequest) {
+	s.write(controlRequest[ourRequest]{"control_request", id, request})
+}
+
+func (s *session) Start() adapter.Step {
+	s.request(initializeID, ourRequest{
+		Subtype: "initialize", Hooks: jsontext.Value(s.plan.Hook), AppendSystemPrompt: s.plan.Instructions,
+		JSONSchema: jsontext.Value(s.plan.OutputSchema), ForwardSubagentText: true,
+	})
+	s.request(settingsID, ourRequest{Subtype: "get_settings"})
+	return s.take()
+}
+
+func (s *session) controlResponse(line []byte) bool {
+	var record struct {
+		Response struct {
+			Subtype   string         `json:"subtype"`
+			RequestID string         `json:"request_id"`
+			Error     string         `json:"error"`
+			Response  jsontext.Value `json:"response"`
+		} `json:"response"`
+	}
+	if !decode(line, &record) {
+		return false
+	}
+	reply := record.Response
+	var read func(jsontext.Value) bool
+	switch {
+	case reply.RequestID == initializeID && !s.initialized:
+		s.initialized, read = true, s.readInitialize
+	case reply.RequestID == settingsID && !s.surveyed:
+		s.surveyed, read = true, s.readSettings
+	default:
+		return s.replaying() || strings.HasPrefix(reply.RequestID, interruptID)
+	}
+	if reply.Subtype != "success" || !read(reply.Response) {
+		s.problem("the vendor's reply to %s is not usable: %s", strings.TrimPrefix(reply.RequestID, "mh-"), text.Line(reply.Error+string(reply.Response), 200))
+	}
+	if s.initialized && s.surveyed && !s.replaying() {
+		s.step.Ready = true
+		if len(s.problems) > 0 {
+			s.gatesAre(protocol.Gap, strings.Join(s.problems, "; "))
+		} else if s.evidence.Gates != protocol.Gap {
+			s.evidence.Gates, s.evidence.GatesDetail = protocol.OK, "both gates were registered, and every call that ran was decided"
+		}
+	}
+	return true
+}
+
+func (s *session) problem(format string, args ...any) {
+	s.problems = append(s.problems, fmt.Sprintf(format, args...))
+}
+
+func (s *session) readInitialize(data jsontext.Value) bool {
+	var reply struct {
+		HooksApplied bool    `json:"hooks_applied"`
+		OutputStyle  *string `json:"output_style"`
+		Account      *struct {
+			TokenSource  string `json:"tokenSource"`
+			APIKeySource string `json:"apiKeySource"`
+			APIProvider  string `json:"apiProvider"`
+			Subscription string `json:"subscriptionType"`
+		} `json:"account"`
+	}
+	if !decode(data, &reply) {
+		return false
+	}
+	if !reply.HooksApplied {
+		s.problem("the vendor did not register the PreToolUse hook")
+	}
+	s.sawOutputStyle(reply.OutputStyle)
+	// init's apiKeySource is "none" for every kind but an API key, so the
+	// account is what tells the others apart (live: credentials/*).
+	if account := reply.Account; account != nil {
+		s.evidence.Credentials = []adapter.CredentialKind{}
+		for _, source := range []string{account.APIKeySource, account.TokenSource, account.APIProvider} {
+			s.sawCredential(source)
+		}
+		if len(s.evidence.Credentials) == 0 && account.Subscription != "" {
+			s.sawCredential(string(adapter.OperatorLogin))
+		}
+	}
+	return true
+}
+
+func (s *session) sawCredential(source string) {
+	form := adapter.CredentialKind(source)
+	switch source {
+	case "", "none", "firstParty":
+		return
+	case "ANTHROPIC_API_KEY":
+		form = adapter.APIKey
+	case "ANTHROPIC_AUTH_TOKEN":
+		form = adapter.AuthToken
+	case "CLAUDE_CODE_OAUTH_TOKEN", tokenDescriptor:
+		form = adapter.OAuthToken
+	}
+	if s.credentialSource == nil {
+		s.credentialSource = &source
+	}
+	if !slices.Contains(s.evidence.Credentials, form) {
+		s.evidence.Credentials = append(s.evidence.Credentials, form)
+	}
+}
+
+// sawOutputStyle never lets a later report undo a style that was in effect.
+func (s *session) sawOutputStyle(style *string) {
+	if style != nil && (s.evidence.DefaultStyle == nil || *s.evidence.DefaultStyle) {
+		s.evidence.OutputStyle, s.evidence.DefaultStyle = *style, new(*style == "default")
+	}
+}
+
+// vendorSettings is the part of a settings source that bears on the gates.
+type vendorSettings struct {
+	Permissions struct {
+		Ask []string `json:"ask"`
+	} `json:"permissions"`
+	DisableAllHooks  bool                      `json:"disableAllHooks"`
+	ManagedRulesOnly bool                      `json:"allowManagedPermissionRulesOnly"`
+	Hooks            map[string]jsontext.Value `json:"hooks"`
+	Env              map[string]jsontext.Value `json:"env"`
+}
+
+const (
+	ourSource     = "flagSettings"
+	managedSource = "policySettings"
+)
+
+func (s *session) readSettings(data jsontext.Value) bool {
+	var reply struct {
+		Effective vendorSettings `json:"effective"`
+		Sources   []struct {
+			Source   string         `json:"source"`
+			Settings vendorSettings `json:"settings"`
+		} `json:"sources"`
+		Errors []jsontext.Value `json:"errors"`
+	}
+	if !decode(data, &reply) {
+		return false
+	}
+	if s.replaying() {
+		return true
+	}
+	for _, fault := range reply.Errors {
+		s.problem("the vendor rejected a settings file, which needs mending: %s", text.Line(string(fault), 300))
+	}
+	effective := reply.Effective
+	if !slices.Contains(effective.Permissions.Ask, "*") {
+		s.problem("our ask rule is not in the vendor's effective settings")
+	} else if !effective.DisableAllHooks {
+		s.problem("managed settings turn other hooks back on, and one could outrace the second gate")
+	}
+	if effective.ManagedRulesOnly {
+		s.problem("managed settings (allowManagedPermissionRulesOnly) switch off our ask rule")
+	}
+	if simple := valueOf(stringOf(effective.Env["CLAUDE_CODE_SIMPLE"])); effective.Env["CLAUDE_CODE_SIMPLE"] != nil && simple != "0" {
+		s.problem("managed settings set CLAUDE_CODE_SIMPLE, which switches off the hook")
+	}
+	if name := endpointVariable(s.plan.Credential.Kind); effective.Env[name] != nil {
+		var ours settings
+		if decode(s.plan.Settings, &ours) && ours.Env[name] != "" && ours.Env[name] != valueOf(stringOf(effective.Env[name])) {
+			s.problem("managed settings set %s, so requests would not go to --model-endpoint", name)
+		}
+	}
+	if reply.Sources != nil {
+		s.evidence.OtherSettings = []string{}
+	}
+	for _, source := range reply.Sources {
+		if source.Source != ourSource {
+			s.evidence.OtherSettings = append(s.evidence.OtherSettings, source.Source)
+			s.readOtherHooks(source.Source, source.Settings)
+		}
+	}
+	return true
+}
+
+func (s *session) readOtherHooks(source string, other vendorSettings) {
+	if len(other.Hooks) == 0 {
+		return
+	}
+	events := text.List(slices.Sorted(maps.Keys(other.Hooks)))
+	warning := protocol.Warning{Code: "HOOKS_DISABLED", Message: fmt.Sprintf("the hooks in %s (%s) are off for this run, since one could outrace the gates", source, events)}
+	// Our disableAllHooks doesn't reach managed hooks (live: gates/managed-hooks).
+	if source == managedSource && !other.DisableAllHooks {
+		warning = protocol.Warning{Code: "MANAGED_HOOKS", Message: fmt.Sprintf("the machine's managed hooks (%s) run, and no flag turns them off", events)}
+		if _, ok := other.Hooks["PermissionRequest"]; ok {
+			s.problem("a managed PermissionRequest hook could answer in the second gate's place")
+		}
+	}
+	s.startWarnings = append(s.startWarnings, warning)
+}

@@ -1,0 +1,134 @@
+package claude
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v4"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/text"
+)
+
+const pluginManifest = ".claude-plugin/plugin.json"
+
+func (l *launch) planInputs() error {
+	for _, dir := range l.spec.AddDirs {
+		l.arg("--add-dir", dir)
+	}
+	var instructions []string
+	for _, document := range l.spec.Context {
+		instructions = append(instructions, string(document.Content))
+	}
+	skills, err := l.planPlugins()
+	if err != nil {
+		return err
+	}
+	// With attachments off, the vendor doesn't tell the model which skills exist.
+	if l.hermetic && len(skills) > 0 {
+		instructions = append(instructions, "These skills can be loaded with the Skill tool:\n"+strings.Join(skills, "\n"))
+	}
+	l.plan.Instructions = strings.Join(instructions, "\n\n")
+	if resume := l.spec.Resume; resume != nil {
+		l.arg("--resume", l.copy("resume.jsonl", adapter.Document{Path: resume.Path, Content: withoutRunningCost(resume.Content)}))
+		if !l.hermetic {
+			l.arg("--fork-session") // or it would add to the earlier session's file in the operator's home
+		}
+	}
+	return l.planMCP()
+}
+
+// withoutRunningCost keeps a resumed run's totals its own (live: resume/goes-on).
+func withoutRunningCost(session []byte) []byte {
+	var kept []byte
+	for line := range bytes.Lines(session) {
+		if !bytes.HasPrefix(line, []byte(`{"type":"cost-state"`)) {
+			kept = append(kept, line...)
+		}
+	}
+	return kept
+}
+
+func (l *launch) planMCP() error {
+	declaredIn := map[string]string{}
+	for i, config := range l.spec.MCPConfigs {
+		const shape = `want {"mcpServers":{"NAME":{"command":"…"}}}`
+		var file struct {
+			Servers map[string]struct {
+				Command string `json:"command"`
+				URL     string `json:"url"`
+			} `json:"mcpServers"`
+		}
+		if err := json.Unmarshal(config.Content, &file); err != nil {
+			return fmt.Errorf("--mcp-config %s: %w; %s", config.Path, text.ExplainJSON(config.Content, err), shape)
+		}
+		if file.Servers == nil {
+			return fmt.Errorf("--mcp-config %s: %s", config.Path, shape)
+		}
+		for _, name := range slices.Sorted(maps.Keys(file.Servers)) {
+			if server := file.Servers[name]; server.Command == "" && server.URL == "" {
+				return fmt.Errorf(`--mcp-config %s: the server %q needs a "command" or a "url"`, config.Path, name)
+			}
+			if earlier, twice := declaredIn[name]; twice {
+				return fmt.Errorf("--mcp-config %s: the server %q is also in %s; rename one", config.Path, name, earlier)
+			}
+			declaredIn[name] = config.Path
+		}
+		l.arg("--mcp-config", l.copy(fmt.Sprintf("mcp-%d.json", i+1), config))
+	}
+	l.plan.Declared.MCPServers = slices.Sorted(maps.Keys(declaredIn))
+	return nil
+}
+
+// planPlugins returns a line for each skill.
+func (l *launch) planPlugins() (skills []string, err error) {
+	for _, dir := range l.spec.PluginDirs {
+		var manifest struct {
+			Name       string         `json:"name"`
+			LSPServers jsontext.Value `json:"lspServers"`
+		}
+		if data, found := l.host.Found[path.Join(dir, pluginManifest)]; found {
+			if err := json.Unmarshal(text.TrimBOM(data), &manifest); err != nil {
+				return nil, fmt.Errorf("--plugin-dir %s: %s: %w", dir, pluginManifest, text.ExplainJSON(data, err))
+			}
+		}
+		if _, found := l.host.Found[path.Join(dir, ".lsp.json")]; found || manifest.LSPServers != nil {
+			return nil, fmt.Errorf("--plugin-dir %s: its language servers would start with no decision; give a copy of the plugin without them", dir)
+		}
+		// This spelling leaves out the plugin's MCP servers (live: inputs/plugin).
+		l.arg("--plugin-dir-no-mcp", dir)
+		l.plan.Declared.Plugins = append(l.plan.Declared.Plugins, dir)
+		for _, file := range foundUnder(l.host, path.Join(dir, "skills")+"/") {
+			name := cmp.Or(manifest.Name, path.Base(dir)) + ":" + path.Base(path.Dir(file))
+			if about := frontMatter(l.host.Found[file]); !about.Hidden {
+				skills = append(skills, "- "+name+": "+strings.Join(strings.Fields(about.Description), " "))
+			}
+		}
+	}
+	return skills, nil
+}
+
+type skillAbout struct {
+	Description string `yaml:"description"`
+	Hidden      bool   `yaml:"disable-model-invocation"`
+}
+
+// frontMatter is empty for a skill whose header doesn't parse, which is then
+// listed by name alone.
+func frontMatter(skill []byte) skillAbout {
+	var about skillAbout
+	if rest, ok := bytes.CutPrefix(text.TrimBOM(skill), []byte("---")); ok {
+		header, _, _ := bytes.Cut(rest, []byte("\n---"))
+		if yaml.Unmarshal(header, &about) != nil {
+			return skillAbout{}
+		}
+	}
+	return about
+}

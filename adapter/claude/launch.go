@@ -1,0 +1,226 @@
+package claude
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// The callback outlasts any decision time-out, so that the deadline is ours.
+const hookDefinition = `{"PreToolUse":[{"hookCallbackIds":["gate"],"timeout":172800,"onFailure":"block"}]}`
+
+// The second gate overrides the vendor's own protection of these.
+var protectedNames = []string{
+	".git", ".gitconfig", ".claude", ".claude.json", ".mcp.json", ".ripgreprc",
+	".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases",
+	".zshrc", ".zshenv", ".zprofile", ".zlogin", ".zlogout", "config.fish",
+}
+
+var efforts = []string{"low", "medium", "high", "xhigh", "max"}
+
+// settings is typed because the vendor drops the whole file, in silence, over
+// one key of the wrong type.
+type settings struct {
+	Permissions struct {
+		Ask []string `json:"ask"`
+	} `json:"permissions"`
+	DisableAllHooks            bool              `json:"disableAllHooks"`
+	DisableSkillShellExecution bool              `json:"disableSkillShellExecution"`
+	DisableBundledSkills       bool              `json:"disableBundledSkills"`
+	SkipWebFetchPreflight      bool              `json:"skipWebFetchPreflight,omitzero"`
+	APIKeyHelper               *string           `json:"apiKeyHelper,omitzero"`
+	Env                        map[string]string `json:"env"`
+}
+
+// A launch is a plan under construction.
+type launch struct {
+	spec     adapter.Spec
+	host     adapter.Host
+	hermetic bool
+	plan     *adapter.LaunchPlan
+	env      map[string]adapter.Var
+	settings settings
+}
+
+// PlanLaunch implements [adapter.Adapter].
+func (Adapter) PlanLaunch(spec adapter.Spec, host adapter.Host) (*adapter.LaunchPlan, error) {
+	l := &launch{
+		spec: spec, host: host, hermetic: isHermetic(spec), env: map[string]adapter.Var{},
+		plan: &adapter.LaunchPlan{
+			Format: adapter.PlanFormat, Adapter: identity.ID, Run: host.Run,
+			Version: host.Version, Verified: verifiedVersions(),
+			Argv: slices.Clone(host.Vendor), Workdir: host.Workdir, Scratch: host.Scratch,
+			Hook:           []byte(hookDefinition),
+			ProtectedNames: slices.Clone(protectedNames), ProtectedDirs: []string{managedDir(host)},
+			Prompt: spec.Prompt, Frame: spec.Frame, OutputSchema: spec.OutputSchema,
+			Session: spec.Session, Partial: spec.Partial,
+		},
+	}
+	if dir := configDir(host); dir != "" {
+		l.plan.ProtectedDirs = append(l.plan.ProtectedDirs, dir)
+	}
+	for _, plan := range []func() error{
+		l.planSeam, l.planTools, l.planEnvironment, l.planCredential, l.planModel,
+		l.planInputs, l.planDeclaredEnv, l.planSettings,
+	} {
+		if err := plan(); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(l.env)) {
+		l.plan.Env = append(l.plan.Env, l.env[name])
+	}
+	l.attest()
+	return l.plan, nil
+}
+
+func isHermetic(spec adapter.Spec) bool {
+	return spec.Hermetic == protocol.HermeticOn || spec.Hermetic == protocol.HermeticStrict
+}
+
+func (l *launch) arg(args ...string) { l.plan.Argv = append(l.plan.Argv, args...) }
+
+func (l *launch) warn(code, format string, args ...any) {
+	l.plan.Warnings = append(l.plan.Warnings, protocol.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
+}
+
+// copy puts a file in the scratch folder and returns its path.
+func (l *launch) copy(name string, from adapter.Document) string {
+	to := path.Join(l.host.Scratch.Root, name)
+	l.plan.Copies = append(l.plan.Copies, adapter.Copy{To: to, From: from.Path, Content: from.Content})
+	return to
+}
+
+func (l *launch) planSeam() error {
+	l.arg("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose",
+		"--permission-prompt-tool", "stdio", "--permission-mode", "default")
+	if l.hermetic {
+		l.arg("--setting-sources", "", "--strict-mcp-config")
+	}
+	if l.spec.Partial {
+		l.arg("--include-partial-messages")
+	}
+	// Any other hook could outrace the second gate, and a skill's inline
+	// shell runs with no hook at all.
+	l.settings = settings{DisableAllHooks: true, DisableSkillShellExecution: true, DisableBundledSkills: true, Env: map[string]string{}}
+	l.settings.Permissions.Ask = []string{"*"}
+	return nil
+}
+
+func (l *launch) planTools() error {
+	for _, op := range l.spec.Offer {
+		if op == protocol.MCPCall {
+			return fmt.Errorf("--offer: %s has no single tool; the servers of --mcp-config offer their own", op)
+		}
+	}
+	var called []string
+	l.plan.Declared.Tools = []string{}
+	for _, t := range tools {
+		if l.spec.Offer == nil || slices.Contains(l.spec.Offer, t.op) {
+			called = append(called, t.called)
+			l.plan.Declared.Tools = append(l.plan.Declared.Tools, t.listed)
+		}
+	}
+	if l.spec.OutputSchema != nil {
+		l.plan.Declared.Tools = append(l.plan.Declared.Tools, answerTool)
+	}
+	l.arg("--tools", strings.Join(called, ","))
+	return nil
+}
+
+func (l *launch) planModel() error {
+	spec := l.spec
+	if spec.Model != "" {
+		if strings.HasPrefix(spec.Model, "-") {
+			return fmt.Errorf("--model: %q is not a model's name; give one such as opus or sonnet", spec.Model)
+		}
+		l.arg("--model", spec.Model)
+		l.force("CLAUDE_CODE_SUBAGENT_MODEL", spec.Model)
+		l.force("CLAUDE_CODE_SUBAGENT_MODEL_FORCE", "1")
+	}
+	if spec.Effort != "" {
+		if !slices.Contains(efforts, spec.Effort) {
+			return fmt.Errorf("--effort: unknown value %q; use one of %s", spec.Effort, text.List(efforts))
+		}
+		l.arg("--effort", spec.Effort)
+	}
+	if spec.MaxTurns > 0 {
+		l.arg("--max-turns", strconv.Itoa(spec.MaxTurns))
+	}
+	if spec.MaxBudgetUSD > 0 {
+		l.arg("--max-budget-usd", strconv.FormatFloat(spec.MaxBudgetUSD, 'f', -1, 64))
+	}
+	if spec.ModelEndpoint != "" {
+		l.force(endpointVariable(l.plan.Credential.Kind), spec.ModelEndpoint)
+		// The preflight asks the vendor's own API, not the endpoint.
+		l.settings.SkipWebFetchPreflight = true
+	}
+	return nil
+}
+
+func (l *launch) planSettings() error {
+	document, err := json.Marshal(l.settings, json.Deterministic(true))
+	if err != nil {
+		return fmt.Errorf("writing the vendor's settings: %w", err)
+	}
+	l.plan.Settings = document
+	l.arg("--settings", l.copy("settings.json", adapter.Document{Content: document}))
+	return nil
+}
+
+// attest says which rows of the floor this launch imposes.
+func (l *launch) attest() {
+	launch := &l.plan.Hermetic
+	*launch = protocol.HermeticLaunch{
+		Mode:      cmp.Or(l.spec.Hermetic, protocol.HermeticOff),
+		Decisions: cmp.Or(l.spec.Decisions, protocol.DecideByFrame),
+		Imposed:   []protocol.ImposedRow{}, Unavailable: []protocol.UnavailableRow{},
+		AmbientInputs: ambientInputs(l.host, l.hermetic),
+	}
+	var ambient, managed, inPlace, unverified, undeclared string
+	if !l.hermetic {
+		ambient = "the run uses the operator's home, environment and settings"
+	}
+	if files := managedSettingsFiles(l.host); len(files) > 0 {
+		managed = "no flag shuts out managed settings: " + text.List(files)
+	}
+	if !l.host.Workdir.Scratch {
+		inPlace = "the agent works in place"
+	}
+	if !slices.Contains(l.plan.Verified, l.host.Version) {
+		unverified = "the vendor's version is " + cmp.Or(l.host.Version, "not known")
+	}
+	if l.plan.Credential.Kind == "" {
+		undeclared = "the vendor finds its own credential"
+	}
+	for _, row := range []struct{ id, how, whyNot string }{
+		{"h1a", "no settings source that could enable a plugin", ambient},
+		{"h1b", "no settings source that could set an output style", ambient},
+		{"h2", "--setting-sources '' in an empty config folder", cmp.Or(ambient, managed)},
+		{"h3", "an environment built from a fixed list, with a scratch HOME and TMPDIR", ambient},
+		{"h4", "one credential is handed over", undeclared},
+		{"h5", "--strict-mcp-config and --tools", ambient},
+		{"h6", "the credential is in no environment or file of the run", l.plan.Credential.Exposure},
+		{"h7", "a scratch working directory", inPlace},
+		{"h8", "a PreToolUse callback, then an ask rule on every tool", ""},
+		{"h9", "the vendor's version is a verified one", unverified},
+		{"h10", "digests before and after the run", ""},
+		{"h11", "CLAUDE_CODE_DISABLE_CLAUDE_MDS and CLAUDE_CODE_DISABLE_AUTO_MEMORY", ambient},
+	} {
+		if row.whyNot == "" {
+			launch.Imposed = append(launch.Imposed, protocol.ImposedRow{Row: row.id, How: row.how})
+		} else {
+			launch.Unavailable = append(launch.Unavailable, protocol.UnavailableRow{Row: row.id, Why: row.whyNot})
+		}
+	}
+}

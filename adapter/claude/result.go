@@ -1,0 +1,166 @@
+package claude
+
+import (
+	"cmp"
+	stdjson "encoding/json"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// totals becomes session.ended. A result's cost, model usage and API time are
+// running totals, while the rest covers its turn alone (live: session/totals).
+type totals struct {
+	ended *protocol.Event
+}
+
+type resultRecord struct {
+	origin
+	Subtype        *string                     `json:"subtype"`
+	IsError        *bool                       `json:"is_error"`
+	Result         *string                     `json:"result"`
+	Structured     stdjson.RawMessage          `json:"structured_output"`
+	Errors         []string                    `json:"errors"`
+	StopReason     *string                     `json:"stop_reason"`
+	TerminalReason *string                     `json:"terminal_reason"`
+	APIErrorStatus jsontext.Value              `json:"api_error_status"`
+	NumTurns       *int64                      `json:"num_turns"`
+	DurationMS     *int64                      `json:"duration_ms"`
+	DurationAPIMS  *int64                      `json:"duration_api_ms"`
+	TTFTMS         *int64                      `json:"ttft_ms"`
+	Cost           *float64                    `json:"total_cost_usd"`
+	Denials        []protocol.PermissionDenial `json:"permission_denials"`
+	Usage          *apiUsage                   `json:"usage"`
+	ModelUsage     map[string]struct {
+		Input         *int64   `json:"inputTokens"`
+		Output        *int64   `json:"outputTokens"`
+		CacheRead     *int64   `json:"cacheReadInputTokens"`
+		CacheCreation *int64   `json:"cacheCreationInputTokens"`
+		Thinking      *int64   `json:"thinkingTokens"`
+		Cost          *float64 `json:"costUSD"`
+	} `json:"modelUsage"`
+	Subagents struct {
+		Spawned *int64 `json:"spawned"`
+	} `json:"subagent_stats"`
+}
+
+func (s *session) result(line []byte) bool {
+	var record resultRecord
+	if !decode(line, &record) {
+		return false
+	}
+	if string(record.Structured) == "null" {
+		record.Structured = nil
+	}
+	ended := record.sessionEnded()
+	if s.ended != nil {
+		addEarlierTurns(ended, s.ended.Payload.(*protocol.SessionEnded))
+	}
+	s.ended = &protocol.Event{At: record.Timestamp, Payload: ended}
+	s.evidence.Ending = s.ending(record)
+	s.endTurn(record.StopReason)
+	return true
+}
+
+func (r resultRecord) apiErrorStatus() *string {
+	if r.APIErrorStatus.Kind() == '0' {
+		return new(string(r.APIErrorStatus))
+	}
+	return stringOf(r.APIErrorStatus)
+}
+
+func (r resultRecord) sessionEnded() *protocol.SessionEnded {
+	ended := &protocol.SessionEnded{
+		IsError: r.IsError, Subtype: r.Subtype, StopReason: r.StopReason, TerminalReason: r.TerminalReason,
+		APIErrorStatus: r.apiErrorStatus(), NumTurns: r.NumTurns, DurationMS: r.DurationMS, DurationAPIMS: r.DurationAPIMS,
+		TTFTMS: r.TTFTMS, TotalCostUSD: r.Cost, PermissionDenials: r.Denials, SubagentsSpawned: r.Subagents.Spawned,
+	}
+	// The text of a failed result is the vendor's error, not an answer.
+	if (r.Result != nil || r.Structured != nil) && !valueOf(r.IsError) {
+		ended.FinalAnswer = &protocol.FinalAnswer{Text: r.Result, Structured: r.Structured}
+	}
+	if r.Usage != nil {
+		ended.Usage = new(r.Usage.tokens())
+	}
+	if r.ModelUsage != nil {
+		ended.ModelUsage = map[string]protocol.ModelUsage{}
+	}
+	// The result's own usage leaves out subagents and earlier turns.
+	var sum protocol.Tokens
+	for model, u := range r.ModelUsage {
+		tokens := protocol.Tokens{
+			InputTokens: u.Input, OutputTokens: u.Output, CacheReadInputTokens: u.CacheRead,
+			CacheCreationInputTokens: u.CacheCreation, ThinkingTokens: u.Thinking,
+		}
+		ended.ModelUsage[model] = protocol.ModelUsage{Tokens: tokens, CostUSD: u.Cost}
+		sum = protocol.Tokens{
+			InputTokens: add(sum.InputTokens, u.Input), OutputTokens: add(sum.OutputTokens, u.Output),
+			CacheReadInputTokens: add(sum.CacheReadInputTokens, u.CacheRead), CacheCreationInputTokens: add(sum.CacheCreationInputTokens, u.CacheCreation),
+			ThinkingTokens: add(sum.ThinkingTokens, u.Thinking), ServiceTier: valueOf(r.Usage).ServiceTier,
+		}
+		ended.Usage = &sum
+	}
+	return ended
+}
+
+func addEarlierTurns(ended, earlier *protocol.SessionEnded) {
+	ended.NumTurns = add(earlier.NumTurns, ended.NumTurns)
+	ended.DurationMS = add(earlier.DurationMS, ended.DurationMS)
+	ended.TTFTMS = cmp.Or(earlier.TTFTMS, ended.TTFTMS)
+	if earlier.PermissionDenials == nil {
+		return
+	}
+	listed := map[string]bool{}
+	for _, denial := range earlier.PermissionDenials {
+		listed[denial.ToolUseID] = true
+	}
+	denials := earlier.PermissionDenials
+	for _, denial := range ended.PermissionDenials {
+		if !listed[denial.ToolUseID] {
+			denials = append(denials, denial)
+		}
+	}
+	ended.PermissionDenials = denials
+}
+
+// add is nil only when neither was reported.
+func add(a, b *int64) *int64 {
+	if a == nil || b == nil {
+		return cmp.Or(a, b)
+	}
+	return new(*a + *b)
+}
+
+// ending reads how a turn really ended: the vendor calls an API error a
+// success (live: api/*).
+func (s *session) ending(r resultRecord) *adapter.Ending {
+	subtype, terminal := valueOf(r.Subtype), valueOf(r.TerminalReason)
+	words := text.Line(cmp.Or(strings.Join(r.Errors, "; "), valueOf(r.Result)), 500)
+	succeeded := subtype == "success" && r.IsError != nil && !*r.IsError && (terminal == "" || terminal == "completed")
+	switch {
+	case s.interrupted:
+		return &adapter.Ending{Reason: protocol.SteerHalt, Detail: "the last turn was interrupted"}
+	case succeeded && !s.replaying() && s.plan.OutputSchema != nil && r.Structured == nil:
+		return &adapter.Ending{Reason: protocol.Errored, Detail: "the agent ended without the structured answer that was asked for"}
+	case succeeded:
+		return &adapter.Ending{Reason: protocol.Completed}
+	case subtype == "error_max_turns":
+		return &adapter.Ending{Reason: protocol.Budget, Detail: "--max-turns was reached: " + words}
+	case subtype == "error_max_budget_usd":
+		return &adapter.Ending{Reason: protocol.Budget, Detail: "--max-budget-usd was reached: " + words}
+	case subtype == "" || subtype == "success" && r.IsError == nil:
+		return nil // a record that says neither way is no verdict
+	}
+	cause := cmp.Or(terminal, subtype)
+	if terminal == "" && subtype == "success" {
+		cause = "an error"
+	}
+	if status := r.apiErrorStatus(); status != nil {
+		cause += " " + *status
+	}
+	return &adapter.Ending{Reason: protocol.Errored, Detail: "the agent did not finish (" + cause + "): " + words}
+}

@@ -1,0 +1,55 @@
+package claude
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/metaharness/metaharness/adapter"
+)
+
+// Survey implements [adapter.Adapter].
+func (Adapter) Survey(spec adapter.Spec, host adapter.Host) []adapter.Lookup {
+	lookups := credentialLookups(spec, host)
+	for _, pattern := range []string{"managed-settings.json", "managed-settings.d/*.json", "managed-mcp.json", ".claude/agents/*"} {
+		lookups = append(lookups, adapter.Lookup{Dir: managedDir(host), Pattern: pattern})
+	}
+	for _, pattern := range []string{"profile", "profile.d/*.sh", "bash.bashrc", "zshenv", "zprofile", "gitconfig"} {
+		lookups = append(lookups, adapter.Lookup{Dir: "/etc", Pattern: pattern})
+	}
+	for _, dir := range spec.PluginDirs {
+		for _, pattern := range []string{pluginManifest, ".lsp.json", "skills/*/SKILL.md"} {
+			lookups = append(lookups, adapter.Lookup{Dir: dir, Pattern: pattern})
+		}
+	}
+	return lookups
+}
+
+func managedDir(host adapter.Host) string {
+	if host.OS == "darwin" {
+		return "/Library/Application Support/ClaudeCode" // unverified: only Linux is tested
+	}
+	return "/etc/claude-code"
+}
+
+func foundUnder(host adapter.Host, prefix string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(host.Found)), func(file string) bool { return !strings.HasPrefix(file, prefix) })
+}
+
+func managedSettingsFiles(host adapter.Host) []string {
+	return foundUnder(host, path.Join(managedDir(host), "managed-settings"))
+}
+
+// ambientInputs are the files that reach the vendor or its shell whatever the
+// flags say (live: isolation/machine-wide).
+func ambientInputs(host adapter.Host, hermetic bool) []string {
+	inputs := append([]string{}, foundUnder(host, "/etc/")...)
+	if dir := managedDir(host); !strings.HasPrefix(dir, "/etc/") {
+		inputs = append(inputs, foundUnder(host, dir)...)
+	}
+	if !hermetic {
+		inputs = append(inputs, "the operator's home and environment", "the workspace's settings and instruction files")
+	}
+	return inputs
+}

@@ -1,0 +1,101 @@
+package adapter
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// PlanFormat tags a plan in JSON.
+const PlanFormat = "metaharness.plan/1"
+
+// Mask stands in for a secret.
+const Mask = "[masked]"
+
+// SecretFD is the descriptor on which the vendor finds a piped credential.
+const SecretFD = 3
+
+// A LaunchPlan is a launch as a value. Its JSON holds no secret.
+type LaunchPlan struct {
+	Format   string   `json:"format"`
+	Adapter  string   `json:"adapter"`
+	Run      string   `json:"run"`
+	Version  string   `json:"vendor_version"`
+	Verified []string `json:"verified_versions"`
+
+	Argv     []string        `json:"argv"`
+	Env      []Var           `json:"env"` // sorted
+	Workdir  Workdir         `json:"workdir"`
+	Scratch  Scratch         `json:"scratch"`
+	Settings json.RawMessage `json:"settings"`
+	Hook     json.RawMessage `json:"hook"`
+	Copies   []Copy          `json:"copies"`
+
+	Credential Credential              `json:"credential"`
+	Hermetic   protocol.HermeticLaunch `json:"hermetic"`
+	Declared   Declared                `json:"declared"`
+
+	// ProtectedNames are the files and folders, at any depth, and
+	// ProtectedDirs the folders, that file tools never write.
+	ProtectedNames []string `json:"protected_names"`
+	ProtectedDirs  []string `json:"protected_dirs"`
+
+	Prompt       string          `json:"prompt"`
+	Instructions string          `json:"instructions"` // added to the system prompt
+	Frame        *protocol.Frame `json:"frame"`
+	OutputSchema json.RawMessage `json:"output_schema"`
+	Session      bool            `json:"session"`
+	Partial      bool            `json:"partial"`
+
+	Warnings []protocol.Warning `json:"warnings"`
+}
+
+// A Var is one variable of the vendor's environment.
+type Var struct {
+	Name, Value string
+	Secret      bool // the value stays out of the plan's JSON
+}
+
+// MarshalText writes NAME=VALUE, with a secret value masked.
+func (v Var) MarshalText() ([]byte, error) {
+	if v.Secret {
+		return []byte(v.Name + "=" + Mask), nil
+	}
+	return []byte(v.Name + "=" + v.Value), nil
+}
+
+// UnmarshalText reads what MarshalText wrote.
+func (v *Var) UnmarshalText(entry []byte) error {
+	v.Name, v.Value, _ = strings.Cut(string(entry), "=")
+	v.Secret = v.Value == Mask
+	return nil
+}
+
+// A Copy is a file that is put in the scratch folder before the start.
+type Copy struct {
+	To      string `json:"to"`
+	From    string `json:"from,omitempty"` // empty when the adapter made it
+	Content []byte `json:"-"`
+}
+
+// Credential is how the vendor gets its one credential.
+type Credential struct {
+	// Kind is empty when the vendor finds its own.
+	Kind CredentialKind `json:"kind"`
+	// Form is the kind that the vendor will report: a login arrives as an
+	// OAuth token, and a placeholder as an API key.
+	Form CredentialKind `json:"form"`
+	// Exposure says how the agent's shell could read it, if it could.
+	Exposure string `json:"exposure,omitempty"`
+
+	Piped   string   `json:"-"` // written to [SecretFD]
+	Secrets []string `json:"-"` // masked wherever they turn up
+}
+
+// Declared is what the vendor must report having loaded, and nothing more.
+type Declared struct {
+	Tools      []string `json:"tools"`
+	Plugins    []string `json:"plugins"` // folders
+	MCPServers []string `json:"mcp_servers"`
+}

@@ -1,0 +1,140 @@
+package adapter
+
+import (
+	"encoding/json"
+
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// A Session is the state of one conversation with the vendor. It is fed each
+// line, decision and command, and answers with what follows from it. Its
+// methods are not safe for concurrent use.
+type Session interface {
+	// Start opens the handshake, which ends in a step that is Ready.
+	Start() Step
+
+	// Begin sends the prompt, once the runner has accepted the handshake.
+	Begin() Step
+
+	// Line takes one line of the vendor's output, without its newline. The
+	// session does not keep the slice.
+	Line(line []byte) Step
+
+	// Describe returns a held call as it would execute with another input.
+	Describe(callID string, input json.RawMessage) Call
+
+	// Decide answers a held call with an allow, a denial or a replacement.
+	Decide(callID string, decision protocol.Decision) Step
+
+	// Command carries out a steering command that the capabilities honour,
+	// other than a decision or a halt. Its result is among the events of this
+	// step or a later one.
+	Command(protocol.Command) Step
+
+	// Finish says that no more messages will come.
+	Finish() Step
+
+	// Stop ends the conversation now: no call passes from here on.
+	Stop() Step
+
+	// Close says that the vendor's output has ended.
+	Close() Step
+
+	// Busy reports whether the vendor owes an answer.
+	Busy() bool
+
+	// Evidence is what the vendor has shown so far.
+	Evidence() Evidence
+}
+
+// A Step is what follows from one input, in the order of its fields.
+type Step struct {
+	Events   []protocol.Event // without seq and run
+	Writes   [][]byte         // lines for the vendor's stdin, without newlines
+	Held     []Call           // wait for a decision
+	Released []string         // held calls that the vendor no longer waits for
+
+	Ready bool    // the handshake is over, and its evidence can be judged
+	Abort *Ending // the run must be stopped
+	Done  bool    // the conversation is over: close the vendor's stdin
+}
+
+// A Call is a tool call in neutral terms.
+type Call struct {
+	ID           string
+	ParentCallID string
+	AgentID      string
+	Name         string
+	Input        json.RawMessage
+	Subjects     []string
+
+	// Operation is the zero value for a tool that has none.
+	Operation protocol.Operation
+	// Answer marks the tool that hands in a structured answer, which every
+	// frame admits.
+	Answer bool
+	// Paths are the files and folders that a file tool would reach.
+	Paths []PathUse
+	// OutputDir is where the vendor keeps this run's long tool output.
+	OutputDir string
+	// Objection says why the call would get around the gates. It is denied in
+	// every mode, with this as the reason.
+	Objection string
+}
+
+// A PathUse is an absolute path, neither cleaned nor resolved.
+type PathUse struct {
+	Path  string
+	Write bool
+}
+
+// Requested returns the call's tool.requested event.
+func (c Call) Requested(seam protocol.Seam) (protocol.Event, *protocol.ToolRequested) {
+	request := &protocol.ToolRequested{
+		CallID: c.ID, Name: c.Name, Input: c.Input, Seam: seam,
+		Operations: []protocol.Op{}, Subjects: append([]string{}, c.Subjects...),
+	}
+	if c.Operation.Op != "" {
+		request.Operations = append(request.Operations, c.Operation.Op)
+	}
+	return c.Event(request), request
+}
+
+// Event attributes a payload to the agent that made the call.
+func (c Call) Event(payload protocol.EventPayload) protocol.Event {
+	return protocol.Event{ParentCallID: c.ParentCallID, AgentID: c.AgentID, Payload: payload}
+}
+
+// An Ending is how a conversation came to an end, and why.
+type Ending struct {
+	Reason protocol.CloseReason
+	Detail string
+}
+
+// Evidence is what the vendor reported. Whatever it did not report is nil or
+// empty, and an empty list that it did report is not nil.
+type Evidence struct {
+	Version       string
+	Cwd           string
+	DefaultStyle  *bool
+	OutputStyle   string
+	Tools         []string // less those of MCP servers
+	Plugins       []string // folders, less the vendor's built-in plugins
+	MCPServers    []string
+	OtherSettings []string // the sources in effect beside ours
+
+	// Credentials are the forms that the vendor says it has. They are final
+	// when every report that could name one has come.
+	Credentials      []CredentialKind
+	CredentialsFinal bool
+
+	// Gates is OK when both are registered and no call got past them.
+	Gates       protocol.Verdict
+	GatesDetail string
+
+	// Ending is how the last turn ended, or nil without a terminal record.
+	Ending *Ending
+
+	// SessionFile is where the vendor keeps the conversation.
+	SessionFile Lookup
+}

@@ -1,0 +1,198 @@
+// Package install fetches a vendor's binary into the user's cache, and finds
+// the one that a run should start.
+package install
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha512"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/rogpeppe/go-internal/lockedfile"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/internal/xdg"
+)
+
+const (
+	manifestFormat = "metaharness.install/1"
+	manifestName   = "metaharness-install.json"
+)
+
+// The manifest tells a run the version without starting or hashing the binary.
+type manifest struct {
+	Format    string `json:"format"`
+	Version   string `json:"version"`
+	Package   string `json:"package"`
+	Integrity string `json:"integrity"`
+	Size      int64  `json:"size"` // of the binary
+}
+
+// A Store is one vendor's part of the user's cache.
+type Store struct {
+	dist adapter.Distribution
+	host adapter.Host
+}
+
+// NewStore uses the cache and the PATH of the environment env.
+func NewStore(dist adapter.Distribution, env []string) Store {
+	return Store{dist, adapter.Host{Env: env}}
+}
+
+// Pin is the version that is installed unless another is asked for.
+func (s Store) Pin() string { return s.dist.Releases[0].Version }
+
+func (s Store) dir(parts ...string) (string, error) {
+	cache, err := xdg.Cache(s.host.Getenv)
+	return filepath.Join(append([]string{cache, s.dist.Program}, parts...)...), err
+}
+
+// Installed returns the binary of a version, if it is in the cache and whole.
+func (s Store) Installed(version string) (string, bool) {
+	binary, err := s.dir(version, s.dist.Binary)
+	return binary, err == nil && s.manifestVersion(binary) == version
+}
+
+func (s Store) manifestVersion(binary string) string {
+	var m manifest
+	data, _ := os.ReadFile(filepath.Join(strings.TrimSuffix(binary, s.dist.Binary), manifestName)) // most binaries have none
+	if info, err := os.Stat(binary); err != nil || json.Unmarshal(data, &m) != nil || m.Format != manifestFormat || m.Size != info.Size() {
+		return ""
+	}
+	return m.Version
+}
+
+// Install makes sure that a version is in the cache, and returns its binary.
+func (s Store) Install(ctx context.Context, version string, progress io.Writer) (string, error) {
+	pkg, err := s.packageOf(version)
+	if err != nil {
+		return "", err
+	}
+	if binary, ok := s.Installed(version); ok {
+		return binary, nil
+	}
+	final, err := s.dir(version)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(final), 0o700)
+	}
+	if err != nil {
+		return "", fmt.Errorf("making the cache folder: %w", err)
+	}
+	unlock, err := lockedfile.MutexAt(final + ".lock").Lock()
+	if err != nil {
+		return "", fmt.Errorf("locking the cache: %w", err)
+	}
+	defer unlock()
+	binary, ok := s.Installed(version)
+	if ok {
+		return binary, nil // another process got there first
+	}
+	// Under the lock, the staging folder is ours, with whatever a killed install left.
+	staging := final + ".partial"
+	defer os.RemoveAll(staging)
+	if err := errors.Join(os.RemoveAll(staging), os.Mkdir(staging, 0o700)); err != nil {
+		return "", err
+	}
+	tree, err := s.stage(ctx, version, pkg, staging, progress)
+	if err != nil {
+		return "", err
+	}
+	if err := errors.Join(os.RemoveAll(final), os.Rename(tree, final)); err != nil {
+		return "", err
+	}
+	return binary, nil
+}
+
+func (s Store) stage(ctx context.Context, version string, pkg adapter.Package, staging string, progress io.Writer) (tree string, err error) {
+	tarball, err := s.fetch(ctx, pkg, staging, progress)
+	if err != nil {
+		return "", err
+	}
+	defer tarball.Close()
+	hash := sha512.New()
+	size, err := io.Copy(hash, tarball)
+	if err != nil {
+		return "", err
+	}
+	if got := "sha512-" + base64.StdEncoding.EncodeToString(hash.Sum(nil)); got != pkg.Integrity {
+		return "", fmt.Errorf("%s has the hash %s, not the pinned %s, so nothing was installed; check which registry `npm config get registry` names", pkg.Spec, got, pkg.Integrity)
+	}
+	fmt.Fprintf(progress, "  %d MB, matching the pinned hash; unpacking\n", size/1e6)
+	tree = filepath.Join(staging, "package")
+	if err := unpack(io.NewSectionReader(tarball, 0, size), staging); err != nil {
+		return "", fmt.Errorf("unpacking %s: %w", pkg.Spec, err)
+	}
+	info, err := os.Stat(filepath.Join(tree, s.dist.Binary))
+	if err != nil {
+		return "", fmt.Errorf("%s has no %s: %w", pkg.Spec, s.dist.Binary, err)
+	}
+	data, err := json.Marshal(manifest{manifestFormat, version, pkg.Spec, pkg.Integrity, info.Size()})
+	return tree, errors.Join(err, os.WriteFile(filepath.Join(tree, manifestName), data, 0o600))
+}
+
+// fetch goes through the user's own npm, with its registry, proxy and login.
+func (s Store) fetch(ctx context.Context, pkg adapter.Package, into string, progress io.Writer) (*os.File, error) {
+	npm, err := s.lookPath("npm")
+	if err != nil {
+		return nil, errors.New("npm is needed to fetch the vendor's package; install Node.js, or name a binary that you have with --vendor-bin")
+	}
+	fmt.Fprintf(progress, "fetching %s with npm\n", pkg.Spec)
+	var output bytes.Buffer
+	cmd := exec.CommandContext(ctx, npm, "pack", "--ignore-scripts", "--loglevel=error", "--pack-destination", into, pkg.Spec)
+	cmd.Dir, cmd.Env, cmd.Stderr, cmd.WaitDelay = into, s.host.Env, &output, time.Second
+	done := make(chan error, 1)
+	go func() { done <- cmd.Run() }()
+	for started, waiting := time.Now(), true; waiting; {
+		select {
+		case err = <-done:
+			waiting = false
+		case <-time.After(5 * time.Second):
+			fmt.Fprintf(progress, "  still fetching, %s so far\n", time.Since(started).Round(time.Second))
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("npm could not fetch %s (%w); check your network and `npm config get registry`:\n%s", pkg.Spec, err, text.Inert(strings.TrimSpace(output.String())))
+	}
+	entries, err := os.ReadDir(into)
+	if err != nil || len(entries) != 1 {
+		return nil, fmt.Errorf("npm left no tarball for %s; try `npm pack %[1]s` by hand", pkg.Spec)
+	}
+	return os.Open(filepath.Join(into, entries[0].Name()))
+}
+
+func (s Store) packageOf(version string) (adapter.Package, error) {
+	var versions []string
+	for _, release := range s.dist.Releases {
+		versions = append(versions, release.Version)
+		if release.Version != version {
+			continue
+		}
+		if pkg, ok := release.Packages[platform()]; ok {
+			return pkg, nil
+		}
+		return adapter.Package{}, fmt.Errorf("%s %s has no package for %s; name a binary with --vendor-bin", s.dist.Program, version, platform())
+	}
+	return adapter.Package{}, fmt.Errorf("no hash is pinned for version %q; use one of %s, or fetch it yourself and name it with --vendor-bin", version, text.List(versions))
+}
+
+// platform is in npm's words.
+func platform() string {
+	name := runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
+	musl, _ := filepath.Glob("/lib/ld-musl-*") // the patterns are well formed
+	glibc, _ := filepath.Glob("/lib*/ld-linux-*")
+	if len(musl) > 0 && len(glibc) == 0 {
+		return name + "-musl"
+	}
+	return name
+}

@@ -1,0 +1,97 @@
+package keeper
+
+import (
+	"bytes"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// This name still works after `go run` or an upgrade has deleted the file.
+func executable() (string, error) { return "/proc/self/exe", nil }
+
+// hideFromProc keeps the agent's shell from opening this process's descriptors,
+// memory and environment.
+func hideFromProc() error { return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) }
+
+// The mark is a random soft limit on file locks. The kernel has not enforced
+// that limit since 2.4, and it survives fork, exec, setsid and env -i.
+const leastMark = 1 << 61
+
+func newMark() uint64 { return leastMark + rand.Uint64N(leastMark) }
+
+func becomeKeeper(mark uint64) error {
+	// Root's shell would otherwise see past hideFromProc. Others have no such
+	// capability to drop, and get an error for trying.
+	_ = unix.Prctl(unix.PR_CAPBSET_DROP, unix.CAP_SYS_PTRACE, 0, 0, 0)
+	// Under a finite hard limit there is no mark, and the keeper is the only line.
+	_ = unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: mark, Max: unix.RLIM_INFINITY})
+	return errors.Join(hideFromProc(), unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
+}
+
+func vendorAttributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+}
+
+// killDescendants kills this process's children until it has none: each one's
+// own children fall to it in turn.
+func killDescendants(int) {
+	self := os.Getpid()
+	// A process of another user, started with sudo, can't be killed.
+	for deadline := time.Now().Add(patience / 2); time.Now().Before(deadline); {
+		pid, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil)
+		if errors.Is(err, syscall.ECHILD) {
+			return
+		}
+		if pid > 0 {
+			deadline = time.Now().Add(patience / 2)
+			continue
+		}
+		killWhere(func(pid int) bool { parent, _ := statusOf(pid); return parent == self })
+		time.Sleep(time.Millisecond)
+	}
+}
+
+// killMarked kills every process that bears the mark.
+func killMarked(mark uint64) {
+	if mark < leastMark || mark >= 2*leastMark {
+		return
+	}
+	marked := func(pid int) bool {
+		var limit unix.Rlimit
+		if unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) != nil || limit.Cur != mark {
+			return false
+		}
+		_, alive := statusOf(pid)
+		return alive
+	}
+	for deadline := time.Now().Add(patience); killWhere(marked) > 0 && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
+}
+
+func killWhere(match func(pid int) bool) (killed int) {
+	entries, _ := os.ReadDir("/proc") // without /proc this program could not have been started again
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err == nil && pid != os.Getpid() && match(pid) && syscall.Kill(pid, syscall.SIGKILL) == nil {
+			killed++
+		}
+	}
+	return killed
+}
+
+func statusOf(pid int) (parent int, alive bool) {
+	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]) // the name before it may hold anything
+	if err != nil || len(fields) < 2 {
+		return 0, false
+	}
+	parent, _ = strconv.Atoi(string(fields[1]))
+	return parent, fields[0][0] != 'Z'
+}

@@ -1,0 +1,68 @@
+package record
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+)
+
+// Format tags a manifest, and ManifestName is its file.
+const (
+	Format       = "metaharness.manifest/1"
+	ManifestName = "manifest.json"
+)
+
+// A Manifest lists the files of a finished record.
+type Manifest struct {
+	Format string  `json:"format"`
+	Files  []Entry `json:"files"`
+
+	dir string
+}
+
+// An Entry is one file of a record.
+type Entry struct {
+	Name   string `json:"name"`
+	Size   int64  `json:"size"`
+	SHA256 string `json:"sha256"`
+}
+
+// Open reads the manifest of the record in dir.
+func Open(dir string) (*Manifest, error) {
+	data, err := os.ReadFile(filepath.Join(dir, ManifestName))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("it has no %s, so it is not a run's record, or the run was cut off", ManifestName)
+	}
+	if err != nil {
+		return nil, err
+	}
+	manifest := &Manifest{dir: dir}
+	if err := json.Unmarshal(data, manifest); err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w", ManifestName, err)
+	}
+	if manifest.Format != Format {
+		return nil, fmt.Errorf("%s has the format %q, and this release reads %q; upgrade metaharness", ManifestName, manifest.Format, Format)
+	}
+	return manifest, nil
+}
+
+// Read returns a file's content if it is as the run wrote it. For a file that
+// the manifest doesn't list, the error is [fs.ErrNotExist].
+func (m *Manifest) Read(name string) ([]byte, error) {
+	i := slices.IndexFunc(m.Files, func(e Entry) bool { return e.Name == name })
+	if i < 0 {
+		return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
+	}
+	data, err := os.ReadFile(filepath.Join(m.dir, name))
+	if sum := sha256.Sum256(data); err != nil || hex.EncodeToString(sum[:]) != m.Files[i].SHA256 {
+		return nil, fmt.Errorf("%s was changed or removed after the run", name)
+	}
+	return data, nil
+}

@@ -1,0 +1,124 @@
+// Package record writes and reads the folder that a run leaves behind.
+package record
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/renameio/v2"
+)
+
+// The files of a run's record.
+const (
+	Events     = "events.jsonl"
+	Transcript = "transcript.jsonl"
+	Session    = "session.jsonl"
+	Stderr     = "stderr.log"
+	Plan       = "plan.json"
+	Patch      = "changes.patch"
+)
+
+// A Record is a folder being written. Its manifest comes last, so a folder
+// without one was cut off.
+type Record struct {
+	Dir   string
+	files []*File
+}
+
+// A File is hashed as it is written, so the manifest describes what the run
+// wrote and not what someone made of it since.
+type File struct {
+	name string
+	f    *os.File
+	hash hash.Hash
+	size int64
+}
+
+// CheckFree reports whether a record can go in dir without overwriting anything.
+func CheckFree(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if len(entries) > 0 {
+		return fmt.Errorf("%s is not empty", dir)
+	}
+	return nil
+}
+
+// Create makes the folder, for its owner alone.
+func Create(dir string) (*Record, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	return &Record{Dir: dir}, nil
+}
+
+// Add starts a file.
+func (r *Record) Add(name string) (*File, error) {
+	f, err := os.OpenFile(filepath.Join(r.Dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	file := &File{name: name, f: f, hash: sha256.New()}
+	r.files = append(r.files, file)
+	return file, nil
+}
+
+// Write appends all of p or, on a full disk, none of it.
+func (f *File) Write(p []byte) (int, error) {
+	if _, err := f.f.Write(p); err != nil {
+		return 0, errors.Join(err, f.f.Truncate(f.size))
+	}
+	f.hash.Write(p)
+	f.size += int64(len(p))
+	return len(p), nil
+}
+
+// Seal syncs every file, and then writes the manifest.
+func (r *Record) Seal() error {
+	manifest := Manifest{Format: Format, Files: make([]Entry, len(r.files))}
+	errs := make([]error, len(r.files))
+	var syncs sync.WaitGroup
+	for i, file := range r.files {
+		manifest.Files[i] = Entry{Name: file.name, Size: file.size, SHA256: hex.EncodeToString(file.hash.Sum(nil))}
+		syncs.Go(func() { errs[i] = errors.Join(file.f.Sync(), file.f.Close()) })
+	}
+	syncs.Wait()
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	slices.SortFunc(manifest.Files, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
+	data, err := json.Marshal(manifest, jsontext.WithIndent("  "))
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(filepath.Join(r.Dir, ManifestName), append(data, '\n'), 0o600, renameio.WithTempDir(r.Dir))
+}
+
+// Abandon closes a record that is not whole, leaving it without a manifest.
+func (r *Record) Abandon() {
+	for _, file := range r.files {
+		_ = file.f.Close() // the error that matters has been reported
+	}
+}
+
+// Discard removes the record of a run that never started.
+func (r *Record) Discard() {
+	r.Abandon()
+	for _, file := range r.files {
+		_ = os.Remove(file.f.Name()) // as in Abandon
+	}
+	_ = os.Remove(r.Dir)
+}

@@ -1,0 +1,65 @@
+// Package survey looks up, on an adapter's behalf, what it asks to know about
+// the machine.
+package survey
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/textfile"
+)
+
+// Host describes this machine to an adapter that is to plan spec.
+func Host(ctx context.Context, a adapter.Adapter, spec adapter.Spec, env []string) adapter.Host {
+	host := adapter.Host{OS: runtime.GOOS, Env: env, Now: time.Now()}
+	found := map[string][]byte{}
+	for _, lookup := range a.Survey(spec, host) {
+		if lookup.Command != nil {
+			cmd := exec.CommandContext(ctx, lookup.Command[0], lookup.Command[1:]...)
+			cmd.Env = env
+			if output, err := cmd.Output(); err == nil {
+				found[lookup.Name] = output
+			}
+		}
+		for _, file := range Files(lookup) {
+			found[file] = read(file)
+		}
+	}
+	host.Found = found
+	return host
+}
+
+// Files lists the regular files that a lookup matches.
+func Files(lookup adapter.Lookup) []string {
+	if lookup.Dir == "" {
+		return nil
+	}
+	// Only a malformed pattern is an error, and it matches nothing.
+	matches, _ := doublestar.Glob(os.DirFS(lookup.Dir), lookup.Pattern)
+	var files []string
+	for _, match := range matches {
+		file := filepath.Join(lookup.Dir, match)
+		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+func read(file string) []byte {
+	f, err := os.Open(file)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	content, _ := io.ReadAll(io.LimitReader(f, textfile.MaxSize)) // what could be read still shows that it exists
+	return content
+}

@@ -1,0 +1,47 @@
+package text
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Inert spells out every character that a terminal would act on or that
+// reorders what is shown. Newlines and tabs stay.
+func Inert(s string) string {
+	var b strings.Builder
+	for _, r := range strings.ReplaceAll(s, "\r\n", "\n") {
+		switch {
+		case r == '\n' || r == '\t':
+			b.WriteRune(r)
+		case unicode.IsControl(r):
+			fmt.Fprintf(&b, `\x%02x`, r)
+		case unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
+			fmt.Fprintf(&b, `\u%04x`, r)
+		default:
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// Line makes s one inert line of at most limit characters and an ellipsis.
+func Line(s string, limit int) string {
+	count := 0
+	for i := range s {
+		if count++; count > limit {
+			s = s[:i] + "…"
+			break
+		}
+	}
+	return strings.NewReplacer("\n", `\n`, "\t", " ").Replace(Inert(s))
+}
+
+// List joins names for a message.
+func List[S ~string](names []S) string {
+	parts := make([]string, len(names))
+	for i, name := range names {
+		parts[i] = string(name)
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,147 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/metaharness/metaharness/internal/realpath"
+)
+
+// copyWorkTree copies every file, the ignored ones too since builds need them.
+// Each repository in it gets a git directory that points nowhere else.
+func copyWorkTree(ctx context.Context, source, dest string, skip []string) error {
+	return copyTree(ctx, source, dest, func(path, target string) (handled bool, err error) {
+		if filepath.Base(path) == ".git" {
+			return true, copyGitDir(ctx, path, target)
+		}
+		return slices.Contains(skip, path), nil
+	})
+}
+
+func copyTree(ctx context.Context, source, dest string, intercept func(path, target string) (handled bool, err error)) error {
+	return filepath.WalkDir(source, func(path string, entry fs.DirEntry, err error) error {
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return err
+		}
+		target := filepath.Join(dest, strings.TrimPrefix(path, source))
+		if path != source {
+			if handled, err := intercept(path, target); err != nil || handled && !entry.IsDir() {
+				return err
+			} else if handled {
+				return fs.SkipDir
+			}
+		}
+		info, err := entry.Info()
+		switch {
+		case err != nil:
+			return err
+		case info.IsDir():
+			return os.MkdirAll(target, info.Mode().Perm()|0o700)
+		case info.Mode().IsRegular():
+			return copyFile(path, target, info)
+		case info.Mode()&fs.ModeSymlink != 0:
+			return copyLink(path, target, source, dest)
+		}
+		return nil // a socket or a device belongs to whoever made it
+	})
+}
+
+func copyFile(path, target string, info fs.FileInfo) error {
+	from, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	to, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(to, from)
+	// Builds go by modification times.
+	return errors.Join(err, to.Close(), os.Chtimes(target, info.ModTime(), info.ModTime()))
+}
+
+// copyLink keeps a link into the original from leading back there.
+func copyLink(path, target, source, dest string) error {
+	link, err := os.Readlink(path)
+	if err != nil {
+		return err
+	}
+	if resolved, err := realpath.Resolve(link); err == nil && realpath.Within(source, resolved) {
+		link = filepath.Join(dest, strings.TrimPrefix(resolved, source))
+	}
+	return os.Symlink(link, target)
+}
+
+// copyGitDir makes a whole git directory from dotGit, which may be one, or the
+// file by which a linked worktree or a submodule points at its own.
+func copyGitDir(ctx context.Context, dotGit, dest string) error {
+	own, err := realpath.Resolve(dotGit)
+	if err != nil {
+		return err
+	}
+	if pointed, ok := pointer(own, "gitdir:", filepath.Dir(dotGit)); ok {
+		own = pointed
+	}
+	if info, err := os.Stat(own); err != nil || !info.IsDir() {
+		return nil // a dead pointer is no repository, and the copy does without
+	}
+	common, linked := pointer(filepath.Join(own, "commondir"), "", own)
+	if !linked {
+		common = own
+	}
+	// The main worktree's own state is not the linked one's.
+	mainOnly := []string{"HEAD", "index", "config.worktree", "logs/HEAD", "info/sparse-checkout", "MERGE_HEAD", "CHERRY_PICK_HEAD", "rebase-merge", "rebase-apply"}
+	err = copyTree(ctx, common, dest, func(path, _ string) (bool, error) {
+		name := strings.TrimPrefix(path, common+"/")
+		return name == "worktrees" || name == "modules" || strings.HasSuffix(name, ".lock") || linked && slices.Contains(mainOnly, name), nil
+	})
+	if err == nil && linked {
+		err = copyTree(ctx, own, dest, func(path, _ string) (bool, error) {
+			return slices.Contains([]string{"commondir", "gitdir", "locked", "modules", "index.lock"}, strings.TrimPrefix(path, own+"/")), nil
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("copying the git directory: %w", err)
+	}
+	return detach(ctx, dest)
+}
+
+// pointer reads a file that holds a path.
+func pointer(file, label, relativeTo string) (string, bool) {
+	content, err := os.ReadFile(file)
+	path, ok := strings.CutPrefix(string(content), label)
+	if err != nil || !ok {
+		return "", false
+	}
+	if path = strings.TrimSpace(path); !filepath.IsAbs(path) {
+		path = relativeTo + "/" + path
+	}
+	path, err = realpath.Resolve(path)
+	return path, err == nil
+}
+
+// detach removes the settings that would tie a git directory to another tree.
+func detach(ctx context.Context, gitDir string) error {
+	for _, name := range []string{"config", "config.worktree"} {
+		file := filepath.Join(gitDir, name)
+		content, _ := os.ReadFile(file) // an absent file sets nothing
+		settings := strings.ToLower(strings.Join(strings.Fields(string(content)), ""))
+		for key, present := range map[string]string{"core.worktree": "worktree=", "core.bare": "bare=true"} {
+			if !strings.Contains(settings, present) {
+				continue
+			}
+			if _, err := (git{dir: "/"}).run(ctx, "", "config", "--file", file, "--unset-all", key); err != nil && !errors.Is(err, errNoSuchKey) {
+				return err
+			}
+		}
+	}
+	return nil
+}

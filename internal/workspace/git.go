@@ -1,0 +1,58 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+)
+
+// git runs with no configuration but ours, so that no filter, hook or
+// fsmonitor from the user or the agent runs with it.
+type git struct {
+	dir string
+	env []string
+}
+
+var errNoSuchKey = errors.New("no such key")
+
+func (g git) with(env ...string) git {
+	return git{g.dir, append(g.env[:len(g.env):len(g.env)], env...)}
+}
+
+func (g git) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
+	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.compression=0", "-c", "core.fsync=none", "-c", "gc.auto=0"}, args...)...)
+	cmd.Env = append([]string{
+		"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_ATTR_NOSYSTEM=1",
+		"GIT_AUTHOR_NAME=metaharness", "GIT_AUTHOR_EMAIL=agent@metaharness.invalid",
+		"GIT_COMMITTER_NAME=metaharness", "GIT_COMMITTER_EMAIL=agent@metaharness.invalid",
+	}, g.env...)
+	var stderr bytes.Buffer
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = g.dir, stdin, stdout, &stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // a second ^C must not cost the patch
+	err := cmd.Run()
+	switch {
+	case err == nil:
+		return nil
+	case args[0] == "config" && cmd.ProcessState.ExitCode() == 5:
+		return errNoSuchKey
+	}
+	return fmt.Errorf("git %s: %w: %s", args[0], err, strings.TrimSpace(stderr.String()))
+}
+
+func (g git) run(ctx context.Context, stdin string, args ...string) (string, error) {
+	var stdout strings.Builder
+	err := g.stream(ctx, strings.NewReader(stdin), &stdout, args...)
+	return strings.TrimSuffix(stdout.String(), "\n"), err
+}
+
+// list runs `git ls-files`.
+func (g git) list(ctx context.Context, args ...string) ([]string, error) {
+	out, err := g.run(ctx, "", append([]string{"ls-files", "-z", "--exclude-standard"}, args...)...)
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
+}

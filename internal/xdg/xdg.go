@@ -1,0 +1,27 @@
+// Package xdg names the folders in which metaharness keeps things.
+package xdg
+
+import (
+	"fmt"
+	"path/filepath"
+)
+
+// State holds run records.
+func State(getenv func(string) string) (string, error) {
+	return dir(getenv, "XDG_STATE_HOME", ".local/state")
+}
+
+// Cache holds installed vendor binaries and what is known about others.
+func Cache(getenv func(string) string) (string, error) {
+	return dir(getenv, "XDG_CACHE_HOME", ".cache")
+}
+
+func dir(getenv func(string) string, variable, underHome string) (string, error) {
+	if base := getenv(variable); filepath.IsAbs(base) {
+		return filepath.Join(base, "metaharness"), nil
+	}
+	if home := getenv("HOME"); filepath.IsAbs(home) {
+		return filepath.Join(home, underHome, "metaharness"), nil
+	}
+	return "", fmt.Errorf("neither HOME nor %s is an absolute path; set one", variable)
+}
