@@ -255,7 +255,7 @@ func (s *session) closeTurns() {
 	if s.opening != nil {
 		waiting = append(waiting, *s.opening)
 	}
-	if s.Busy() && s.begun || len(waiting) > 0 {
+	if s.inTurn || len(waiting) > 0 {
 		s.evidence.Ending = nil // an earlier turn's result is not this run's
 	}
 	for _, m := range waiting {

@@ -1,0 +1,111 @@
+package runner
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/realpath"
+	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/internal/xdg"
+)
+
+// bounds are the folders that file tools may reach, all resolved. They don't
+// bind a shell.
+type bounds struct {
+	writable []string
+	readable []string
+
+	ours           []string // the record, and our state and cache
+	protected      []string // those, the vendor's configuration and the scratch folder
+	exempt         []string // the agent's own parts of the scratch folder
+	protectedNames []string
+}
+
+func newBounds(req *request, plan *adapter.LaunchPlan) bounds {
+	b := bounds{
+		writable:       append([]string{plan.Workdir.Path}, req.AddDirs...),
+		ours:           []string{req.RetainDir},
+		exempt:         []string{plan.Scratch.Tmp},
+		protectedNames: plan.ProtectedNames,
+	}
+	b.readable = slices.Concat(b.writable, req.PluginDirs)
+	for _, find := range []func(func(string) string) (string, error){xdg.State, xdg.Cache} {
+		if dir, err := find(req.host.Getenv); err == nil {
+			b.ours = append(b.ours, resolved(dir))
+		}
+	}
+	b.protected = append(slices.Clone(b.ours), plan.Scratch.Root)
+	for _, dir := range plan.ProtectedDirs {
+		b.protected = append(b.protected, resolved(dir))
+	}
+	if plan.Workdir.Scratch {
+		b.exempt = append(b.exempt, plan.Workdir.Path)
+	}
+	return b
+}
+
+func resolved(dir string) string {
+	if real, err := realpath.Abs(dir); err == nil {
+		return real
+	}
+	return dir
+}
+
+func inAny(dirs []string, path string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return realpath.Within(dir, path) })
+}
+
+// reach resolves the paths of a call, and gives a reason if it would write what
+// is protected. A path that can't be resolved comes back empty.
+func (b bounds) reach(call adapter.Call) (reached []adapter.PathUse, reason string) {
+	for _, use := range call.Paths {
+		// "link/.." is one folder to a vendor that cleans it, and another to the kernel.
+		for _, spelling := range slices.Compact([]string{use.Path, filepath.Clean(use.Path)}) {
+			real, err := realpath.Resolve(spelling)
+			switch {
+			case use.Write && err != nil:
+				return nil, fmt.Sprintf("It is not clear where %s leads (%v), so it was not written. Give the file's own path.", use.Path, err)
+			case use.Write && (b.protects(real) || b.protects(filepath.Clean(spelling))):
+				return nil, fmt.Sprintf("%s is protected: file tools never write .git, the run's home or record, or the agent's own configuration. Leave it as it is, and say what you would change.", use.Path)
+			}
+			reached = append(reached, adapter.PathUse{Path: real, Write: use.Write})
+		}
+	}
+	return reached, ""
+}
+
+func (b bounds) protects(path string) bool {
+	if inAny(b.protected, path) && !inAny(b.exempt, path) {
+		return true
+	}
+	// A workspace may itself lie under a protected name, as the vendor's own
+	// worktrees do.
+	if workdir := b.writable[0]; realpath.Within(workdir, path) && !b.isProtectedName(filepath.Base(workdir)) {
+		path = strings.TrimPrefix(path, workdir)
+	}
+	return slices.ContainsFunc(strings.Split(path, "/"), b.isProtectedName)
+}
+
+// isProtectedName ignores case, as some file systems do.
+func (b bounds) isProtectedName(name string) bool {
+	return slices.ContainsFunc(b.protectedNames, func(protected string) bool { return strings.EqualFold(name, protected) })
+}
+
+// outside gives a reason if a call reaches past what a frame admits.
+func (b bounds) outside(call adapter.Call, reached []adapter.PathUse) (reason string) {
+	for _, use := range reached {
+		switch {
+		case use.Path == "":
+			return fmt.Sprintf("It is not clear where a path of this %s call leads, so it was not run. Give the file's own path.", call.Name)
+		case inAny(b.writable, use.Path):
+		case !use.Write && inAny(b.readable, use.Path):
+		case !use.Write && call.OutputDir != "" && realpath.Within(resolved(call.OutputDir), use.Path):
+		default:
+			return fmt.Sprintf("%s is outside this run's folders, so the %s call was not run. Work within %s.", use.Path, call.Name, text.List(b.writable))
+		}
+	}
+	return ""
+}

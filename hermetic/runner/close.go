@@ -1,0 +1,189 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/hermetic"
+	"github.com/metaharness/metaharness/internal/record"
+	"github.com/metaharness/metaharness/internal/survey"
+	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/internal/textfile"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// close finishes the record once the vendor's processes are dead.
+func (r *Run) close(lastWords string) {
+	var sessionFile adapter.Lookup
+	r.locked(func() { sessionFile = r.session.Evidence().SessionFile })
+	lost := errors.Join(r.retainSession(sessionFile), r.retainChanges())
+	pins := slices.Clone(r.req.pins)
+	for i, pin := range pins {
+		// Opening a pipe that the agent left in its place would never return.
+		if info, err := os.Stat(pin.Path); err == nil && info.Mode().IsRegular() {
+			if content, err := textfile.Read(pin.Path); err == nil {
+				pins[i].After = digest(content)
+			}
+		}
+	}
+	process := r.keeper.Process()
+	leftBehind := r.keeper.Close()
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, timer := range r.timers {
+		timer.Stop()
+	}
+	if lost != nil {
+		r.refuse(lost)
+	}
+	if leftBehind != nil {
+		r.say(&protocol.Warning{Code: "SCRATCH_LEFT", Message: fmt.Sprintf("the scratch folder could not be removed (%v); remove %s by hand", leftBehind, r.plan.Scratch.Root)})
+	}
+	last := r.session.Close().Events
+	evidence := r.session.Evidence()
+	floor := hermetic.Judge(r.plan, evidence, pins)
+	verdict := func() *protocol.StreamClosed {
+		closed := conclude(r.refusal, cmp.Or(r.stopped, evidence.Ending), floor, noResult(process, lastWords))
+		closed.Events, closed.RunID, closed.Process = r.seq, r.plan.Run, process
+		return closed
+	}
+	// The step is left before session.ended, which the session sends last.
+	ended := slices.IndexFunc(last, func(e protocol.Event) bool { _, ok := e.Payload.(*protocol.SessionEnded); return ok })
+	for i, event := range last {
+		if i != ended {
+			r.pass(event)
+		}
+	}
+	r.leaveStep(lastStepOutcome(verdict()))
+	if ended >= 0 {
+		r.pass(last[ended])
+	}
+	r.seal(verdict)
+}
+
+// seal lets the reader have stream.closed only once the record is on disk, so
+// that its exit code is the true one.
+func (r *Run) seal(verdict func() *protocol.StreamClosed) {
+	entry, recorded := r.write(protocol.Event{Payload: verdict()})
+	if !recorded {
+		r.record.Abandon()
+	} else if err := r.record.Seal(); err != nil {
+		r.loseRecord(err)
+	}
+	if r.recordLost {
+		entry, _ = r.write(protocol.Event{Payload: verdict()})
+	}
+	r.result.StreamClosed, r.result.RecordDir = *verdict(), r.record.Dir
+	if masked, ok := entry.event.Payload.(*protocol.StreamClosed); ok {
+		r.result.StreamClosed = *masked
+	}
+	r.publish(entry)
+	r.sealed = true
+	r.feed.end()
+}
+
+// conclude picks the first exit code that applies. The floor is nil in a replay.
+func conclude(refused error, ending *adapter.Ending, floor *protocol.Floor, noResult string) *protocol.StreamClosed {
+	code := protocol.ExitOK
+	switch {
+	case ending == nil:
+		code, ending = protocol.ExitUnknown, &adapter.Ending{Reason: protocol.Errored, Detail: noResult}
+	case ending.Reason != protocol.Completed:
+		code = protocol.ExitUnfinished
+	}
+	reason, detail := ending.Reason, ending.Detail
+	switch {
+	case refused != nil:
+		code, reason, detail = protocol.ExitRefused, protocol.Errored, refused.Error()
+	case floor == nil:
+	case floor.Verdict == protocol.Gap:
+		code, detail = protocol.ExitGap, cmp.Or(detail, "the floor has a gap: "+gatingRows(floor, protocol.Gap))
+	case floor.Verdict == protocol.Unknown && code == protocol.ExitOK:
+		code, detail = protocol.ExitUnknown, "the floor is not known to hold: "+gatingRows(floor, protocol.Unknown)
+	}
+	closed := &protocol.StreamClosed{Reason: reason, ExitCode: code, Floor: floor}
+	if detail != "" {
+		closed.Detail = &detail
+	}
+	return closed
+}
+
+func noResult(process protocol.Process, lastWords string) string {
+	how := "was lost with its keeper"
+	if process.Code != nil {
+		how = fmt.Sprintf("exited with %d", *process.Code)
+	} else if process.Signal != nil {
+		how = fmt.Sprintf("was killed by signal %d", *process.Signal)
+	}
+	return withReason("the vendor "+how+" and left no result", text.Line(lastWords, len(lastWords)))
+}
+
+func lastStepOutcome(closed *protocol.StreamClosed) protocol.StepOutcome {
+	if closed.ExitCode == protocol.ExitOK {
+		return stepOutcome(true, "")
+	}
+	outcome := stepOutcome(false, *cmp.Or(closed.Detail, new(string(closed.Reason))))
+	if closed.ExitCode == protocol.ExitUnknown {
+		outcome.Outcome = "no_verdict"
+	}
+	return outcome
+}
+
+func (r *Run) retainSession(lookup adapter.Lookup) error {
+	files := survey.Files(lookup)
+	if len(files) == 0 {
+		return nil
+	}
+	source, err := os.Open(files[0])
+	if err != nil {
+		return fmt.Errorf("keeping the vendor's session: %w", err)
+	}
+	defer source.Close()
+	file, err := r.record.Add(record.Session)
+	if err == nil {
+		err = r.masker.Copy(file, source, nil)
+	}
+	return flagError("keeping the vendor's session:", err)
+}
+
+func (r *Run) retainChanges() error {
+	if r.workspace == nil {
+		return nil
+	}
+	file, err := r.record.Add(record.Patch)
+	if err == nil {
+		patch, git := io.Pipe()
+		defer patch.Close()
+		go func() { git.CloseWithError(r.workspace.Patch(context.Background(), git)) }()
+		// A masked line of context would keep the patch from applying.
+		err = r.masker.Copy(file, patch, func(line []byte) bool { return len(line) > 0 && line[0] != '+' })
+	}
+	if err != nil {
+		return fmt.Errorf("writing %s: %w%s", record.Patch, err, r.rescueWorkspace())
+	}
+	path := filepath.Join(r.record.Dir, record.Patch)
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+		r.result.Patch = path
+	}
+	return nil
+}
+
+// rescueWorkspace keeps the agent's work when no patch could be made of it.
+func (r *Run) rescueWorkspace() string {
+	kept := r.keptWorkspace()
+	if kept == "" {
+		kept = filepath.Join(filepath.Dir(r.plan.Scratch.Root), "metaharness-workspace-"+r.plan.Run)
+		if os.Chmod(r.plan.Workdir.Path, 0o700) != nil || os.Rename(r.plan.Workdir.Path, kept) != nil {
+			return ""
+		}
+	}
+	return "; the agent's work is in " + kept
+}

@@ -1,0 +1,197 @@
+package runner
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// The rules that a tool.decided event names in its "by".
+const (
+	RuleOperation = "frame.operations" // the frame does not admit the operation
+	RulePath      = "frame.paths"      // a file lies outside the admitted folders
+	RuleProtected = "protected.paths"  // no mode lets a file tool write there
+)
+
+// A ruling is a decision, who made it, and by which rule.
+type ruling struct {
+	decision protocol.Decision
+	by       protocol.Decider
+	rule     string
+}
+
+func (v ruling) denies() bool { return v.decision.Kind == protocol.Denied }
+
+var (
+	runOver     = ruling{protocol.Deny("The run is ending, so this call was not run."), protocol.ByAdapter, ""}
+	interrupted = ruling{protocol.Deny("The turn was interrupted, so this call was not run."), protocol.ByAdapter, ""}
+	unrecorded  = ruling{protocol.Deny("The decision could not be recorded, so this call was not run."), protocol.ByAdapter, ""}
+	inputClosed = ruling{protocol.Deny("Nobody is left to decide calls, so this one was not run. Finish without tools, and say what is left to do."), protocol.ByAdapter, ""}
+	unanswered  = ruling{protocol.Deny("Nobody decided this call in time, so it was not run. Go on without it, or say what you needed it for."), protocol.ByDeadline, ""}
+)
+
+type heldCall struct {
+	adapter.Call
+	since    time.Time
+	deadline *time.Timer
+}
+
+// An admission is the operations in force.
+type admission struct {
+	operations []protocol.Operation
+	given      bool // by a frame or --allow, and not just the default
+}
+
+func newAdmission(frame *protocol.Frame, allow []protocol.Operation) admission {
+	if frame != nil {
+		return admission{frame.Operations, true}
+	}
+	return admission{append(protocol.DefaultOperations(), allow...), len(allow) > 0}
+}
+
+func (a admission) covers(call protocol.Operation) bool {
+	return slices.ContainsFunc(a.operations, func(o protocol.Operation) bool { return o.Admits(call) })
+}
+
+// hold announces a call, and decides it unless someone has to be asked.
+func (r *Run) hold(call adapter.Call) {
+	held := &heldCall{Call: call, since: time.Now()}
+	verdict, ask := r.judge(call)
+	event, request := call.Requested(protocol.SeamHook)
+	if ask {
+		request.DecisionRequired, request.DeadlineMS = true, new(r.req.DecisionTimeout.Milliseconds())
+	}
+	r.emit(event)
+	switch {
+	case !ask:
+		r.resolve(held, verdict)
+	case r.inputClosed:
+		r.resolve(held, inputClosed)
+	default:
+		r.held = append(r.held, held)
+		held.deadline = time.AfterFunc(r.req.DecisionTimeout, func() {
+			r.locked(func() {
+				if slices.Contains(r.held, held) {
+					r.resolve(r.takeHeld(held.ID), unanswered)
+				}
+			})
+		})
+	}
+}
+
+// judge rules on a call, or says that the embedder is to be asked.
+func (r *Run) judge(call adapter.Call) (verdict ruling, ask bool) {
+	switch {
+	case r.done || r.stopped != nil:
+		return runOver, false
+	case call.Objection != "":
+		return ruling{protocol.Deny(call.Objection), protocol.ByAdapter, ""}, false
+	}
+	reached, reason := r.bounds.reach(call)
+	switch {
+	case reason != "":
+		return ruling{protocol.Deny(reason), protocol.ByAdapter, RuleProtected}, false
+	case r.req.Decisions == protocol.DecideByObserve:
+		return ruling{protocol.Allow(), protocol.ByObserve, ""}, false
+	}
+	verdict = r.byFrame(call, reached)
+	return verdict, r.req.Decisions == protocol.DecideByAsking && (!verdict.denies() || !r.admits.given)
+}
+
+func (r *Run) byFrame(call adapter.Call, reached []adapter.PathUse) ruling {
+	admitted := func() string { return protocol.FormatOperations(r.admits.operations) }
+	var reason string
+	rule := RuleOperation
+	switch {
+	case call.Answer:
+	case call.Operation.Op == "":
+		reason = fmt.Sprintf("The %s tool is not available in this run. Use what is admitted: %s.", call.Name, admitted())
+	case !r.admits.covers(call.Operation):
+		reason = fmt.Sprintf("This run does not admit %s, so the %s call was not run. Do without it, using what is admitted (%s), or say what you needed it for.", call.Operation, call.Name, admitted())
+	default:
+		reason, rule = r.bounds.outside(call, reached), RulePath
+	}
+	if reason != "" {
+		return ruling{protocol.Deny(reason), protocol.ByFrame, rule}
+	}
+	return ruling{protocol.Allow(), protocol.ByFrame, ""}
+}
+
+// answer applies the embedder's decision, and returns why it did not stand, if
+// it did not. The call is judged anew, since files may have moved meanwhile.
+func (r *Run) answer(held *heldCall, cmd *protocol.ToolDecide) (overruled string) {
+	asked := ruling{cmd.Decision, protocol.ByEmbedder, cmd.By}
+	if r.req.Attended {
+		asked.by = protocol.ByPerson
+	}
+	call := held.Call
+	if cmd.Decision.Kind == protocol.Replaced {
+		call = r.session.Describe(held.ID, cmd.Decision.Input)
+		asked.decision = protocol.Replace(call.Input)
+	}
+	verdict, open := r.judge(call)
+	switch {
+	case cmd.Decision.Kind == protocol.Abstained:
+		r.census.Abstained++
+	case asked.denies():
+		verdict = ruling{protocol.Deny(cmd.Decision.Reason), asked.by, asked.rule}
+	case open:
+		verdict = asked
+	default:
+		overruled = verdict.decision.Reason
+	}
+	return cmp.Or(overruled, r.resolve(held, verdict))
+}
+
+// resolve releases a call only after its decision is in the record. It returns
+// why an allow became a denial, if it did.
+func (r *Run) resolve(held *heldCall, verdict ruling) (overruled string) {
+	decided := &protocol.ToolDecided{
+		CallID: held.ID, Decision: verdict.decision, DecidedBy: verdict.by, By: verdict.rule,
+		Seam: protocol.SeamHook, LatencyMS: time.Since(held.since).Milliseconds(),
+	}
+	entry, recorded := r.write(held.Event(decided))
+	if !recorded && !verdict.denies() {
+		r.resolve(held, unrecorded)
+		return unrecorded.decision.Reason
+	}
+	r.publish(entry)
+	r.count(decided)
+	r.apply(r.session.Decide(held.ID, verdict.decision))
+	return ""
+}
+
+func (r *Run) count(decided *protocol.ToolDecided) {
+	r.decided.Add(decided.CallID)
+	r.census.BySeam[decided.Seam]++
+	r.census.ByDecider[decided.DecidedBy]++
+	switch decided.Decision.Kind {
+	case protocol.Allowed:
+		r.census.Allowed++
+	case protocol.Replaced:
+		r.census.Replaced++
+	default:
+		r.census.Denied++
+	}
+}
+
+func (r *Run) takeHeld(callID string) *heldCall {
+	i := slices.IndexFunc(r.held, func(h *heldCall) bool { return h.ID == callID })
+	if i < 0 {
+		return nil
+	}
+	held := r.held[i]
+	r.held = slices.Delete(r.held, i, i+1)
+	held.deadline.Stop()
+	return held
+}
+
+func (r *Run) denyHeld(verdict ruling) {
+	for len(r.held) > 0 {
+		r.resolve(r.takeHeld(r.held[0].ID), verdict)
+	}
+}

@@ -1,0 +1,113 @@
+package runner
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/metaharness/metaharness/hermetic"
+	"github.com/metaharness/metaharness/internal/record"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// pass sends on an event of the session's, with what only the runner knows.
+func (r *Run) pass(event protocol.Event) {
+	switch payload := event.Payload.(type) {
+	case *protocol.SessionStarted:
+		payload.InputsDigest, payload.Hermetic = &r.req.inputs, &r.plan.Hermetic
+		payload.Transcript = &protocol.Transcript{Path: filepath.Join(r.record.Dir, record.Transcript)}
+		if r.req.earlier != nil {
+			payload.ResumedFrom = &r.req.earlier.id
+		}
+		defer r.warnAboutLaunch()
+	case *protocol.SessionEnded:
+		payload.Census = &r.census
+	case *protocol.TurnStarted:
+		r.enterStep(payload.FrameDigest)
+	case *protocol.TurnEnded:
+		r.turnEnded = r.session.Evidence().Ending
+	case *protocol.ToolDecided:
+		r.count(payload)
+	}
+	r.emit(event)
+}
+
+func (r *Run) warnAboutLaunch() {
+	for _, warning := range r.plan.Warnings {
+		r.say(&warning)
+	}
+	if kept := r.keptWorkspace(); kept != "" {
+		r.say(&protocol.Warning{Code: "WORKSPACE_KEPT", Message: "the workspace stays in " + kept + "; remove it when you are done"})
+	}
+	if r.plan.Hermetic.Mode == protocol.HermeticOff {
+		return
+	}
+	for _, row := range hermetic.Judge(r.plan, r.session.Evidence(), nil).Rows {
+		if !row.Gating && row.Verdict == protocol.Gap {
+			r.say(&protocol.Warning{Code: "FLOOR_ADVISORY", Message: row.Row + ": " + row.Detail})
+		}
+	}
+}
+
+// enterStep puts a frame's operations in force with the turn that has its text.
+func (r *Run) enterStep(digest *string) {
+	if digest == nil || r.inStep != nil && r.inStep.Digest == *digest {
+		return
+	}
+	outcome := protocol.StepOutcome{Outcome: "no_verdict", Reason: "its last turn left no result"}
+	if ended := r.turnEnded; ended != nil {
+		outcome = stepOutcome(ended.Reason == protocol.Completed, ended.Detail)
+	}
+	r.leaveStep(outcome)
+	r.inStep = r.frames[*digest]
+	r.admits = newAdmission(r.inStep, nil)
+	r.say(&protocol.StepEntered{Step: r.inStep.Step, FrameDigest: *digest})
+}
+
+func (r *Run) leaveStep(outcome protocol.StepOutcome) {
+	if r.inStep != nil {
+		r.say(&protocol.StepLeft{Step: r.inStep.Step, Outcome: outcome})
+	}
+}
+
+func stepOutcome(completed bool, reason string) protocol.StepOutcome {
+	if completed {
+		return protocol.StepOutcome{Outcome: "completed"}
+	}
+	return protocol.StepOutcome{Outcome: "failed", Reason: reason}
+}
+
+func (r *Run) say(payload protocol.EventPayload) { r.emit(protocol.Event{Payload: payload}) }
+
+// emit records an event and hands it to the reader, who gets it even when the
+// record is lost.
+func (r *Run) emit(event protocol.Event) {
+	entry, _ := r.write(event)
+	r.publish(entry)
+}
+
+// write puts the next event in the record, and reports whether it is there.
+func (r *Run) write(event protocol.Event) (entry, bool) {
+	event.Seq, event.Run = r.seq+1, r.plan.Run
+	line, err := event.AppendJSON(make([]byte, 0, 512))
+	if masked, changed := r.masker.Mask(line); err == nil && changed {
+		line, err = masked, event.UnmarshalJSON(masked)
+	}
+	if err != nil {
+		r.refuse(fmt.Errorf("writing a %s event: %w", event.Payload.EventName(), err))
+		return entry{}, false
+	}
+	line = append(line, '\n')
+	if !r.recordLost {
+		if _, err := r.events.Write(line); err != nil {
+			r.loseRecord(err)
+		}
+	}
+	return entry{event, line}, !r.recordLost
+}
+
+func (r *Run) publish(e entry) {
+	if e.line != nil {
+		r.seq++
+		r.feed.put(e)
+	}
+}

@@ -1,0 +1,113 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/internal/keeper"
+	"github.com/metaharness/metaharness/internal/record"
+	"github.com/metaharness/metaharness/internal/scratch"
+	"github.com/metaharness/metaharness/internal/workspace"
+)
+
+// launch makes what the plan needs and starts the vendor. On an error it
+// leaves nothing behind.
+func (r *Run) launch(ctx context.Context) (err error) {
+	if r.keeper, err = keeper.Start(); err != nil {
+		return err
+	}
+	// A workspace that is to be kept lies outside the keeper's reach.
+	parent := r.keeper.Scratch.Root
+	defer func() {
+		if err == nil {
+			return
+		}
+		if r.record != nil {
+			r.record.Discard()
+		}
+		err = errors.Join(err, r.keeper.Close(), scratch.Remove(parent))
+	}()
+	if r.req.KeepWorkspace {
+		if parent, err = scratch.Temp("metaharness-workspace-"); err != nil {
+			return err
+		}
+	}
+	if r.plan, err = r.req.plan(r.keeper.Scratch.Scratch, filepath.Join(parent, "work")); err != nil {
+		return err
+	}
+	r.masker, r.bounds = record.NewMasker(r.plan.Credential.Secrets), newBounds(r.req, r.plan)
+	if err := r.makeWorkspace(ctx); err != nil {
+		return err
+	}
+	for _, file := range r.plan.Copies {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(file.To), 0o700), os.WriteFile(file.To, file.Content, 0o600)); err != nil {
+			return fmt.Errorf("filling the scratch folder: %w", err)
+		}
+	}
+	if err := r.openRecord(); err != nil {
+		return fmt.Errorf("starting the record: %w; free some space, or name another folder with --retain-dir", err)
+	}
+	command := keeper.Command{Argv: r.plan.Argv, Dir: r.plan.Workdir.Path, Secret: r.plan.Credential.Piped}
+	for _, v := range r.plan.Env {
+		command.Env = append(command.Env, v.Name+"="+v.Value)
+	}
+	if err := r.keeper.Launch(command); err != nil {
+		return fmt.Errorf("starting the vendor: %w; `metaharness doctor %s` checks the binary", err, r.plan.Adapter)
+	}
+	return nil
+}
+
+func (r *Run) makeWorkspace(ctx context.Context) (err error) {
+	workdir := r.plan.Workdir
+	if !workdir.Scratch {
+		return nil
+	}
+	r.workspace, err = workspace.Create(ctx, workspace.Options{
+		Source: workdir.Source, Seeds: r.req.Seeds, Dir: workdir.Path, Private: r.plan.Scratch.Root,
+		Skip: append([]string{filepath.Dir(workdir.Path)}, r.bounds.ours...),
+	})
+	if err != nil {
+		return fmt.Errorf("making a copy of the workspace: %w", err)
+	}
+	if earlier := r.req.earlier; earlier != nil {
+		if err := r.workspace.Apply(ctx, earlier.patch); err != nil {
+			return fmt.Errorf("--resume: that run's changes no longer fit the workspace; give --workspace a checkout as it was then: %w", err)
+		}
+	}
+	return nil
+}
+
+func (r *Run) keptWorkspace() string {
+	if r.req.KeepWorkspace {
+		return r.plan.Workdir.Path
+	}
+	return ""
+}
+
+func (r *Run) openRecord() (err error) {
+	if r.record, err = record.Create(r.req.RetainDir); err != nil {
+		return err
+	}
+	var errs [4]error
+	var planFile *record.File
+	planFile, errs[0] = r.record.Add(record.Plan)
+	r.events, errs[1] = r.record.Add(record.Events)
+	r.transcript, errs[2] = r.record.Add(record.Transcript)
+	r.stderr, errs[3] = r.record.Add(record.Stderr)
+	if err := cmp.Or(errs[:]...); err != nil {
+		return err
+	}
+	plan, err := json.Marshal(r.plan, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	if err == nil {
+		plan, _ = r.masker.Mask(append(plan, '\n'))
+		_, err = planFile.Write(plan)
+	}
+	return err
+}

@@ -1,0 +1,163 @@
+package runner
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/internal/textfile"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// The limits that hold unless [Options] sets others.
+const (
+	DefaultIdleTimeout     = 15 * time.Minute
+	DefaultDecisionTimeout = 10 * time.Minute
+)
+
+const longestDecisionTimeout = 24 * time.Hour
+
+// Options describes a run. Each field is the flag of `metaharness run` with
+// the same name, and errors speak of it as that flag.
+type Options struct {
+	Prompt      string
+	Hermetic    protocol.HermeticMode // empty: off, or that of the resumed run
+	Credentials adapter.CredentialKind
+
+	Workspace     string // work on a scratch copy of this folder
+	KeepWorkspace bool
+	Cwd           string // work in this folder itself
+	// Seeds are files, by relative path, for the folder of a hermetic run that
+	// has neither Workspace nor Cwd.
+	Seeds map[string]string
+
+	Decisions protocol.DecisionMode // empty: by frame
+	Frame     *protocol.Frame       // sealed
+	FrameFile string                // loaded in place of Frame, and pinned
+	Allow     []protocol.Operation  // added to the default, in place of a frame
+	Offer     []protocol.Op         // nil: all
+	AddDirs   []string
+	// Attended records the answers to held calls as a person's.
+	Attended bool
+
+	Model         string
+	Effort        string
+	MaxTurns      int
+	MaxBudgetUSD  float64
+	ModelEndpoint string
+
+	Context    []string // files
+	Env        []string // NAME=VALUE, or NAME for the operator's value
+	MCPConfigs []string // files
+	PluginDirs []string
+
+	Session      bool
+	Resume       string // the record of an earlier run
+	OutputSchema string // a file
+	Partial      bool
+
+	// Vendor is the command that starts the vendor. Without one, it is the
+	// installed pin, or else the vendor's program on PATH.
+	Vendor   []string
+	Install  bool      // fetch the pin if it is not installed
+	Progress io.Writer // of that fetch
+
+	Timeout         time.Duration // zero: none
+	IdleTimeout     time.Duration
+	DecisionTimeout time.Duration
+
+	RetainDir string // empty: a new folder under the state directory
+
+	// Environ is the operator's environment. Nil means this process's.
+	Environ []string
+}
+
+func (o *Options) fillDefaults() {
+	o.Hermetic = cmp.Or(o.Hermetic, protocol.HermeticOff)
+	o.Decisions = cmp.Or(o.Decisions, protocol.DecideByFrame)
+	o.IdleTimeout = cmp.Or(o.IdleTimeout, DefaultIdleTimeout)
+	o.DecisionTimeout = cmp.Or(o.DecisionTimeout, DefaultDecisionTimeout)
+	if o.Progress == nil {
+		o.Progress = io.Discard
+	}
+	if o.Environ == nil {
+		o.Environ = os.Environ()
+	}
+}
+
+func (o *Options) hasFrame() bool { return o.Frame != nil || o.FrameFile != "" }
+
+// validate finds what is wrong without looking at any file.
+func (o *Options) validate() error {
+	problems := []error{
+		oneOf("--hermetic", o.Hermetic, protocol.HermeticOff, protocol.HermeticOn, protocol.HermeticStrict),
+		oneOf("--decisions", o.Decisions, protocol.DecideByFrame, protocol.DecideByAsking, protocol.DecideByObserve),
+		oneOf("--credentials", o.Credentials, adapter.CredentialKinds()...),
+		checkEndpoint(o.ModelEndpoint),
+	}
+	for _, op := range o.Offer {
+		problems = append(problems, oneOf("--offer", op, protocol.Ops()...))
+	}
+	for _, operation := range o.Allow {
+		problems = append(problems, flagError("--allow", operation.Validate()))
+	}
+	inPlace := o.Cwd != "" || o.Workspace == "" && o.Hermetic == protocol.HermeticOff
+	for _, rule := range []struct {
+		broken bool
+		fix    string
+	}{
+		{strings.TrimSpace(o.Prompt) == "" && !o.Session, `there is no prompt; give one with -p "…" or --prompt-file FILE`},
+		{len(o.Prompt) > textfile.MaxSize, fmt.Sprintf("the prompt is over the limit of %d MiB; put the bulk in the workspace for the agent to read", textfile.MaxSize>>20)},
+		{o.Workspace != "" && o.Cwd != "", "--workspace works on a copy and --cwd works in place; give one of them"},
+		{o.KeepWorkspace && inPlace, "--keep-workspace keeps a scratch copy, and this run works in place; add --workspace DIR"},
+		{o.Frame != nil && o.FrameFile != "", "Frame and FrameFile are both set; give one of them"},
+		{o.hasFrame() && len(o.Allow) > 0, "--allow would widen the sealed --frame; add the operations to the frame and seal it again, or drop --frame"},
+		{o.Decisions == protocol.DecideByObserve && (o.hasFrame() || len(o.Allow) > 0), "--decisions observe allows every call, so --frame or --allow would go unenforced; drop one or the other"},
+		{o.ModelEndpoint != "" && o.Credentials == "", "--model-endpoint needs an explicit --credentials, so that no credential goes there by default; use none for a placeholder key"},
+		{o.Install && len(o.Vendor) > 0, "--install fetches the pinned binary, and --vendor-bin or --vendor-cmd names another; give one of them"},
+		{o.MaxTurns < 0, "--max-turns must be a positive number"},
+		{!(o.MaxBudgetUSD >= 0) || math.IsInf(o.MaxBudgetUSD, 0), "--max-budget-usd must be a positive amount, such as 2.50"},
+		{min(o.Timeout, o.IdleTimeout, o.DecisionTimeout) < 0, "--timeout, --idle-timeout and --decision-timeout must be positive, such as 90s or 10m"},
+		{o.DecisionTimeout > longestDecisionTimeout, "--decision-timeout can be at most 24h"},
+	} {
+		if rule.broken {
+			problems = append(problems, errors.New(rule.fix))
+		}
+	}
+	return cmp.Or(problems...)
+}
+
+func oneOf[S ~string](flag string, value S, known ...S) error {
+	if value == "" || slices.Contains(known, value) {
+		return nil
+	}
+	return fmt.Errorf("%s: unknown value %q; use one of %s", flag, value, text.List(known))
+}
+
+func checkEndpoint(endpoint string) error {
+	u, err := url.Parse(endpoint)
+	switch {
+	case endpoint == "":
+	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https":
+		return errors.New("--model-endpoint must be an http or https URL, such as http://127.0.0.1:8080")
+	case u.User != nil:
+		return errors.New("--model-endpoint holds a user or password, which would end up in the record; pass it with --credentials auth-token")
+	}
+	return nil
+}
+
+func flagError(flag string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s %w", flag, err)
+}

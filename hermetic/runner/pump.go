@@ -1,0 +1,160 @@
+package runner
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/hermetic"
+	"github.com/metaharness/metaharness/internal/textfile"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// maxVendorLine is a few times the largest record that a vendor was seen to write.
+const maxVendorLine = 256 << 20
+
+// pump feeds the vendor's output to the session until it ends, and returns the
+// end of what the vendor wrote to stderr.
+func (r *Run) pump() (lastWords string) {
+	var stderr tail
+	var copying sync.WaitGroup
+	copying.Go(func() {
+		if err := r.masker.Copy(io.MultiWriter(&stderr, r.stderr), r.keeper.Stderr, nil); err != nil {
+			r.locked(func() { r.loseRecord(err) })
+			_, _ = io.Copy(io.Discard, r.keeper.Stderr) // so that the vendor isn't left waiting
+		}
+	})
+	lines := textfile.NewLines(r.keeper.Stdout, maxVendorLine)
+	for {
+		line, err := lines.Next()
+		if errors.Is(err, textfile.ErrLongLine) {
+			r.locked(func() { r.refuse(fmt.Errorf("the vendor wrote a line over the limit of %d MiB", maxVendorLine>>20)) })
+		} else if err != nil {
+			break
+		}
+		r.locked(func() { r.line(line) })
+		if stalled := r.feed.waitBelow(eventBacklog); stalled {
+			r.endNow(protocol.Budget, "nobody read the events for the length of --idle-timeout")
+		}
+	}
+	// A vendor that closes its output and lives on has nothing more to give.
+	r.locked(func() { r.hangUp(stopGrace) })
+	<-r.keeper.Gone()
+	copying.Wait()
+	return string(bytes.TrimSpace(stderr))
+}
+
+// A tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	const keep = 400
+	*t = append(*t, p[max(0, len(p)-keep):]...)
+	*t = (*t)[max(0, len(*t)-keep):]
+	return len(p), nil
+}
+
+func (r *Run) line(line []byte) {
+	r.activity = time.Now()
+	masked, _ := r.masker.Mask(line)
+	if !r.recordLost {
+		if _, err := r.transcript.Write(masked); err != nil {
+			r.loseRecord(err)
+		}
+	}
+	r.apply(r.session.Line(bytes.TrimSuffix(line, []byte("\n"))))
+}
+
+// apply carries out a step of the session.
+func (r *Run) apply(step adapter.Step) {
+	for _, event := range step.Events {
+		r.pass(event)
+	}
+	if len(step.Writes) > 0 {
+		r.activity = time.Now()
+		r.toVendor.put(step.Writes)
+	}
+	for _, call := range step.Held {
+		r.hold(call)
+	}
+	for _, id := range step.Released {
+		if held := r.takeHeld(id); held != nil {
+			r.resolve(held, ruling{protocol.Deny("The vendor withdrew this call before it was decided."), protocol.ByAdapter, ""})
+		}
+	}
+	if step.Ready && !r.done {
+		r.begin()
+	}
+	if step.Abort != nil {
+		r.stop(*step.Abort)
+	}
+	if step.Done {
+		r.hangUp(exitGrace)
+	}
+}
+
+// begin sends the prompt, unless the handshake has shown the floor to be broken.
+func (r *Run) begin() {
+	floor := hermetic.Judge(r.plan, r.session.Evidence(), nil)
+	if gaps := gatingRows(floor, protocol.Gap); gaps != "" {
+		r.refuse(fmt.Errorf("refused before the prompt was sent: %s; `metaharness doctor %s` says how to fix it", gaps, r.plan.Adapter))
+	}
+	if r.refusal == nil {
+		r.apply(r.session.Begin())
+	}
+}
+
+// An outbox writes to the vendor without ever making the run wait for it.
+type outbox struct {
+	mu      sync.Mutex
+	pending []byte
+	closing bool
+	wake    chan struct{}
+}
+
+func newOutbox(w io.WriteCloser) *outbox {
+	o := &outbox{wake: make(chan struct{}, 1)}
+	go func() {
+		defer w.Close()
+		for range o.wake {
+			o.mu.Lock()
+			data, closing := o.pending, o.closing
+			o.pending = nil
+			o.mu.Unlock()
+			if len(data) > 0 {
+				_, _ = w.Write(data) // a vendor that is gone shows on its output
+			}
+			if closing {
+				return
+			}
+		}
+	}()
+	return o
+}
+
+func (o *outbox) put(lines [][]byte) {
+	o.update(func() {
+		for _, line := range lines {
+			o.pending = append(append(o.pending, line...), '\n')
+		}
+	})
+}
+
+func (o *outbox) close() { o.update(func() { o.closing = true }) }
+
+func (o *outbox) update(change func()) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.closing {
+		return
+	}
+	change()
+	select {
+	case o.wake <- struct{}{}:
+	default:
+	}
+}

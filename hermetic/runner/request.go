@@ -1,0 +1,282 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/hermetic"
+	"github.com/metaharness/metaharness/internal/install"
+	"github.com/metaharness/metaharness/internal/realpath"
+	"github.com/metaharness/metaharness/internal/record"
+	"github.com/metaharness/metaharness/internal/scratch"
+	"github.com/metaharness/metaharness/internal/survey"
+	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/internal/textfile"
+	"github.com/metaharness/metaharness/internal/xdg"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// A request is a run whose every input has been read and found good. Nothing
+// has been created or started for it yet.
+type request struct {
+	Options
+	adapter      adapter.Adapter
+	capabilities adapter.Capabilities
+	spec         adapter.Spec
+	host         adapter.Host
+	pins         []hermetic.Pin
+	earlier      *earlierRun
+	inputs       string // a digest of the prompt and the declared documents
+}
+
+// Plan returns the launch that [Start] would carry out, and starts no run. The
+// scratch folder in it is a placeholder.
+func Plan(ctx context.Context, a adapter.Adapter, options Options) (*adapter.LaunchPlan, error) {
+	req, err := newRequest(ctx, a, options)
+	if err != nil {
+		return nil, err
+	}
+	return req.preview()
+}
+
+func newRequest(ctx context.Context, a adapter.Adapter, options Options) (*request, error) {
+	req := &request{Options: options, adapter: a, capabilities: a.Capabilities(options.Session)}
+	if err := req.loadEarlierRun(); err != nil {
+		return nil, err
+	}
+	req.fillDefaults()
+	if err := req.validate(); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(req.readFolders(), req.readDocuments()); err != nil {
+		return nil, err
+	}
+	req.fillSpec()
+	req.host = survey.Host(ctx, a, req.spec, req.Environ)
+	req.host.Run = time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:8])
+	if err := req.placeRecord(); err != nil {
+		return nil, err
+	}
+	// A bad flag or a missing credential should not wait for a download.
+	if _, err := req.preview(); err != nil {
+		return nil, err
+	}
+	return req, req.findVendor(ctx)
+}
+
+func (req *request) preview() (*adapter.LaunchPlan, error) {
+	placeholder := scratch.Placeholder()
+	return req.plan(placeholder, filepath.Join(placeholder.Root, "work"))
+}
+
+// plan refuses a launch that is certain to break the floor.
+func (req *request) plan(folder adapter.Scratch, scratchWorkdir string) (*adapter.LaunchPlan, error) {
+	host := req.host
+	host.Scratch = folder
+	host.Workdir = adapter.Workdir{Path: req.Cwd}
+	if req.Cwd == "" {
+		host.Workdir = adapter.Workdir{Path: scratchWorkdir, Scratch: true, Source: req.Workspace}
+	}
+	plan, err := req.adapter.PlanLaunch(req.spec, host)
+	if err != nil {
+		return nil, err
+	}
+	if req.Cwd == "" && req.Workspace == "" && req.earlier == nil {
+		holding := "an empty scratch folder"
+		if len(req.Seeds) > 0 {
+			holding = "a scratch folder that is empty but for the script's files"
+		}
+		plan.Warnings = append(plan.Warnings, protocol.Warning{Code: "EMPTY_WORKSPACE", Message: "the agent works in " + holding + "; --workspace DIR gives it a copy of yours"})
+	}
+	if gaps := gatingRows(hermetic.Judge(plan, adapter.Evidence{}, nil), protocol.Gap); gaps != "" {
+		return nil, fmt.Errorf("--hermetic %s can't hold: %s", req.Hermetic, gaps)
+	}
+	return plan, nil
+}
+
+func gatingRows(floor *protocol.Floor, verdict protocol.Verdict) string {
+	var rows []string
+	for _, row := range floor.Rows {
+		if row.Gating && row.Verdict == verdict {
+			rows = append(rows, row.Row+": "+row.Detail)
+		}
+	}
+	return strings.Join(rows, "; ")
+}
+
+func (req *request) readFolders() error {
+	if req.Workspace == "" && req.Cwd == "" && req.Hermetic == protocol.HermeticOff {
+		req.Cwd = "."
+	}
+	req.AddDirs, req.PluginDirs = slices.Clone(req.AddDirs), slices.Clone(req.PluginDirs)
+	problems := []error{resolveFolder("--workspace", &req.Workspace), resolveFolder("--cwd", &req.Cwd)}
+	for i := range req.AddDirs {
+		problems = append(problems, resolveFolder("--add-dir", &req.AddDirs[i]))
+	}
+	for i := range req.PluginDirs {
+		problems = append(problems, resolveFolder("--plugin-dir", &req.PluginDirs[i]))
+	}
+	if slices.Contains(req.AddDirs, "") || slices.Contains(req.PluginDirs, "") {
+		problems = append(problems, errors.New("--add-dir or --plugin-dir is empty; name a folder"))
+	}
+	return cmp.Or(problems...)
+}
+
+func resolveFolder(flag string, path *string) error {
+	if *path == "" {
+		return nil
+	}
+	info, err := os.Stat(*path)
+	if err != nil {
+		return flagError(flag, textfile.Explain(*path, err))
+	}
+	if !info.IsDir() {
+		return fmt.Errorf("%s %s: not a folder; check the path", flag, *path)
+	}
+	*path, err = realpath.Abs(*path)
+	return flagError(flag, err)
+}
+
+func (req *request) readDocuments() (err error) {
+	if req.FrameFile != "" {
+		file, err := req.read("--frame", req.FrameFile, true)
+		if err != nil {
+			return err
+		}
+		if req.Frame, err = protocol.LoadFrame(file.Content); err != nil {
+			return fmt.Errorf("--frame %s: %w", req.FrameFile, err)
+		}
+	} else if req.Frame != nil {
+		if err := req.Frame.Verify(); err != nil {
+			return err
+		}
+	}
+	if req.spec.Context, err = req.readAll("--context", req.Context, true); err != nil {
+		return err
+	}
+	if req.spec.MCPConfigs, err = req.readAll("--mcp-config", req.MCPConfigs, false); err != nil {
+		return err
+	}
+	return req.readOutputSchema()
+}
+
+func (req *request) readAll(flag string, paths []string, pin bool) ([]adapter.Document, error) {
+	var documents []adapter.Document
+	for _, path := range paths {
+		document, err := req.read(flag, path, pin)
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, document)
+	}
+	return documents, nil
+}
+
+func (req *request) read(flag, path string, pin bool) (adapter.Document, error) {
+	content, err := textfile.Read(path)
+	if err != nil {
+		return adapter.Document{}, flagError(flag, err)
+	}
+	abs, err := filepath.Abs(path)
+	// A pipe, as from <(…), has been read once and for all.
+	if info, statErr := os.Stat(path); pin && statErr == nil && info.Mode().IsRegular() {
+		req.pins = append(req.pins, hermetic.Pin{Path: abs, Before: digest(content)})
+	}
+	return adapter.Document{Path: abs, Content: content}, err
+}
+
+func digest(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
+
+func (req *request) readOutputSchema() error {
+	if req.Frame != nil {
+		req.spec.OutputSchema = req.Frame.Handoff.Schema
+	}
+	if req.OutputSchema == "" {
+		return nil
+	}
+	file, err := req.read("--output-schema", req.OutputSchema, false)
+	if err != nil {
+		return err
+	}
+	var object struct{}
+	if err := json.Unmarshal(file.Content, &object); err != nil || jsontext.Value(file.Content).Kind() != '{' {
+		return fmt.Errorf("--output-schema %s: %w; it must hold a JSON Schema", req.OutputSchema, text.ExplainJSON(file.Content, cmp.Or(err, errors.New("not an object"))))
+	}
+	if req.spec.OutputSchema != nil && !sameSchema(req.spec.OutputSchema, file.Content) {
+		return errors.New("--output-schema differs from the schema of the frame's handoff; drop the flag")
+	}
+	req.spec.OutputSchema = file.Content
+	return nil
+}
+
+func sameSchema(a, b []byte) bool {
+	x, y := jsontext.Value(a).Clone(), jsontext.Value(b).Clone()
+	return x.Canonicalize() == nil && y.Canonicalize() == nil && slices.Equal(x, y)
+}
+
+func (req *request) fillSpec() {
+	s := &req.spec
+	s.Prompt, s.Hermetic, s.Decisions, s.Credentials = req.Prompt, req.Hermetic, req.Decisions, req.Credentials
+	s.Frame, s.Offer, s.AddDirs, s.PluginDirs, s.Env = req.Frame, req.Offer, req.AddDirs, req.PluginDirs, req.Env
+	s.Model, s.Effort, s.MaxTurns, s.MaxBudgetUSD, s.ModelEndpoint = req.Model, req.Effort, req.MaxTurns, req.MaxBudgetUSD, req.ModelEndpoint
+	s.Session, s.Partial = req.Session, req.Partial
+	admits := newAdmission(req.Frame, req.Allow)
+	s.MayRunShell = req.Session || admits.covers(protocol.Operation{Op: protocol.Shell}) || req.Decisions != protocol.DecideByFrame && !admits.given
+
+	parts := []string{digest([]byte(s.Prompt)), protocol.FormatOperations(admits.operations), digest(s.OutputSchema)}
+	if s.Frame != nil {
+		parts = append(parts, s.Frame.Digest)
+	}
+	for _, document := range slices.Concat(s.Context, s.MCPConfigs) {
+		parts = append(parts, digest(document.Content))
+	}
+	req.inputs = digest([]byte(strings.Join(parts, "\n")))
+}
+
+func (req *request) placeRecord() (err error) {
+	if req.RetainDir == "" {
+		state, err := xdg.State(req.host.Getenv)
+		if err != nil {
+			return fmt.Errorf("finding a place for the record: %w, or give --retain-dir", err)
+		}
+		req.RetainDir = filepath.Join(state, "runs", req.host.Run)
+	}
+	if req.RetainDir, err = realpath.Abs(req.RetainDir); err == nil {
+		err = record.CheckFree(req.RetainDir)
+	}
+	if err != nil {
+		return fmt.Errorf("--retain-dir: %w; name a new or empty folder", err)
+	}
+	if realpath.Within(req.RetainDir, req.Cwd) || realpath.Within(req.RetainDir, req.Workspace) {
+		return errors.New("--retain-dir is the agent's own folder; name another")
+	}
+	return nil
+}
+
+func (req *request) findVendor(ctx context.Context) error {
+	store := install.NewStore(req.adapter.Distribution(), req.Environ)
+	if req.Install {
+		if _, err := store.Install(ctx, store.Pin(), req.Progress); err != nil {
+			return err
+		}
+	}
+	vendor, err := store.Locate(ctx, req.Vendor)
+	req.host.Vendor, req.host.Version = vendor.Command, vendor.Version
+	if err == nil {
+		_, err = req.preview()
+	}
+	return err
+}

@@ -1,0 +1,73 @@
+package runner
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/record"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// An earlierRun is the one that a run resumes.
+type earlierRun struct {
+	id    string
+	patch []byte
+}
+
+// loadEarlierRun takes the conversation, the folder and the hermetic mode from
+// a record. What the agent may do is not inherited: it is decided anew.
+func (req *request) loadEarlierRun() error {
+	if req.Resume == "" {
+		return nil
+	}
+	if err := req.inherit(); err != nil {
+		return fmt.Errorf("--resume %s: %w", req.Resume, err)
+	}
+	return nil
+}
+
+func (req *request) inherit() error {
+	manifest, err := record.Open(req.Resume)
+	if err != nil {
+		return err
+	}
+	stored, err := manifest.Read(record.Plan)
+	if err != nil {
+		return err
+	}
+	var plan adapter.LaunchPlan
+	if err := json.Unmarshal(stored, &plan); err != nil || plan.Format != adapter.PlanFormat {
+		return fmt.Errorf("its %s is not in the format %s; upgrade metaharness", record.Plan, adapter.PlanFormat)
+	}
+	if id := req.capabilities.Adapter.ID; plan.Adapter != id {
+		return fmt.Errorf("it is a run of %s, not of %s", plan.Adapter, id)
+	}
+	conversation, err := manifest.Read(record.Session)
+	if errors.Is(err, fs.ErrNotExist) {
+		return errors.New("that run ended before the vendor saved a conversation; start a new one")
+	}
+	if err != nil {
+		return err
+	}
+	req.spec.Resume = &adapter.Document{Path: filepath.Join(req.Resume, record.Session), Content: conversation}
+	req.earlier, req.Seeds = &earlierRun{id: plan.Run}, nil
+	req.Hermetic = cmp.Or(req.Hermetic, plan.Hermetic.Mode)
+	if !plan.Workdir.Scratch {
+		if req.Workspace == "" {
+			req.Cwd = cmp.Or(req.Cwd, plan.Workdir.Path)
+		}
+		return nil
+	}
+	req.Workspace = cmp.Or(req.Workspace, plan.Workdir.Source)
+	if req.Cwd != "" || req.Workspace == "" && req.Hermetic == protocol.HermeticOff {
+		return errors.New("that run worked in a scratch folder, and its changes are not applied in place; use --workspace, or leave out --cwd and --hermetic off")
+	}
+	req.earlier.patch, err = manifest.Read(record.Patch)
+	return err
+}

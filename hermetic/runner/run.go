@@ -1,0 +1,182 @@
+// Package runner carries out a run: it starts the vendor under a keeper, holds
+// each tool call until it is decided, keeps the record, and ends on a verdict.
+// It knows no vendor; an adapter supplies that.
+//
+// [Start] a run, range over [Run.Events], answer held calls with [Run.Decide],
+// and take the verdict from [Run.Wait].
+//
+// Importing this package has two effects on a program. It can be started again
+// as a run's keeper, which takes over during package initialization, before
+// main. And on Linux, its first run makes it not dumpable, so that the agent's
+// shell can't reach its descriptors or memory through /proc.
+package runner
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/keeper"
+	"github.com/metaharness/metaharness/internal/recent"
+	"github.com/metaharness/metaharness/internal/record"
+	"github.com/metaharness/metaharness/internal/workspace"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// A Run is a vendor at work. Its methods are safe for concurrent use.
+type Run struct {
+	req       *request
+	plan      *adapter.LaunchPlan
+	keeper    *keeper.Keeper
+	workspace *workspace.Workspace // nil when the agent works in place
+	bounds    bounds
+	masker    record.Masker
+
+	record                     *record.Record
+	events, transcript, stderr *record.File
+
+	toVendor *outbox
+	feed     *feed
+	watched  atomic.Bool // someone reads the feed
+	commands atomic.Int64
+	closed   chan struct{}
+	result   Result
+
+	// mu guards the rest. Lines, commands and timers each take it and do their
+	// whole work, which spares a decision any handover between goroutines.
+	mu       sync.Mutex
+	session  adapter.Session
+	seq      int64
+	activity time.Time
+	timers   []*time.Timer
+
+	admits    admission
+	frames    map[string]*protocol.Frame // set for later turns, by digest
+	inStep    *protocol.Frame
+	turnEnded *adapter.Ending
+
+	held    []*heldCall
+	decided recent.Set
+	census  protocol.Census
+
+	inputClosed bool
+	done        bool            // the vendor's stdin is closed
+	stopped     *adapter.Ending // why we ended the run, if we did
+	refusal     error           // why the run was refused, or we failed
+	recordLost  bool
+	sealed      bool // stream.closed is out
+}
+
+// A Result is how a run ended.
+type Result struct {
+	protocol.StreamClosed
+
+	RecordDir string
+	Patch     string // the file of changes; empty when there are none
+	Workspace string // the scratch copy, if it was kept
+}
+
+// Start checks the options and starts the vendor. An error means that no run
+// began. Cancelling ctx ends the run as a signal would.
+func Start(ctx context.Context, a adapter.Adapter, options Options) (*Run, error) {
+	req, err := newRequest(ctx, a, options)
+	if err != nil {
+		return nil, err
+	}
+	r := &Run{
+		req: req, feed: newFeed(req.IdleTimeout), closed: make(chan struct{}), activity: time.Now(),
+		admits: newAdmission(req.Frame, req.Allow), frames: map[string]*protocol.Frame{},
+		census: protocol.Census{BySeam: map[protocol.Seam]int{}, ByDecider: map[protocol.Decider]int{}},
+	}
+	if req.Frame != nil {
+		r.frames[req.Frame.Digest] = req.Frame
+	}
+	if err := r.launch(ctx); err != nil {
+		return nil, err
+	}
+	r.session, r.toVendor = a.NewSession(r.plan), newOutbox(r.keeper.Stdin)
+	r.locked(func() {
+		r.startClocks()
+		r.apply(r.session.Start())
+	})
+	forget := context.AfterFunc(ctx, func() {
+		r.endNow(protocol.Killed, fmt.Sprintf("the run was cancelled: %v", context.Cause(ctx)))
+	})
+	go func() {
+		r.close(r.pump())
+		r.result.Workspace = r.keptWorkspace()
+		close(r.closed)
+		go func() { r.feed.waitBelow(0); forget() }()
+	}()
+	return r, nil
+}
+
+// Events yields the run's events; the last is stream.closed. Range over it
+// once. A run waits for a reader that falls behind, and ends if the reader
+// leaves the loop early or stalls for the idle time-out.
+func (r *Run) Events() iter.Seq[protocol.Event] {
+	r.watched.Store(true)
+	return func(yield func(protocol.Event) bool) {
+		for entry, ok := r.feed.next(); ok; entry, ok = r.feed.next() {
+			if !yield(entry.event) {
+				r.readerGone("the embedder stopped reading events")
+				return
+			}
+		}
+	}
+}
+
+// Decide answers a held call. The error is a [*protocol.Refusal].
+func (r *Run) Decide(callID string, decision protocol.Decision) error {
+	return r.Send(protocol.Command{Payload: &protocol.ToolDecide{CallID: callID, Decision: decision}})
+}
+
+// Send carries out a command, numbering it if it has no ID. The error is a
+// [*protocol.Refusal]. Its command.result is among the events, and that of a
+// steer comes only once it has landed.
+func (r *Run) Send(cmd protocol.Command) (err error) {
+	if cmd.ID == "" {
+		cmd.ID = "go-" + strconv.FormatInt(r.commands.Add(1), 10)
+	}
+	err = &protocol.Refusal{Code: protocol.TooLate, Reason: "the run is over"}
+	r.locked(func() { err = r.command(cmd, cmd.Validate()) })
+	return err
+}
+
+// CloseInput says that no more commands will come. Calls that wait for an
+// answer are denied from then on, and a session ends after its queued turns.
+func (r *Run) CloseInput() {
+	r.locked(func() {
+		r.inputClosed = true
+		r.denyHeld(inputClosed)
+		r.apply(r.session.Finish())
+	})
+}
+
+// Wait returns once the run is over, its processes are dead and its record is
+// on disk. If [Run.Events] was never called, the events go to the record alone.
+func (r *Run) Wait() Result {
+	if !r.watched.Load() {
+		r.feed.abandon()
+	}
+	<-r.closed
+	return r.result
+}
+
+// locked does one whole piece of work on the run, unless it is over.
+func (r *Run) locked(work func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.sealed {
+		return
+	}
+	work()
+	if r.refusal != nil {
+		r.stop(adapter.Ending{Reason: protocol.Errored})
+	}
+}

@@ -1,0 +1,90 @@
+package runner
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// How long the vendor gets to save its session and exit before it is killed:
+// after its last result, and after being told to stop.
+const (
+	exitGrace = 3 * time.Second
+	stopGrace = time.Second
+)
+
+func (r *Run) after(d time.Duration, work func()) {
+	r.timers = append(r.timers, time.AfterFunc(d, work))
+}
+
+func (r *Run) startClocks() {
+	if limit := r.req.Timeout; limit > 0 {
+		r.after(limit, func() { r.endNow(protocol.Budget, fmt.Sprintf("--timeout: the run took longer than %s", limit)) })
+		r.feed.hurryAt(time.Now().Add(limit))
+	}
+	limit := r.req.IdleTimeout
+	var idle *time.Timer
+	idle = time.AfterFunc(limit, func() {
+		r.locked(func() {
+			// Waiting for a decision, a message or the reader is not the vendor's silence.
+			if len(r.held) > 0 || !r.session.Busy() || r.feed.backlog() > eventBacklog {
+				r.activity = time.Now()
+			}
+			if left := limit - time.Since(r.activity); left > 0 {
+				idle.Reset(left)
+				return
+			}
+			r.stop(adapter.Ending{Reason: protocol.Budget, Detail: fmt.Sprintf("--idle-timeout: the vendor wrote nothing for %s", limit)})
+		})
+	})
+	r.timers = append(r.timers, idle)
+}
+
+// endNow stops the run from outside, and no longer waits long for its reader.
+func (r *Run) endNow(reason protocol.CloseReason, detail string) {
+	r.locked(func() { r.stop(adapter.Ending{Reason: reason, Detail: detail}) })
+	r.feed.hurryAt(time.Now())
+}
+
+func (r *Run) readerGone(detail string) {
+	r.endNow(protocol.Killed, detail)
+	r.feed.abandon()
+}
+
+// stop ends a run that has not come to its own end. The first cause stands.
+func (r *Run) stop(why adapter.Ending) {
+	if r.done || r.stopped != nil {
+		return
+	}
+	r.stopped = &why
+	r.denyHeld(runOver)
+	step := r.session.Stop()
+	step.Done = false
+	r.apply(step)
+	r.hangUp(stopGrace)
+}
+
+// hangUp closes the vendor's stdin, and kills it if it doesn't then exit.
+func (r *Run) hangUp(grace time.Duration) {
+	if r.done {
+		return
+	}
+	r.denyHeld(runOver)
+	r.done = true
+	r.toVendor.close()
+	r.after(grace, r.keeper.Kill)
+}
+
+// refuse makes the exit code 2. The run is stopped as the lock is given up.
+func (r *Run) refuse(cause error) {
+	if r.refusal == nil {
+		r.refusal = cause
+	}
+}
+
+func (r *Run) loseRecord(cause error) {
+	r.recordLost = true
+	r.refuse(fmt.Errorf("the record could not be written: %w; free some space, or name another folder with --retain-dir", cause))
+}
