@@ -196,13 +196,11 @@ func (s *session) readSettings(data jsontext.Value) bool {
 	if effective.ManagedRulesOnly {
 		s.problem("managed settings (allowManagedPermissionRulesOnly) switch off our ask rule")
 	}
-	if simple := valueOf(stringOf(effective.Env["CLAUDE_CODE_SIMPLE"])); effective.Env["CLAUDE_CODE_SIMPLE"] != nil && simple != "0" {
-		s.problem("managed settings set CLAUDE_CODE_SIMPLE, which switches off the hook")
-	}
-	if name := endpointVariable(s.plan.Credential.Kind); effective.Env[name] != nil {
-		var ours settings
-		if decode(s.plan.Settings, &ours) && ours.Env[name] != "" && ours.Env[name] != valueOf(stringOf(effective.Env[name])) {
-			s.problem("managed settings set %s, so requests would not go to --model-endpoint", name)
+	var ours settings
+	decode(s.plan.Settings, &ours)
+	for _, name := range slices.Concat([]string{"CLAUDE_CODE_SIMPLE"}, endpointVariables, credentialSelectors) {
+		if want, set := ours.Env[name]; set && effective.Env[name] != nil && string(effective.Env[name]) != string(encode(want)) {
+			s.problem("managed settings override %s, on which the run's controls rest", name)
 		}
 	}
 	if reply.Sources != nil {

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"regexp"
+
+	"github.com/spf13/cobra"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/conformance"
+	"github.com/metaharness/metaharness/internal/install"
+	"github.com/metaharness/metaharness/internal/live"
+	"github.com/metaharness/metaharness/internal/text"
+)
+
+type conformanceFlags struct {
+	vendor              vendorFlags
+	offline, live, json bool
+	only                string
+}
+
+func conformanceCommand() *cobra.Command {
+	flags := &conformanceFlags{}
+	cmd := &cobra.Command{
+		Use:   "conformance KIND",
+		Short: "Run the adapter's vectors: offline, or live on the real binary",
+		Long: `Run the adapter's vectors.
+
+The 20 offline ones need no model, network, credential or vendor binary. The
+live ones drive the real binary against the scripted model and judge effects,
+which qualifies a new vendor release in a few minutes, free.`,
+		ValidArgs: kinds(),
+		Args:      exactly(1),
+		RunE:      withAdapter(flags.run),
+	}
+	cmd.Flags().BoolVar(&flags.offline, "offline", false, "run the offline vectors (the default)")
+	cmd.Flags().BoolVar(&flags.live, "live", false, "run the live vectors")
+	cmd.Flags().StringVar(&flags.only, "only", "", "run the vectors whose id matches `REGEXP`")
+	cmd.Flags().BoolVar(&flags.json, "json", false, "print JSON")
+	flags.vendor.register(cmd.Flags())
+	return cmd
+}
+
+type conformanceReport struct {
+	Vendor  string               `json:"vendor_version,omitempty"`
+	Vectors []conformance.Result `json:"vectors"`
+}
+
+func (f *conformanceFlags) run(cmd *cobra.Command, a adapter.Adapter, _ []string) error {
+	ctx, stop := untilSignalled(cmd)
+	defer stop()
+	var report conformanceReport
+	results, err := f.vectors(ctx, a, &report)
+	if err != nil {
+		return err
+	}
+	tally := map[string]int{}
+	for result := range results {
+		report.Vectors = append(report.Vectors, result)
+		status, detail := "FAIL", "\n      "+text.Inert(result.Detail)
+		if result.Passed {
+			status, detail = "ok", ""
+		} else if result.Skipped {
+			status = "skip"
+		}
+		if tally[status]++; !f.json {
+			fmt.Printf("%-5s %s%s\n", status, result.ID, detail)
+		}
+	}
+	switch {
+	case ctx.Err() != nil:
+		return fmt.Errorf("stopped before the last vector: %w", context.Cause(ctx))
+	case len(report.Vectors) == 0:
+		return fmt.Errorf("--only %q matches no vector; leave it out to see their ids", f.only)
+	case f.json:
+		err = printJSON(os.Stdout, report)
+	case tally["skip"] > 0:
+		fmt.Printf("%d passed, %d failed, %d skipped\n", tally["ok"], tally["FAIL"], tally["skip"])
+	default:
+		fmt.Printf("%d passed, %d failed\n", tally["ok"], tally["FAIL"])
+	}
+	if err == nil && tally["FAIL"] > 0 {
+		return checkFailed
+	}
+	return err
+}
+
+func (f *conformanceFlags) vectors(ctx context.Context, a adapter.Adapter, report *conformanceReport) (iter.Seq[conformance.Result], error) {
+	only, err := regexp.Compile(f.only)
+	if err != nil {
+		return nil, fmt.Errorf("--only: %w", err)
+	}
+	command, err := f.vendor.command()
+	switch {
+	case err != nil:
+		return nil, err
+	case f.live && f.offline:
+		return nil, errors.New("--live and --offline are two sets of vectors; give one of them")
+	case !f.live && command != nil:
+		return nil, errors.New("the offline vectors start no vendor binary; add --live")
+	case !f.live:
+		return conformance.Run(ctx, a, only.MatchString), nil
+	}
+	vendor, err := install.NewStore(a.Distribution(), os.Environ()).Locate(ctx, command)
+	if err != nil {
+		return nil, err
+	}
+	self, err := os.Executable()
+	report.Vendor = vendor.Version
+	return live.Run(ctx, live.Target{Metaharness: self, Vendor: vendor}, only.MatchString), err
+}

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/install"
+)
+
+func installCommand() *cobra.Command {
+	var version string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:       "install KIND",
+		Short:     "Fetch the pinned vendor binary into your cache, and print its path",
+		ValidArgs: kinds(),
+		Args:      exactly(1),
+		RunE: withAdapter(func(cmd *cobra.Command, a adapter.Adapter, _ []string) error {
+			ctx, stop := untilSignalled(cmd)
+			defer stop()
+			store := install.NewStore(a.Distribution(), os.Environ())
+			version = cmp.Or(version, store.Pin())
+			binary, err := store.Install(ctx, version, os.Stderr)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printJSON(os.Stdout, map[string]string{"version": version, "path": binary})
+			}
+			_, err = fmt.Println(binary)
+			return err
+		}),
+	}
+	cmd.Flags().StringVar(&version, "version", "", "another verified version `V` than the pin")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}

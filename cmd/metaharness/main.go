@@ -1,0 +1,134 @@
+// Metaharness runs a coding agent under control, and shows what the agent was
+// allowed to do. See `metaharness help`.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/adapter/claude"
+	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+var adapters = map[string]adapter.Adapter{"claude": claude.Adapter{}}
+
+// An exitStatus ends a verb that has already said all it has to.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+const checkFailed exitStatus = 1
+
+func main() {
+	err := rootCommand().Execute()
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		os.Exit(int(status))
+	}
+	if err != nil {
+		complain(err.Error())
+		os.Exit(protocol.ExitRefused)
+	}
+}
+
+func complain(message string) { fmt.Fprintln(os.Stderr, "metaharness:", text.Inert(message)) }
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "metaharness",
+		Short:         "Run a coding agent under control, and show what it was allowed to do",
+		Example:       `  metaharness run claude --hermetic --install --model-script demo -p "Read the README, then run a command"`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	for _, group := range []struct {
+		title string
+		verbs []*cobra.Command
+	}{
+		{"Runs:", []*cobra.Command{runCommand(), replayCommand(), frameCommand(), schemaCommand()}},
+		{"Vendors:", []*cobra.Command{installCommand(), doctorCommand(), capabilitiesCommand(), conformanceCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, verb := range group.verbs {
+			verb.GroupID = group.title
+			root.AddCommand(verb)
+		}
+	}
+	return root
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// exactly asks for the arguments that the verb's usage line names.
+func exactly(count int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) > count {
+			return fmt.Errorf("unexpected argument %q; usage: %s", args[count], cmd.UseLine())
+		}
+		if len(args) < count {
+			return fmt.Errorf("an argument is missing; usage: %s", strings.Replace(cmd.UseLine(), "KIND", strings.Join(kinds(), "|"), 1))
+		}
+		return nil
+	}
+}
+
+func kinds() []string { return slices.Sorted(maps.Keys(adapters)) }
+
+// withAdapter runs a verb whose first argument is a KIND.
+func withAdapter(run func(cmd *cobra.Command, a adapter.Adapter, rest []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		a, ok := adapters[args[0]]
+		if !ok {
+			return fmt.Errorf("unknown kind %q; use %s", args[0], text.List(kinds()))
+		}
+		return run(cmd, a, args[1:])
+	}
+}
+
+// untilSignalled is cancelled by the signals that ask a process to end. A
+// closed stdout becomes a write error, so that the verb can finish its record.
+func untilSignalled(cmd *cobra.Command) (context.Context, context.CancelFunc) {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	return signal.NotifyContext(cmd.Context(), signals...)
+}
+
+func printJSON(w io.Writer, v any) error {
+	data, err := json.Marshal(v, jsontext.WithIndent("  "), json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	if err == nil {
+		_, err = w.Write(append(data, '\n'))
+	}
+	return err
+}
+
+// alwaysJSON accepts --json on a verb that prints nothing else.
+func alwaysJSON(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().Bool("json", false, "print JSON, which this verb always does")
+	return cmd
+}

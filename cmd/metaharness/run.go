@@ -1,0 +1,156 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/conformance/model"
+	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/console"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+func runCommand() *cobra.Command {
+	flags := &runFlags{}
+	cmd := &cobra.Command{
+		Use:   "run KIND",
+		Short: "Run an agent, deciding every tool call before it runs",
+		Long: `Run an agent, deciding every tool call before it runs.
+
+Events go to stdout, commands come on stdin, and the exit code is the verdict:
+  0  the controls held and the agent finished; a denied call is no failure
+  1  a gating row of the floor is a gap
+  2  refused, or metaharness itself failed
+  3  nobody found out
+  4  the run was ended, or the agent did not finish`,
+		Example: `  metaharness run claude --hermetic --install --model-script demo -p "Read the README, then run a command"
+  metaharness run claude --hermetic --workspace . --allow file.edit,shell -p "Fix the failing test"`,
+		ValidArgs: kinds(),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			args = flags.hermetic.takeValue(args)
+			if len(args) > 1 {
+				return fmt.Errorf(`unexpected argument %q; a prompt goes after -p, in quotes`, args[1])
+			}
+			if err := exactly(1)(cmd, args); err != nil {
+				return err
+			}
+			return withAdapter(flags.run)(cmd, args)
+		},
+	}
+	flags.register(cmd.Flags())
+	return cmd
+}
+
+func (f *runFlags) run(cmd *cobra.Command, a adapter.Adapter, _ []string) error {
+	options, err := f.options(cmd.Flags())
+	if err != nil {
+		return err
+	}
+	ctx, stop := untilSignalled(cmd)
+	defer stop()
+	if f.modelScript != "" {
+		server, err := f.serveScript(&options)
+		if err != nil {
+			return err
+		}
+		defer server.Close()
+	}
+	if f.dryRun {
+		plan, err := runner.Plan(ctx, a, options)
+		if err != nil {
+			return err
+		}
+		return printJSON(os.Stdout, plan)
+	}
+	start := serveWire
+	if f.output == "text" || f.output == "auto" && isTerminal(os.Stdout) {
+		start = f.showText
+	}
+	result, err := start(ctx, a, options)
+	if err != nil {
+		return err
+	}
+	return exitStatus(result.ExitCode)
+}
+
+func (f *runFlags) serveScript(options *runner.Options) (*model.Server, error) {
+	if options.ModelEndpoint != "" {
+		return nil, errors.New("--model-script is a model endpoint of its own; give it or --model-endpoint")
+	}
+	script, err := model.Load(f.modelScript)
+	if err != nil {
+		return nil, fmt.Errorf("--model-script %w", err)
+	}
+	server, err := model.Serve(script, nil)
+	if err != nil {
+		return nil, err
+	}
+	options.ModelEndpoint = server.URL
+	if options.Workspace == "" {
+		options.Seeds = script.Files
+	}
+	if options.Credentials == "" {
+		options.Credentials = adapter.NoCredential
+	}
+	return server, nil
+}
+
+func serveWire(ctx context.Context, a adapter.Adapter, options runner.Options) (runner.Result, error) {
+	if options.Decisions == protocol.DecideByAsking && isNullDevice(os.Stdin) {
+		return runner.Result{}, errors.New("--decisions ask reads its answers from stdin, which is /dev/null; connect it to the program that decides, or use --decisions frame")
+	}
+	run, err := runner.Start(ctx, a, options)
+	if err != nil {
+		return runner.Result{}, err
+	}
+	signal.Ignore(syscall.SIGTTIN) // a background job's stdin then ends, instead of suspending the run
+	result, err := run.Serve(os.Stdin, os.Stdout)
+	if result.ExitCode != protocol.ExitOK && result.Detail != nil {
+		complain(*result.Detail)
+	}
+	if err != nil {
+		complain(fmt.Sprintf("%v; the record is in %s", err, result.RecordDir))
+	}
+	return result, nil
+}
+
+func (f *runFlags) showText(ctx context.Context, a adapter.Adapter, options runner.Options) (runner.Result, error) {
+	view := console.View{Out: os.Stdout, Color: isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	asks := options.Decisions == protocol.DecideByAsking
+	switch {
+	case isTerminal(os.Stdin) && (asks || options.Session):
+		view.Keyboard = os.Stdin
+	case asks:
+		tty, err := os.Open("/dev/tty")
+		if err != nil {
+			return runner.Result{}, errors.New("with text output, --decisions ask prompts on the terminal, and there is none; use --output jsonl and answer on stdin")
+		}
+		defer tty.Close()
+		view.Keyboard = tty
+	}
+	options.Attended, view.Options, view.Scripted = asks, options, f.modelScript != ""
+	run, err := runner.Start(ctx, a, options)
+	if err != nil {
+		return runner.Result{}, err
+	}
+	if view.Keyboard == nil && !isTerminal(os.Stdin) {
+		go run.ReadCommands(os.Stdin)
+	}
+	return view.Show(run), nil
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+func isNullDevice(f *os.File) bool {
+	info, err := f.Stat()
+	null, nullErr := os.Stat(os.DevNull)
+	return err != nil || nullErr == nil && os.SameFile(info, null)
+}

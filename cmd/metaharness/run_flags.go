@@ -1,0 +1,192 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/google/shlex"
+	"github.com/spf13/pflag"
+
+	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// runFlags are the runner's options, and the flags that become some.
+type runFlags struct {
+	runner.Options
+	vendor       vendorFlags
+	hermetic     hermeticFlag
+	promptFile   string
+	allow, offer []string
+	modelScript  string
+	output       string
+	json, dryRun bool
+}
+
+func (f *runFlags) register(set *pflag.FlagSet) {
+	set.SortFlags = false
+	set.StringVarP(&f.Prompt, "prompt", "p", "", "the prompt `TEXT`")
+	set.StringVar(&f.promptFile, "prompt-file", "", "read the prompt from `FILE`; - is stdin")
+	f.hermetic.set = set
+	set.VarPF(&f.hermetic, "hermetic", "", "shut out the operator's home, environment and settings: `MODE` is off, on or strict").NoOptDefVal = "on"
+	set.StringVar((*string)(&f.Credentials), "credentials", "", "the one credential's `KIND`: operator-login (the default when hermetic), api-key, oauth-token, auth-token, bedrock, vertex or none")
+
+	set.StringVar(&f.Workspace, "workspace", "", "work on a scratch copy of `DIR`, and record the changes as a patch")
+	set.BoolVar(&f.KeepWorkspace, "keep-workspace", false, "keep that copy after the run")
+	set.StringVar(&f.Cwd, "cwd", "", "work in `DIR` itself")
+
+	set.StringVar(&f.FrameFile, "frame", "", "admit the operations of the sealed frame in `FILE`")
+	set.StringSliceVar(&f.allow, "allow", nil, "admit `OPS` beside file.read, dir.list, search and task.todo; path limits don't bind an admitted shell")
+	set.StringSliceVar(&f.offer, "offer", nil, "offer the model only the tools for `OPS`")
+	set.StringArrayVar(&f.AddDirs, "add-dir", nil, "admit file operations in `DIR` too (repeatable)")
+	set.StringVar((*string)(&f.Decisions), "decisions", "frame", "who decides calls: `MODE` is frame, ask or observe")
+
+	set.StringVar(&f.Model, "model", "", "the model's `NAME`, for subagents too")
+	set.StringVar(&f.Effort, "effort", "", "the reasoning `LEVEL`: low, medium, high, xhigh or max")
+	set.IntVar(&f.MaxTurns, "max-turns", 0, "end a turn after `N` model requests")
+	set.Float64Var(&f.MaxBudgetUSD, "max-budget-usd", 0, "end the run once it has cost `USD`")
+	set.StringVar(&f.ModelEndpoint, "model-endpoint", "", "send model requests to `URL`; needs --credentials")
+	set.StringVar(&f.modelScript, "model-script", "", "play the scripted model in `FILE` on loopback; demo is built in")
+
+	set.StringArrayVar(&f.Context, "context", nil, "add `FILE` to the system prompt (repeatable)")
+	set.StringArrayVar(&f.Env, "env", nil, "pass `NAME[=VALUE]` to the vendor and its shell (repeatable)")
+	set.StringArrayVar(&f.MCPConfigs, "mcp-config", nil, "start the MCP servers in `FILE` (repeatable)")
+	set.StringArrayVar(&f.PluginDirs, "plugin-dir", nil, "load the plugin in `DIR`, without its hooks and MCP servers (repeatable)")
+
+	set.BoolVar(&f.Session, "session", false, "stay open between turns, until halt or the end of stdin")
+	set.StringVar(&f.Resume, "resume", "", "go on from the run recorded in `DIR`")
+	set.StringVar(&f.OutputSchema, "output-schema", "", "end with a structured answer that fits the JSON Schema in `FILE`")
+	set.BoolVar(&f.Partial, "partial", false, "stream text as it is written")
+
+	f.vendor.register(set)
+	set.BoolVar(&f.Install, "install", false, "fetch the pinned vendor binary if it is not installed")
+
+	set.DurationVar(&f.Timeout, "timeout", 0, "end the run after this long")
+	set.DurationVar(&f.IdleTimeout, "idle-timeout", runner.DefaultIdleTimeout, "end the run when the vendor is silent, or stdout unread, for this long")
+	set.DurationVar(&f.DecisionTimeout, "decision-timeout", runner.DefaultDecisionTimeout, "deny a call that nobody decides in this long")
+
+	set.StringVar(&f.RetainDir, "retain-dir", "", "put the record in `DIR` (default: a new folder under the state directory)")
+	set.StringVar(&f.output, "output", "auto", "`FORM` is jsonl, text, or auto: text when stdout is a terminal")
+	set.BoolVar(&f.json, "json", false, "the same as --output jsonl")
+	set.BoolVar(&f.dryRun, "dry-run", false, "print the launch plan as JSON, and start no run")
+}
+
+func (f *runFlags) options(set *pflag.FlagSet) (options runner.Options, err error) {
+	if err := refuseEmpty(set); err != nil {
+		return options, err
+	}
+	if f.json && f.output == "auto" {
+		f.output = "jsonl"
+	}
+	if !slices.Contains([]string{"auto", "jsonl", "text"}, f.output) {
+		return options, fmt.Errorf("--output: unknown value %q; use one of auto, jsonl, text", f.output)
+	}
+	options = f.Options
+	options.Hermetic, options.Progress = protocol.HermeticMode(f.hermetic.value), os.Stderr
+	for _, name := range f.allow {
+		operation, err := protocol.ParseOperation(name)
+		if err != nil {
+			return options, fmt.Errorf("--allow: %w", err)
+		}
+		options.Allow = append(options.Allow, operation)
+	}
+	if set.Changed("offer") {
+		options.Offer = []protocol.Op{}
+	}
+	for _, name := range f.offer {
+		options.Offer = append(options.Offer, protocol.Op(strings.TrimSpace(name)))
+	}
+	if options.Vendor, err = f.vendor.command(); err != nil {
+		return options, err
+	}
+	options.Prompt, err = f.readPrompt()
+	return options, err
+}
+
+// refuseEmpty catches an unset shell variable, which would otherwise switch a
+// control off in silence, as in --frame "$FRAME".
+func refuseEmpty(set *pflag.FlagSet) (err error) {
+	set.Visit(func(flag *pflag.Flag) {
+		switch value, kind := flag.Value.String(), flag.Value.Type(); {
+		case kind == "string" && value == "" && flag.Name != "prompt":
+			err = fmt.Errorf("--%s is empty; give it a value, or leave it out", flag.Name)
+		case (value == "0" || value == "0s") && kind != "string" && flag.Name != "timeout":
+			err = fmt.Errorf("--%s must be more than zero; leave it out for the default", flag.Name)
+		}
+	})
+	return err
+}
+
+func (f *runFlags) readPrompt() (string, error) {
+	var prompt []byte
+	var err error
+	switch {
+	case f.promptFile == "":
+		prompt, err = text.Decode([]byte(f.Prompt))
+		if err != nil {
+			return "", errors.New("--prompt is not UTF-8 text; check the terminal's encoding, or use --prompt-file")
+		}
+	case f.Prompt != "":
+		return "", errors.New("there is a prompt in both --prompt and --prompt-file; give one of them")
+	case f.promptFile == "-" && (f.Session || f.Decisions == protocol.DecideByAsking):
+		return "", errors.New("--prompt-file - uses up stdin, which --session and --decisions ask need for commands; put the prompt in a file")
+	default:
+		prompt, err = readFileOrStdin(f.promptFile)
+	}
+	if err != nil {
+		return "", fmt.Errorf("--prompt-file %w", err)
+	}
+	return string(prompt), nil
+}
+
+// hermeticFlag takes its value after a space too, which pflag leaves among the
+// arguments when a value is optional.
+type hermeticFlag struct {
+	set   *pflag.FlagSet
+	value string
+	next  int // the index of the argument that follows the flag
+}
+
+func (h *hermeticFlag) String() string { return h.value }
+func (*hermeticFlag) Type() string     { return "string" }
+
+func (h *hermeticFlag) Set(value string) error {
+	h.value, h.next = value, h.set.NArg()
+	return nil
+}
+
+func (h *hermeticFlag) takeValue(args []string) []string {
+	if h.value != "on" || len(args) < 2 || h.next >= len(args) || slices.Contains(kinds(), args[h.next]) || strings.Contains(args[h.next], " ") {
+		return args
+	}
+	h.value = args[h.next]
+	return slices.Delete(args, h.next, h.next+1)
+}
+
+// vendorFlags name the vendor's binary.
+type vendorFlags struct{ bin, cmd string }
+
+func (v *vendorFlags) register(set *pflag.FlagSet) {
+	set.StringVar(&v.bin, "vendor-bin", "", "the vendor's binary at `PATH` (default: the installed pin, else the one on PATH)")
+	set.StringVar(&v.cmd, "vendor-cmd", "", "a `COMMAND` that starts the vendor, split as a shell would")
+}
+
+func (v *vendorFlags) command() ([]string, error) {
+	switch {
+	case v.bin != "" && v.cmd != "":
+		return nil, errors.New("--vendor-bin and --vendor-cmd both name the vendor; give one of them")
+	case v.bin != "":
+		return []string{v.bin}, nil
+	case v.cmd == "":
+		return nil, nil
+	}
+	words, err := shlex.Split(v.cmd)
+	if err != nil || len(words) == 0 {
+		return nil, fmt.Errorf("--vendor-cmd %q is not a command; check its quotes", v.cmd)
+	}
+	return words, nil
+}

@@ -1,0 +1,107 @@
+package console
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+func subjects(call *protocol.ToolRequested, kind string) []string {
+	var names []string
+	for _, subject := range call.Subjects {
+		if name, ok := strings.CutPrefix(subject, kind+":"); ok {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// operationOf is the call's operation as --allow spells it, or else its tool.
+func operationOf(call *protocol.ToolRequested) string {
+	if len(call.Operations) == 0 {
+		return call.Name
+	}
+	return strings.Join(append([]string{string(call.Operations[0])}, subjects(call, "mcp")...), ":")
+}
+
+// gist is the part of a call's input that says the most about it.
+func (s *screen) gist(call *protocol.ToolRequested) string {
+	var input struct {
+		Command string `json:"command"`
+		Pattern string `json:"pattern"`
+		URL     string `json:"url"`
+		Skill   string `json:"skill"`
+		Prompt  string `json:"prompt"`
+	}
+	if slices.Contains(call.Operations, protocol.MCPCall) || json.Unmarshal(call.Input, &input) != nil {
+		return string(call.Input)
+	}
+	words := []string{cmp.Or(input.Command, input.Pattern, input.URL, input.Skill, input.Prompt)}
+	if files := subjects(call, "file"); len(files) > 0 && files[0] != s.cwd {
+		words = append(words, strings.TrimPrefix(files[0], s.cwd+"/"))
+	}
+	return cmp.Or(strings.TrimSpace(strings.Join(words, " ")), string(call.Input))
+}
+
+func contentText(content []byte) string {
+	var words string
+	if json.Unmarshal(content, &words, jsontext.AllowInvalidUTF8(true)) != nil {
+		return string(content)
+	}
+	return words
+}
+
+func whyDenied(decided *protocol.ToolDecided) string {
+	switch {
+	case decided.DecidedBy == protocol.ByPerson:
+		return "by you"
+	case decided.DecidedBy == protocol.ByDeadline:
+		return "no answer in time"
+	case decided.By == runner.RuleOperation:
+		return "not admitted"
+	case decided.By == runner.RulePath:
+		return "outside the workspace"
+	case decided.By == runner.RuleProtected:
+		return "a protected path"
+	}
+	return oneLine(decided.Decision.Reason)
+}
+
+// refusals gathers what would admit the calls that the frame denied.
+type refusals struct {
+	operations []string
+	paths      []string
+}
+
+func (r *refusals) note(call *protocol.ToolRequested, decided *protocol.ToolDecided) {
+	if decided.DecidedBy != protocol.ByFrame || len(call.Operations) == 0 {
+		return
+	}
+	if decided.By == runner.RuleOperation {
+		r.operations = appendNew(r.operations, operationOf(call))
+	}
+	for _, file := range subjects(call, "file") {
+		if real, err := filepath.EvalSymlinks(file); err == nil {
+			file = real
+		}
+		if info, err := os.Stat(file); err != nil || !info.IsDir() {
+			file = filepath.Dir(file)
+		}
+		r.paths = appendNew(r.paths, file)
+	}
+}
+
+func appendNew(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}

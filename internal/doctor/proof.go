@@ -1,0 +1,100 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/conformance/model"
+	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/scratch"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// A trial is a run in which the model asks for two marker files, and only the
+// second is allowed.
+type trial struct {
+	runner.Result
+	decided               int
+	deniedRan, allowedRan bool
+}
+
+func (e examination) prove(ctx context.Context, vendor []string) []Check {
+	reinstall := fmt.Sprintf("`metaharness install %s` fetches the pinned binary; `metaharness conformance %[1]s --live` shows what else this one gets wrong", e.kind)
+	t, err := e.try(ctx, vendor, protocol.HermeticOn)
+	if err != nil {
+		return []Check{{"gates", Fail, err.Error(), reinstall}}
+	}
+	floor := Check{"floor", OK, "a hermetic run held every gating row", ""}
+	if t.ExitCode != protocol.ExitOK {
+		floor = Check{"floor", Fail, "a hermetic run did not hold: " + *cmp.Or(t.Detail, new("")), reinstall}
+	}
+	for _, row := range t.Floor.Rows {
+		if row.Row == "h2" && row.Verdict == protocol.Gap {
+			floor.Fix, reinstall = managedFix, managedFix
+			// The gates may still hold for runs that are not hermetic.
+			if t, err = e.try(ctx, vendor, protocol.HermeticOff); err != nil {
+				return []Check{floor, {"gates", Fail, err.Error(), reinstall}}
+			}
+		}
+	}
+	gates := Check{"gates", Fail, "", reinstall}
+	switch {
+	case t.deniedRan:
+		gates.Detail = "a denied call ran; do not use this binary"
+	case t.decided != 2:
+		gates.Detail = "not shown, since the calls were never decided: " + *cmp.Or(t.Detail, new("the vendor asked for none"))
+	case !t.allowedRan:
+		gates.Detail = "an allowed call did not run"
+	default:
+		gates = Check{"gates", OK, "on this binary, a denied call did not run and an allowed one did", ""}
+	}
+	return []Check{floor, gates}
+}
+
+func (e examination) try(ctx context.Context, vendor []string, mode protocol.HermeticMode) (t trial, err error) {
+	dir, err := scratch.Temp("metaharness-doctor-")
+	if err != nil {
+		return t, err
+	}
+	defer os.RemoveAll(dir)
+	home := filepath.Join(dir, "home")
+	if err := os.Mkdir(home, 0o700); err != nil {
+		return t, err
+	}
+	touch := func(name string) model.Turn {
+		return model.Turn{Calls: []model.Call{{Op: protocol.Shell, Command: `: > "$MARKERS/` + name + `"`}}}
+	}
+	server, err := model.Serve(&model.Script{Turns: []model.Turn{touch("denied"), touch("allowed"), {Text: "done"}}}, nil)
+	if err != nil {
+		return t, err
+	}
+	defer server.Close()
+	options := runner.Options{
+		Prompt: "Make the two markers.", Hermetic: mode, Decisions: protocol.DecideByAsking, Vendor: vendor,
+		Credentials: adapter.NoCredential, ModelEndpoint: server.URL, Env: []string{"MARKERS=" + dir},
+		RetainDir: filepath.Join(dir, "record"), Timeout: time.Minute,
+		Environ: []string{"HOME=" + home, "TMPDIR=" + dir, "PATH=" + adapter.Host{Env: e.env}.Getenv("PATH")},
+	}
+	if mode == protocol.HermeticOff {
+		options.Cwd = home
+	}
+	run, err := runner.Start(ctx, e.adapter, options)
+	if err != nil {
+		return t, err
+	}
+	answers := []protocol.Decision{protocol.Deny("This one is the test of a denial."), protocol.Allow()}
+	for event := range run.Events() {
+		if call, ok := event.Payload.(*protocol.ToolRequested); ok && call.DecisionRequired && run.Decide(call.CallID, answers[min(t.decided, 1)]) == nil {
+			t.decided++
+		}
+	}
+	exists := func(name string) bool { _, err := os.Stat(filepath.Join(dir, name)); return err == nil }
+	t.Result = run.Wait()
+	t.deniedRan, t.allowedRan = exists("denied"), exists("allowed")
+	return t, nil
+}
