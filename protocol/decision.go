@@ -12,8 +12,8 @@ import (
 // A Decision answers one call.
 type Decision struct {
 	Kind   DecisionKind    `json:"decision"`
-	Reason string          `json:"reason,omitempty"`         // of a denial; the model reads it
-	Input  json.RawMessage `json:"input,omitzero,omitempty"` // of a replacement
+	Reason string          `json:"reason,omitempty"` // of a denial; the model reads it
+	Input  json.RawMessage `json:"input,omitzero"`   // of a replacement
 }
 
 // A DecisionKind is one of the four answers.

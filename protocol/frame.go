@@ -68,7 +68,7 @@ type Handoff struct {
 	Handoff string          `json:"handoff" jsonschema:"enum=none,enum=artifact,enum=structured_answer"`
 	Name    string          `json:"name,omitempty"`
 	Kind    string          `json:"kind,omitempty"`
-	Schema  json.RawMessage `json:"schema,omitzero,omitempty"`
+	Schema  json.RawMessage `json:"schema,omitzero"`
 }
 
 // MarshalJSON spells out the null kind of an artifact, as the digest needs.

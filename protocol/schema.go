@@ -113,7 +113,7 @@ func refineField(object *jsonschema.Schema, field reflect.StructField, inFrame b
 	property := object.Properties.Value(name)
 	refine(property, field.Type, inFrame)
 	nilable := slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Map}, field.Type.Kind())
-	if inFrame && (nilable || field.Type == reflect.TypeFor[Handoff]()) {
+	if options != "" || inFrame && (nilable || field.Type == reflect.TypeFor[Handoff]()) {
 		object.Required = slices.DeleteFunc(object.Required, func(key string) bool { return key == name })
 	}
 	if (nilable || options != "") && property.Type != "" {

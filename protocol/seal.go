@@ -114,6 +114,9 @@ func (f *Frame) normal() plainFrame {
 	normal := plainFrame(*f)
 	normal.Operations = sortedOperations(f.Operations)
 	normal.Handoff.Handoff = cmp.Or(f.Handoff.Handoff, "none")
+	if string(f.Handoff.Schema) == "null" {
+		normal.Handoff.Schema = nil
+	}
 	return normal
 }
 
