@@ -5,6 +5,11 @@
 // it. Expectations are JSON that names only what matters: an object may have
 // more keys, a string that begins with ~ is a part of the string, and
 // "(absent)" is a key that is left out.
+//
+// The transcripts of Claude's replay vectors were recorded from Claude Code
+// 2.1.240 against the scripted model. Each leaves out its first two lines, the
+// replies to the handshake, which hold the vendor's own prose. A vector with
+// any other edit says so in its reason.
 package conformance
 
 import (

@@ -2,6 +2,7 @@
 package jsonmatch
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -47,7 +48,7 @@ func differ(path string, want, got jsontext.Value) error {
 	if got == nil {
 		got = jsontext.Value("absent")
 	}
-	return fmt.Errorf("%s is %s, want %s", strings.TrimPrefix(path, "."), text.Line(string(got), 400), text.Line(string(want), 400))
+	return fmt.Errorf("%s is %s, want %s", cmp.Or(strings.TrimPrefix(path, "."), "the value"), text.Line(string(got), 400), text.Line(string(want), 400))
 }
 
 func matchObject(path string, want, got jsontext.Value) error {
