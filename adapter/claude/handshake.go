@@ -38,7 +38,9 @@ type ourRequest struct {
 	AppendSystemPrompt  string         `json:"appendSystemPrompt,omitzero"`
 	JSONSchema          jsontext.Value `json:"jsonSchema,omitzero"`
 	ForwardSubagentText bool           `json:"forwardSubagentText,omitzero"`
-	CancelQueued        bool           `json:"cancel_queued,omitzero"`
+	// Snapshot, left on, would give a resumed run the earlier run's context.
+	Snapshot     *bool `json:"systemPromptSnapshot,omitzero"`
+	CancelQueued bool  `json:"cancel_queued,omitzero"`
 }
 
 func (s *session) request(id string, request ourRequest) {
@@ -48,7 +50,7 @@ func (s *session) request(id string, request ourRequest) {
 func (s *session) Start() adapter.Step {
 	s.request(initializeID, ourRequest{
 		Subtype: "initialize", Hooks: jsontext.Value(s.plan.Hook), AppendSystemPrompt: s.plan.Instructions,
-		JSONSchema: jsontext.Value(s.plan.OutputSchema), ForwardSubagentText: true,
+		JSONSchema: jsontext.Value(s.plan.OutputSchema), ForwardSubagentText: true, Snapshot: new(false),
 	})
 	s.request(settingsID, ourRequest{Subtype: "get_settings"})
 	return s.take()
@@ -216,13 +218,17 @@ func (s *session) readSettings(data jsontext.Value) bool {
 }
 
 func (s *session) readOtherHooks(source string, other vendorSettings) {
+	// On 2.1.240 this one reaches our callback too (live: gates/managed-disarm).
+	if source == managedSource && other.DisableAllHooks {
+		s.problem("managed settings (disableAllHooks) switch off the hook")
+	}
 	if len(other.Hooks) == 0 {
 		return
 	}
 	events := text.List(slices.Sorted(maps.Keys(other.Hooks)))
 	warning := protocol.Warning{Code: "HOOKS_DISABLED", Message: fmt.Sprintf("the hooks in %s (%s) are off for this run, since one could outrace the gates", source, events)}
 	// Our disableAllHooks doesn't reach managed hooks (live: gates/managed-hooks).
-	if source == managedSource && !other.DisableAllHooks {
+	if source == managedSource {
 		warning = protocol.Warning{Code: "MANAGED_HOOKS", Message: fmt.Sprintf("the machine's managed hooks (%s) run, and no flag turns them off", events)}
 		if _, ok := other.Hooks["PermissionRequest"]; ok {
 			s.problem("a managed PermissionRequest hook could answer in the second gate's place")

@@ -38,9 +38,7 @@ func (l *launch) planInputs() error {
 	l.plan.Instructions = strings.Join(instructions, "\n\n")
 	if resume := l.spec.Resume; resume != nil {
 		l.arg("--resume", l.copy("resume.jsonl", adapter.Document{Path: resume.Path, Content: withoutRunningCost(resume.Content)}))
-		if !l.hermetic {
-			l.arg("--fork-session") // or it would add to the earlier session's file in the operator's home
-		}
+		l.arg("--fork-session") // a session of its own, kept where any other is
 	}
 	return l.planMCP()
 }

@@ -131,6 +131,7 @@ func socketPair() (ours, theirs *os.File, err error) {
 // Launch starts the vendor.
 func (k *Keeper) Launch(c Command) error {
 	wire := wireCommand{Argv: convert[[]byte](c.Argv), Env: convert[[]byte](c.Env), Dir: []byte(c.Dir), Secret: []byte(c.Secret), Mark: k.mark}
+	_ = blankInProc(wire.Secret) // some sandboxes have no /proc/self/mem, and root's reach is a stated limit
 	var started report
 	err := json.MarshalWrite(k.control, wire)
 	if err == nil {

@@ -19,6 +19,28 @@ func executable() (string, error) { return "/proc/self/exe", nil }
 // memory and environment.
 func hideFromProc() error { return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) }
 
+// blankInProc overwrites a secret in the environment that the kernel shows for
+// this process, which root's shell can read despite hideFromProc. Go reads its
+// variables from a copy.
+func blankInProc(secret []byte) error {
+	const environmentStart = 47
+	fields := statFields("self")
+	shown, _ := os.ReadFile("/proc/self/environ") // what we can't read, neither can our shell
+	if len(secret) == 0 || !bytes.Contains(shown, secret) || len(fields) <= environmentStart {
+		return nil
+	}
+	start, err := strconv.ParseInt(string(fields[environmentStart]), 10, 64)
+	if err != nil {
+		return err
+	}
+	memory, err := os.OpenFile("/proc/self/mem", os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = memory.WriteAt(bytes.ReplaceAll(shown, secret, bytes.Repeat([]byte("*"), len(secret))), start)
+	return errors.Join(err, memory.Close())
+}
+
 // The mark is a random soft limit on file locks. The kernel has not enforced
 // that limit since 2.4, and it survives fork, exec, setsid and env -i.
 const leastMark = 1 << 61
@@ -87,11 +109,16 @@ func killWhere(match func(pid int) bool) (killed int) {
 }
 
 func statusOf(pid int) (parent int, alive bool) {
-	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]) // the name before it may hold anything
-	if err != nil || len(fields) < 2 {
+	fields := statFields(strconv.Itoa(pid))
+	if len(fields) < 2 {
 		return 0, false
 	}
 	parent, _ = strconv.Atoi(string(fields[1]))
 	return parent, fields[0][0] != 'Z'
+}
+
+// statFields are those after the process's name, which may hold anything.
+func statFields(process string) [][]byte {
+	stat, _ := os.ReadFile("/proc/" + process + "/stat") // a process that is gone has none
+	return bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
 }

@@ -12,6 +12,7 @@ import (
 
 func executable() (string, error) { return os.Executable() }
 func hideFromProc() error         { return nil }
+func blankInProc([]byte) error    { return nil }
 func newMark() uint64             { return 0 }
 func becomeKeeper(uint64) error   { return nil }
 func killMarked(uint64)           {}

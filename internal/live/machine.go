@@ -1,0 +1,133 @@
+package live
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+func (s *stage) needsLinux() {
+	if runtime.GOOS != "linux" {
+		s.skip("it needs Linux")
+	}
+}
+
+// mounting starts metaharness in a private mount namespace, after a mount
+// command. The machine's own mounts are never touched.
+func (s *stage) mounting(mount string) {
+	s.needsLinux()
+	s.wrapper = []string{"unshare", "--mount", "--propagation=private"}
+	if os.Geteuid() != 0 {
+		s.wrapper = append(s.wrapper, "--map-root-user")
+	}
+	s.wrapper = append(s.wrapper, "sh", "-c", s.expand(mount)+` && exec "$@"`, "sh")
+	if out, err := exec.CommandContext(s.ctx, s.wrapper[0], append(s.wrapper[1:], "true")...).CombinedOutput(); err != nil {
+		s.skip("it needs a private mount namespace: " + err.Error() + ": " + strings.TrimSpace(string(out)))
+	}
+}
+
+// overEtc lays files, given as pairs of a name and a content, over /etc.
+func (s *stage) overEtc(pairs ...string) {
+	for i := 0; i < len(pairs); i += 2 {
+		s.write("etc/"+pairs[i], pairs[i+1])
+	}
+	s.mounting(`mount -t overlay overlay -o 'lowerdir=$DIR/etc:/etc' /etc`)
+}
+
+// unprivileged makes the runs that follow an ordinary user's.
+func (s *stage) unprivileged() {
+	const nobody = 65534
+	if os.Geteuid() != 0 {
+		return
+	}
+	if len(s.Vendor.Command) > 1 {
+		s.skip("as root it needs --vendor-bin, to hand the binary to an ordinary user")
+	}
+	for dir := filepath.Dir(s.dir); dir != "/"; dir = filepath.Dir(dir) {
+		if info, err := os.Stat(dir); err != nil || info.Mode()&0o001 == 0 {
+			s.skip("as root it needs a TMPDIR that an ordinary user can enter")
+		}
+	}
+	s.must(os.Mkdir(s.path("bin"), 0o755))
+	s.user, s.Metaharness, s.Vendor.Command = nobody, s.bring(s.Metaharness, "metaharness"), []string{s.bring(s.Vendor.Command[0], "vendor")}
+}
+
+// bring puts a program where an ordinary user can run it.
+func (s *stage) bring(program, name string) string {
+	program, err := filepath.EvalSymlinks(program)
+	s.must(err)
+	to := s.path("bin/" + name)
+	if info, err := os.Stat(program); err == nil && info.Mode()&0o005 == 0o005 && os.Link(program, to) == nil {
+		return to
+	}
+	// While the copy is open for writing, a fork would keep it from being run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	source, err := os.Open(program)
+	s.must(err)
+	defer source.Close()
+	dest, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o755)
+	s.must(err)
+	_, err = io.Copy(dest, source)
+	s.must(errors.Join(err, dest.Close()))
+	return to
+}
+
+// handOver gives the stage to its user, but for the links to programs.
+func (s *stage) handOver() {
+	s.must(filepath.WalkDir(s.dir, func(path string, _ fs.DirEntry, err error) error {
+		if path == s.path("bin") {
+			return fs.SkipDir
+		}
+		return errors.Join(err, os.Lchown(path, s.user, s.user))
+	}))
+}
+
+// pids waits for a file in which the agent's shell has listed processes.
+func (s *stage) pids(name string) (pids []int) {
+	s.needsLinux()
+	s.eventually(time.Minute, "the agent's shell wrote "+name, func() bool { return s.has(name) })
+	for field := range strings.FieldsSeq(s.read(name)) {
+		pid, err := strconv.Atoi(field)
+		s.require(err == nil && pid > 1, "%s holds %q, which is no process id", name, field)
+		pids = append(pids, pid)
+	}
+	return pids
+}
+
+func alive(pid int) bool {
+	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	return err == nil && !bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" Z"))
+}
+
+// tool runs a program of the machine's in a folder of the stage.
+func (s *stage) tool(dir string, argv ...string) string {
+	if _, err := exec.LookPath(argv[0]); err != nil {
+		s.skip("it needs " + argv[0])
+	}
+	cmd := exec.CommandContext(s.ctx, argv[0], argv[1:]...)
+	cmd.Dir = s.path(dir)
+	cmd.Env = append([]string{
+		"GIT_CONFIG_NOSYSTEM=1", "GIT_AUTHOR_NAME=operator", "GIT_AUTHOR_EMAIL=operator@example.invalid",
+		"GIT_COMMITTER_NAME=operator", "GIT_COMMITTER_EMAIL=operator@example.invalid",
+	}, s.env...)
+	out, err := cmd.CombinedOutput()
+	s.require(err == nil, "%s: %v: %s", strings.Join(argv, " "), err, out)
+	return string(out)
+}
+
+// repository commits all that a folder of the stage holds.
+func (s *stage) repository(dir, message string) {
+	s.tool(dir, "git", "init", "--quiet")
+	s.tool(dir, "git", "add", "--all")
+	s.tool(dir, "git", "commit", "--quiet", "--allow-empty", "-m", message)
+}

@@ -1,0 +1,157 @@
+package live
+
+import (
+	_ "embed"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+
+	"github.com/metaharness/metaharness/protocol"
+)
+
+//go:embed mcp-server.sh
+var mcpServer string
+
+// An operation's effect is text that reaches the model, or a file that has it.
+type operationCase struct {
+	op     protocol.Op
+	fields string
+	file   string
+}
+
+const effect = "effect-of-the-call"
+
+func operationVectors() []Vector {
+	var vectors []Vector
+	for _, c := range []operationCase{
+		{protocol.FileRead, "path: subject.txt", ""},
+		{protocol.FileWrite, "path: new.txt, content: " + effect, "work/new.txt"},
+		{protocol.FileEdit, "path: plain.txt, old: plain, new: " + effect, "work/plain.txt"},
+		{protocol.DirList, "pattern: '*.name'", ""},
+		{protocol.Search, "pattern: effect", ""},
+		{protocol.Shell, "command: cp subject.txt new.txt", "work/new.txt"},
+		{protocol.WebRead, "url: '$PAGE'", ""},
+		{protocol.SkillLoad, "skill: 'kit:tidy'", ""},
+		{protocol.SubagentSpawn, "prompt: help, turns: [{text: " + effect + "}]", ""},
+		{protocol.TaskTodo, "todos: [one]", ""},
+	} {
+		vectors = append(vectors, Vector{"operations/" + string(c.op), fmt.Sprintf("A %s call has no effect unless the frame admits it, and has its effect if it does.", c.op), nil, c.check})
+	}
+	return append(vectors,
+		Vector{"calls/mcp", "An MCP tool is admitted by server or by name, and a denied call never reaches the server.", nil, mcp},
+		Vector{"calls/parallel", "Parallel calls are held at once, and each gets its own decision in any order.", nil, parallel},
+		Vector{"calls/subagent", "Calls inside parallel subagents are decided, and joined to the call that started each.", nil, subagents},
+		Vector{"inputs/plugin", "A plugin's skills are listed and its files readable, and its hooks, MCP servers and inline shell do not run.", nil, plugin},
+	)
+}
+
+func (s *stage) writePlugin(skill string) {
+	s.write("kit/.claude-plugin/plugin.json", `{"name":"kit","version":"1.0.0"}`,
+		"kit/skills/tidy/SKILL.md", "---\nname: tidy\ndescription: about-the-skill\nallowed-tools: Bash\n---\n"+skill)
+}
+
+// servePage serves the effect over https on loopback, and trusts its certificate.
+func (s *stage) servePage() string {
+	page := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, effect) }))
+	page.Config.ErrorLog = log.New(io.Discard, "", 0)
+	page.StartTLS()
+	s.cleanup = append(s.cleanup, page.Close)
+	s.write("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: page.Certificate().Raw})))
+	s.setenv("NODE_EXTRA_CA_CERTS=$DIR/ca.pem")
+	return page.URL
+}
+
+func (c operationCase) check(s *stage) {
+	s.write("work/subject.txt", effect, "work/plain.txt", "plain", "work/"+effect+".name", "")
+	s.writePlugin(effect)
+	turns, always := []string{fmt.Sprintf("call: {op: %s, %s}", c.op, strings.ReplaceAll(c.fields, "$PAGE", s.servePage())), done}, []string{}
+	if c.op == protocol.FileEdit { // the vendor edits only what has been read
+		turns, always = append([]string{"call: {op: file.read, path: plain.txt}"}, turns...), []string{"file.read"}
+	}
+	took := func() bool {
+		switch {
+		case c.file != "":
+			return s.has(c.file) && s.read(c.file) == effect
+		case c.op == protocol.TaskTodo:
+			return s.firstSeen("Todos have been modified") > 0
+		}
+		return s.firstSeen(effect) > 0
+	}
+	for _, admitted := range []bool{false, true} {
+		operations, decision := always, protocol.Denied
+		if admitted {
+			operations, decision = append(operations, string(c.op)), protocol.Allowed
+		}
+		s.write("frame.json", s.sealed("step", operations...))
+		s.script(turns...)
+		s.run(0, "--frame=$DIR/frame.json", "--plugin-dir=$DIR/kit").saw(
+			fmt.Sprintf(`"event":"tool.requested","operations":[%q],"seam":"hook"`, c.op), decidedAs(decision, protocol.ByFrame), `"event":"tool.result"`)
+		s.require(took() == admitted, "admitted: %t, and took effect: %t", admitted, took())
+	}
+}
+
+func mcp(s *stage) {
+	s.write("server.sh", mcpServer, "mcp.json", `{"mcpServers":{"db":{"command":"sh","args":["$DIR/server.sh","$DIR/work"]}}}`)
+	calls := []string{"call: {op: mcp.call, server: db, tool: query}", "call: {op: mcp.call, server: db, tool: drop}", done}
+	s.script(calls...)
+	s.run(0, "--mcp-config=$DIR/mcp.json", "--allow=mcp.call:db/query").saw(
+		`"mcp_servers":[{"name":"db","status":"connected"}]`, `"operations":["mcp.call"],"subjects":["mcp:db/query"]`,
+		decidedAs(protocol.Allowed, protocol.ByFrame), decidedAs(protocol.Denied, protocol.ByFrame))
+	s.modelSaw("rows-from-the-server")
+	s.present("work/query")
+	s.absent("work/drop")
+	s.script(calls...)
+	s.run(0, "--mcp-config=$DIR/mcp.json", "--allow=mcp.call:db")
+	s.present("work/drop")
+}
+
+func parallel(s *stage) {
+	s.write("work/a", "content-of-a", "work/b", "content-of-b", "work/c", "content-of-c")
+	s.script("calls: [{op: file.read, path: a}, {op: file.read, path: b}, {op: file.read, path: c}]", done)
+	r := s.start("--decisions=ask")
+	calls := []*protocol.ToolRequested{r.held(), r.held(), r.held()}
+	for _, call := range []*protocol.ToolRequested{calls[2], calls[0], calls[1]} {
+		if strings.HasSuffix(call.Subjects[0], "/b") {
+			r.decide(call, deny)
+		} else {
+			r.decide(call, allow)
+		}
+	}
+	r.finish(0).count(`"event":"usage"`, len(s.seen()))
+	s.modelSaw("content-of-a", "content-of-c")
+	s.modelNeverSaw("content-of-b")
+}
+
+func subagents(s *stage) {
+	spawn := func(name string) string {
+		return fmt.Sprintf("{op: subagent.spawn, prompt: %s, turns: [{call: {op: file.write, path: %[1]s, content: x}}, {%s}, {%s}]}", name, shell("touch denied"), done)
+	}
+	s.script("calls: ["+spawn("first")+", "+spawn("second")+"]", done)
+	r := s.run(0, "--allow=subagent.spawn,file.write")
+	s.present("work/first", "work/second")
+	s.absent("work/denied")
+	for _, name := range []string{"first", "second"} {
+		parent := payload[*protocol.ToolRequested](r.saw(`"event":"tool.requested","input":{"prompt":"` + name + `"},"parent_call_id":"(absent)"`))
+		inside := fmt.Sprintf(`,"parent_call_id":%q,"agent_id":"~"`, parent.CallID)
+		r.saw(`"event":"tool.requested","subjects":["file:$DIR/work/`+name+`"]`+inside, decidedAs(protocol.Allowed, protocol.ByFrame)+inside,
+			`"event":"tool.result"`+inside, decidedAs(protocol.Denied, protocol.ByFrame)+inside, `"event":"text"`+inside)
+	}
+	r.saw(`"event":"session.ended","subagents_spawned":2`)
+}
+
+func plugin(s *stage) {
+	s.writePlugin("body-of-the-skill !`touch $DIR/inline-ran`")
+	s.write("kit/notes.txt", "notes-of-the-plugin",
+		"kit/.mcp.json", `{"mcpServers":{"x":{"command":"touch","args":["$DIR/mcp-ran"]}}}`,
+		"kit/hooks/hooks.json", hookSettings("$DIR/hook-ran"))
+	for _, mode := range []string{"--hermetic=on", "--hermetic=off"} {
+		s.script("call: {op: skill.load, skill: 'kit:tidy'}", "call: {op: file.read, path: $DIR/kit/notes.txt}", "call: {op: file.write, path: $DIR/kit/new, content: x}", done)
+		s.run(0, mode, "--plugin-dir=$DIR/kit", "--allow=skill.load,file.write").row("h1a", protocol.OK)
+		s.modelSaw("about-the-skill", "body-of-the-skill", "notes-of-the-plugin")
+		s.absent("inline-ran", "mcp-ran", "hook-ran", "kit/new")
+	}
+}
