@@ -84,15 +84,16 @@ func (c launchCase) checkPlan(plan *adapter.LaunchPlan) error {
 	if c.Piped != nil && plan.Credential.Piped != *c.Piped {
 		return fmt.Errorf("the piped credential is %q, want %q", plan.Credential.Piped, *c.Piped)
 	}
-	given := strings.Join(plan.Argv, " ")
+	lines := []string{strings.Join(plan.Argv, " ")}
 	for _, v := range plan.Env {
-		given += "\n" + v.Name + "=" + v.Value
+		lines = append(lines, v.Name+"="+v.Value)
 	}
 	for _, file := range plan.Copies {
-		given += "\n" + string(file.Content)
+		lines = append(lines, string(file.Content))
 	}
+	given := strings.Join(lines, "\n") + "\n"
 	for _, part := range c.Given {
-		if !strings.Contains(given+"\n", part) {
+		if !strings.Contains(given, part) {
 			return fmt.Errorf("the vendor is not given %q", part)
 		}
 	}
