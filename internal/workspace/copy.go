@@ -16,13 +16,22 @@ import (
 
 // copyWorkTree copies every file, the ignored ones too since builds need them.
 // Each repository in it gets a git directory that points nowhere else.
-func copyWorkTree(ctx context.Context, source, dest string, skip []string) error {
-	return copyTree(ctx, source, dest, func(path, target string) (handled bool, err error) {
+func copyWorkTree(ctx context.Context, source, dest string, skip []string) (inward []link, err error) {
+	err = copyTree(ctx, source, dest, func(path, target string) (handled bool, err error) {
 		if filepath.Base(path) == ".git" {
 			return true, copyGitDir(ctx, path, target)
 		}
-		return slices.Contains(skip, path), nil
+		if slices.Contains(skip, path) {
+			return true, nil
+		}
+		if given, err := os.Readlink(path); err == nil {
+			if moved := rehome(given, source, dest); moved != given {
+				inward = append(inward, link{target, given, moved})
+			}
+		}
+		return false, nil
 	})
+	return inward, err
 }
 
 func copyTree(ctx context.Context, source, dest string, intercept func(path, target string) (handled bool, err error)) error {
@@ -68,38 +77,41 @@ func copyFile(path, target string, info fs.FileInfo) error {
 	return errors.Join(err, to.Close(), os.Chtimes(target, info.ModTime(), info.ModTime()))
 }
 
-// copyLink keeps a link into the original from leading back there.
 func copyLink(path, target, source, dest string) error {
-	link, err := os.Readlink(path)
+	given, err := os.Readlink(path)
 	if err != nil {
 		return err
 	}
-	if resolved, err := realpath.Resolve(link); err == nil && realpath.Within(source, resolved) {
-		link = filepath.Join(dest, strings.TrimPrefix(resolved, source))
-	}
-	return os.Symlink(link, target)
+	return os.Symlink(rehome(given, source, dest), target)
 }
 
-// copyGitDir makes a whole git directory from dotGit, which may be one, or the
-// file by which a linked worktree or a submodule points at its own.
-func copyGitDir(ctx context.Context, dotGit, dest string) error {
+// gitDirs finds a work tree's own git directory and the one that it shares with
+// others. dotGit may be that directory, or the file by which a linked worktree
+// or a submodule points at it.
+func gitDirs(dotGit string) (own, common string, ok bool) {
 	own, err := realpath.Resolve(dotGit)
-	if err != nil {
-		return err
-	}
 	if pointed, ok := pointer(own, "gitdir:", filepath.Dir(dotGit)); ok {
 		own = pointed
 	}
-	if info, err := os.Stat(own); err != nil || !info.IsDir() {
+	if info, absent := os.Stat(own); err != nil || absent != nil || !info.IsDir() {
+		return "", "", false
+	}
+	if common, linked := pointer(filepath.Join(own, "commondir"), "", own); linked {
+		return own, common, true
+	}
+	return own, own, true
+}
+
+// copyGitDir makes a whole git directory from dotGit.
+func copyGitDir(ctx context.Context, dotGit, dest string) error {
+	own, common, ok := gitDirs(dotGit)
+	if !ok {
 		return nil // a dead pointer is no repository, and the copy does without
 	}
-	common, linked := pointer(filepath.Join(own, "commondir"), "", own)
-	if !linked {
-		common = own
-	}
+	linked := own != common
 	// The main worktree's own state is not the linked one's.
 	mainOnly := []string{"HEAD", "index", "config.worktree", "logs/HEAD", "info/sparse-checkout", "MERGE_HEAD", "CHERRY_PICK_HEAD", "rebase-merge", "rebase-apply"}
-	err = copyTree(ctx, common, dest, func(path, _ string) (bool, error) {
+	err := copyTree(ctx, common, dest, func(path, _ string) (bool, error) {
 		name := strings.TrimPrefix(path, common+"/")
 		return name == "worktrees" || name == "modules" || strings.HasSuffix(name, ".lock") || linked && slices.Contains(mainOnly, name), nil
 	})
@@ -128,12 +140,17 @@ func pointer(file, label, relativeTo string) (string, bool) {
 	return path, err == nil
 }
 
+// squeezed is a configuration file in lower case, with no white space.
+func squeezed(file string) string {
+	content, _ := os.ReadFile(file) // an absent file sets nothing
+	return strings.ToLower(strings.Join(strings.Fields(string(content)), ""))
+}
+
 // detach removes the settings that would tie a git directory to another tree.
 func detach(ctx context.Context, gitDir string) error {
 	for _, name := range []string{"config", "config.worktree"} {
 		file := filepath.Join(gitDir, name)
-		content, _ := os.ReadFile(file) // an absent file sets nothing
-		settings := strings.ToLower(strings.Join(strings.Fields(string(content)), ""))
+		settings := squeezed(file)
 		for key, present := range map[string]string{"core.worktree": "worktree=", "core.bare": "bare=true"} {
 			if !strings.Contains(settings, present) {
 				continue

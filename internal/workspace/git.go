@@ -26,7 +26,7 @@ func (g git) with(env ...string) git {
 }
 
 func (g git) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.compression=0", "-c", "core.fsync=none", "-c", "gc.auto=0"}, args...)...)
+	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.compression=0", "-c", "core.fsync=none", "-c", "gc.auto=0", "-c", "core.protectNTFS=false"}, args...)...)
 	cmd.Env = append([]string{
 		"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_ATTR_NOSYSTEM=1",
 		"GIT_AUTHOR_NAME=metaharness", "GIT_AUTHOR_EMAIL=agent@metaharness.invalid",
@@ -54,5 +54,18 @@ func (g git) run(ctx context.Context, stdin string, args ...string) (string, err
 // list runs `git ls-files`.
 func (g git) list(ctx context.Context, args ...string) ([]string, error) {
 	out, err := g.run(ctx, "", append([]string{"ls-files", "-z", "--exclude-standard"}, args...)...)
-	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
+	return records(out), err
+}
+
+func records(out string) []string {
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
+}
+
+// updateIndex runs `git update-index` on records, if there are any.
+func (g git) updateIndex(ctx context.Context, records []string, args ...string) error {
+	if len(records) == 0 {
+		return nil
+	}
+	_, err := g.run(ctx, strings.Join(records, "\x00")+"\x00", append([]string{"update-index", "-z"}, args...)...)
+	return err
 }

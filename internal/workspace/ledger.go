@@ -3,18 +3,14 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"crypto/sha1"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-)
-
-// These two objects exist in every SHA-1 repository.
-const (
-	emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
-	emptyBlob = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 )
 
 // A ledger is our own git directory over the working folder. Whatever the agent
@@ -23,12 +19,19 @@ type ledger struct {
 	git    git
 	gitDir string
 	opened bool
+	// format is the hash of the source's repository, since `git apply` wants its
+	// own kind in a binary patch.
+	format string
 	first  string
+
+	nested  []string        // the repositories within the folder
+	wanted  []string        // files to record, whatever rule ignores them
+	ignored map[string]bool // the files and folders that the first tree left out
 }
 
 func newLedger(private, workDir string) *ledger {
 	gitDir := filepath.Join(private, "ledger.git")
-	return &ledger{gitDir: gitDir, git: git{workDir, []string{"GIT_DIR=" + gitDir, "GIT_WORK_TREE=" + workDir}}}
+	return &ledger{gitDir: gitDir, format: "sha1", ignored: map[string]bool{}, git: git{workDir, []string{"GIT_DIR=" + gitDir, "GIT_WORK_TREE=" + workDir}}}
 }
 
 func (l *ledger) open(ctx context.Context, ignores string) error {
@@ -36,7 +39,7 @@ func (l *ledger) open(ctx context.Context, ignores string) error {
 		return nil
 	}
 	l.opened = true
-	if _, err := l.git.run(ctx, "", "init", "--quiet", "--template=", "--object-format=sha1"); err != nil {
+	if _, err := l.git.run(ctx, "", "init", "--quiet", "--template=", "--object-format="+l.format); err != nil {
 		return err
 	}
 	// The patch is of the bytes on disk, whatever .gitattributes would convert.
@@ -44,6 +47,15 @@ func (l *ledger) open(ctx context.Context, ignores string) error {
 		appendInfo(l.gitDir, "attributes", "* -text -filter -ident !eol !diff !working-tree-encoding\n"),
 		appendInfo(l.gitDir, "exclude", ignores+"\n"),
 	)
+}
+
+// empty names the empty object of a kind, which git knows without storing it.
+func (l *ledger) empty(kind string) string {
+	object := []byte(kind + " 0\x00")
+	if l.format == "sha256" {
+		return fmt.Sprintf("%x", sha256.Sum256(object))
+	}
+	return fmt.Sprintf("%x", sha1.Sum(object))
 }
 
 func appendInfo(gitDir, name, lines string) error {
@@ -70,59 +82,11 @@ func (l *ledger) recordFirst(ctx context.Context) (err error) {
 	for i, path := range ignored {
 		// A folder is also listed when all that it holds so far is ignored.
 		if holdsNext := i+1 < len(ignored) && strings.HasSuffix(path, "/") && strings.HasPrefix(ignored[i+1], path); !holdsNext {
+			l.ignored[strings.TrimSuffix(path, "/")] = true
 			rules.WriteString("/" + literal.Replace(path) + "\n")
 		}
 	}
 	return appendInfo(l.gitDir, "exclude", rules.String())
-}
-
-// snapshot records the folder as a tree. Of the files that the folder's own
-// repository tracks despite an ignore rule, it adds those not in source.
-func (l *ledger) snapshot(ctx context.Context, source string) (string, error) {
-	// An index that is absent or that we can't read tracks nothing.
-	tracked, _ := l.git.with("GIT_INDEX_FILE="+filepath.Join(l.git.dir, ".git/index")).list(ctx, "--cached", "--ignored")
-	tracked = slices.DeleteFunc(tracked, func(path string) bool {
-		_, notInSource := os.Lstat(filepath.Join(source, path))
-		info, err := os.Lstat(filepath.Join(l.git.dir, path))
-		return err != nil || info.IsDir() || source != "" && notInSource == nil
-	})
-	if len(tracked) > 0 {
-		if _, err := l.git.run(ctx, strings.Join(tracked, "\x00")+"\x00", "update-index", "--add", "--replace", "-z", "--stdin"); err != nil {
-			return "", err
-		}
-	}
-	if err := l.enterNestedRepositories(ctx); err != nil {
-		return "", err
-	}
-	if _, err := l.git.run(ctx, "", "add", "--all"); err != nil {
-		return "", err
-	}
-	return l.git.run(ctx, "", "write-tree")
-}
-
-// enterNestedRepositories makes git see the files of a repository within the
-// folder, instead of a link to its commit. Git enters any folder that its index
-// has an entry in, and `add --all` then drops the entry as deleted.
-func (l *ledger) enterNestedRepositories(ctx context.Context) error {
-	for entered := map[string]bool{}; ; {
-		untracked, err := l.git.list(ctx, "--others")
-		if err != nil {
-			return err
-		}
-		var entries strings.Builder
-		for _, path := range untracked {
-			if strings.HasSuffix(path, "/") && !entered[path] {
-				entered[path] = true
-				entries.WriteString("100644 " + emptyBlob + "\t" + path + ".metaharness-absent\x00")
-			}
-		}
-		if entries.Len() == 0 {
-			return nil
-		}
-		if _, err := l.git.run(ctx, entries.String(), "update-index", "--add", "--replace", "-z", "--index-info"); err != nil {
-			return err
-		}
-	}
 }
 
 func (l *ledger) diff(ctx context.Context, source, prefix string, out io.Writer) error {
@@ -131,14 +95,14 @@ func (l *ledger) diff(ctx context.Context, source, prefix string, out io.Writer)
 		return err
 	}
 	return l.git.stream(ctx, nil, out, "diff-tree", "-r", "-p", "--binary", "--full-index", "--no-renames",
-		"--src-prefix=a/"+prefix, "--dst-prefix=b/"+prefix, cmp.Or(l.first, emptyTree), last)
+		"--src-prefix=a/"+prefix, "--dst-prefix=b/"+prefix, cmp.Or(l.first, l.empty("tree")), last)
 }
 
 // foundRepository gives a folder that has no repository one whose only commit
 // is the first tree, so that the agent can diff and commit.
 func (l *ledger) foundRepository(ctx context.Context, ignores string) error {
 	own, gitDir := git{dir: l.git.dir}, filepath.Join(l.git.dir, ".git")
-	if _, err := own.run(ctx, "", "init", "--quiet", "--template=", "--object-format=sha1", "--initial-branch=main"); err != nil {
+	if _, err := own.run(ctx, "", "init", "--quiet", "--template=", "--object-format="+l.format, "--initial-branch=main"); err != nil {
 		return err
 	}
 	keepAll := func(string, string) (bool, error) { return false, nil }

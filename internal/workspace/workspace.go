@@ -3,7 +3,6 @@
 package workspace
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +20,7 @@ type Workspace struct {
 	source string // empty for a folder that started with nothing but seeds
 	seeds  map[string]string
 	prefix string // the source's path within the repository around it
+	inward []link
 	ledger *ledger
 }
 
@@ -29,7 +29,7 @@ type Options struct {
 	Source  string            // the folder to copy, resolved; or empty
 	Seeds   map[string]string // files for a workspace with no source
 	Skip    []string          // folders within Source that are not copied
-	Dir     string            // where the agent works
+	Dir     string            // where the agent works, resolved
 	Private string            // for our own bookkeeping, outside Dir
 }
 
@@ -45,26 +45,35 @@ func Create(ctx context.Context, o Options) (*Workspace, error) {
 	if _, err := exec.LookPath("git"); err != nil {
 		return nil, errors.New("git is needed to record a workspace's changes; install it, or work in place with --cwd")
 	}
-	if err := copyWorkTree(ctx, o.Source, o.Dir, append(o.Skip, o.Dir, o.Private)); err != nil {
+	var err error
+	if w.inward, err = copyWorkTree(ctx, o.Source, o.Dir, append([]string{o.Dir, o.Private}, o.Skip...)); err != nil {
 		return nil, err
 	}
-	_, noRepository := os.Lstat(filepath.Join(o.Dir, ".git"))
-	var ignores string
-	if noRepository != nil {
-		w.prefix, ignores = surroundings(o.Source)
-	} else if exclude, err := os.ReadFile(filepath.Join(o.Dir, ".git/info/exclude")); err == nil {
-		ignores = string(exclude)
+	return w, w.withLinksAsGiven(func() error { return w.recordFirst(ctx) })
+}
+
+func (w *Workspace) recordFirst(ctx context.Context) error {
+	around := surroundingsOf(w.source)
+	if w.prefix = around.prefix; around.sha256 {
+		w.ledger.format = "sha256"
 	}
-	if err := w.ledger.open(ctx, ignores); err != nil {
-		return nil, err
+	if err := w.ledger.open(ctx, around.ignores); err != nil {
+		return err
+	}
+	if around.prefix != "" {
+		for _, path := range w.ledger.trackedBy(ctx, around.gitDir) {
+			if below, ok := strings.CutPrefix(path, around.prefix); ok {
+				w.ledger.wanted = append(w.ledger.wanted, below)
+			}
+		}
 	}
 	if err := w.ledger.recordFirst(ctx); err != nil {
-		return nil, err
+		return err
 	}
-	if noRepository != nil {
-		return w, w.ledger.foundRepository(ctx, ignores)
+	if _, err := os.Lstat(filepath.Join(w.dir, ".git")); err == nil {
+		return nil
 	}
-	return w, nil
+	return w.ledger.foundRepository(ctx, around.ignores)
 }
 
 func (w *Workspace) plantSeeds() error {
@@ -90,7 +99,7 @@ func (w *Workspace) untouched() bool {
 		}
 		files++
 		seed, seeded := w.seeds[strings.TrimPrefix(path, w.dir+"/")]
-		if !seeded || !entry.Type().IsRegular() {
+		if info, err := entry.Info(); err != nil || !seeded || !info.Mode().IsRegular() || info.Mode()&0o100 != 0 {
 			return fs.ErrExist
 		}
 		if content, err := os.ReadFile(path); err != nil || string(content) != seed {
@@ -109,15 +118,26 @@ func (w *Workspace) Apply(ctx context.Context, patch []byte) error {
 	if err := w.ledger.open(ctx, ""); err != nil {
 		return err
 	}
-	apply := func(args ...string) error {
+	apply := func(args ...string) (string, error) {
 		strip := fmt.Sprintf("-p%d", 1+strings.Count(w.prefix, "/"))
-		return w.ledger.git.stream(ctx, bytes.NewReader(patch), io.Discard, append([]string{"apply", "--whitespace=nowarn", strip}, args...)...)
+		return w.ledger.git.run(ctx, string(patch), append([]string{"apply", "--whitespace=nowarn", strip}, args...)...)
 	}
-	err := apply()
-	if err != nil && apply("--reverse", "--check") == nil {
+	return w.withLinksAsGiven(func() error {
+		counts, err := apply("--apply", "--numstat", "-z")
+		if err != nil {
+			if _, notThere := apply("--reverse", "--check"); notThere == nil {
+				return nil
+			}
+			return err
+		}
+		// What that run tracked despite an ignore rule belongs in this one's patch too.
+		for _, record := range records(counts) {
+			if fields := strings.SplitN(record, "\t", 3); len(fields) == 3 {
+				w.ledger.wanted = append(w.ledger.wanted, fields[2])
+			}
+		}
 		return nil
-	}
-	return err
+	})
 }
 
 // Patch writes the final tree against the first, for `git apply` in the source.
@@ -132,54 +152,5 @@ func (w *Workspace) Patch(ctx context.Context, out io.Writer) error {
 	if err := w.ledger.open(ctx, ""); err != nil {
 		return err
 	}
-	return w.ledger.diff(ctx, w.source, w.prefix, out)
-}
-
-// surroundings finds the repository that a folder is part of. It returns the
-// folder's path in it, by which `git apply` goes, and the ignore rules that
-// reach down from above.
-func surroundings(source string) (prefix, ignores string) {
-	for dir := source; dir != "/"; {
-		prefix, dir = filepath.Base(dir)+"/"+prefix, filepath.Dir(dir)
-		if rules, err := os.ReadFile(filepath.Join(dir, ".gitignore")); err == nil {
-			ignores = rulesBelow(string(rules), prefix) + ignores
-		}
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-			return prefix, ignores
-		}
-	}
-	return "", ""
-}
-
-// rulesBelow rewrites ignore rules for the subfolder at prefix.
-func rulesBelow(rules, prefix string) string {
-	var kept strings.Builder
-	for line := range strings.Lines(rules) {
-		rule, negated := strings.CutPrefix(strings.TrimRight(line, "\r\n"), "!")
-		if strings.Contains(strings.TrimSuffix(rule, "/"), "/") {
-			var reaches bool
-			if rule, reaches = descend(strings.TrimPrefix(rule, "/"), prefix); !reaches {
-				continue
-			}
-		}
-		if negated {
-			kept.WriteString("!")
-		}
-		kept.WriteString(rule + "\n")
-	}
-	return kept.String()
-}
-
-func descend(rule, prefix string) (string, bool) {
-	for folder := range strings.SplitSeq(strings.TrimSuffix(prefix, "/"), "/") {
-		first, rest, _ := strings.Cut(rule, "/")
-		if first == "**" {
-			return rule, true
-		}
-		if match, _ := filepath.Match(first, folder); !match || rest == "" {
-			return "", false
-		}
-		rule = rest
-	}
-	return "/" + rule, true
+	return w.withLinksAsGiven(func() error { return w.ledger.diff(ctx, w.source, w.prefix, out) })
 }
