@@ -41,6 +41,9 @@ func Parse(data []byte) (Node, error) {
 	if err != nil {
 		return Node{}, err
 	}
+	if root := fromJSON(data); root != nil {
+		return Node{root, &document{}}, nil
+	}
 	var root, another yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	if err = decoder.Decode(&root); errors.Is(err, io.EOF) {
@@ -89,18 +92,15 @@ func (n Node) IsNull() bool { return n.node.ShortTag() == "!!null" }
 func (n Node) is(kind yaml.Kind, want string) bool {
 	if n.node.Kind != kind {
 		n.Fail("want %s here", want)
-	} else if n.node.Anchor != "" && n.holds(n.node, 0) {
+	} else if n.node.Anchor != "" && n.holds(n.node) {
 		n.Fail("the anchor &%s holds itself", n.node.Anchor)
 	}
 	return n.doc.err == nil
 }
 
-func (n Node) holds(node *yaml.Node, depth int) bool {
-	n.doc.visited++
-	if node.Alias == n.node || n.doc.visited > maxNodes || depth > 1000 {
-		return true
-	}
-	return slices.ContainsFunc(node.Content, func(child *yaml.Node) bool { return n.holds(child, depth+1) })
+func (n Node) holds(node *yaml.Node) bool {
+	n.doc.visited++ // the next child reports it, if this was too many
+	return node.Alias == n.node || slices.ContainsFunc(node.Content, n.holds)
 }
 
 // String returns a scalar as it was written, so that `yes` and `007` are text.
@@ -193,6 +193,8 @@ func (n Node) JSON() json.RawMessage {
 		members := map[string]json.RawMessage{}
 		n.Each(func(key, value Node) { members[key.String()] = value.JSON() })
 		value = members
+	case (tag == "!!int" || tag == "!!float") && json.Valid([]byte(n.node.Value)):
+		return json.RawMessage(n.node.Value) // with all its digits
 	case tag == "!!null" || tag == "!!bool" || tag == "!!int" || tag == "!!float":
 		if err := n.node.Decode(&value); err != nil {
 			n.Fail("%v; quote it if it is text", err)
