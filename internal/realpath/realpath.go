@@ -51,11 +51,15 @@ func Resolve(path string) (string, error) {
 
 // Abs resolves a path that may be relative to the current folder.
 func Abs(path string) (string, error) {
-	abs, err := filepath.Abs(path)
+	if filepath.IsAbs(path) {
+		return Resolve(path)
+	}
+	// filepath.Abs would take ".." off the name of a link that led here.
+	cwd, err := os.Getwd()
 	if err != nil {
 		return "", err
 	}
-	return Resolve(abs)
+	return Resolve(cwd + "/" + path)
 }
 
 // Within reports whether the clean path is dir or lies below it.

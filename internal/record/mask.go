@@ -28,6 +28,8 @@ func NewMasker(secrets []string) Masker {
 		quoted, _ := jsontext.AppendQuote(nil, secret) // invalid UTF-8 is replaced, as the vendor would
 		m = append(m, quoted[1:len(quoted)-1], []byte(secret))
 	}
+	// One secret may hold another, and must not be left half masked.
+	slices.SortStableFunc(m, func(a, b []byte) int { return len(b) - len(a) })
 	return slices.CompactFunc(m, bytes.Equal)
 }
 

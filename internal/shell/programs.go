@@ -2,6 +2,7 @@
 package shell
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,11 +26,42 @@ func Programs(script string) []string {
 	var programs []string
 	syntax.Walk(file, func(node syntax.Node) bool {
 		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 {
-			if name := call.Args[0].Lit(); name != "" && !slices.Contains(programs, name) {
+			if name := literal(call.Args[0].Parts, unquotedEscape); name != "" && !slices.Contains(programs, name) {
 				programs = append(programs, name)
 			}
 		}
 		return true
 	})
 	return programs
+}
+
+// What a backslash escapes, outside double quotes and within them.
+var (
+	unquotedEscape = regexp.MustCompile(`\\(.)`)
+	quotedEscape   = regexp.MustCompile("\\\\([$`\"\\\\])")
+)
+
+// literal is a word without its quoting, or empty if a part is computed.
+func literal(parts []syntax.WordPart, escape *regexp.Regexp) string {
+	var word strings.Builder
+	for _, part := range parts {
+		switch part := part.(type) {
+		case *syntax.Lit:
+			word.WriteString(escape.ReplaceAllString(part.Value, "$1"))
+		case *syntax.SglQuoted:
+			if part.Dollar {
+				return ""
+			}
+			word.WriteString(part.Value)
+		case *syntax.DblQuoted:
+			quoted := literal(part.Parts, quotedEscape)
+			if quoted == "" && len(part.Parts) > 0 {
+				return ""
+			}
+			word.WriteString(quoted)
+		default:
+			return ""
+		}
+	}
+	return word.String()
 }
