@@ -1,0 +1,31 @@
+package main
+
+import (
+	"bytes"
+	"testing"
+
+	"github.com/metaharness/metaharness/adapter/claude"
+	"github.com/metaharness/metaharness/hermetic/runner"
+)
+
+func TestStatistics(t *testing.T) {
+	values := []float64{40, 10, 30, 20}
+	got := [...]float64{median(values), median(values[1:]), percentile(values, 50), percentile(values, 99), percentile(values[:1], 50)}
+	if want := [...]float64{25, 20, 20, 40, 40}; got != want {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+// A line that became opaque would be timed on a cheaper path.
+func TestTranscriptIsMappedWhole(t *testing.T) {
+	transcript, _ := transcriptOf(3, 100_000)
+	var events bytes.Buffer
+	closed, err := runner.Replay(claude.Adapter{}, bytes.NewReader(transcript), &events)
+	if err != nil {
+		t.Fatal(err)
+	}
+	count := func(name string) int { return bytes.Count(events.Bytes(), []byte(`"event":"`+name+`"`)) }
+	if closed.ExitCode != 0 || count("opaque") != 0 || count("tool.result") != 3 || count("usage") != 3 {
+		t.Errorf("exit code %d, with the events\n%.2000s", closed.ExitCode, &events)
+	}
+}

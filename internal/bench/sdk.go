@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/metaharness/metaharness/internal/xdg"
+)
+
+// sdkVersions are the Agent SDK's releases that go with the vendor's.
+var sdkVersions = map[string]string{"2.1.240": "0.3.240", "2.1.358": "0.3.358"}
+
+//go:embed sdk.mjs
+var sdkHost []byte
+
+// An sdkReport is what sdk.mjs prints.
+type sdkReport struct {
+	Hooks int     `json:"hooks"`
+	Peak  float64 `json:"peak"`
+}
+
+func readSDKReport(output []byte) (report sdkReport, err error) {
+	err = json.Unmarshal(output, &report)
+	return report, err
+}
+
+// installSDK returns the host's script. The optional dependencies that it leaves
+// out are the SDK's own copies of the vendor's binary.
+func installSDK(ctx context.Context, vendorVersion string) (string, error) {
+	version, ok := sdkVersions[vendorVersion]
+	if !ok {
+		return "", fmt.Errorf("no Agent SDK is listed for %s; add it to sdkVersions", vendorVersion)
+	}
+	cache, err := xdg.Cache(os.Getenv)
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(cache, "bench", "agent-sdk-"+version)
+	script := filepath.Join(dir, "sdk.mjs")
+	if _, err := os.Stat(script); err != nil { // it is written last
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return "", err
+		}
+		spec := "@anthropic-ai/claude-agent-sdk@" + version
+		fmt.Fprintf(os.Stderr, "fetching %s with npm\n", spec)
+		npm := exec.CommandContext(ctx, "npm", "install", "--prefix", dir, "--omit=optional", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error", spec)
+		if output, err := npm.CombinedOutput(); err != nil {
+			return "", fmt.Errorf("npm could not install %s: %w\n%s", spec, err, output)
+		}
+	}
+	return script, os.WriteFile(script, sdkHost, 0o600)
+}

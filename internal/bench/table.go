@@ -1,0 +1,31 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+)
+
+// table prints a heading and a table's head. Rows follow as they are measured.
+func table(title string, columns ...string) {
+	fmt.Printf("\n### %s\n\n| %s |\n|%s\n", title, strings.Join(columns, " | "), strings.Repeat("---|", len(columns)))
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// percentile goes by the nearest rank.
+func percentile(values []float64, p float64) float64 {
+	return slices.Sorted(slices.Values(values))[int(math.Ceil(p*float64(len(values))/100))-1]
+}
+
+// megabytes is the median of sizes in bytes, of which NaN is one that could not be read.
+func megabytes(sizes []float64) string {
+	if slices.ContainsFunc(sizes, math.IsNaN) {
+		return "not readable"
+	}
+	return fmt.Sprintf("%.1f MB", median(sizes)/1e6)
+}
