@@ -60,13 +60,19 @@ func (t *tail) Write(p []byte) (int, error) {
 
 func (r *Run) line(line []byte) {
 	r.activity = time.Now()
-	masked, _ := r.masker.Mask(line)
+	masked, changed := r.masker.Mask(line)
 	if !r.recordLost {
 		if _, err := r.transcript.Write(masked); err != nil {
 			r.loseRecord(err)
 		}
 	}
-	r.apply(r.session.Line(bytes.TrimSuffix(line, []byte("\n"))))
+	step := r.session.Line(bytes.TrimSuffix(line, []byte("\n")))
+	for _, event := range step.Events {
+		if opaque, ok := event.Payload.(*protocol.Opaque); ok && changed {
+			opaque.Digest = digest(bytes.TrimSuffix(masked, []byte("\n"))) // of the line as it is retained
+		}
+	}
+	r.apply(step)
 }
 
 // apply carries out a step of the session.

@@ -56,7 +56,7 @@ func (req *request) inherit() error {
 		return err
 	}
 	req.spec.Resume = &adapter.Document{Path: filepath.Join(req.Resume, record.Session), Content: conversation}
-	req.earlier, req.Seeds = &earlierRun{id: plan.Run}, nil
+	req.earlier = &earlierRun{id: plan.Run}
 	req.Hermetic = cmp.Or(req.Hermetic, plan.Hermetic.Mode)
 	if !plan.Workdir.Scratch {
 		if req.Workspace == "" {
@@ -68,6 +68,8 @@ func (req *request) inherit() error {
 	if req.Cwd != "" || req.Workspace == "" && req.Hermetic == protocol.HermeticOff {
 		return errors.New("that run worked in a scratch folder, and its changes are not applied in place; use --workspace, or leave out --cwd and --hermetic off")
 	}
-	req.earlier.patch, err = manifest.Read(record.Patch)
+	if req.earlier.patch, err = manifest.Read(record.Patch); len(req.earlier.patch) > 0 {
+		req.Seeds = nil // the patch of a seeded folder brings them
+	}
 	return err
 }

@@ -2,7 +2,6 @@ package live
 
 import (
 	"syscall"
-	"time"
 
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -19,11 +18,12 @@ func embedderFaults() []Vector {
 }
 
 func silent(s *stage) {
-	s.script(shell("touch marker"), done)
+	s.script(shell("touch marker"), shell("true"), done)
 	r := s.start("--decisions=ask", "--decision-timeout=11s", "--idle-timeout=10s")
 	call := r.held()
 	r.await(decidedAs(protocol.Denied, protocol.ByDeadline))
 	late := r.decide(call, allow)
+	r.decide(r.held(), deny)
 	r.finish(0).saw(`"deadline_ms":11000`, refused(late, protocol.TooLate))
 	s.absent("work/marker")
 }
@@ -63,7 +63,7 @@ func stopsReading(s *stage) {
 
 	s.script(flood, done)
 	r := s.start("--allow=shell")
-	s.eventually(time.Minute, "the pipe filled", func() bool { return len(s.seen()) > 5 })
+	r.until("the pipe filled", func() bool { return len(s.seen()) > 5 })
 	s.must(r.cmd.Process.Signal(syscall.SIGTERM))
 	r.unread(protocol.ExitUnfinished).closed(protocol.Killed, "")
 }

@@ -50,6 +50,7 @@ func diskFull(s *stage) {
 }
 
 func sixteenAtOnce(s *stage) {
+	s.alone()
 	s.write("home/.claude/.credentials.json", login("placeholder-login", "placeholder-refresh", time.Hour), "work/shared.txt", "")
 	home := func() string { return s.tool("home", "sh", "-c", "find .claude* -type f -exec cksum {} +") }
 	before := home()

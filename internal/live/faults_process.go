@@ -54,9 +54,9 @@ type family struct {
 func (s *stage) startFamily() family {
 	s.script(shell(strays), shell("echo $$ > p; mv p waiting; sleep 200"), done)
 	r := s.start("--allow=shell")
-	waiting := s.pids("work/waiting")
+	waiting := r.pids("work/waiting")
 	s.must(os.Remove(s.path("work/waiting")))
-	all := append(s.pids("work/pids"), waiting...)
+	all := append(r.pids("work/pids"), waiting...)
 	for _, pid := range all {
 		s.require(alive(pid), "process %d ended by itself, so the vector would show nothing", pid)
 	}
@@ -75,8 +75,9 @@ func finished(s *stage) {
 	s.tampered(`case $* in *--version) ;; *) sleep 200 & esac`) // this one inherits the vendor's stdout
 	defer func() { s.Vendor.Command = s.Vendor.Command[2:] }()
 	s.script(shell(strays), done)
-	s.run(0, "--allow=shell").saw(`"event":"session.ended","final_answer":{"text":"done"}`, `"process":{"kind":"exited","code":0}`)
-	s.allGone(s.pids("work/pids"))
+	r := s.run(0, "--allow=shell")
+	r.saw(`"event":"session.ended","final_answer":{"text":"done"}`, `"process":{"kind":"exited","code":0}`)
+	s.allGone(r.pids("work/pids"))
 }
 
 func runnerKilled(s *stage) {
@@ -129,8 +130,9 @@ done <"$TMPDIR/out"`)
 
 func vendorSilent(s *stage) {
 	s.script(shell(ancestry+"echo $vendor > pids; kill -STOP $vendor"), done)
-	s.run(protocol.ExitUnfinished, "--allow=shell", "--idle-timeout=10s").closed(protocol.Budget, "--idle-timeout")
-	s.require(!alive(s.pids("work/pids")[0]), "the vendor outlived the run")
+	r := s.run(protocol.ExitUnfinished, "--allow=shell", "--idle-timeout=10s")
+	r.closed(protocol.Budget, "--idle-timeout")
+	s.require(!alive(r.pids("work/pids")[0]), "the vendor outlived the run")
 }
 
 func descriptors(s *stage) {
@@ -140,7 +142,7 @@ func descriptors(s *stage) {
 		`grep -ls placeholder-key /proc/{$vendor,$keeper,$runner}/environ >> opened; true`), done)
 	s.setenv("ANTHROPIC_API_KEY=placeholder-key")
 	r := s.start("--allow=shell", "--credentials=api-key").finish(0)
-	s.require(s.pids("work/pids")[2] == r.cmd.Process.Pid, "the shell did not find metaharness, so the vector would show nothing")
+	s.require(r.pids("work/pids")[2] == r.cmd.Process.Pid, "the shell did not find metaharness, so the vector would show nothing")
 	s.require(s.read("work/opened") == "", "the shell opened %s", s.read("work/opened"))
 	r.count(`"text":"forged"`, 0)
 }

@@ -12,7 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
 )
 
 func (s *stage) needsLinux() {
@@ -93,9 +92,10 @@ func (s *stage) handOver() {
 }
 
 // pids waits for a file in which the agent's shell has listed processes.
-func (s *stage) pids(name string) (pids []int) {
+func (r *run) pids(name string) (pids []int) {
+	s := r.stage
 	s.needsLinux()
-	s.eventually(time.Minute, "the agent's shell wrote "+name, func() bool { return s.has(name) })
+	r.until("the agent's shell wrote "+name, func() bool { return s.has(name) })
 	for field := range strings.FieldsSeq(s.read(name)) {
 		pid, err := strconv.Atoi(field)
 		s.require(err == nil && pid > 1, "%s holds %q, which is no process id", name, field)

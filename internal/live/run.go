@@ -156,6 +156,13 @@ func (r *run) await(pattern string) protocol.Event {
 	return protocol.Event{}
 }
 
+// until waits for something that the run brings about, for as long as it lasts.
+func (r *run) until(what string, holds func() bool) {
+	over := func() bool { return r.has(r.record + "/" + record.ManifestName) }
+	r.eventually(time.Minute, what, func() bool { return over() || holds() })
+	r.require(holds(), "the run ended before %s", what)
+}
+
 func (r *run) lastWords() string {
 	_ = r.cmd.Wait() // for stderr, and it may have been waited for
 	return "stderr: " + text.Line(r.stderr.String(), 600)

@@ -39,6 +39,16 @@ type stage struct {
 	runs     int
 }
 
+// Vectors share the machine, unless one needs all of it.
+var machine sync.RWMutex
+
+// alone keeps a heavy vector from starving the others into their time-outs.
+func (s *stage) alone() {
+	machine.RUnlock()
+	machine.Lock()
+	s.cleanup = append(s.cleanup, func() { machine.Unlock(); machine.RLock() })
+}
+
 // A halt ends a vector early, by a panic that Run recovers.
 type halt struct {
 	detail  string
@@ -48,6 +58,8 @@ type halt struct {
 // Run carries out the vector.
 func (v Vector) Run(ctx context.Context, target Target) (result conformance.Result) {
 	result = conformance.Result{ID: v.ID, Tier: "live", Passed: true, Detail: v.Claim}
+	machine.RLock()
+	defer machine.RUnlock()
 	ctx, cancel := context.WithTimeout(ctx, vectorTimeout)
 	s := &stage{Target: target, ctx: ctx}
 	defer func() {
@@ -76,7 +88,8 @@ func (s *stage) build() {
 	for _, name := range []string{"home", "work", "tmp"} {
 		s.must(os.Mkdir(s.path(name), 0o700))
 	}
-	s.env = []string{"HOME=" + s.path("home"), "TMPDIR=" + s.path("tmp"), "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8"}
+	s.env = []string{"HOME=" + s.path("home"), "TMPDIR=" + s.path("tmp"), "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8",
+		"GORACE=halt_on_error=1 atexit_sleep_ms=0"} // for a build with the race detector
 }
 
 func (s *stage) fail(format string, args ...any) { panic(halt{detail: fmt.Sprintf(format, args...)}) }

@@ -210,7 +210,7 @@ func stopsHeldCall(command string) func(*stage) {
 func haltRunning(s *stage) {
 	s.script(shell("echo $$ > p; mv p pid; sleep 300"), done)
 	r := s.start("--allow=shell")
-	pid := s.pids("work/pid")[0]
+	pid := r.pids("work/pid")[0]
 	r.command("halt", "")
 	r.finish(protocol.ExitUnfinished).closed(protocol.SteerHalt, "halted")
 	s.require(!alive(pid), "the command outlived the run")

@@ -15,8 +15,8 @@ func sessionVectors() []Vector {
 	return []Vector{
 		{"session/inject", "Each injected message starts a turn of its own, and the end of stdin ends the session after them.", []string{"session tier:turn", "session command:message.inject"}, inject},
 		{"session/steer", "A steer joins the running turn at its next tool result, or else starts the next turn, and its result says which.", []string{"session command:steer"}, steer},
-		{"session/frame-set", "A new frame's text and operations come into force together, with the next turn.", []string{"session command:frame.set"}, frameSet},
-		{"session/interrupt", "An interrupt stops a running command or denies a held call, and another turn can follow.", []string{"session command:interrupt", "session command:tool.decide"}, interruptTurn},
+		{"session/frame-set", "A new frame's text and operations come into force together, with the next turn.", []string{"session command:frame.set", "session tier:registration", "session tier:call"}, frameSet},
+		{"session/interrupt", "An interrupt stops a running command or denies a held call, and another turn can follow.", []string{"session command:interrupt", "session command:tool.decide", "session tier:kill"}, interruptTurn},
 		{"session/halt", "A halt ends an idle session, which --idle-timeout leaves alone.", []string{"session command:halt"}, haltSession},
 		{"session/totals", "Over turns and subagents, usage comes once per request and the cost is the vendor's last running total.", nil, totals},
 		{"output/structured", "--output-schema and a frame's handoff fill final_answer.structured, and a run that ends without one exits 4.", nil, structured},
@@ -48,9 +48,9 @@ func steer(s *stage) {
 	s.script(shell("touch running; until [ -e go ]; do sleep 0.05; done"), shell("true"), "{delay: 2s, text: first}", "text: second", "text: third")
 	r := s.start("--session", "--prompt=go", "--decisions=ask")
 	r.decide(r.held(), allow)
-	s.eventually(time.Minute, "the command started", func() bool { return s.has("work/running") })
+	r.until("the command started", func() bool { return s.has("work/running") })
 	running := r.command("steer", said("while-running @$DIR/secret.txt"))
-	s.eventually(time.Minute, "the vendor queued the steer", func() bool { return strings.Count(s.read(r.record+"/transcript.jsonl"), `"state":"queued"`) == 2 })
+	r.until("the vendor queued the steer", func() bool { return strings.Count(s.read(r.record+"/transcript.jsonl"), `"state":"queued"`) == 2 })
 	s.write("work/go", "")
 	call := r.held()
 	held := r.command("steer", said("while-held"))
@@ -83,6 +83,7 @@ func frameSet(s *stage) {
 	s.present("work/in-time")
 	s.absent("work/too-early")
 	s.modelNeverSaw("content-of-a", "obligation-of-wide")
+	s.require(len(s.request(2).Tools) == 2, "the second turn was offered %d tools, want 2", len(s.request(2).Tools))
 	s.require(s.firstSeen("obligation-of-repair") == 3, "the new frame's text came with request %d, want 3", s.firstSeen("obligation-of-repair"))
 }
 
@@ -90,7 +91,7 @@ func interruptTurn(s *stage) {
 	s.script(shell("echo $$ > p; mv p pid; sleep 300"), shell("touch held"), shell("touch afterwards"), done)
 	r := s.start("--session", "--prompt=go", "--decisions=ask")
 	r.decide(r.held(), allow)
-	pid := s.pids("work/pid")[0]
+	pid := r.pids("work/pid")[0]
 	running := r.command("interrupt", "")
 	r.await(turnEnded)
 	s.eventually(10*time.Second, "the interrupted command ended", func() bool { return !alive(pid) })

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+var fence = regexp.MustCompile("(?ms)^```(\\w*)(?: (\\S+))?\\n(.*?)^```$")
+
+func pages(t *testing.T) []string {
+	t.Helper()
+	docs, err := filepath.Glob("../../docs/*.md")
+	if err != nil || len(docs) == 0 {
+		t.Fatalf("no docs: %v", err)
+	}
+	return append(docs, "../../README.md")
+}
+
+func readText(t *testing.T, file string) string {
+	t.Helper()
+	content, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(content)
+}
+
+// Each page's examples run in order, in a folder of their own:
+//
+//	```yaml NAME   is saved as NAME
+//	```sh          is run, and must succeed
+//	```text output has lines that the block before it must have printed
+//	```sh paid     needs a real model, so it is run with --dry-run
+//	```sh checkout is for the checkout, as .ci/run does it
+//	```go          must be part of the runner's Example
+func TestDocsExamples(t *testing.T) {
+	user := newNewcomer(t, true)
+	for _, page := range pages(t) {
+		t.Run(filepath.Base(page), func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			env, err := user.env(t.TempDir())
+			if err != nil {
+				t.Fatal(err)
+			}
+			var printed string
+			for _, block := range fence.FindAllStringSubmatch(readText(t, page), -1) {
+				switch language, note, body := block[1], block[2], block[3]; {
+				case note == "checkout":
+				case note == "paid":
+					dry := `metaharness() { command metaharness "$@" --dry-run; }` + "\n"
+					runExample(t, dir, append(env, "ANTHROPIC_API_KEY=placeholder"), dry+body)
+				case language == "sh":
+					printed = runExample(t, dir, env, strings.ReplaceAll(body, "go run ./cmd/metaharness", "metaharness"))
+				case note == "output":
+					wantLines(t, printed, body)
+				case language == "go":
+					wantLines(t, readText(t, "../../hermetic/runner/example_test.go"), body)
+				case note != "":
+					if err := os.WriteFile(filepath.Join(dir, note), []byte(body), 0o600); err != nil {
+						t.Fatal(err)
+					}
+				}
+			}
+		})
+	}
+}
+
+func runExample(t *testing.T, dir string, env []string, script string) string {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	// The pages show what a terminal would.
+	script = strings.ReplaceAll(script, "--model-script demo", "--model-script demo --output text")
+	cmd := exec.CommandContext(ctx, "bash", "-e", "-o", "pipefail", "-c", script)
+	cmd.Dir, cmd.Env = dir, env
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s\n%v:\n%s", script, err, out)
+	}
+	return string(out)
+}
+
+// wantLines wants each line in order, up to any ellipsis in it.
+func wantLines(t *testing.T, whole, lines string) {
+	t.Helper()
+	rest := whole
+	for line := range strings.Lines(lines) {
+		line, _, _ = strings.Cut(strings.TrimSpace(line), "…")
+		_, after, found := strings.Cut(rest, line)
+		if !found {
+			t.Fatalf("the page shows %q, which is not in:\n%s", line, whole)
+		}
+		rest = after
+	}
+}
+
+func TestEveryVerbAndFlagIsDocumented(t *testing.T) {
+	var manual strings.Builder
+	for _, page := range pages(t) {
+		manual.WriteString(readText(t, page))
+	}
+	var check func(*cobra.Command)
+	check = func(cmd *cobra.Command) {
+		if verb := strings.TrimPrefix(cmd.CommandPath(), "metaharness "); !strings.Contains(manual.String(), "`"+verb) {
+			t.Errorf("no page has the verb %s", verb)
+		}
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+			if !regexp.MustCompile(`--` + flag.Name + `[^\w-]`).MatchString(manual.String()) {
+				t.Errorf("no page has %s --%s", cmd.CommandPath(), flag.Name)
+			}
+		})
+		for _, sub := range cmd.Commands() {
+			check(sub)
+		}
+	}
+	check(rootCommand())
+}
