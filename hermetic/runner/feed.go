@@ -53,17 +53,20 @@ func (f *feed) update(change func()) {
 	f.changed.Broadcast()
 }
 
+// put leaves the reader asleep until wake, so that it doesn't compete with a
+// reply that is still to be written.
 func (f *feed) put(e entry) {
-	f.update(func() {
-		if f.bytes == 0 {
-			f.progress = time.Now()
-		}
-		if !f.abandoned {
-			f.queue, f.bytes = append(f.queue, e), f.bytes+len(e.line)
-		}
-	})
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.bytes == 0 {
+		f.progress = time.Now()
+	}
+	if !f.abandoned {
+		f.queue, f.bytes = append(f.queue, e), f.bytes+len(e.line)
+	}
 }
 
+func (f *feed) wake()    { f.update(func() {}) }
 func (f *feed) end()     { f.update(func() { f.ended = true }) }
 func (f *feed) abandon() { f.update(f.drop) }
 
@@ -113,7 +116,7 @@ func (f *feed) waitBelow(limit int) (stalled bool) {
 			f.changed.Broadcast()
 			break
 		}
-		alarm := time.AfterFunc(left, func() { f.update(func() {}) })
+		alarm := time.AfterFunc(left, f.wake)
 		f.changed.Wait()
 		alarm.Stop()
 	}

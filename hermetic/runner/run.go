@@ -99,7 +99,7 @@ func Start(ctx context.Context, a adapter.Adapter, options Options) (*Run, error
 	if err := r.launch(ctx); err != nil {
 		return nil, err
 	}
-	r.session, r.toVendor = a.NewSession(r.plan), newOutbox(r.keeper.Stdin)
+	r.session, r.toVendor = a.NewSession(r.plan), &outbox{socket: r.keeper.Stdin}
 	r.locked(func() {
 		r.startClocks()
 		r.apply(r.session.Start())
@@ -175,6 +175,7 @@ func (r *Run) locked(work func()) {
 	if r.sealed {
 		return
 	}
+	defer r.feed.wake()
 	work()
 	if r.refusal != nil {
 		r.stop(adapter.Ending{Reason: protocol.Errored})

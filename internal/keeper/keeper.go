@@ -57,7 +57,7 @@ type Keeper struct {
 
 	// The vendor's stdio are sockets: unlike pipes, they can't be opened
 	// through /proc. Its output ends when its processes are gone.
-	Stdin          io.WriteCloser
+	Stdin          *os.File
 	Stdout, Stderr io.Reader
 
 	cmd     *exec.Cmd
