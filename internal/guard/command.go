@@ -1,0 +1,48 @@
+package guard
+
+// A Command is one program that a script would start, with its wrappers taken
+// off and its words expanded as far as they can be without running anything.
+type Command struct {
+	Name   string // the program, without its folder
+	Args   []Word // without the program
+	Source string // as it was written, for a finding's part
+	Dir    string // empty when it is not known
+
+	Stdin Input
+	// Piped says that its output goes to another command or to a substitution.
+	Piped bool
+
+	Context
+}
+
+// A Word is one argument.
+type Word struct {
+	// Text has quotes removed and variables replaced. A part that could not be
+	// resolved stays as it was written.
+	Text string
+	// Unknown says that a part could not be resolved, and Known is how many bytes
+	// of Text come before the first such part.
+	Unknown bool
+	Known   int
+	// Glob says that the shell would expand Text as a pattern.
+	Glob bool
+}
+
+// An Input is what a command would read on stdin. The zero value is whatever
+// the call itself inherits.
+type Input struct {
+	Given   bool   // by a heredoc, a redirection or a pipe
+	Text    string // when it is known: a heredoc, a file, or the output of echo, printf or cat
+	Unknown bool   // it is given, and Text is not all of it
+}
+
+// A Context is the script around a command.
+type Context interface {
+	// Getenv finds a variable as the command would inherit it.
+	Getenv(name string) (value Word, ok bool)
+	// ReadFile returns a regular file as the command would find it, after what
+	// the script has written so far. An error means that this can't be known.
+	ReadFile(path Word) (string, error)
+	// Shell judges a script that the command would hand to a shell.
+	Shell(script Word)
+}

@@ -1,0 +1,81 @@
+// Package guard is what the guards share. A guard turns a call into findings.
+// It parses, and may read a file that the call names; it executes nothing.
+package guard
+
+import (
+	"slices"
+
+	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// A Rule is a reason code, and what holds for it unless a policy says otherwise.
+type Rule struct {
+	Code    string
+	Verdict protocol.PolicyVerdict
+	Meaning string // for the manual's table
+	Safer   string // for the model, in a sentence
+}
+
+// The rules that every guard may report.
+var (
+	TooLarge = Rule{
+		"INPUT_TOO_LARGE", protocol.VerdictRequireApproval, "the input is past a limit on size or depth, and was not read",
+		"Split it into smaller steps.",
+	}
+	Unreadable = Rule{
+		"INPUT_UNREADABLE", protocol.VerdictRequireApproval, "the call's input can't be read, or can be read in two ways",
+		"Send the call again with the documented fields, each once.",
+	}
+)
+
+// A Site is where a call would run. Its paths are absolute and resolved.
+type Site struct {
+	Dir       string   // the working folder; empty when it is not known
+	Workspace string   // the project's root; empty when there is none
+	Folders   []string // further folders that the work may change
+	Home      string
+	Temp      []string
+
+	// Env looks up a variable that the call will inherit. It is nil, or says
+	// no, when that can't be known: the variable is then unresolved, not empty.
+	Env func(name string) (value string, ok bool)
+
+	// Ours are metaharness's own policy, state and hook settings, which a call
+	// may not change, and Keys those of them that it may not read either.
+	Ours, Keys []string
+	// Protected may not be changed, and Secret may not be read or changed. Both
+	// are doublestar patterns of absolute paths; a match covers all below it.
+	Protected, Secret []string
+
+	// Plan is the JSON of the saved plan that the call itself would apply, when
+	// the surface could get it.
+	Plan []byte
+}
+
+// Limits on what one call can make a report hold.
+const (
+	maxPart    = 200
+	maxPerCode = 20
+)
+
+// A Scan gathers the findings of one call.
+type Scan struct {
+	Site
+	Findings []protocol.Finding
+}
+
+// Report adds a finding with its rule's verdict. The message says what would
+// happen, in a phrase that begins in lower case.
+func (s *Scan) Report(rule Rule, part, message string) {
+	finding := protocol.Finding{Code: rule.Code, Verdict: rule.Verdict, Message: text.Line(message, 2*maxPart), Part: text.Line(part, maxPart), Safer: rule.Safer}
+	alike := 0
+	for _, earlier := range s.Findings {
+		if earlier.Code == rule.Code {
+			alike++
+		}
+	}
+	if alike < maxPerCode && !slices.Contains(s.Findings, finding) {
+		s.Findings = append(s.Findings, finding)
+	}
+}
