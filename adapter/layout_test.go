@@ -17,11 +17,12 @@ var layers = []*regexp.Regexp{
 	regexp.MustCompile(`^adapter$`),
 	vendorAdapter,
 	regexp.MustCompile(`^hermetic$`),
-	regexp.MustCompile(`^internal/(scratch|keeper|sandbox|broker|record|install)(/|$)`),
+	regexp.MustCompile(`^internal/(scratch|keeper|sandbox|broker|record|install|journal|approval)(/|$)`),
 	regexp.MustCompile(`^hermetic/runner$`),
 	regexp.MustCompile(`^conformance(/|$)`),
-	regexp.MustCompile(`^internal/(policy|guard|journal|approval)(/|$)`),
-	regexp.MustCompile(`^internal/(doctor|live|attach|mcpgate|batch|report)(/|$)`),
+	regexp.MustCompile(`^internal/(policy|guard)(/|$)`),
+	regexp.MustCompile(`^(hermetic/policy|internal/gate)$`),
+	regexp.MustCompile(`^internal/(doctor|live|wrap|audit|attach|mcpgate|batch|report)(/|$)`),
 	regexp.MustCompile(`^cmd/`),
 }
 

@@ -54,9 +54,10 @@ type Step struct {
 	Held     []Call           // wait for a decision
 	Released []string         // held calls that the vendor no longer waits for
 
-	Ready bool    // the handshake is over, and its evidence can be judged
-	Abort *Ending // the run must be stopped
-	Done  bool    // the conversation is over: close the vendor's stdin
+	Ready   bool    // the handshake is over, and its evidence can be judged
+	Refusal error   // an input has turned out to be bad: the run must be stopped, as refused
+	Abort   *Ending // the run must be stopped
+	Done    bool    // the conversation is over: close the vendor's stdin
 }
 
 // A Call is a tool call in neutral terms.
@@ -73,6 +74,10 @@ type Call struct {
 	// Answer marks the tool that hands in a structured answer, which every
 	// frame admits.
 	Answer bool
+	// Command is the script of a shell call.
+	Command string
+	// Dir is the folder in which the call would run, or empty if it is not known.
+	Dir string
 	// Paths are the files and folders that a file tool would reach.
 	Paths []PathUse
 	// OutputDir is where the vendor keeps this run's long tool output.
@@ -86,6 +91,14 @@ type Call struct {
 type PathUse struct {
 	Path  string
 	Write bool
+}
+
+// Resources are the names under which a policy can bind the call, from the narrowest.
+func (c Call) Resources() []string {
+	if o := c.Operation; o.Op == protocol.MCPCall {
+		return []string{"mcp:" + o.Server + "/" + o.Tool, "mcp:" + o.Server, "tool:" + c.Name}
+	}
+	return []string{"tool:" + c.Name}
 }
 
 // Requested returns the call's tool.requested event.

@@ -36,6 +36,10 @@ type ToolRequested struct {
 	DecisionRequired bool            `json:"decision_required"`
 	DeadlineMS       *int64          `json:"deadline_ms"` // from now
 	Seam             Seam            `json:"seam"`
+	// Findings are the policy's, whether it is enforced or not.
+	Findings Findings `json:"findings,omitempty"`
+	// ApprovalID is what `metaharness approve` takes, when the policy holds the call.
+	ApprovalID string `json:"approval_id,omitempty"`
 }
 
 // ToolDecided is the decision that took effect. It is in the record before the

@@ -57,6 +57,7 @@ func reflectSchema(v any) *jsonschema.Schema {
 func enumSchema(t reflect.Type) *jsonschema.Schema {
 	for _, values := range []any{
 		Ops(),
+		PolicyVerdicts(),
 		[]DecisionKind{Allowed, Denied, Replaced, Abstained},
 		[]DecisionMode{DecideByFrame, DecideByAsking, DecideByObserve},
 		[]Decider{ByFrame, ByEmbedder, ByDeadline, ByAdapter, ByObserve, ByPolicy, ByPerson},

@@ -50,7 +50,7 @@ func (s *session) request(id string, request ourRequest) {
 func (s *session) Start() adapter.Step {
 	s.request(initializeID, ourRequest{
 		Subtype: "initialize", Hooks: jsontext.Value(s.plan.Hook), AppendSystemPrompt: s.plan.Instructions,
-		JSONSchema: jsontext.Value(s.plan.OutputSchema), ForwardSubagentText: true, Snapshot: new(false),
+		JSONSchema: withoutDialect(s.plan.OutputSchema), ForwardSubagentText: true, Snapshot: new(false),
 	})
 	s.request(settingsID, ourRequest{Subtype: "get_settings"})
 	return s.take()
@@ -235,4 +235,17 @@ func (s *session) readOtherHooks(source string, other vendorSettings) {
 		}
 	}
 	s.startWarnings = append(s.startWarnings, warning)
+}
+
+// withoutDialect leaves out "$schema", since the vendor drops a schema that
+// names any dialect but draft-07 (live: output/structured).
+func withoutDialect(schema []byte) jsontext.Value {
+	var members struct {
+		Dialect jsontext.Value `json:"$schema"`
+		Rest    jsontext.Value `json:",embed"`
+	}
+	if !decode(schema, &members) || members.Rest == nil {
+		return schema
+	}
+	return members.Rest
 }

@@ -60,8 +60,12 @@ func (l *launch) planMCP() error {
 		const shape = `want {"mcpServers":{"NAME":{"command":"…"}}}`
 		var file struct {
 			Servers map[string]struct {
-				Command string `json:"command"`
-				URL     string `json:"url"`
+				Type    string            `json:"type"`
+				Command string            `json:"command"`
+				Args    []string          `json:"args"`
+				Env     map[string]string `json:"env"`
+				URL     string            `json:"url"`
+				Headers map[string]string `json:"headers"`
 			} `json:"mcpServers"`
 		}
 		if err := json.Unmarshal(config.Content, &file); err != nil {
@@ -71,8 +75,12 @@ func (l *launch) planMCP() error {
 			return fmt.Errorf("--mcp-config %s: %s", config.Path, shape)
 		}
 		for _, name := range slices.Sorted(maps.Keys(file.Servers)) {
-			if server := file.Servers[name]; server.Command == "" && server.URL == "" {
+			switch server := file.Servers[name]; {
+			case server.Command == "" && server.URL == "":
 				return fmt.Errorf(`--mcp-config %s: the server %q needs a "command" or a "url"`, config.Path, name)
+			case (server.Type == "" || server.Type == "stdio") && server.Command != "":
+			case server.URL == "" || !slices.Contains([]string{"http", "streamable-http", "sse", "ws"}, server.Type):
+				return fmt.Errorf(`--mcp-config %s: the server %q needs a "type" of http, sse or ws with a "url", or none with a "command"`, config.Path, name)
 			}
 			if earlier, twice := declaredIn[name]; twice {
 				return fmt.Errorf("--mcp-config %s: the server %q is also in %s; rename one", config.Path, name, earlier)

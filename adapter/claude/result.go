@@ -62,6 +62,13 @@ func (s *session) result(line []byte) bool {
 	}
 	s.ended = &protocol.Event{At: record.Timestamp, Payload: ended}
 	s.evidence.Ending = s.ending(record)
+	if ending := s.evidence.Ending; ending != nil && !s.replaying() && s.plan.Session && !s.interrupted && !s.over && ending.Reason != protocol.Completed {
+		s.warn("TURN_UNFINISHED", "%s", ending.Detail)
+		// The budget is the session's, so no later turn could do anything.
+		if valueOf(record.Subtype) == "error_max_budget_usd" {
+			s.over, s.step.Abort = true, ending
+		}
+	}
 	s.endTurn(record.StopReason)
 	return true
 }

@@ -2,6 +2,7 @@ package claude
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -98,9 +99,15 @@ func (s *session) announceSession(record initRecord) {
 		s.emit(&warning)
 	}
 	for _, server := range record.MCPServers {
-		if status := valueOf(server.Status); status != "connected" {
-			s.warn("MCP_NOT_CONNECTED", "the MCP server %q is %q, so the model may lack its tools; try its command by hand", server.Name, status)
+		switch status := valueOf(server.Status); {
+		case status == "failed" && slices.Contains(s.plan.Declared.MCPServers, server.Name):
+			s.step.Refusal = fmt.Errorf("--mcp-config: the server %q failed to start; its command runs in the agent's folder with the run's environment, so give absolute paths, and pass what it needs with --env", server.Name)
+		case status != "connected":
+			s.warn("MCP_NOT_CONNECTED", "the MCP server %q is %q, so the model may lack its tools", server.Name, status)
 		}
+	}
+	if s.plan.OutputSchema != nil && record.Tools != nil && !slices.Contains(record.Tools, answerTool) {
+		s.step.Refusal = errors.New(`the vendor does not take the schema of the structured answer; keep to the keywords and types of JSON Schema draft-07, with none of your own such as "example" or "x-…"`)
 	}
 }
 

@@ -61,7 +61,7 @@ type place struct{ cwd, home string }
 
 // describe puts a call in neutral terms.
 func (s *session) describe(id, name string, input stdjson.RawMessage, at place) adapter.Call {
-	call := adapter.Call{ID: id, Name: name, Input: input, Answer: name == answerTool}
+	call := adapter.Call{ID: id, Name: name, Input: input, Dir: at.cwd, Answer: name == answerTool}
 	if strings.HasPrefix(name, "mcp__") {
 		if call.Operation = mcpOperation(name, s.evidence.MCPServers); call.Operation.Op != "" {
 			call.Subjects = []string{"mcp:" + call.Operation.Server + "/" + call.Operation.Tool}
@@ -85,6 +85,7 @@ func (s *session) describe(id, name string, input stdjson.RawMessage, at place) 
 	case protocol.Search:
 		paths = at.searched(in.Path, in.Glob)
 	case protocol.Shell:
+		call.Command = in.Command
 		for _, program := range shell.Programs(in.Command) {
 			call.Subjects = append(call.Subjects, "proc:"+program)
 		}

@@ -2,6 +2,7 @@ package claude
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -69,7 +70,9 @@ func (s *session) advance() {
 		next.frame, s.frame = s.frame, nil
 		s.opening = new(s.send(next))
 	case s.finishing:
-		s.over, s.step.Done = true, true
+		if s.over, s.step.Done = true, true; s.sent == 0 {
+			s.step.Refusal = errors.New("the session's input ended before any message; give a prompt, or send message.inject")
+		}
 	}
 }
 

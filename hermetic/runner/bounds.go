@@ -19,7 +19,7 @@ type bounds struct {
 	readable []string
 
 	ours           []string // the record, and our state and cache
-	protected      []string // those, the vendor's configuration and the scratch folder
+	protected      []string // those, the vendor's configuration, the scratch folder and the workspace's original
 	exempt         []string // the agent's own parts of the scratch folder
 	protectedNames []string
 }
@@ -40,6 +40,9 @@ func newBounds(req *request, plan *adapter.LaunchPlan) bounds {
 	b.protected = append(slices.Clone(b.ours), plan.Scratch.Root)
 	for _, dir := range plan.ProtectedDirs {
 		b.protected = append(b.protected, resolved(dir))
+	}
+	if source := plan.Workdir.Source; source != "" {
+		b.protected = append(b.protected, source)
 	}
 	if plan.Workdir.Scratch {
 		b.exempt = append(b.exempt, plan.Workdir.Path)
@@ -69,7 +72,7 @@ func (b bounds) reach(call adapter.Call) (reached []adapter.PathUse, reason stri
 			case use.Write && err != nil:
 				return nil, fmt.Sprintf("It is not clear where %s leads (%v), so it was not written. Give the file's own path.", use.Path, err)
 			case use.Write && (b.protects(real) || b.protects(filepath.Clean(spelling))):
-				return nil, fmt.Sprintf("%s is protected: file tools never write .git, the run's home or record, or the agent's own configuration. Leave it as it is, and say what you would change.", use.Path)
+				return nil, fmt.Sprintf("%s is protected: file tools never write .git, the workspace's original, the run's home or record, or the agent's own configuration. Leave it as it is, and say what you would change.", use.Path)
 			}
 			reached = append(reached, adapter.PathUse{Path: real, Write: use.Write})
 		}

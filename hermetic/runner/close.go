@@ -73,11 +73,14 @@ func (r *Run) close(lastWords string) {
 // that its exit code is the true one.
 func (r *Run) seal(verdict func() *protocol.StreamClosed) {
 	entry, recorded := r.write(protocol.Event{Payload: verdict()})
+	var manifest string
+	var err error
 	if !recorded {
 		r.record.Abandon()
-	} else if err := r.record.Seal(); err != nil {
+	} else if manifest, err = r.record.Seal(); err != nil {
 		r.loseRecord(err)
 	}
+	r.closeJournal(verdict(), manifest)
 	if r.recordLost {
 		entry, _ = r.write(protocol.Event{Payload: verdict()})
 	}

@@ -86,7 +86,11 @@ func (r *Run) decide(cmd *protocol.ToolDecide) *protocol.Refusal {
 	case held == nil:
 		return refusal(protocol.UnknownCall, "no call with that id is held; take call_id from a tool.requested event")
 	}
-	if overruled := r.answer(held, cmd); overruled != "" {
+	asked := ruling{cmd.Decision, protocol.ByEmbedder, cmd.By}
+	if r.req.Attended {
+		asked.by = protocol.ByPerson
+	}
+	if overruled := r.answer(held, asked); overruled != "" {
 		return refusal(protocol.Shadowed, "the call was denied instead: %s", overruled)
 	}
 	return nil

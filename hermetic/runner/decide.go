@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/approval"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -36,8 +37,10 @@ var (
 
 type heldCall struct {
 	adapter.Call
-	since    time.Time
-	deadline *time.Timer
+	since      time.Time
+	findings   protocol.Findings
+	approvalID string // set when the policy holds it
+	withdraw   func() // ends the wait for an answer
 }
 
 // An admission is the operations in force.
@@ -59,27 +62,45 @@ func (a admission) covers(call protocol.Operation) bool {
 
 // hold announces a call, and decides it unless someone has to be asked.
 func (r *Run) hold(call adapter.Call) {
-	held := &heldCall{Call: call, since: time.Now()}
+	held := &heldCall{Call: call, since: time.Now(), findings: r.examine(call)}
 	verdict, ask := r.judge(call)
+	abandoned := ask && r.inputClosed
+	wait := r.req.DecisionTimeout
+	switch policy := r.enforced(held.findings); {
+	case verdict.denies() && !ask, !policy.Stops():
+	case policy == protocol.VerdictRequireApproval:
+		ask, wait, held.approvalID = true, r.req.ApprovalTimeout, approval.NewID()
+	default:
+		ask, verdict = false, byPolicy(held.findings, blockedLead)
+	}
 	event, request := call.Requested(protocol.SeamHook)
+	request.Findings, request.ApprovalID = held.findings, held.approvalID
 	if ask {
-		request.DecisionRequired, request.DeadlineMS = true, new(r.req.DecisionTimeout.Milliseconds())
+		request.DecisionRequired, request.DeadlineMS = true, new(wait.Milliseconds())
 	}
 	r.emit(event)
 	switch {
 	case !ask:
 		r.resolve(held, verdict)
-	case r.inputClosed:
+	case abandoned:
 		r.resolve(held, inputClosed)
+	case held.approvalID != "":
+		if err := r.awaitApproval(held); err != nil {
+			r.refuse(err)
+			r.resolve(held, unrecorded)
+			return
+		}
+		r.held = append(r.held, held)
 	default:
 		r.held = append(r.held, held)
-		held.deadline = time.AfterFunc(r.req.DecisionTimeout, func() {
+		deadline := time.AfterFunc(wait, func() {
 			r.locked(func() {
 				if slices.Contains(r.held, held) {
 					r.resolve(r.takeHeld(held.ID), unanswered)
 				}
 			})
 		})
+		held.withdraw = func() { deadline.Stop() }
 	}
 }
 
@@ -121,27 +142,33 @@ func (r *Run) byFrame(call adapter.Call, reached []adapter.PathUse) ruling {
 	return ruling{protocol.Allow(), protocol.ByFrame, ""}
 }
 
-// answer applies the embedder's decision, and returns why it did not stand, if
-// it did not. The call is judged anew, since files may have moved meanwhile.
-func (r *Run) answer(held *heldCall, cmd *protocol.ToolDecide) (overruled string) {
-	asked := ruling{cmd.Decision, protocol.ByEmbedder, cmd.By}
-	if r.req.Attended {
-		asked.by = protocol.ByPerson
+// answer applies someone's decision, and returns why it did not stand, if it
+// did not. The call is judged anew, since files may have moved meanwhile.
+func (r *Run) answer(held *heldCall, asked ruling) (overruled string) {
+	kind := asked.decision.Kind
+	if asked.denies() {
+		asked.decision = protocol.Deny(asked.decision.Reason)
+		return r.resolve(held, asked)
 	}
-	call := held.Call
-	if cmd.Decision.Kind == protocol.Replaced {
-		call = r.session.Describe(held.ID, cmd.Decision.Input)
-		asked.decision = protocol.Replace(call.Input)
+	if kind == protocol.Replaced {
+		held.Call = r.session.Describe(held.ID, asked.decision.Input)
+		asked.decision = protocol.Replace(held.Input)
 	}
-	verdict, open := r.judge(call)
-	switch {
-	case cmd.Decision.Kind == protocol.Abstained:
+	verdict, open := r.judge(held.Call)
+	if kind == protocol.Abstained {
 		r.census.Abstained++
-	case asked.denies():
-		verdict = ruling{protocol.Deny(cmd.Decision.Reason), asked.by, asked.rule}
-	case open:
+	} else if open || !verdict.denies() {
 		verdict = asked
-	default:
+	}
+	findings := r.examine(held.Call)
+	switch policy := r.enforced(findings); {
+	case verdict.denies(), !policy.Stops():
+	case policy != protocol.VerdictRequireApproval:
+		verdict = byPolicy(findings, blockedLead)
+	case kind != protocol.Allowed || !held.covers(findings):
+		verdict = byPolicy(findings, unapprovedLead)
+	}
+	if held.findings = findings; verdict.denies() && kind != protocol.Abstained {
 		overruled = verdict.decision.Reason
 	}
 	return cmp.Or(overruled, r.resolve(held, verdict))
@@ -150,6 +177,9 @@ func (r *Run) answer(held *heldCall, cmd *protocol.ToolDecide) (overruled string
 // resolve releases a call only after its decision is in the record. It returns
 // why an allow became a denial, if it did.
 func (r *Run) resolve(held *heldCall, verdict ruling) (overruled string) {
+	if !r.noteDecision(held, verdict) && !verdict.denies() {
+		verdict, overruled = unrecorded, unrecorded.decision.Reason
+	}
 	decided := &protocol.ToolDecided{
 		CallID: held.ID, Decision: verdict.decision, DecidedBy: verdict.by, By: verdict.rule,
 		Seam: protocol.SeamHook, LatencyMS: time.Since(held.since).Milliseconds(),
@@ -159,10 +189,13 @@ func (r *Run) resolve(held *heldCall, verdict ruling) (overruled string) {
 		r.resolve(held, unrecorded)
 		return unrecorded.decision.Reason
 	}
+	if !verdict.denies() {
+		r.running[held.ID] = held.Name
+	}
 	r.publish(entry)
 	r.count(decided)
 	r.apply(r.session.Decide(held.ID, verdict.decision))
-	return ""
+	return overruled
 }
 
 func (r *Run) count(decided *protocol.ToolDecided) {
@@ -186,7 +219,7 @@ func (r *Run) takeHeld(callID string) *heldCall {
 	}
 	held := r.held[i]
 	r.held = slices.Delete(r.held, i, i+1)
-	held.deadline.Stop()
+	held.withdraw()
 	return held
 }
 

@@ -27,6 +27,8 @@ func (r *Run) pass(event protocol.Event) {
 		r.turnEnded = r.session.Evidence().Ending
 	case *protocol.ToolDecided:
 		r.count(payload)
+	case *protocol.ToolResult:
+		r.noteResult(event, payload)
 	}
 	r.emit(event)
 }

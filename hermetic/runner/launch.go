@@ -14,7 +14,9 @@ import (
 	"github.com/metaharness/metaharness/internal/keeper"
 	"github.com/metaharness/metaharness/internal/record"
 	"github.com/metaharness/metaharness/internal/scratch"
+	"github.com/metaharness/metaharness/internal/text"
 	"github.com/metaharness/metaharness/internal/workspace"
+	"github.com/metaharness/metaharness/protocol"
 )
 
 // launch makes what the plan needs and starts the vendor. On an error it
@@ -32,6 +34,9 @@ func (r *Run) launch(ctx context.Context) (err error) {
 		if r.record != nil {
 			r.record.Discard()
 		}
+		if r.journal != nil {
+			r.journal.Close()
+		}
 		err = errors.Join(err, r.keeper.Close(), scratch.Remove(parent))
 	}()
 	if r.req.KeepWorkspace {
@@ -43,6 +48,10 @@ func (r *Run) launch(ctx context.Context) (err error) {
 		return err
 	}
 	r.masker, r.bounds = record.NewMasker(r.plan.Credential.Secrets), newBounds(r.req, r.plan)
+	r.site = newSite(r.req, r.plan)
+	if err := r.openJournal(); err != nil {
+		return err
+	}
 	if err := r.makeWorkspace(ctx); err != nil {
 		return err
 	}
@@ -75,6 +84,9 @@ func (r *Run) makeWorkspace(ctx context.Context) (err error) {
 	})
 	if err != nil {
 		return fmt.Errorf("making a copy of the workspace: %w", err)
+	}
+	if left := r.workspace.Unreadable; len(left) > 0 {
+		r.plan.Warnings = append(r.plan.Warnings, protocol.Warning{Code: "WORKSPACE_INCOMPLETE", Message: "the copy lacks what your user can't read: " + text.Line(text.List(left), 500)})
 	}
 	if earlier := r.req.earlier; earlier != nil {
 		if err := r.workspace.Apply(ctx, earlier.patch); err != nil {

@@ -22,6 +22,7 @@ import (
 const (
 	DefaultIdleTimeout     = 15 * time.Minute
 	DefaultDecisionTimeout = 10 * time.Minute
+	DefaultApprovalTimeout = 120 * time.Second
 )
 
 const longestDecisionTimeout = 24 * time.Hour
@@ -49,6 +50,11 @@ type Options struct {
 	// Attended records the answers to held calls as a person's.
 	Attended bool
 
+	// Policy finds what calls would do, and stops none without Enforce. A run
+	// that has one is also written to the user's journal.
+	Policy  Policy
+	Enforce bool
+
 	Model         string
 	Effort        string
 	MaxTurns      int
@@ -74,6 +80,7 @@ type Options struct {
 	Timeout         time.Duration // zero: none
 	IdleTimeout     time.Duration
 	DecisionTimeout time.Duration
+	ApprovalTimeout time.Duration
 
 	RetainDir string // empty: a new folder under the state directory
 
@@ -86,6 +93,7 @@ func (o *Options) fillDefaults() {
 	o.Decisions = cmp.Or(o.Decisions, protocol.DecideByFrame)
 	o.IdleTimeout = cmp.Or(o.IdleTimeout, DefaultIdleTimeout)
 	o.DecisionTimeout = cmp.Or(o.DecisionTimeout, DefaultDecisionTimeout)
+	o.ApprovalTimeout = cmp.Or(o.ApprovalTimeout, DefaultApprovalTimeout)
 	if o.Progress == nil {
 		o.Progress = io.Discard
 	}
@@ -126,8 +134,9 @@ func (o *Options) validate() error {
 		{o.Install && len(o.Vendor) > 0, "--install fetches the pinned binary, and --vendor-bin or --vendor-cmd names another; give one of them"},
 		{o.MaxTurns < 0, "--max-turns must be a positive number"},
 		{!(o.MaxBudgetUSD >= 0) || math.IsInf(o.MaxBudgetUSD, 0), "--max-budget-usd must be a positive amount, such as 2.50"},
-		{min(o.Timeout, o.IdleTimeout, o.DecisionTimeout) < 0, "--timeout, --idle-timeout and --decision-timeout must be positive, such as 90s or 10m"},
-		{o.DecisionTimeout > longestDecisionTimeout, "--decision-timeout can be at most 24h"},
+		{min(o.Timeout, o.IdleTimeout, o.DecisionTimeout, o.ApprovalTimeout) < 0, "--timeout, --idle-timeout, --decision-timeout and --approval-timeout must be positive, such as 90s or 10m"},
+		{max(o.DecisionTimeout, o.ApprovalTimeout) > longestDecisionTimeout, "--decision-timeout and --approval-timeout can be at most 24h"},
+		{o.Enforce && o.Policy == nil, "Enforce is set and there is no Policy; package hermetic/policy loads one"},
 	} {
 		if rule.broken {
 			problems = append(problems, errors.New(rule.fix))

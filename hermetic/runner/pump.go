@@ -95,6 +95,9 @@ func (r *Run) apply(step adapter.Step) {
 	if step.Ready && !r.done {
 		r.begin()
 	}
+	if step.Refusal != nil {
+		r.refuse(step.Refusal)
+	}
 	if step.Abort != nil {
 		r.stop(*step.Abort)
 	}

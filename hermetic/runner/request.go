@@ -101,6 +101,9 @@ func (req *request) plan(folder adapter.Scratch, scratchWorkdir string) (*adapte
 		}
 		plan.Warnings = append(plan.Warnings, protocol.Warning{Code: "EMPTY_WORKSPACE", Message: "the agent works in " + holding + "; --workspace DIR gives it a copy of yours"})
 	}
+	if len(filesOf(req.Policy)) > 0 && !req.Enforce {
+		plan.Warnings = append(plan.Warnings, protocol.Warning{Code: "POLICY_NOT_ENFORCED", Message: "the policy's verdicts are recorded and stop nothing; add --enforce"})
+	}
 	if gaps := gatingRows(hermetic.Judge(plan, adapter.Evidence{}, nil), protocol.Gap); gaps != "" {
 		return nil, fmt.Errorf("--hermetic %s can't hold: %s", req.Hermetic, gaps)
 	}
@@ -163,6 +166,9 @@ func (req *request) readDocuments() (err error) {
 		if err := req.Frame.Verify(); err != nil {
 			return err
 		}
+	}
+	if _, err := req.readAll("--policy", filesOf(req.Policy), true); err != nil {
+		return err
 	}
 	if req.spec.Context, err = req.readAll("--context", req.Context, true); err != nil {
 		return err

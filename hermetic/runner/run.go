@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/journal"
 	"github.com/metaharness/metaharness/internal/keeper"
 	"github.com/metaharness/metaharness/internal/recent"
 	"github.com/metaharness/metaharness/internal/record"
@@ -35,6 +36,7 @@ type Run struct {
 	keeper    *keeper.Keeper
 	workspace *workspace.Workspace // nil when the agent works in place
 	bounds    bounds
+	site      Site
 	masker    record.Masker
 
 	record                     *record.Record
@@ -60,6 +62,8 @@ type Run struct {
 	inStep    *protocol.Frame
 	turnEnded *adapter.Ending
 
+	journal *journal.Journal  // nil without a policy
+	running map[string]string // the tool of each call that went on and has no result yet
 	held    []*heldCall
 	decided recent.Set
 	census  protocol.Census
@@ -78,6 +82,7 @@ type Result struct {
 
 	RecordDir string
 	Patch     string // the file of changes; empty when there are none
+	Original  string // the folder that the patch applies to, if the workspace had one
 	Workspace string // the scratch copy, if it was kept
 }
 
@@ -90,7 +95,7 @@ func Start(ctx context.Context, a adapter.Adapter, options Options) (*Run, error
 	}
 	r := &Run{
 		req: req, feed: newFeed(req.IdleTimeout), closed: make(chan struct{}), activity: time.Now(),
-		admits: newAdmission(req.Frame, req.Allow), frames: map[string]*protocol.Frame{},
+		admits: newAdmission(req.Frame, req.Allow), frames: map[string]*protocol.Frame{}, running: map[string]string{},
 		census: protocol.Census{BySeam: map[protocol.Seam]int{}, ByDecider: map[protocol.Decider]int{}},
 	}
 	if req.Frame != nil {
@@ -109,7 +114,7 @@ func Start(ctx context.Context, a adapter.Adapter, options Options) (*Run, error
 	})
 	go func() {
 		r.close(r.pump())
-		r.result.Workspace = r.keptWorkspace()
+		r.result.Workspace, r.result.Original = r.keptWorkspace(), r.plan.Workdir.Source
 		close(r.closed)
 		go func() { r.feed.waitBelow(0); forget() }()
 	}()
@@ -148,12 +153,14 @@ func (r *Run) Send(cmd protocol.Command) (err error) {
 	return err
 }
 
-// CloseInput says that no more commands will come. Calls that wait for an
-// answer are denied from then on, and a session ends after its queued turns.
+// CloseInput says that no more commands will come. When the embedder is
+// asked, calls are denied from then on. A session ends after its queued turns.
 func (r *Run) CloseInput() {
 	r.locked(func() {
 		r.inputClosed = true
-		r.denyHeld(inputClosed)
+		if r.req.Decisions == protocol.DecideByAsking {
+			r.denyHeld(inputClosed)
+		}
 		r.apply(r.session.Finish())
 	})
 }

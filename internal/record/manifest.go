@@ -24,7 +24,8 @@ type Manifest struct {
 	Format string  `json:"format"`
 	Files  []Entry `json:"files"`
 
-	dir string
+	Digest string `json:"-"` // of the manifest's own file
+	dir    string
 }
 
 // An Entry is one file of a record.
@@ -32,6 +33,9 @@ type Entry struct {
 	Name   string `json:"name"`
 	Size   int64  `json:"size"`
 	SHA256 string `json:"sha256"`
+	// LineSums has four bytes of CRC-32 for each line of a log. They only help to
+	// name a changed line; the digest is what finds one.
+	LineSums []byte `json:"line_sums,omitempty"`
 }
 
 // Open reads the manifest of the record in dir.
@@ -43,7 +47,7 @@ func Open(dir string) (*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	manifest := &Manifest{dir: dir}
+	manifest := &Manifest{Digest: digestOf(data), dir: dir}
 	if err := json.Unmarshal(data, manifest); err != nil {
 		return nil, fmt.Errorf("%s is damaged: %w", ManifestName, err)
 	}
@@ -61,8 +65,13 @@ func (m *Manifest) Read(name string) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
 	}
 	data, err := os.ReadFile(filepath.Join(m.dir, name))
-	if sum := sha256.Sum256(data); err != nil || hex.EncodeToString(sum[:]) != m.Files[i].SHA256 {
+	if err != nil || digestOf(data) != m.Files[i].SHA256 {
 		return nil, fmt.Errorf("%s was changed or removed after the run", name)
 	}
 	return data, nil
+}
+
+func digestOf(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
 }

@@ -3,10 +3,12 @@ package record
 
 import (
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"hash"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -43,6 +45,7 @@ type File struct {
 	f    *os.File
 	hash hash.Hash
 	size int64
+	sums []byte // of each line, when each write is one
 }
 
 // CheckFree reports whether a record can go in dir without overwriting anything.
@@ -82,29 +85,35 @@ func (f *File) Write(p []byte) (int, error) {
 		return 0, errors.Join(err, f.f.Truncate(f.size))
 	}
 	f.hash.Write(p)
+	if len(p) > 0 && (f.name == Events || f.name == Transcript) {
+		f.sums = binary.BigEndian.AppendUint32(f.sums, crc32.ChecksumIEEE(p))
+	}
 	f.size += int64(len(p))
 	return len(p), nil
 }
 
-// Seal syncs every file, and then writes the manifest.
-func (r *Record) Seal() error {
+// Seal syncs every file, and then writes the manifest and returns its digest.
+func (r *Record) Seal() (digest string, err error) {
 	manifest := Manifest{Format: Format, Files: make([]Entry, len(r.files))}
 	errs := make([]error, len(r.files))
 	var syncs sync.WaitGroup
 	for i, file := range r.files {
-		manifest.Files[i] = Entry{Name: file.name, Size: file.size, SHA256: hex.EncodeToString(file.hash.Sum(nil))}
+		manifest.Files[i] = Entry{Name: file.name, Size: file.size, SHA256: hex.EncodeToString(file.hash.Sum(nil)), LineSums: file.sums}
 		syncs.Go(func() { errs[i] = errors.Join(file.f.Sync(), file.f.Close()) })
 	}
 	syncs.Wait()
 	if err := errors.Join(errs...); err != nil {
-		return err
+		return "", err
 	}
 	slices.SortFunc(manifest.Files, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
 	data, err := json.Marshal(manifest, jsontext.WithIndent("  "))
-	if err != nil {
-		return err
+	if data = append(data, '\n'); err == nil {
+		err = renameio.WriteFile(filepath.Join(r.Dir, ManifestName), data, 0o600, renameio.WithTempDir(r.Dir))
 	}
-	return renameio.WriteFile(filepath.Join(r.Dir, ManifestName), append(data, '\n'), 0o600, renameio.WithTempDir(r.Dir))
+	if err != nil {
+		return "", err
+	}
+	return digestOf(data), nil
 }
 
 // Abandon closes a record that is not whole, leaving it without a manifest.

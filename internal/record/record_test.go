@@ -36,11 +36,13 @@ func TestSealedRecord(t *testing.T) {
 	if _, err := r.Add(Events); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("adding a file twice: %v", err)
 	}
-	must(t, r.Seal())
+	_, sealErr := r.Seal()
+	must(t, sealErr)
 	manifest, err := Open(r.Dir)
 	must(t, err)
-	if want := (Entry{Events, 3, "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"}); len(manifest.Files) != 2 || manifest.Files[0] != want {
-		t.Errorf("the manifest lists %v, want %v first of two", manifest.Files, want)
+	const abc = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
+	if first := manifest.Files[0]; len(manifest.Files) != 2 || first.Name != Events || first.Size != 3 || first.SHA256 != abc {
+		t.Errorf("the manifest lists %v, want the events first of two", manifest.Files)
 	}
 	if data, err := manifest.Read(Events); err != nil || string(data) != "abc" {
 		t.Errorf("read %q, %v", data, err)
@@ -64,7 +66,8 @@ func TestManifestDescribesWhatWasWritten(t *testing.T) {
 	r := written(t)
 	must(t, os.WriteFile(filepath.Join(r.Dir, Events), []byte("abd"), 0o600))
 	must(t, os.Remove(filepath.Join(r.Dir, Transcript)))
-	must(t, r.Seal())
+	_, sealErr := r.Seal()
+	must(t, sealErr)
 	manifest, err := Open(r.Dir)
 	must(t, err)
 	for _, name := range []string{Events, Transcript} {

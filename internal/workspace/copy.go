@@ -11,13 +11,15 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/metaharness/metaharness/internal/realpath"
 )
 
 // copyWorkTree copies every file, the ignored ones too since builds need them.
 // Each repository in it gets a git directory that points nowhere else.
-func copyWorkTree(ctx context.Context, source, dest string, skip []string) (inward []link, err error) {
-	err = copyTree(ctx, source, dest, func(path, target string) (handled bool, err error) {
+func (w *Workspace) copyWorkTree(ctx context.Context, skip []string) error {
+	return copyTree(ctx, w.source, w.dir, func(path, target string) (handled bool, err error) {
 		if filepath.Base(path) == ".git" {
 			return true, copyGitDir(ctx, path, target)
 		}
@@ -25,13 +27,15 @@ func copyWorkTree(ctx context.Context, source, dest string, skip []string) (inwa
 			return true, nil
 		}
 		if given, err := os.Readlink(path); err == nil {
-			if moved := rehome(given, source, dest); moved != given {
-				inward = append(inward, link{target, given, moved})
+			if moved := rehome(given, w.source, w.dir); moved != given {
+				w.inward = append(w.inward, link{target, given, moved})
 			}
+		} else if errors.Is(unix.Access(path, unix.R_OK), fs.ErrPermission) {
+			w.Unreadable = append(w.Unreadable, path) // such as a container's volume
+			return true, nil
 		}
 		return false, nil
 	})
-	return inward, err
 }
 
 func copyTree(ctx context.Context, source, dest string, intercept func(path, target string) (handled bool, err error)) error {

@@ -16,6 +16,9 @@ import (
 
 // A Workspace is a working folder, and the tree that it started from.
 type Workspace struct {
+	// Unreadable are the files and folders of the source that were left out.
+	Unreadable []string
+
 	dir    string
 	source string // empty for a folder that started with nothing but seeds
 	seeds  map[string]string
@@ -45,8 +48,7 @@ func Create(ctx context.Context, o Options) (*Workspace, error) {
 	if _, err := exec.LookPath("git"); err != nil {
 		return nil, errors.New("git is needed to record a workspace's changes; install it, or work in place with --cwd")
 	}
-	var err error
-	if w.inward, err = copyWorkTree(ctx, o.Source, o.Dir, append([]string{o.Dir, o.Private}, o.Skip...)); err != nil {
+	if err := w.copyWorkTree(ctx, append([]string{o.Dir, o.Private}, o.Skip...)); err != nil {
 		return nil, err
 	}
 	return w, w.withLinksAsGiven(func() error { return w.recordFirst(ctx) })

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 )
 
-// State holds run records.
+// State holds run records, the journal and waiting approvals.
 func State(getenv func(string) string) (string, error) {
 	return dir(getenv, "XDG_STATE_HOME", ".local/state")
 }
@@ -14,6 +14,16 @@ func State(getenv func(string) string) (string, error) {
 // Cache holds installed vendor binaries and what is known about others.
 func Cache(getenv func(string) string) (string, error) {
 	return dir(getenv, "XDG_CACHE_HOME", ".cache")
+}
+
+// Config holds the user's policy.
+func Config(getenv func(string) string) (string, error) {
+	return dir(getenv, "XDG_CONFIG_HOME", ".config")
+}
+
+// Data holds a lasting copy of this program, for hooks and overrides to name.
+func Data(getenv func(string) string) (string, error) {
+	return dir(getenv, "XDG_DATA_HOME", ".local/share")
 }
 
 func dir(getenv func(string) string, variable, underHome string) (string, error) {
