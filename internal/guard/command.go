@@ -12,6 +12,15 @@ type Command struct {
 	// Piped says that its output goes to another command or to a substitution.
 	Piped bool
 
+	// Redirects are the files that the shell would open. They come in a Command
+	// of their own, which has no Name, before the command that they belong to.
+	Redirects []Redirect
+	// Remote says that it runs in a container or on another host, so that its
+	// paths are not this machine's.
+	Remote bool
+	// RunsDownload says that the code it would run comes from the network.
+	RunsDownload bool
+
 	Context
 }
 
@@ -26,6 +35,20 @@ type Word struct {
 	Known   int
 	// Glob says that the shell would expand Text as a pattern.
 	Glob bool
+	// Tail is how many bytes of an Unknown word come after its last such part.
+	Tail int
+	// Found says that the pattern stands for what find would select: its
+	// wildcards match a leading dot, and ** crosses folders. Narrowed says that
+	// only some of the matches are meant.
+	Found, Narrowed bool
+	// Downloaded says that a part comes from the network.
+	Downloaded bool
+}
+
+// A Redirect is a file that the shell opens for a command.
+type Redirect struct {
+	Path  Word
+	Write bool
 }
 
 // An Input is what a command would read on stdin. The zero value is whatever
