@@ -1,0 +1,102 @@
+// Package claudeconfig finds and reads the configuration of the Claude Code that
+// a user starts themselves. It starts nothing and writes nothing.
+package claudeconfig
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/metaharness/metaharness/adapter"
+)
+
+// Places are where Claude Code looks when it is started in Dir.
+type Places struct {
+	Dir     string
+	Home    string
+	Config  string // CLAUDE_CONFIG_DIR, or ~/.claude
+	State   string // .claude.json, which has the user's and the local MCP servers
+	Managed string
+}
+
+// Find takes an absolute, resolved dir.
+func Find(environ []string, dir string) (Places, error) {
+	getenv := adapter.Host{Env: environ}.Getenv
+	p := Places{Dir: dir, Home: getenv("HOME"), Config: getenv("CLAUDE_CONFIG_DIR"), Managed: "/etc/claude-code"}
+	if runtime.GOOS == "darwin" {
+		p.Managed = "/Library/Application Support/ClaudeCode" // unverified: only Linux is tested
+	}
+	if p.Config != "" && !filepath.IsAbs(p.Config) {
+		p.Config = filepath.Join(dir, p.Config)
+	}
+	p.State = filepath.Join(cmp.Or(p.Config, p.Home), ".claude.json")
+	p.Config = cmp.Or(p.Config, filepath.Join(p.Home, ".claude"))
+	if !filepath.IsAbs(p.Config) {
+		return p, errors.New("neither HOME nor CLAUDE_CONFIG_DIR is an absolute path; set one")
+	}
+	return p, nil
+}
+
+// Project is the folder under which the vendor files local state: the top of the
+// git repository, and for a linked worktree that of the main one.
+func (p Places) Project() string {
+	for at := p.Dir; filepath.IsAbs(at) && at != "/"; at = filepath.Dir(at) {
+		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
+			return cmp.Or(mainWorktree(at), at)
+		}
+	}
+	return p.Dir
+}
+
+func mainWorktree(top string) string {
+	follow := func(dir, name, label string) string {
+		content, _ := os.ReadFile(filepath.Join(dir, name)) // it then leads nowhere
+		to := strings.TrimSpace(strings.TrimPrefix(string(content), label))
+		if to != "" && !filepath.IsAbs(to) {
+			to = filepath.Join(dir, to)
+		}
+		return to
+	}
+	own := follow(top, ".git", "gitdir:")
+	if own == "" {
+		return ""
+	}
+	common, err := filepath.EvalSymlinks(follow(own, "commondir", ""))
+	if err != nil || common == "." {
+		return ""
+	}
+	return strings.TrimSuffix(common, "/.git")
+}
+
+// A Scope is whose settings a file holds.
+type Scope string
+
+// The scopes, from the one that the others override.
+const (
+	User    Scope = "user"
+	Project Scope = "project"
+	Local   Scope = "local"
+	Managed Scope = "managed"
+)
+
+// Scopes lists them all, in that order.
+func Scopes() []Scope { return []Scope{User, Project, Local, Managed} }
+
+// DropIns is the folder of managed files that are merged over the main one.
+func (p Places) DropIns() string { return filepath.Join(p.Managed, "managed-settings.d") }
+
+// SettingsFile is a scope's main file.
+func (p Places) SettingsFile(scope Scope) string {
+	switch scope {
+	case Project:
+		return filepath.Join(p.Dir, ".claude/settings.json")
+	case Local:
+		return filepath.Join(p.Project(), ".claude/settings.local.json")
+	case Managed:
+		return filepath.Join(p.Managed, "managed-settings.json")
+	}
+	return filepath.Join(p.Config, "settings.json")
+}

@@ -1,0 +1,108 @@
+package claudeconfig
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/internal/textfile"
+)
+
+// A Source is a settings file that exists.
+type Source struct {
+	Scope Scope
+	Path  string
+	Settings
+	// Err says that the vendor can't use the file. It may also drop one that has
+	// no error here, for a key that we don't read.
+	Err error
+}
+
+// Settings are the keys that we read.
+type Settings struct {
+	Hooks                  map[string][]HookGroup    `json:"hooks"`
+	DisableAllHooks        *bool                     `json:"disableAllHooks"`
+	AllowManagedHooksOnly  *bool                     `json:"allowManagedHooksOnly"`
+	RequiredMinimumVersion string                    `json:"requiredMinimumVersion"`
+	Env                    map[string]jsontext.Value `json:"env"`
+	Rest                   map[string]jsontext.Value `json:",embed"`
+}
+
+// A HookGroup is the hooks of one matcher.
+type HookGroup struct {
+	Matcher string `json:"matcher,omitempty"`
+	Hooks   []Hook `json:"hooks"`
+}
+
+// A Hook is one handler.
+type Hook struct {
+	Type      string  `json:"type"`
+	Command   string  `json:"command,omitempty"`
+	URL       string  `json:"url,omitempty"`
+	Timeout   float64 `json:"timeout,omitzero"` // seconds
+	Async     bool    `json:"async,omitzero"`
+	OnFailure string  `json:"onFailure,omitempty"`
+}
+
+// Sources reads the settings files, from the one that the others override.
+func (p Places) Sources() (sources []Source) {
+	add := func(scope Scope, path string) {
+		source := Source{Scope: scope, Path: path}
+		source.Err = ReadJSON(path, &source.Settings)
+		if !errors.Is(source.Err, fs.ErrNotExist) && !slices.ContainsFunc(sources, func(s Source) bool { return s.Path == path }) {
+			sources = append(sources, source)
+		}
+	}
+	add(User, p.SettingsFile(User))
+	add(Project, p.SettingsFile(Project))
+	add(Local, filepath.Join(p.Dir, ".claude/settings.local.json"))
+	add(Local, p.SettingsFile(Local))
+	add(Managed, p.SettingsFile(Managed))
+	dropIns, _ := os.ReadDir(p.DropIns()) // most machines have none
+	for _, file := range dropIns {
+		if name := file.Name(); strings.HasSuffix(name, ".json") && !strings.HasPrefix(name, ".") {
+			add(Managed, filepath.Join(p.DropIns(), name))
+		}
+	}
+	return sources
+}
+
+// ReadJSON reads a file as the vendor does: a byte order mark and an empty file
+// are fine, and of two equal keys the last one counts.
+func ReadJSON(path string, into any) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s: not a regular file", path)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return textfile.Explain(path, err)
+	}
+	if data = text.TrimBOM(data); len(bytes.TrimSpace(data)) == 0 {
+		return nil
+	}
+	if err := json.Unmarshal(data, into, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)); err != nil {
+		return fmt.Errorf("%s: %w", path, text.ExplainJSON(data, err))
+	}
+	return nil
+}
+
+// EachHook visits the hooks in the order of their events' names.
+func (s Settings) EachHook(visit func(event, matcher string, hook Hook)) {
+	for _, event := range slices.Sorted(maps.Keys(s.Hooks)) {
+		for _, group := range s.Hooks[event] {
+			for _, hook := range group.Hooks {
+				visit(event, group.Matcher, hook)
+			}
+		}
+	}
+}
