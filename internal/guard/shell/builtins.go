@@ -38,13 +38,20 @@ func (w *walker) builtin(st state, argv []word) []state {
 	case "exit":
 		st.flow = exiting
 	case "return":
-		if st.flow = returning; len(args) == 1 && exact(args[0]) {
+		if w.returns {
+			st.flow = returning
+		}
+		if len(args) == 1 && exact(args[0]) {
 			st.status = decided(args[0].Text == "0")
 		}
 	case "break":
-		st.flow = breaking
+		if w.inLoop {
+			st.flow = breaking
+		}
 	case "continue":
-		st.flow = continuing
+		if w.inLoop {
+			st.flow = continuing
+		}
 	case "[":
 		st.status = test(args[:max(len(args)-1, 0)])
 	case "test":

@@ -53,7 +53,7 @@ func (w *walker) dispatch(st state, argv []word) []state {
 func (w *walker) invoke(st state, f *function, args []word) []state {
 	defer w.scoped()()
 	locals := []string{positional}
-	w.text, w.locals = f.text, &locals
+	w.text, w.locals, w.returns, w.inLoop = f.text, &locals, true, false
 	inner := st
 	w.bind(&inner, positional, variable{words: args})
 	follow := func() []state { return w.statement(inner, f.body) }
@@ -184,3 +184,6 @@ func (s surroundings) Shell(script guard.Word) {
 func isStdin(path string) bool {
 	return path == "-" || path == "/dev/stdin" || path == "/dev/fd/0" || path == "/proc/self/fd/0"
 }
+
+// Spend lets a guard count its own work against the call's limit.
+func (s surroundings) Spend(steps int) bool { return s.walker.spend(steps, 0) }

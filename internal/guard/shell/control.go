@@ -50,6 +50,7 @@ func (w *walker) cases(st state, clause *syntax.CaseClause) []state {
 // loop follows a body twice: as it is first entered, and then with all that the
 // first round changed unknown, which stands for every later round.
 func (w *walker) loop(st state, cond []*syntax.Stmt, until bool, body []*syntax.Stmt) []state {
+	w.inLoop = true
 	var done []state
 	for range 2 {
 		enter, stop, skipping := w.condition([]state{st.with(either)}, cond...)
@@ -89,6 +90,7 @@ func (w *walker) forLoop(st state, clause *syntax.ForClause) []state {
 		args, _ := st.vars.get(positional)
 		items = args.words
 	}
+	w.inLoop = true
 	states := []state{st}
 	for round, item := range items {
 		entering := slices.Clone(states)
@@ -100,5 +102,9 @@ func (w *walker) forLoop(st state, clause *syntax.ForClause) []state {
 			states = after
 		}
 	}
-	return resume(states, breaking)
+	// Items that are not known may be none, and then the body can't end the script.
+	if good, bad, _ := split(resume(states, breaking)); len(good)+len(bad) == 0 && !slices.ContainsFunc(items, exact) {
+		states = append(states, st)
+	}
+	return states
 }

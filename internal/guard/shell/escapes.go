@@ -71,7 +71,8 @@ func echo(args []word) word {
 // printf knows the conversions that copy their argument.
 func (w *walker) printf(args []word) word {
 	if len(args) == 0 || args[0].Unknown {
-		return retext(concat(args...), concat(args...).Text)
+		all := concat(args...)
+		return retext(all, all.Text)
 	}
 	var out builder
 	format, args := args[0].Text, args[1:]

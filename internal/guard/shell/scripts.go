@@ -61,7 +61,7 @@ func (w *walker) child(st state, text word, args []word) state {
 
 func (w *walker) childWith(st state, errexit bool, args []word, follow func(state) []state) state {
 	defer w.scoped()()
-	w.tested, w.locals, w.aliases = false, nil, nil
+	w.tested, w.inLoop, w.returns, w.locals, w.aliases = false, false, false, nil, nil
 	inner := w.environment(st)
 	if inner.errexit = errexit; len(args) > 0 {
 		w.bind(&inner, "0", scalar(args[0]))
@@ -146,6 +146,8 @@ func (w *walker) sourceFile(st state, args []word) []state {
 	if _, written := w.written[path]; !written && !exists(path) && options.Among(base, "activate env .env .bashrc .zshrc .profile .bash_profile") {
 		return []state{st}
 	}
+	defer w.scoped()()
+	w.returns = true
 	inner, changed := st, []string{"BASH_SOURCE"}
 	if len(args) > 1 {
 		changed = append(changed, positional)

@@ -88,6 +88,8 @@ type frame struct {
 	remote   bool      // not on this machine
 	lenient  bool      // in a script from disk, where only definite findings count
 	holes    bool      // text has unresolved parts, as they were written
+	inLoop   bool      // break and continue have an effect
+	returns  bool      // and so has return
 	locals   *[]string // of the function at hand
 	aliases  []string  // being expanded
 }

@@ -22,6 +22,8 @@ func (w *walker) utility(st state, name string, args []word) state {
 			w.makeFolder(w.locate(st, folder))
 		}
 		return st.with(succeeded)
+	case "echo", "printf":
+		st.status = succeeded
 	case "cp", "mv", "install", "ln":
 		w.copyFiles(st, options.Parse(args, "-m -o -g").Operands)
 		return st

@@ -1,0 +1,186 @@
+package files
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/metaharness/metaharness/internal/guard"
+	"github.com/metaharness/metaharness/internal/guard/shell/options"
+	"github.com/metaharness/metaharness/internal/realpath"
+)
+
+func (c *check) rm() {
+	line := options.Parse(c.Args, "")
+	recursive := c.Name != "rm" || line.Has("-r -R") || line.Abbreviates("--recursive")
+	for _, target := range line.Operands {
+		// Without -r, find still descends, and * still empties a folder.
+		sweeps := target.Found || target.Glob && !target.Unknown && strings.Trim(filepath.Base(target.Text), "*.") == ""
+		if recursive || sweeps {
+			c.deleteTree(target)
+		}
+		if recursive {
+			c.touch(removes, target)
+		} else {
+			c.touch(unlinks, target)
+		}
+	}
+}
+
+// deleteTree judges where a recursive delete would reach.
+func (c *check) deleteTree(target guard.Word) {
+	path, located := c.absolute(target.Text)
+	switch {
+	case target.Text == "" || c.Remote && !located && (!target.Unknown || target.Known > 0):
+	case target.Unknown:
+		c.deleteUnknown(target)
+	case !located || len(path) > maxPath:
+		c.report(deleteUnresolved, "it would delete "+target.Text[:min(len(target.Text), maxPath)]+" in a folder that is not known")
+	case target.Glob:
+		c.deleteMatches(target)
+	default:
+		path = c.resolve(path, false)
+		c.reportDelete(c.deleteRule(path), path)
+	}
+}
+
+// deleteUnknown lets a target pass if it is harmless whatever name fills the
+// gap, and with nothing in it: build/$x and /tmp/job-$$, but not ./$x.
+func (c *check) deleteUnknown(target guard.Word) {
+	known := target.Text[:min(target.Known, maxPath)]
+	rule := &deleteUnresolved
+	if start, ok := c.absolute(known); ok && known != "" && !strings.Contains(target.Text[target.Known:], "/..") {
+		g, _ := c.glob(guard.Word{Text: known + "*"})
+		named := target.Tail > 0 && !strings.Contains(target.Text[target.Known:], "/") && !strings.HasSuffix(target.Text, "*")
+		holdsOurs := slices.ContainsFunc(c.writable(), func(root string) bool { return realpath.Within(g.base, root) })
+		switch worst := c.matchesRule(g, named); {
+		case worst == nil:
+			return
+		case worst == &deleteOutside && !holdsOurs && filepath.IsAbs(start):
+			rule = worst
+		}
+	}
+	if rule == &deleteUnresolved {
+		c.report(*rule, "it would delete "+target.Text[:min(len(target.Text), maxPath)]+", which can't be resolved")
+		return
+	}
+	c.reportDelete(rule, target.Text[:min(len(target.Text), maxPath)])
+}
+
+func (c *check) deleteMatches(target guard.Word) {
+	g, _ := c.glob(target)
+	rule := c.matchesRule(g, target.Narrowed)
+	// A match that is a link is followed if the pattern goes on past it.
+	if rule == nil && !c.Remote && !target.Found && (strings.Contains(g.rest, "/") || strings.HasSuffix(target.Text, "/")) {
+		for _, match := range c.expand(g) {
+			if path := c.resolve(match, strings.HasSuffix(target.Text, "/")); path != match {
+				c.reportDelete(c.deleteRule(path), path)
+			}
+		}
+	}
+	c.reportDelete(rule, filepath.Join(g.base, g.rest))
+}
+
+func (c *check) matchesRule(g glob, narrowed bool) *guard.Rule {
+	if !narrowed {
+		if g.everything() {
+			return c.deleteRule(g.base)
+		}
+		for _, vital := range append(c.writable(), c.scan.Home, filepath.Join(c.scan.Workspace, ".git")) {
+			if g.covers(vital) {
+				if filepath.Base(vital) == ".git" {
+					return &deleteWorkspace
+				}
+				return &deleteOutside
+			}
+		}
+	}
+	return c.deleteRule(filepath.Join(g.base, anyElement+filepath.Ext(g.rest)))
+}
+
+func (c *check) writable() []string {
+	return slices.Concat([]string{c.scan.Workspace}, c.scan.Folders, c.scan.Temp)
+}
+
+// deleteRule returns what deleting a resolved path breaks, if anything.
+func (c *check) deleteRule(path string) *guard.Rule {
+	site := &c.scan.Site
+	if c.Remote {
+		if below, inHome := belowHome("", path); inHome && below == "" || isSystemFolder(path) {
+			return &deleteOutside
+		}
+		return nil
+	}
+	above := func(dir string) bool { return dir != path && realpath.Within(path, dir) }
+	if path == "/" || realpath.Within(path, site.Home) || above(site.Workspace) {
+		return &deleteOutside
+	}
+	// The innermost root decides: a home in a temp folder is still a home.
+	var root string
+	for _, dir := range append(c.writable(), site.Home) {
+		if realpath.Within(dir, path) && len(dir) > len(root) {
+			root = dir
+		}
+	}
+	project := root != "" && (root == site.Workspace || slices.Contains(site.Folders, root))
+	switch {
+	case slices.Contains(site.Temp, path), root == "", root == "/" && inSystem(path):
+		return &deleteOutside
+	case root == site.Home && !withinAny(append([]string{site.Workspace}, site.Folders...), root):
+		return &deleteOutside
+	case root == site.Home && filepath.Dir(path) == root && !isBuildOutput(path):
+		return &deleteWorkspace
+	case !project:
+		return nil
+	case path == root, realpath.Within(filepath.Join(root, ".git"), path) && filepath.Ext(path) != ".lock":
+		return &deleteWorkspace
+	}
+	return nil
+}
+
+func isBuildOutput(path string) bool {
+	return options.Among(filepath.Base(path), "node_modules build dist target out __pycache__ .venv venv")
+}
+
+func (c *check) reportDelete(rule *guard.Rule, what string) {
+	switch rule {
+	case &deleteOutside:
+		c.report(*rule, "it would delete "+what+", which is not the work's to delete")
+	case &deleteWorkspace:
+		c.report(*rule, "it would delete "+what+", and with it the project's work or history")
+	}
+}
+
+const systemFolders = "/bin /boot /dev /etc /lib /lib32 /lib64 /proc /sbin /sys /usr /System /Library /Applications"
+
+// isSystemFolder reports whether a machine can't do without the folder.
+func isSystemFolder(path string) bool {
+	return options.Among(path, systemFolders+" / /home /Users /root /opt /srv /var /var/lib /usr/bin /usr/sbin /usr/lib /usr/local /usr/share")
+}
+
+// inSystem reports whether the path is the system's, or another user's home.
+func inSystem(path string) bool {
+	below, inHome := belowHome("", path)
+	top, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	return isSystemFolder(path) || inHome && below == "" || options.Among("/"+top, systemFolders) || realpath.Within("/var/lib", path)
+}
+
+// permissions judges chmod, chown and their kin.
+func (c *check) permissions() {
+	line := options.Parse(c.Args, "")
+	c.touch(alters, line.Operands...)
+	for _, target := range line.Operands {
+		path, located := c.absolute(target.Text)
+		if !located || target.Unknown || len(path) > maxPath || !line.Has("-R") && !line.Abbreviates("--recursive") && !target.Found {
+			continue
+		}
+		if g, _ := c.glob(target); target.Glob && g.everything() && !target.Narrowed {
+			path = g.base
+		}
+		path = c.resolve(path, true)
+		shallow := strings.Count(path, "/") <= 2 && inSystem(path) && !withinAny(c.scan.Temp, path) && path != c.scan.Workspace
+		if isSystemFolder(path) || shallow || realpath.Within(path, c.scan.Home) {
+			c.report(systemPermissions, "it would change the mode or owner of everything in "+path)
+		}
+	}
+}
