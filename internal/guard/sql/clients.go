@@ -52,7 +52,11 @@ func (r *reader) mysqlCommand(text string) (rest string, ok bool) {
 	case name == `\c`:
 		r.take()
 		return text[2:], true
-	case name == "" || !options.Among(name, `\. source \! system \d delimiter \u use \r connect \q quit exit \s status \W warnings \w nowarning charset tee notee`):
+	case name == "":
+		return text, false
+	case options.Among(name, `\q quit exit \s status \W warnings \w nowarning notee`):
+		return text[len(name):], true
+	case !options.Among(name, `\. source \! system \d delimiter \u use \r connect charset tee`):
 		return text, false
 	}
 	line, _ := cutLine(text[len(name):])
@@ -67,7 +71,8 @@ func (r *reader) mysqlCommand(text string) (rest string, ok bool) {
 		r.shell(argument)
 	case `\d`, "delimiter":
 		if argument != "" {
-			r.delimiter = strings.Fields(argument)[0]
+			first := strings.Fields(argument)[0]
+			r.delimiter = first[:min(len(first), maxDelimiter)]
 			line = line[:strings.Index(line, r.delimiter)+len(r.delimiter)]
 		}
 	case `\u`, "use": // a statement may follow the database's name

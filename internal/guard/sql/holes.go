@@ -53,8 +53,10 @@ func markHoles(w guard.Word) (text string, ok bool) {
 	out.WriteString(w.Text[:known])
 	for rest := w.Text[known:]; rest != ""; {
 		if length := expansion(rest); length > 0 {
+			// '{}' and $1 are common in SQL itself, so only the first part may be one.
+			ok = ok || out.Len() == known || rest[0] == '$' && !isDigit(rest[1])
 			out.WriteString(hole)
-			rest, ok = rest[length:], true
+			rest = rest[length:]
 			continue
 		}
 		length := 1

@@ -1,11 +1,13 @@
 package sql
 
 const (
-	maxInput   = 32 << 20 // bytes of one input, with COPY's data and comments
-	maxSQL     = 1 << 20  // bytes of statements, over all that one call includes and generates
-	maxDepth   = 400      // levels of one statement's tree
-	maxNesting = 8        // files, variables and dynamic SQL within one another
-	maxBlocks  = 500      // blocks, branches and loops in one PL/pgSQL body
+	maxInput     = 32 << 20 // bytes of one input, with COPY's data and comments
+	maxSQL       = 1 << 20  // bytes of statements, over all that one call includes and generates
+	maxDepth     = 400      // levels of one statement's tree
+	maxNesting   = 8        // files, variables and dynamic SQL within one another
+	maxShown     = 1 << 10  // bytes of a statement that are handed to a finding
+	maxDelimiter = 15       // bytes that MySQL's client keeps of one
+	maxBlocks    = 500      // blocks, branches and loops in one PL/pgSQL body
 )
 
 // tooDeep estimates, from above, the depth of a statement's tree. The parser

@@ -22,14 +22,16 @@ func (r *reader) feed(text string) {
 			text = rest
 			continue
 		}
+		if r.delimiter != ";" && strings.HasPrefix(text, r.delimiter) {
+			r.send()
+			text = text[len(r.delimiter):]
+			continue
+		}
 		t := r.dialect.lex(text)
-		if at := strings.Index(t.text, r.delimiter); t.kind == word && at > 0 { // END$$
+		if at := strings.Index(t.text, r.delimiter); t.kind == word && at > 0 && r.spend(len(t.text)) { // END$$
 			t.text = t.text[:at]
 		}
 		switch {
-		case r.delimiter != ";" && strings.HasPrefix(text, r.delimiter):
-			t.text = r.delimiter
-			r.send()
 		case t.text == ";" && r.blocks <= 0 && (r.brackets <= 0 || !r.dialect.likePostgres()):
 			r.send()
 		case t.text == "\n" && r.dataFollows:

@@ -35,7 +35,7 @@ func newSession(s *guard.Scan, c guard.Command, d dialect) *session {
 }
 
 func (s *session) report(rule guard.Rule, message string) {
-	show := func(text string) string { return strings.ReplaceAll(text, hole, "$…") }
+	show := func(text string) string { return strings.ReplaceAll(text[:min(len(text), maxShown)], hole, "$…") }
 	if s.file != "" {
 		message += ", in " + s.file
 	}

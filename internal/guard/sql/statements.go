@@ -77,7 +77,7 @@ func (s *session) empties(table string) {
 }
 
 func (s *session) dropsTable(table string) {
-	if !s.temporary[table] && !strings.HasPrefix(table, "pg_temp.") && !strings.HasPrefix(table, "temp.") {
+	if !s.temporary[table] && !strings.HasPrefix(table, "pg_temp.") {
 		s.report(drop, "drops the table "+table)
 	}
 	delete(s.temporary, table) // the name is now that of any real table behind it

@@ -19,12 +19,12 @@ const (
 		"source source-map strict-control tf-path tfpath working-dir"
 )
 
-type flag struct{ name, value string }
+type setting struct{ name, value string }
 
 // A line is arguments as Go's flag package reads them: one dash or two, and no
 // abbreviations. Its operands begin with the subcommand.
 type line struct {
-	flags      []flag
+	flags      []setting
 	operands   []guard.Word
 	unresolved bool // the name of a flag can't be known
 }
@@ -47,7 +47,7 @@ func parse(args []guard.Word) (l line) {
 			i++
 			value = args[i].Text
 		}
-		l.flags = append(l.flags, flag{name, value})
+		l.flags = append(l.flags, setting{name, value})
 	}
 	return l
 }
