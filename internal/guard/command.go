@@ -43,6 +43,8 @@ type Word struct {
 	Found, Narrowed bool
 	// Downloaded says that a part comes from the network.
 	Downloaded bool
+	// Assumed says that a part is the default of a variable that may be set.
+	Assumed bool
 }
 
 // A Redirect is a file that the shell opens for a command.

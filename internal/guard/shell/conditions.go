@@ -31,7 +31,7 @@ func (w *walker) matches(subject, glob word) status {
 	switch {
 	case glob == literal("*"):
 		return succeeded
-	case !exact(subject) || len(subject.Text) > maxMatched:
+	case !exact(subject) || subject.Assumed || glob.Assumed || len(subject.Text) > maxMatched:
 		return either
 	}
 	if match := w.compile(glob, "^", "$"); match != nil {
@@ -43,7 +43,7 @@ func (w *walker) matches(subject, glob word) status {
 // test decides the arguments of test or [.
 func test(args []word) status {
 	for _, arg := range args {
-		if !exact(arg) {
+		if !exact(arg) || arg.Assumed {
 			return either
 		}
 	}

@@ -123,7 +123,7 @@ func (e *expansion) addResult(result word, q quoting) {
 			continue
 		}
 		// Only a separator that isn't a blank ends an empty field.
-		if strings.Contains(" \t\n", rest[:1]) {
+		if strings.ContainsAny(rest[:1], " \t\n") {
 			afterBlank = afterBlank || e.open
 		} else {
 			e.open, afterBlank = e.open || !afterBlank, false
@@ -237,7 +237,7 @@ func (e *expansion) unescape(text string, q quoting) {
 		case !escaped:
 		case strings.HasPrefix(rest, "\n"):
 			text = rest[1:]
-		case rest != "" && (q == bare || strings.Contains("$`\\", rest[:1]) || q == inQuotes && rest[0] == '"'):
+		case rest != "" && (q == bare || strings.ContainsAny(rest[:1], "$`\\") || q == inQuotes && rest[0] == '"'):
 			e.add(literal(rest[:1]))
 			text = rest[1:]
 		default:

@@ -97,7 +97,7 @@ func (e *expansion) selectFor(p *syntax.ParamExp) selection {
 func (e *expansion) alternative(p *syntax.ParamExp, sel *selection, q quoting) bool {
 	op := p.Exp.Op.String()
 	kind := strings.TrimPrefix(op, ":")
-	if len(kind) != 1 || !strings.Contains("-=+?", kind) {
+	if len(kind) != 1 || !strings.ContainsAny(kind, "-=+?") {
 		return false
 	}
 	current := join(sel.words, " ")
@@ -112,10 +112,12 @@ func (e *expansion) alternative(p *syntax.ParamExp, sel *selection, q quoting) b
 		sel.words = nil
 	case kind == "=" && (empty || sel.unseen) && p.Param != nil:
 		sel.words = []word{e.valueIn(e.st, p.Exp.Word, q)}
+		sel.words[0].Assumed = sel.words[0].Assumed || sel.unseen
 		e.set(e.st, p.Param.Value, variable{words: sel.words})
 	case kind == "-" && sel.unseen && p.Exp.Word == nil:
 	case kind == "+", kind == "-" && (empty || sel.unseen):
 		e.open = e.open || q != bare
+		e.current.add(word{Assumed: sel.unseen})
 		if p.Exp.Word != nil {
 			outer := e.nested
 			e.nested = true

@@ -1,6 +1,10 @@
 package shell
 
-import "github.com/metaharness/metaharness/internal/guard/shell/options"
+import (
+	"strings"
+
+	"github.com/metaharness/metaharness/internal/guard/shell/options"
+)
 
 const (
 	sshValued = "-b -B -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
@@ -62,14 +66,14 @@ func containerCommand(args []word) (argv, env []word) {
 	if len(args) == 0 || !options.Among(args[0].Text, "exec run") {
 		return nil, nil
 	}
-	valued := containerValued
+	valued := []string{containerValued}
 	for _, arg := range args[:min(len(args), maxSequence)] {
 		line := options.Leading([]word{arg}, "")
 		if len(arg.Text) > 2 && len(arg.Text) < 32 && arg.Text[1] == '-' && line.Has(arg.Text) && !options.Among(arg.Text, containerSwitches) {
-			valued += " " + arg.Text
+			valued = append(valued, arg.Text)
 		}
 	}
-	line := options.Leading(args[1:], valued)
+	line := options.Leading(args[1:], strings.Join(valued, " "))
 	// Options in a variable hide which word is the image.
 	if len(line.Operands) == 0 || opaque(line.Operands[0]) && len(line.Operands) > 1 && !looksLikeProgram(line.Operands[1]) {
 		return nil, nil

@@ -21,11 +21,11 @@ func walk(script string) (commands []guard.Command, codes string) {
 }
 
 func spell(c guard.Command) string {
-	line := c.Name
+	words := []string{c.Name}
 	for _, arg := range c.Args {
-		line += " " + arg.Text
+		words = append(words, arg.Text)
 	}
-	return line
+	return strings.Join(words, " ")
 }
 
 func TestWrappers(t *testing.T) {

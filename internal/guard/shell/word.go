@@ -46,6 +46,7 @@ func (b *builder) add(part word) {
 	b.marks.Found = b.marks.Found || part.Found
 	b.marks.Narrowed = b.marks.Narrowed || part.Narrowed
 	b.marks.Downloaded = b.marks.Downloaded || part.Downloaded
+	b.marks.Assumed = b.marks.Assumed || part.Assumed
 	// What is past the limit is dropped, and the budget then ends the walk.
 	if len(b.text) > maxScript {
 		b.marks.Unknown, b.marks.Known, b.marks.Tail = true, 0, 0

@@ -28,6 +28,7 @@ func Leading(args []guard.Word, valued string) Line { return parse(args, valued,
 
 func parse(args []guard.Word, valued string, leading bool) Line {
 	var line Line
+	var given [256]bool // a letter that is repeated is kept once
 	for i := 0; i < len(args); i++ {
 		arg := args[i]
 		next := func() (value guard.Word) {
@@ -60,9 +61,10 @@ func parse(args []guard.Word, valued string, leading bool) Line {
 					}
 					at = len(arg.Text)
 				}
-				if option.Value.Text != "" || !line.Has(option.Name) {
+				if option.Value.Text != "" || !given[option.Name[1]] {
 					line.Options = append(line.Options, option)
 				}
+				given[option.Name[1]] = true
 			}
 		}
 	}
