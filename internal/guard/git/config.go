@@ -105,7 +105,8 @@ func (g *call) config(l options.Line) {
 	if len(words) < 2 || l.Has("get", "get-all", "get-regexp", "unset", "unset-all", "list") {
 		return
 	}
-	value, destructive := words[1], false
+	value := words[1]
+	var destructive bool
 	switch section, _, name := splitKey(words[0].Text); section + "." + name {
 	case "clean.requireforce":
 		destructive = value.Unknown || isFalse(value)

@@ -124,7 +124,7 @@ func (r *reader) sqliteCommand(text string) (rest string, ok bool) {
 		return rest, true
 	}
 	is := func(name string, least int) bool {
-		return len(words[0].Text) >= least && strings.HasPrefix(name, words[0].Text)
+		return abbreviates(words[0].Text, name, least)
 	}
 	args := make([]string, len(words)-1)
 	for i, w := range words[1:] {
@@ -171,10 +171,14 @@ func mysqladmin(s *session) {
 		switch command := strings.ToLower(l.Operands[i].Text); { // any unique prefix will do
 		case command == "create", command == "password":
 			i++
-		case len(command) > 1 && strings.HasPrefix("drop", command):
+		case abbreviates(command, "drop", 2):
 			s.report(drop, "drops a database")
-		case len(command) > 1 && strings.HasPrefix("shutdown", command):
+		case abbreviates(command, "shutdown", 2):
 			s.report(serverChange, "stops the server")
 		}
 	}
+}
+
+func abbreviates(given, name string, least int) bool {
+	return len(given) >= least && strings.HasPrefix(name, given)
 }

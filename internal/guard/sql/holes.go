@@ -79,9 +79,10 @@ func expansion(text string) int {
 	case text[1] == '(' || text[1] == '{':
 		closer, depth := ")}"[strings.IndexByte("({", text[1])], 0
 		for i := 1; i < len(text); i++ {
-			if text[i] == text[1] {
+			switch text[i] {
+			case text[1]:
 				depth++
-			} else if text[i] == closer {
+			case closer:
 				if depth--; depth == 0 {
 					return i + 1
 				}

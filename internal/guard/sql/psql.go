@@ -203,9 +203,10 @@ func (r *reader) clientCopy(p phrase) {
 		_, query, _ := strings.Cut(r.part, "(")
 		for depth, rest := 1, query; rest != ""; {
 			t := postgres.lex(rest)
-			if t.text == "(" {
+			switch t.text {
+			case "(":
 				depth++
-			} else if t.text == ")" {
+			case ")":
 				if depth--; depth == 0 {
 					r.read(query[:len(query)-len(rest)], direct)
 					return
