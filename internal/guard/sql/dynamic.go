@@ -34,8 +34,8 @@ func (s *session) plpgsql(body string, routine bool) {
 	switch {
 	case err == nil:
 		s.plpgsqlTree(tree)
-	case s.loosely(body) && routine:
-		// A routine's body needs its signature to parse, and the server checks it.
+	case s.loosely(body) && (routine || strings.HasSuffix(err.Error(), "is not a known variable")):
+		// The parser knows neither a routine's parameters nor the fields of a table's row.
 	case hasHole(body):
 		s.report(unresolved, "what the body does depends on a part that can't be resolved")
 	default:

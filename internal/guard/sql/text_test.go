@@ -46,6 +46,7 @@ var statements = map[string]string{
 		CREATE FUNCTION f(n int) RETURNS int LANGUAGE plpgsql AS $$ BEGIN n := 1; DELETE FROM t WHERE id = n; RETURN n; END $$; SELECT f(1)
 		DO $$ BEGIN CREATE TYPE k AS ENUM ('a'); EXCEPTION WHEN duplicate_object THEN RAISE NOTICE 'drop table t'; END $$
 		DO $$ DECLARE r record; BEGIN FOR r IN SELECT * FROM t LOOP EXECUTE format('GRANT ALL ON %I TO x', r.a); END LOOP; END $$
+		DO $$ DECLARE u users; BEGIN u.name := 'x'; DELETE FROM t WHERE id = u.id; END $$
 		SHOW CREATE TABLE t
 		PRAGMA foreign_keys = ON`,
 	"SQL_UNBOUNDED_WRITE": `delete/**/from t
@@ -73,6 +74,7 @@ var statements = map[string]string{
 		COPY (DELETE FROM t RETURNING *) TO STDOUT
 		MERGE INTO t USING u ON true WHEN MATCHED THEN DELETE
 		SELECT dblink_exec('db', 'DELETE FROM t')
+		DO $$ DECLARE u users; BEGIN u.name := 'x'; DELETE FROM t; END $$
 		DO $$ BEGIN IF true THEN DELETE FROM t; END IF; END $$
 		DO $$ BEGIN EXECUTE 'DELETE FROM ' || quote_ident('t'); END $$
 		CREATE FUNCTION f() RETURNS int LANGUAGE plpgsql AS $$ BEGIN DELETE FROM t; RETURN 1; END $$; SELECT f()
