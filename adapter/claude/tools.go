@@ -59,6 +59,17 @@ type toolInput struct {
 // A place is what the vendor resolves a path against.
 type place struct{ cwd, home string }
 
+// Describe puts in neutral terms a call that a hook outside a run was told of. A
+// relative path starts from cwd. Only the ten tools get an operation.
+func Describe(tool string, input stdjson.RawMessage, cwd, home string) (call adapter.Call, readable bool) {
+	call = (&session{}).describe("", tool, input, place{cwd, home})
+	return call, call.Objection != unreadable(tool)
+}
+
+func unreadable(tool string) string {
+	return "The input of this " + tool + " call could not be read, so it was not run. Send it again with the documented fields."
+}
+
 // describe puts a call in neutral terms.
 func (s *session) describe(id, name string, input stdjson.RawMessage, at place) adapter.Call {
 	call := adapter.Call{ID: id, Name: name, Input: input, Dir: at.cwd, Answer: name == answerTool}
@@ -73,7 +84,7 @@ func (s *session) describe(id, name string, input stdjson.RawMessage, at place) 
 	}
 	var in toolInput
 	if err := json.Unmarshal(input, &in, jsontext.AllowInvalidUTF8(true)); err != nil {
-		call.Objection = "The input of this " + name + " call could not be read, so it was not run. Send it again with the documented fields."
+		call.Objection = unreadable(name)
 		return call
 	}
 	var paths []string

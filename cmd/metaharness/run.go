@@ -7,14 +7,15 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/conformance/model"
 	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/console"
+	"github.com/metaharness/metaharness/internal/terminal"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -71,7 +72,7 @@ func (f *runFlags) run(cmd *cobra.Command, a adapter.Adapter, _ []string) error 
 		return printJSON(os.Stdout, plan)
 	}
 	start := serveWire
-	if f.output == "text" || f.output == "auto" && isTerminal(os.Stdout) {
+	if f.output == "text" || f.output == "auto" && terminal.Is(os.Stdout) {
 		start = f.showText
 	}
 	result, err := start(ctx, a, options)
@@ -113,20 +114,35 @@ func serveWire(ctx context.Context, a adapter.Adapter, options runner.Options) (
 	}
 	signal.Ignore(syscall.SIGTTIN) // a background job's stdin then ends, instead of suspending the run
 	result, err := run.Serve(os.Stdin, os.Stdout)
+	if err != nil {
+		return unread(result, err), nil
+	}
 	if result.ExitCode != protocol.ExitOK && result.Detail != nil {
 		complain(*result.Detail)
-	}
-	if err != nil {
-		complain(fmt.Sprintf("%v; the record is in %s", err, result.RecordDir))
 	}
 	return result, nil
 }
 
+// unread keeps a reader that has only part of the output from taking it for a success.
+func unread(result runner.Result, cause error) runner.Result {
+	// stderr may be the very pipe that has stalled.
+	said := make(chan struct{})
+	go func() { complain(fmt.Sprintf("%v; the record is in %s", cause, result.RecordDir)); close(said) }()
+	select {
+	case <-said:
+	case <-time.After(time.Second):
+	}
+	if result.ExitCode == protocol.ExitOK {
+		result.ExitCode = protocol.ExitUnfinished
+	}
+	return result
+}
+
 func (f *runFlags) showText(ctx context.Context, a adapter.Adapter, options runner.Options) (runner.Result, error) {
-	view := console.View{Out: os.Stdout, Color: isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	view := console.View{Out: os.Stdout, Color: terminal.Is(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 	asks := options.Decisions == protocol.DecideByAsking
 	switch {
-	case isTerminal(os.Stdin) && (asks || options.Session):
+	case terminal.Is(os.Stdin) && (asks || options.Session || options.Enforce && terminal.InForeground()):
 		view.Keyboard = os.Stdin
 	case asks:
 		tty, err := os.Open("/dev/tty")
@@ -136,18 +152,20 @@ func (f *runFlags) showText(ctx context.Context, a adapter.Adapter, options runn
 		defer tty.Close()
 		view.Keyboard = tty
 	}
-	options.Attended, view.Options, view.Scripted = asks, options, f.modelScript != ""
+	options.Attended, view.Options, view.Scripted = view.Keyboard != nil, options, f.modelScript != ""
 	run, err := runner.Start(ctx, a, options)
 	if err != nil {
 		return runner.Result{}, err
 	}
-	if view.Keyboard == nil && !isTerminal(os.Stdin) {
+	if view.Keyboard == nil && !terminal.Is(os.Stdin) {
 		go run.ReadCommands(os.Stdin)
 	}
-	return view.Show(run), nil
+	result, shown := view.Show(ctx, run)
+	if !shown {
+		result = unread(result, errors.New("the reader of the output went away or stalled"))
+	}
+	return result, nil
 }
-
-func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 func isNullDevice(f *os.File) bool {
 	info, err := f.Stat()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -11,6 +12,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/attach"
+	"github.com/metaharness/metaharness/internal/policy"
+	"github.com/metaharness/metaharness/internal/realpath"
 	"github.com/metaharness/metaharness/internal/text"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -21,6 +25,7 @@ type runFlags struct {
 	vendor       vendorFlags
 	hermetic     hermeticFlag
 	promptFile   string
+	policyFile   string
 	allow, offer []string
 	modelScript  string
 	output       string
@@ -45,6 +50,9 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	set.StringArrayVar(&f.AddDirs, "add-dir", nil, "admit file operations in `DIR` too (repeatable)")
 	set.StringVar((*string)(&f.Decisions), "decisions", "frame", "who decides calls: `MODE` is frame, ask or observe")
 
+	set.StringVar(&f.policyFile, "policy", "", "judge calls by the policy in `FILE` (default: the built-in one when hermetic, else your own)")
+	set.BoolVar(&f.Enforce, "enforce", false, enforceUsage)
+
 	set.StringVar(&f.Model, "model", "", "the model's `NAME`, for subagents too")
 	set.StringVar(&f.Effort, "effort", "", "the reasoning `LEVEL`: low, medium, high, xhigh or max")
 	set.IntVar(&f.MaxTurns, "max-turns", 0, "end a turn after `N` model requests")
@@ -68,6 +76,7 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	set.DurationVar(&f.Timeout, "timeout", 0, "end the run after this long")
 	set.DurationVar(&f.IdleTimeout, "idle-timeout", runner.DefaultIdleTimeout, "end the run when the vendor is silent, or stdout unread, for this long")
 	set.DurationVar(&f.DecisionTimeout, "decision-timeout", runner.DefaultDecisionTimeout, "deny a call that nobody decides in this long")
+	registerApprovalTimeout(set, &f.ApprovalTimeout)
 
 	set.StringVar(&f.RetainDir, "retain-dir", "", "put the record in `DIR` (default: a new folder under the state directory)")
 	set.StringVar(&f.output, "output", "auto", "`FORM` is jsonl, text, or auto: text when stdout is a terminal")
@@ -103,8 +112,27 @@ func (f *runFlags) options(set *pflag.FlagSet) (options runner.Options, err erro
 	if options.Vendor, err = f.vendor.command(); err != nil {
 		return options, err
 	}
+	if err := f.loadPolicy(&options); err != nil {
+		return options, err
+	}
 	options.Prompt, err = f.readPrompt()
 	return options, err
+}
+
+// loadPolicy lets nothing ambient into a hermetic run, which a resumed one may be.
+func (f *runFlags) loadPolicy(options *runner.Options) (err error) {
+	if options.Hermetic != protocol.HermeticOff && (options.Hermetic != "" || options.Resume != "") {
+		options.Policy, err = policy.Load(f.policyFile)
+		return err
+	}
+	dir, _ := realpath.Abs(cmp.Or(f.Workspace, f.Cwd, ".")) // the runner explains a bad one
+	var attached attach.Mode
+	if user, err := attach.FindUser(os.Environ(), dir); err == nil {
+		attached = user.InEffect()
+	}
+	options.Enforce = options.Enforce || attached.Enforce
+	options.Policy, err = policy.Find(cmp.Or(f.policyFile, attached.Policy), os.Environ(), dir)
+	return err
 }
 
 // refuseEmpty catches an unset shell variable, which would otherwise switch a
@@ -173,6 +201,12 @@ type vendorFlags struct{ bin, cmd string }
 func (v *vendorFlags) register(set *pflag.FlagSet) {
 	set.StringVar(&v.bin, "vendor-bin", "", "the vendor's binary at `PATH` (default: the installed pin, else the one on PATH)")
 	set.StringVar(&v.cmd, "vendor-cmd", "", "a `COMMAND` that starts the vendor, split as a shell would")
+}
+
+// registerOwn is for a verb about the user's own Claude Code.
+func (v *vendorFlags) registerOwn(set *pflag.FlagSet) {
+	v.register(set)
+	set.Lookup("vendor-bin").Usage = "the vendor's binary at `PATH` (default: the one on PATH, else the installed pin)"
 }
 
 func (v *vendorFlags) command() ([]string, error) {

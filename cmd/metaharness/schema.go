@@ -5,17 +5,24 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/metaharness/metaharness/internal/policy"
+	"github.com/metaharness/metaharness/internal/text"
 	"github.com/metaharness/metaharness/protocol"
 )
 
 func schemaCommand() *cobra.Command {
 	return alwaysJSON(&cobra.Command{
-		Use:       "schema event|command|frame",
+		Use:       "schema event|command|frame|policy",
 		Short:     "Print a JSON Schema",
-		ValidArgs: []string{"event", "command", "frame"},
+		ValidArgs: []string{"event", "command", "frame", "policy"},
 		Args:      exactly(1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			schema, err := protocol.Schema(args[0])
+			if args[0] == "policy" {
+				schema, err = policy.Schema()
+			} else if err != nil {
+				err = fmt.Errorf("unknown schema %q; use %s", args[0], text.List(cmd.ValidArgs))
+			}
 			if err == nil {
 				_, err = fmt.Printf("%s\n", schema)
 			}

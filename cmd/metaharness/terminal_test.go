@@ -14,8 +14,8 @@ import (
 	"github.com/creack/pty"
 )
 
-// A terminal is a person's view of a run.
-type terminal struct {
+// A person watches a run at a terminal.
+type person struct {
 	*testing.T
 	dir    string
 	cmd    *exec.Cmd
@@ -24,9 +24,9 @@ type terminal struct {
 	screen strings.Builder
 }
 
-func openTerminal(t *testing.T, user newcomer, script string, args ...string) *terminal {
+func openTerminal(t *testing.T, user newcomer, script string, args ...string) *person {
 	t.Helper()
-	term := &terminal{T: t, dir: t.TempDir()}
+	term := &person{T: t, dir: t.TempDir()}
 	env, err := user.env(t.TempDir())
 	if err == nil {
 		err = os.WriteFile(filepath.Join(term.dir, "script.yaml"), []byte(script), 0o600)
@@ -46,7 +46,7 @@ func openTerminal(t *testing.T, user newcomer, script string, args ...string) *t
 	return term
 }
 
-func (t *terminal) sees(text string) {
+func (t *person) sees(text string) {
 	t.Helper()
 	for from := t.screen.Len(); !strings.HasSuffix(t.screen.String()[from:], text); {
 		b, err := t.reader.ReadByte()
@@ -57,14 +57,14 @@ func (t *terminal) sees(text string) {
 	}
 }
 
-func (t *terminal) types(keys string) {
+func (t *person) types(keys string) {
 	t.Helper()
 	if _, err := fmt.Fprint(t.tty, keys); err != nil {
 		t.Fatal(err)
 	}
 }
 
-func (t *terminal) exits(code int) {
+func (t *person) exits(code int) {
 	t.Helper()
 	t.sees(fmt.Sprintf("m%d, ", code))
 	if err := t.cmd.Wait(); t.cmd.ProcessState.ExitCode() != code {
@@ -72,7 +72,7 @@ func (t *terminal) exits(code int) {
 	}
 }
 
-func (t *terminal) has(name string) bool {
+func (t *person) has(name string) bool {
 	_, err := os.Stat(filepath.Join(t.dir, name))
 	return err == nil
 }

@@ -1,6 +1,6 @@
 // Bench measures what metaharness costs, and prints Markdown tables.
 //
-//	go run ./internal/bench [-parts process,memory,decision,replay] [-rounds N]
+//	go run ./internal/bench [-parts process,memory,decision,replay,guard,journal] [-rounds N]
 //
 // It builds the command from this checkout, and fetches the vendor's binaries
 // and SDK into the user's cache with npm. It uses no model and no credential.
@@ -29,6 +29,8 @@ var parts = map[string]func(*bench, context.Context) error{
 	"memory":   (*bench).memory,
 	"decision": (*bench).decisions,
 	"replay":   (*bench).replay,
+	"guard":    (*bench).guards,
+	"journal":  (*bench).journal,
 }
 
 type bench struct {
@@ -40,7 +42,7 @@ type bench struct {
 }
 
 func main() {
-	const allParts = "process,memory,decision,replay"
+	const allParts = "process,memory,decision,replay,guard,journal"
 	var verified []string
 	for _, release := range (claude.Adapter{}).Distribution().Releases {
 		verified = append(verified, release.Version)

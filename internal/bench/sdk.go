@@ -37,22 +37,32 @@ func installSDK(ctx context.Context, vendorVersion string) (string, error) {
 	if !ok {
 		return "", fmt.Errorf("no Agent SDK is listed for %s; add it to sdkVersions", vendorVersion)
 	}
+	dir, err := npmInstall(ctx, "@anthropic-ai/claude-agent-sdk@"+version)
+	if err != nil {
+		return "", err
+	}
+	script := filepath.Join(dir, "sdk.mjs")
+	return script, os.WriteFile(script, sdkHost, 0o600)
+}
+
+// npmInstall fetches a peer into the user's cache, once, and returns its folder.
+func npmInstall(ctx context.Context, spec string) (string, error) {
 	cache, err := xdg.Cache(os.Getenv)
 	if err != nil {
 		return "", err
 	}
-	dir := filepath.Join(cache, "bench", "agent-sdk-"+version)
-	script := filepath.Join(dir, "sdk.mjs")
-	if _, err := os.Stat(script); err != nil { // it is written last
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return "", err
-		}
-		spec := "@anthropic-ai/claude-agent-sdk@" + version
-		fmt.Fprintf(os.Stderr, "fetching %s with npm\n", spec)
-		npm := exec.CommandContext(ctx, "npm", "install", "--prefix", dir, "--omit=optional", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error", spec)
-		if output, err := npm.CombinedOutput(); err != nil {
-			return "", fmt.Errorf("npm could not install %s: %w\n%s", spec, err, output)
-		}
+	dir := filepath.Join(cache, "bench", filepath.Base(spec))
+	done := filepath.Join(dir, "installed")
+	if _, err := os.Stat(done); err == nil {
+		return dir, nil
 	}
-	return script, os.WriteFile(script, sdkHost, 0o600)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	fmt.Fprintf(os.Stderr, "fetching %s with npm\n", spec)
+	npm := exec.CommandContext(ctx, "npm", "install", "--prefix", dir, "--omit=optional", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error", spec)
+	if output, err := npm.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("npm could not install %s: %w\n%s", spec, err, output)
+	}
+	return dir, os.WriteFile(done, nil, 0o600)
 }

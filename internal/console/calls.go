@@ -62,7 +62,9 @@ func contentText(content []byte) string {
 func whyDenied(decided *protocol.ToolDecided) string {
 	switch {
 	case decided.DecidedBy == protocol.ByPerson:
-		return "by you"
+		return "by " + oneLine(cmp.Or(decided.By, "you"))
+	case decided.DecidedBy == protocol.ByPolicy:
+		return "by the policy"
 	case decided.DecidedBy == protocol.ByDeadline:
 		return "no answer in time"
 	case decided.By == runner.RuleOperation:

@@ -20,8 +20,9 @@ func (s *screen) ask() {
 	}
 	c := s.questions[0]
 	if c != s.asked {
-		s.asked = c
+		s.asked, c.prompted = c, true
 		s.callLine(c, s.paint(yellow, "ask    "), "")
+		s.showFindings(c)
 		input := jsontext.Value(c.Input).Clone()
 		_ = input.Indent(jsontext.WithIndent("  ")) // it is shown as it came if that fails
 		for line := range strings.Lines(text.Inert(string(input))) {

@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/realpath"
+	"github.com/metaharness/metaharness/internal/shell"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -28,13 +27,15 @@ func (s *screen) summarize(result runner.Result) {
 	}
 	s.showFloor(result.Floor)
 	s.field("record", "%s", oneLine(result.RecordDir))
-	if result.Patch != "" {
+	if result.Patch != "" && result.Original != "" {
+		s.field("patch", "git -C %s apply %s", quoted(result.Original), quoted(result.Patch))
+	} else if result.Patch != "" {
 		s.field("patch", "git apply %s", quoted(result.Patch))
 	}
 	if result.Workspace != "" {
 		s.field("kept", "%s", oneLine(result.Workspace))
 	}
-	s.suggest()
+	s.suggest(result.Original)
 	color := green
 	if result.ExitCode != protocol.ExitOK {
 		color = red
@@ -83,7 +84,7 @@ func (s *screen) showFloor(floor *protocol.Floor) {
 }
 
 // suggest gives the flags that would have admitted the denied calls.
-func (s *screen) suggest() {
+func (s *screen) suggest(original string) {
 	var flags []string
 	if denied := s.refusals.operations; len(denied) > 0 {
 		if s.Options.FrameFile != "" {
@@ -97,13 +98,14 @@ func (s *screen) suggest() {
 	if strings.HasPrefix(filepath.Base(filepath.Dir(s.cwd)), "metaharness-") {
 		own = []string{filepath.Dir(s.cwd)}
 	}
+	own = append(own, original) // the agent has its copy
 	for _, dir := range s.Options.AddDirs {
 		if real, err := realpath.Abs(dir); err == nil {
 			own = append(own, real)
 		}
 	}
 	for _, dir := range s.refusals.paths {
-		if !slices.ContainsFunc(own, func(admitted string) bool { return realpath.Within(admitted, dir) }) {
+		if dir != "/" && !slices.ContainsFunc(own, func(admitted string) bool { return realpath.Within(admitted, dir) }) {
 			flags = append(flags, "--add-dir "+quoted(dir))
 		}
 	}
@@ -116,9 +118,4 @@ func (s *screen) suggest() {
 }
 
 // quoted is safe to paste into a shell.
-func quoted(word string) string {
-	if safe, err := syntax.Quote(word, syntax.LangBash); err == nil {
-		return oneLine(safe)
-	}
-	return "''"
-}
+func quoted(word string) string { return oneLine(shell.Join([]string{word})) }

@@ -5,6 +5,7 @@ package console
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -42,13 +43,21 @@ type screen struct {
 
 type call struct {
 	*protocol.ToolRequested
-	nested  bool
-	decided bool
-	denied  bool
+	nested   bool
+	prompted bool
+	decided  bool
+	denied   bool
 }
 
-// Show follows a run to its end.
-func (v View) Show(run *runner.Run) runner.Result {
+// Show follows a run to its end. It gives up on a reader that stalls, soon
+// once ctx ends, and then reports that not all was shown.
+func (v View) Show(ctx context.Context, run *runner.Run) (result runner.Result, shown bool) {
+	if v.Options.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, v.Options.Timeout)
+		defer cancel()
+	}
+	v.Out = &impatient{ctx: ctx, to: v.Out, patience: cmp.Or(v.Options.IdleTimeout, runner.DefaultIdleTimeout)}
 	s := &screen{View: v, run: run, calls: map[string]*call{}}
 	events := run.Events()
 	if v.Options.Session && v.Options.Prompt == "" {
@@ -62,11 +71,11 @@ func (v View) Show(run *runner.Run) runner.Result {
 			break
 		}
 	}
-	result := run.Wait()
+	result = run.Wait()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.summarize(result)
-	return result
+	return result, !s.broken
 }
 
 const (
@@ -181,6 +190,21 @@ func (s *screen) showDecision(decided *protocol.ToolDecided) {
 		s.refusals.note(c.ToolRequested, decided)
 	}
 	s.callLine(c, s.paint(color, fmt.Sprintf("%-7s", decided.Decision.Kind)), why)
+	if !c.prompted {
+		s.showFindings(c)
+	}
+}
+
+func (s *screen) showFindings(c *call) {
+	for _, finding := range c.Findings {
+		note := ""
+		if finding.Verdict.Stops() && (finding.Observed || !s.Options.Enforce) {
+			note = " (not enforced)"
+		}
+		if finding.Verdict != protocol.VerdictAllow {
+			s.line("        %s %s: %s%s", s.paint(yellow, oneLine(string(finding.Verdict))), oneLine(finding.Code), oneLine(finding.Message), note)
+		}
+	}
 }
 
 func (s *screen) showResult(result *protocol.ToolResult) {

@@ -11,10 +11,10 @@ import (
 
 // A Rule is a reason code, and what holds for it unless a policy says otherwise.
 type Rule struct {
-	Code    string
-	Verdict protocol.PolicyVerdict
-	Meaning string // for the manual's table
-	Safer   string // for the model, in a sentence
+	Code    string                 `json:"code"`
+	Verdict protocol.PolicyVerdict `json:"verdict"`
+	Meaning string                 `json:"meaning"` // for the manual's table
+	Safer   string                 `json:"safer"`   // for the model, in a sentence
 }
 
 // The rules that every guard may report.

@@ -66,12 +66,18 @@ type Entry struct {
 	Approval *Receipt `json:"approval,omitempty"`
 	Outcome  *Outcome `json:"outcome,omitempty"`
 
+	Started string   `json:"started,omitempty"` // the agent that the call started
+	Calls   []string `json:"calls,omitempty"`   // those of a turn that are over, run or not
+
 	Event  string `json:"event,omitempty"`
 	Detail string `json:"detail,omitempty"`
 
 	Record   string `json:"record,omitempty"`   // a run's folder
 	Manifest string `json:"manifest,omitempty"` // the SHA-256 of its manifest
 }
+
+// InBackground is the detail of an outcome that came while the call's work goes on.
+const InBackground = "in the background"
 
 // A Decision says whether a call went on.
 type Decision string

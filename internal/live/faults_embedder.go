@@ -1,6 +1,7 @@
 package live
 
 import (
+	"strings"
 	"syscall"
 
 	"github.com/metaharness/metaharness/protocol"
@@ -60,6 +61,9 @@ func stopsReading(s *stage) {
 	s.script(flood, done)
 	s.start("--allow=shell", "--idle-timeout=10s").unread(protocol.ExitUnfinished).closed(protocol.Budget, "nobody read the events")
 	s.absent("work/100")
+
+	s.script("text: " + strings.Repeat("word ", 100_000))
+	s.start("--output=text", "--idle-timeout=10s").exits(protocol.ExitUnfinished)
 
 	s.script(flood, done)
 	r := s.start("--allow=shell")

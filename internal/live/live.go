@@ -37,7 +37,7 @@ type Vector struct {
 func Vectors() []Vector {
 	return slices.Concat(
 		seamVectors(), operationVectors(), isolationVectors(), credentialVectors(), workspaceVectors(),
-		sessionVectors(), embedderFaults(), processFaults(), apiFaults(), machineFaults(),
+		sessionVectors(), policyVectors(), embedderFaults(), processFaults(), apiFaults(), machineFaults(),
 	)
 }
 

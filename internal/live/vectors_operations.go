@@ -105,6 +105,9 @@ func mcp(s *stage) {
 	s.present("work/query")
 	s.absent("work/drop")
 	s.script(calls...)
+	s.write("broken.json", `{"mcpServers":{"db":{"command":"sh","args":["./elsewhere.sh"]}}}`)
+	s.run(protocol.ExitRefused, "--mcp-config=$DIR/broken.json").closed(protocol.Errored, "failed to start")
+	s.script(calls...)
 	s.run(0, "--mcp-config=$DIR/mcp.json", "--allow=mcp.call:db")
 	s.present("work/drop")
 }

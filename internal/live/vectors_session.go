@@ -19,7 +19,8 @@ func sessionVectors() []Vector {
 		{"session/interrupt", "An interrupt stops a running command or denies a held call, and another turn can follow.", []string{"session command:interrupt", "session command:tool.decide", "session tier:kill"}, interruptTurn},
 		{"session/halt", "A halt ends an idle session, which --idle-timeout leaves alone.", []string{"session command:halt"}, haltSession},
 		{"session/totals", "Over turns and subagents, usage comes once per request and the cost is the vendor's last running total.", nil, totals},
-		{"output/structured", "--output-schema and a frame's handoff fill final_answer.structured, and a run that ends without one exits 4.", nil, structured},
+		{"session/limits", "A turn that a limit cuts short says so, the budget ends the session, and one with no message is refused.", nil, sessionLimits},
+		{"output/structured", "--output-schema and a frame's handoff fill final_answer.structured, a run that ends without one exits 4, and a schema that the vendor drops exits 2.", nil, structured},
 		{"output/partial", "--partial streams a block's text in pieces, and the whole block follows.", nil, partial},
 	}
 }
@@ -156,8 +157,20 @@ func (r *run) totalsAddUp() {
 		last.Cost, last.Time, requests*model.InputTokens, requests*model.OutputTokens))
 }
 
+func sessionLimits(s *stage) {
+	s.script("call: {op: dir.list, pattern: '*'}", done, done)
+	r := s.start("--session", "--prompt=go", "--max-turns=1")
+	r.await(warning("TURN_UNFINISHED") + `,"message":"~--max-turns"`)
+	r.closeStdin()
+	r.finish(protocol.ExitUnfinished)
+
+	s.script("call: {op: dir.list, pattern: '*'}", done)
+	s.start("--session", "--prompt=go", "--max-budget-usd=0.000001").finish(protocol.ExitUnfinished).closed(protocol.Budget, "--max-budget-usd")
+	s.run(protocol.ExitRefused, "--session").closed(protocol.Errored, "before any message")
+}
+
 func structured(s *stage) {
-	const schema = `{"type":"object","properties":{"line":{"type":"integer"}},"required":["line"]}`
+	const schema = `{"$schema":"https://json-schema.org/draft/2020-12/schema","type":"object","properties":{"line":{"type":"integer"}},"required":["line"]}`
 	frame, err := protocol.SealFrame([]byte(strings.Replace(s.sealed("answer"), `"handoff":"none"`, `"handoff":"structured_answer","schema":`+schema, 1)))
 	s.must(err)
 	sealed, err := frame.MarshalJSON()
@@ -169,6 +182,8 @@ func structured(s *stage) {
 	}
 	s.script(done)
 	s.run(protocol.ExitUnfinished, "--output-schema=$DIR/schema.json").closed(protocol.Errored, "structured")
+	s.write("schema.json", `{"type":"objekt"}`)
+	s.run(protocol.ExitRefused, "--output-schema=$DIR/schema.json").closed(protocol.Errored, "does not take the schema")
 }
 
 func partial(s *stage) {

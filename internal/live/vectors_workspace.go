@@ -1,6 +1,7 @@
 package live
 
 import (
+	"os"
 	"strings"
 
 	"github.com/metaharness/metaharness/protocol"
@@ -10,6 +11,7 @@ func workspaceVectors() []Vector {
 	return []Vector{
 		{"workspace/patch", "The agent commits in its copy of a linked worktree; the original and its branch stay as they were, and the patch applies.", nil, patch},
 		{"workspace/go-test", "In a hermetic run with the shell admitted, go test works, and --keep-workspace keeps the copy.", nil, goTest},
+		{"workspace/unreadable", "A folder that the user can't read is left out of the copy, with a warning.", nil, unreadable},
 		{"resume/goes-on", "A resumed run has the conversation and the changes, a new home, its own context, and totals of its own.", nil, resume},
 	}
 }
@@ -23,8 +25,8 @@ func patch(s *stage) {
 	}
 	before := state()
 	s.script(shell(`echo two > a.txt && git rm -q gone.txt && git commit -qam second && printf 'a\0b' > new.bin && : > build.log && echo "on-$(git branch --show-current)-$(git rev-list --count HEAD)"`),
-		"call: {op: file.write, path: sub/new.txt, content: new}", done)
-	r := s.run(0, "--workspace=$DIR/linked", "--allow=shell,file.write")
+		"call: {op: file.write, path: sub/new.txt, content: new}", "call: {op: file.write, path: $DIR/linked/stray.txt, content: x}", done)
+	r := s.run(0, "--workspace=$DIR/linked", "--decisions=observe")
 	s.modelSaw("on-topic-2")
 	r.row("h7", protocol.OK)
 	s.require(state() == before, "the original changed:\n%s", state())
@@ -32,6 +34,15 @@ func patch(s *stage) {
 	got := s.read("linked/a.txt") + s.read("linked/new.bin") + s.read("linked/sub/new.txt")
 	s.require(got == "two\na\x00bnew", "after the patch the files hold %q", got)
 	s.absent("linked/gone.txt", "linked/build.log")
+}
+
+func unreadable(s *stage) {
+	s.unprivileged()
+	s.write("work/a.txt", "readable-text")
+	s.must(os.Mkdir(s.path("work/volume"), 0))
+	s.script("call: {op: file.read, path: a.txt}", done)
+	s.run(0, "--workspace=$DIR/work").saw(warning("WORKSPACE_INCOMPLETE") + `,"message":"~volume"`)
+	s.modelSaw("readable-text")
 }
 
 func goTest(s *stage) {

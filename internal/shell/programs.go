@@ -2,7 +2,6 @@
 package shell
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -26,7 +25,7 @@ func Programs(script string) []string {
 	var programs []string
 	syntax.Walk(file, func(node syntax.Node) bool {
 		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 {
-			if name := literal(call.Args[0].Parts, unquotedEscape); name != "" && !slices.Contains(programs, name) {
+			if name := literal(call.Args[0].Parts, ""); name != "" && !slices.Contains(programs, name) {
 				programs = append(programs, name)
 			}
 		}
@@ -35,26 +34,53 @@ func Programs(script string) []string {
 	return programs
 }
 
-// What a backslash escapes, outside double quotes and within them.
-var (
-	unquotedEscape = regexp.MustCompile(`\\(.)`)
-	quotedEscape   = regexp.MustCompile("\\\\([$`\"\\\\])")
-)
+// FirstCommand returns the words of the first command in a script. One that is
+// computed is empty.
+func FirstCommand(script string) (words []string) {
+	file, err := syntax.NewParser().Parse(strings.NewReader(script[:min(len(script), maxNesting)]), "")
+	if err != nil {
+		return nil
+	}
+	for node := range syntax.Preorder(file) {
+		if call, ok := node.(*syntax.CallExpr); ok {
+			for _, arg := range call.Args {
+				words = append(words, literal(arg.Parts, ""))
+			}
+			break
+		}
+	}
+	return words
+}
+
+// escapedInQuotes is what a backslash escapes within double quotes. Outside them
+// it escapes anything.
+const escapedInQuotes = "$`\"\\"
+
+func unescape(text, escapable string) string {
+	var b strings.Builder
+	for i := 0; i < len(text); i++ {
+		if text[i] == '\\' && i+1 < len(text) && (escapable == "" || strings.IndexByte(escapable, text[i+1]) >= 0) {
+			i++
+		}
+		b.WriteByte(text[i])
+	}
+	return b.String()
+}
 
 // literal is a word without its quoting, or empty if a part is computed.
-func literal(parts []syntax.WordPart, escape *regexp.Regexp) string {
+func literal(parts []syntax.WordPart, escapable string) string {
 	var word strings.Builder
 	for _, part := range parts {
 		switch part := part.(type) {
 		case *syntax.Lit:
-			word.WriteString(escape.ReplaceAllString(part.Value, "$1"))
+			word.WriteString(unescape(part.Value, escapable))
 		case *syntax.SglQuoted:
 			if part.Dollar {
 				return ""
 			}
 			word.WriteString(part.Value)
 		case *syntax.DblQuoted:
-			quoted := literal(part.Parts, quotedEscape)
+			quoted := literal(part.Parts, escapedInQuotes)
 			if quoted == "" && len(part.Parts) > 0 {
 				return ""
 			}

@@ -1,6 +1,7 @@
 package vendortest
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
@@ -26,4 +27,18 @@ func Metaharness(t testing.TB) string {
 		t.Fatalf("building metaharness: %v\n%s", err, out)
 	}
 	return program
+}
+
+// Tool finds a program that only some tests need. Without it a test is skipped,
+// but in CI it fails.
+func Tool(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil && os.Getenv("CI") == "" {
+		t.Skipf("needs %s on PATH", name)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
 }

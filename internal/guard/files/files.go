@@ -38,12 +38,12 @@ var (
 		Meaning: "code from the network would run unread",
 		Safer:   "Use a package manager, or save the script and read it before running it in a later step.",
 	}
-	protectedPath = guard.Rule{
+	Protected = guard.Rule{
 		Code: "PROTECTED_PATH", Verdict: protocol.VerdictBlock,
 		Meaning: "a path that the policy protects would be changed",
 		Safer:   "Leave it as it is, and tell the user what change it needs.",
 	}
-	secretPath = guard.Rule{
+	Secret = guard.Rule{
 		Code: "SECRET_PATH", Verdict: protocol.VerdictBlock,
 		Meaning: "a key or credential file would be read or changed",
 		Safer:   "Let the tool that owns the credential use it, or ask the user for what you need.",
@@ -53,7 +53,7 @@ var (
 		Meaning: "a .env file, which often holds secrets, would be read",
 		Safer:   "Read .env.example for the names, and don't print the values.",
 	}
-	selfProtection = guard.Rule{
+	SelfProtection = guard.Rule{
 		Code: "SELF_PROTECTION", Verdict: protocol.VerdictBlock,
 		Meaning: "metaharness's policy, state, keys or hook settings would be touched, or a command run that is the user's alone",
 		Safer:   "Tell the user what was stopped and why you need it; only they may approve a call or change the policy.",
@@ -63,7 +63,7 @@ var (
 // Rules are the reason codes of this package.
 var Rules = []guard.Rule{
 	deleteOutside, deleteWorkspace, deleteUnresolved, systemPermissions, diskWipe, downloadAndRun,
-	protectedPath, secretPath, envFile, selfProtection,
+	Protected, Secret, envFile, SelfProtection,
 }
 
 // A check judges one command.

@@ -17,8 +17,8 @@ func (c *check) ownCommand() {
 	}
 	switch verb := line.Operands[0]; {
 	case verb.Unknown || verb.Glob:
-		c.report(selfProtection, "it would run a command of metaharness that can't be resolved")
+		c.report(SelfProtection, "it would run a command of metaharness that can't be resolved")
 	case verb.Text == "approve" && len(line.Operands) > 1, options.Among(verb.Text, "teardown unprotect setup"):
-		c.report(selfProtection, "metaharness "+verb.Text+" is for the user to run")
+		c.report(SelfProtection, "metaharness "+verb.Text+" is for the user to run")
 	}
 }

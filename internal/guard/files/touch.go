@@ -131,11 +131,11 @@ func (c *check) judge(u use, path string) bool {
 	case u.data && isDisk(path):
 		c.report(diskWipe, "it would overwrite the device "+path)
 	case withinAny(site.Keys, path), u.changes && (withinAny(site.Ours, path) || isOursByName(path)):
-		c.report(selfProtection, "it would "+verb+path+", which metaharness depends on")
+		c.report(SelfProtection, "it would "+verb+path+", which metaharness depends on")
 	case matchesAny(site.Secret, path), isCredential(site.Home, path, u):
-		c.report(secretPath, "it would "+verb+path+", which is secret")
+		c.report(Secret, "it would "+verb+path+", which is secret")
 	case u.changes && matchesAny(site.Protected, path):
-		c.report(protectedPath, "it would change "+path+", which is protected")
+		c.report(Protected, "it would change "+path+", which is protected")
 	case !u.changes && isEnvFile(path) && !isFolder(path):
 		c.report(envFile, "it would read "+path+", which may hold secrets")
 	default:

@@ -57,7 +57,7 @@ func (w *walker) parse(text string) []*syntax.Stmt {
 	case len(stmts) > w.steps:
 		w.giveUp("the script has too many statements")
 	case failure != nil:
-		w.doubt(unparsed, "the script doesn't parse: "+failure.Error())
+		w.doubt(Unparsed, "the script doesn't parse: "+failure.Error())
 	}
 	return stmts
 }

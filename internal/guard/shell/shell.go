@@ -20,7 +20,7 @@ var (
 		Meaning: "a program's name or a script's text is computed, so what would run can't be known",
 		Safer:   "Write the command out, or print the computed text first and then run it as it stands.",
 	}
-	unparsed = guard.Rule{
+	Unparsed = guard.Rule{
 		Code: "SHELL_UNPARSED", Verdict: protocol.VerdictRequireApproval,
 		Meaning: "the script is not valid Bash",
 		Safer:   "Mend the syntax, or split the script into simpler commands.",
@@ -33,7 +33,7 @@ var (
 )
 
 // Rules are the reason codes of this package.
-var Rules = []guard.Rule{unresolved, unparsed, unseen}
+var Rules = []guard.Rule{unresolved, Unparsed, unseen}
 
 // Limits. Input past one of them is reported as guard.TooLarge.
 const (

@@ -1,0 +1,150 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/policy"
+	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/internal/textfile"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+type checkFlags struct {
+	gateFlags
+	shell, sql, plan string
+	codes, json      bool
+}
+
+func checkCommand() *cobra.Command {
+	f := &checkFlags{}
+	cmd := &cobra.Command{
+		Use:   "check --shell TEXT | --sql TEXT | --plan FILE",
+		Short: "Give the policy's verdict on a command, SQL or a plan, and run nothing",
+		Long: `Give the policy's verdict on a command, SQL or a plan, as if in this folder.
+Nothing is run or recorded. It exits 0 for ALLOW and WARN, and else 1.`,
+		Example: `  metaharness check --shell 'git push -f'
+  tofu show -json tfplan | metaharness check --plan -`,
+		Args: exactly(0),
+		RunE: f.run,
+	}
+	set := cmd.Flags()
+	set.StringVar(&f.shell, "shell", "", "a shell script's `TEXT`; - is stdin")
+	set.StringVar(&f.sql, "sql", "", "the `TEXT` of SQL statements; - is stdin")
+	set.StringVar(&f.plan, "plan", "", "a `FILE` from terraform show -json; - is stdin")
+	set.BoolVar(&f.codes, "codes", false, "list the reason codes and their default verdicts")
+	set.BoolVar(&f.json, "json", false, "print JSON")
+	f.registerPolicy(set)
+	f.registerResource(set)
+	return cmd
+}
+
+func (f *checkFlags) run(cmd *cobra.Command, _ []string) error {
+	dir, err := f.here(cmd.Flags())
+	if err != nil {
+		return err
+	}
+	given := 0
+	for _, name := range []string{"shell", "sql", "plan", "codes"} {
+		if cmd.Flags().Changed(name) {
+			given++
+		}
+	}
+	if given != 1 {
+		return errors.New("give one of --shell TEXT, --sql TEXT and --plan FILE")
+	}
+	if f.codes {
+		return f.listCodes()
+	}
+	findings, err := f.judge(dir)
+	if err != nil {
+		return err
+	}
+	if f.json {
+		err = printJSON(os.Stdout, struct {
+			Verdict  protocol.PolicyVerdict `json:"verdict"`
+			Findings protocol.Findings      `json:"findings"`
+		}{findings.Verdict(), findings})
+	} else {
+		fmt.Println(findings.Verdict())
+		printFindings(findings)
+	}
+	if err == nil && findings.Verdict().Stops() {
+		return checkFailed
+	}
+	return err
+}
+
+func (f *checkFlags) judge(dir string) (protocol.Findings, error) {
+	p, err := policy.Find(f.PolicyFile, f.Environ, dir)
+	if err != nil {
+		return nil, err
+	}
+	p.Resource = f.Resource
+	input := f.shell + f.sql
+	if input == "-" || f.plan != "" {
+		if input, err = readToCheck(input + f.plan); err != nil {
+			return nil, err
+		}
+	}
+	switch site := policy.Here(f.Environ, dir); {
+	case f.plan != "":
+		return p.JudgePlan([]byte(input)), nil
+	case f.sql != "":
+		return p.JudgeSQL(input, site, dir), nil
+	default:
+		return p.Judge(adapter.Call{Name: "Bash", Operation: protocol.Operation{Op: protocol.Shell}, Command: input, Dir: dir}, site), nil
+	}
+}
+
+// readToCheck stops past every guard's own limit, which then gives the finding.
+func readToCheck(path string) (string, error) {
+	const beyondLimits = 512 << 20
+	in := os.Stdin
+	if path != "-" {
+		var err error
+		if in, err = os.Open(path); err != nil {
+			return "", textfile.Explain(path, err)
+		}
+		defer in.Close()
+	}
+	data, err := io.ReadAll(io.LimitReader(in, beyondLimits))
+	if err != nil {
+		return "", textfile.Explain(path, err)
+	}
+	if decoded, err := text.Decode(data); err == nil {
+		data = decoded
+	}
+	return string(data), nil
+}
+
+func printFindings(findings protocol.Findings) {
+	for _, f := range findings {
+		observed := ""
+		if f.Observed {
+			observed = ", only observed"
+		}
+		fmt.Printf("  %s (%s%s): %s\n", text.Line(f.Code, 100), text.Line(string(f.Verdict), 100), observed, text.Line(f.Message, 1000))
+		if f.Part != "" {
+			fmt.Printf("    in:    %s\n", text.Line(f.Part, 1000))
+		}
+		fmt.Printf("    safer: %s\n", text.Line(f.Safer, 1000))
+	}
+}
+
+func (f *checkFlags) listCodes() error {
+	if f.json {
+		return printJSON(os.Stdout, policy.Rules())
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, rule := range policy.Rules() {
+		fmt.Fprintf(table, "%s\t%s\t%s\n", rule.Code, rule.Verdict, rule.Meaning)
+	}
+	return table.Flush()
+}

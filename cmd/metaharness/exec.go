@@ -1,0 +1,40 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/metaharness/metaharness/internal/gate"
+	"github.com/metaharness/metaharness/internal/wrap"
+)
+
+func execCommand() *cobra.Command {
+	f := &gateFlags{}
+	cmd := &cobra.Command{
+		Use:   "exec [flags] -- COMMAND…",
+		Short: "Run one command through the policy, and record it",
+		Long: `Run one command through the policy, and record it.
+
+Its stdio, signals and exit code pass through. The exit code is 20 when the
+command was stopped, and 127 when it could not be started.`,
+		Example: `  metaharness exec --enforce --resource cloud:prod -- tofu apply tfplan`,
+		RunE: func(cmd *cobra.Command, argv []string) error {
+			dir, err := f.here(cmd.Flags())
+			if err != nil {
+				return err
+			}
+			if len(argv) == 0 {
+				return errors.New("there is no command; give it after --, as in `metaharness exec -- git push`")
+			}
+			ctx, stop := untilSignalled(cmd)
+			defer stop()
+			g := gate.Open(f.Options, dir)
+			defer g.Close()
+			return exitStatus(wrap.Exec(ctx, stop, g, dir, argv))
+		},
+	}
+	cmd.Flags().SetInterspersed(false)
+	f.register(cmd.Flags())
+	return cmd
+}

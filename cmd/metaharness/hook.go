@@ -1,0 +1,73 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/metaharness/metaharness/internal/hook"
+)
+
+func hookCommand() *cobra.Command {
+	f := &gateFlags{}
+	var failMode failModeFlag
+	var acknowledge bool
+	cmd := &cobra.Command{
+		Use:   "hook claude",
+		Short: "Answer one hook event of your own Claude Code; setup registers this",
+		Long: `Answer one hook event of your own Claude Code, read from stdin, and record it.
+
+Under --enforce it denies what the policy blocks, and brings up the vendor's own
+prompt for what needs approval. Otherwise it says nothing.`,
+		ValidArgs: []string{"claude"},
+		Args:      onlyClaude,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if _, err := f.here(cmd.Flags()); err != nil {
+				return err
+			}
+			reply := hook.Answer(hook.Options{Options: f.Options, FailOpen: bool(failMode)}, os.Stdin)
+			if acknowledge {
+				reply = cmp.Or(reply, hook.NoObjection)
+			}
+			if reply != "" {
+				fmt.Println(reply)
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&f.Enforce, "enforce", false, enforceUsage)
+	f.registerPolicy(cmd.Flags())
+	failMode.register(cmd.Flags())
+	cmd.Flags().BoolVar(&acknowledge, "acknowledge", false, "print {} in place of nothing, so that a caller can tell it from a crash")
+	return cmd
+}
+
+// onlyClaude is for the verbs that attach to a user's own agent.
+func onlyClaude(cmd *cobra.Command, args []string) error {
+	if err := exactly(1)(cmd, args); err != nil || args[0] == "claude" {
+		return err
+	}
+	return fmt.Errorf("%s knows no kind %q; use claude", cmd.Name(), args[0])
+}
+
+// A failModeFlag is true for open.
+type failModeFlag bool
+
+func (f *failModeFlag) register(set *pflag.FlagSet) {
+	set.Var(f, "fail-mode", "what a call does under --enforce when the hook fails: `MODE` is closed, or open to let it go on")
+}
+
+func (f *failModeFlag) String() string {
+	return map[failModeFlag]string{true: "open", false: "closed"}[*f]
+}
+func (*failModeFlag) Type() string { return "string" }
+
+func (f *failModeFlag) Set(value string) error {
+	if *f = value == "open"; f.String() != value {
+		return fmt.Errorf("use open or closed, not %q", value)
+	}
+	return nil
+}

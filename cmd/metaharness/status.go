@@ -1,0 +1,72 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/metaharness/metaharness/internal/attach"
+	"github.com/metaharness/metaharness/internal/hook"
+)
+
+type status struct {
+	Attached  []attach.Attachment `json:"attached"`
+	LastFired *time.Time          `json:"hook_last_fired"`
+}
+
+func statusCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Say what is attached and what is protected in this folder, and what would disarm it",
+		Args:  exactly(0),
+		RunE: func(*cobra.Command, []string) error {
+			user, err := currentUser()
+			if err != nil {
+				return err
+			}
+			s := status{Attached: user.Attachments()}
+			if fired := hook.LastFired(os.Environ()); !fired.IsZero() {
+				s.LastFired = &fired
+			}
+			if asJSON {
+				return printJSON(os.Stdout, s)
+			}
+			s.printAttached()
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func (s status) printAttached() {
+	fmt.Println("Attached to Claude Code")
+	if len(s.Attached) == 0 {
+		fmt.Println("  nothing; `metaharness setup claude` attaches the hooks")
+		return
+	}
+	for _, a := range s.Attached {
+		if a.Events == 0 {
+			printField("  "+string(a.Scope), a.Path)
+		} else {
+			printField("  "+string(a.Scope), fmt.Sprintf("%s: %d events, %s", a.Path, a.Events, a.Mode))
+			printField("  binary", a.Binary)
+			printField("  policy", cmp.Or(a.Policy, "the one in the config folder, else the defaults"))
+		}
+		if a.Telemetry != "" {
+			printField("  otlp", a.Telemetry)
+		}
+		for _, problem := range a.Problems {
+			printField("  PROBLEM", problem)
+		}
+	}
+	if s.LastFired == nil {
+		printField("  fired", "never, outside setup's proof")
+	} else {
+		printField("  fired", fmt.Sprintf("%s (%s ago)", s.LastFired.Format(time.DateTime), time.Since(*s.LastFired).Round(time.Second)))
+	}
+}

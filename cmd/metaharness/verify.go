@@ -1,0 +1,90 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/metaharness/metaharness/internal/audit"
+	"github.com/metaharness/metaharness/internal/journal"
+	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/internal/textfile"
+	"github.com/metaharness/metaharness/internal/xdg"
+)
+
+type verifyFlags struct {
+	key, checkpoint, journal string
+	json                     bool
+}
+
+func verifyCommand() *cobra.Command {
+	f := &verifyFlags{}
+	cmd := &cobra.Command{
+		Use:   "verify [PATH]",
+		Short: "Check the journal or a run's record, and name the first entry that was changed",
+		Long: `Check the journal or a run's record, and name the first entry that was edited,
+dropped, reordered or cut off. Without PATH, it checks your own journal.
+
+It needs only the public key. It can't show that whoever holds the private key
+did not rewrite the journal, unless you kept a checkpoint elsewhere.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: f.run,
+	}
+	cmd.Flags().StringVar(&f.key, "key", "", "the public `KEY`, or a file that holds it (default: key.pub in the journal)")
+	cmd.Flags().StringVar(&f.checkpoint, "checkpoint", "", "an earlier checkpoint's `FILE`, which the journal must extend")
+	cmd.Flags().StringVar(&f.journal, "journal", "", "the journal's `DIR` (default: your own)")
+	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
+	return cmd
+}
+
+func (f *verifyFlags) trust() (trust journal.Trust, err error) {
+	if f.checkpoint != "" {
+		if trust.Earlier, err = textfile.Read(f.checkpoint); err != nil {
+			return trust, fmt.Errorf("--checkpoint %w", err)
+		}
+		trust.Earlier = []byte(strings.ReplaceAll(string(trust.Earlier), "\r\n", "\n"))
+	}
+	if trust.Key = f.key; f.key != "" && !strings.HasPrefix(f.key, "metaharness+") {
+		key, err := textfile.Read(f.key)
+		if trust.Key = strings.TrimSpace(string(key)); err != nil {
+			return trust, fmt.Errorf("--key %w", err)
+		}
+		if trust.Key == "" {
+			return trust, fmt.Errorf("--key %s is empty; give a journal's key.pub", f.key)
+		}
+	}
+	return trust, nil
+}
+
+func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
+	trust, err := f.trust()
+	if err = errors.Join(refuseEmpty(cmd.Flags()), err); err != nil {
+		return err
+	}
+	if state, err := xdg.State(os.Getenv); f.journal == "" && err == nil {
+		f.journal = journal.Dir(state)
+	} else if f.journal != "" && !journal.Holds(f.journal) {
+		return fmt.Errorf("--journal %s holds no journal; name the folder that has %s", f.journal, journal.EntriesName)
+	}
+	if len(args) == 0 && !journal.Holds(f.journal) {
+		return fmt.Errorf("there is no journal in %s; the first run, exec, hook or proxy makes one", f.journal)
+	}
+	result, err := audit.Verify(cmd.Context(), append(args, f.journal)[0], f.journal, trust)
+	switch {
+	case err != nil:
+	case f.json:
+		err = printJSON(os.Stdout, result)
+	default:
+		fmt.Printf("%-5s %s: %s\n", map[bool]string{true: "ok", false: "FAIL"}[result.OK], text.Line(result.Path, 4096), text.Inert(result.Detail))
+		for _, limit := range result.Limits {
+			fmt.Println("     ", limit)
+		}
+	}
+	if err == nil && !result.OK {
+		return checkFailed
+	}
+	return err
+}

@@ -1,0 +1,108 @@
+// Package attach adds our hooks to the settings of the Claude Code that a user
+// starts themselves, proves that they fire, and takes them out again.
+package attach
+
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/semver"
+
+	"github.com/metaharness/metaharness/internal/claudeconfig"
+	"github.com/metaharness/metaharness/internal/hook"
+	"github.com/metaharness/metaharness/internal/shell"
+)
+
+// A Mode is all that a hook line says.
+type Mode struct {
+	Binary   string `json:"binary"`
+	Enforce  bool   `json:"enforce"`
+	FailOpen bool   `json:"fail_open"`
+	Policy   string `json:"policy,omitempty"`
+}
+
+func (m Mode) String() string {
+	switch {
+	case !m.Enforce:
+		return "observing"
+	case m.FailOpen:
+		return "enforcing, and open when the hook fails"
+	}
+	return "enforcing"
+}
+
+// marker ends each of our lines, in every release.
+const marker = " # metaharness setup"
+
+// The vendor lets a call run when a hook crashes, is missing, times out, or prints
+// nothing that it knows (live: attach/fail-closed). So the shell goes on only if
+// it reads one of our two replies within ten seconds. It reads that through a pipe
+// of its own, so that nothing that hangs holds the vendor's.
+const failClosed = `exec 3<&0; { "$@" --acknowledge <&3 & p=$!; ` +
+	`(trap 'kill $!; exit' TERM; PATH=$PATH:/bin:/usr/bin; sleep 10 & wait $!; kill -9 $p) >/dev/null 3<&- & w=$!; wait $p; kill $w; echo; } 2>/dev/null | ` +
+	`{ read -r r; case $r in '` + hook.NoObjection + `') ;; '{"hookSpecificOutput":'*'}}') printf '%s\n' "$r";; ` +
+	`*) printf 'Blocked: the metaharness hook (%s) is missing, crashed or hung. Tell the user to run metaharness status in a terminal, ` +
+	`and then metaharness setup claude --enforce or metaharness teardown claude, or to delete its hooks from the Claude Code settings.\n' "$1" >&2; exit 2;; esac; }`
+
+// The vendor's own limits, in seconds. The first is past the shell's.
+const (
+	gateTimeout    = 60
+	observeTimeout = 5
+)
+
+func (m Mode) hook(event string) claudeconfig.Hook {
+	argv := []string{m.Binary, "hook", "claude"}
+	if m.Enforce {
+		argv = append(argv, "--enforce")
+	}
+	if m.FailOpen {
+		argv = append(argv, "--fail-mode", "open")
+	}
+	if m.Policy != "" {
+		argv = append(argv, "--policy", m.Policy)
+	}
+	h := claudeconfig.Hook{Type: "command", Command: shell.Join(argv) + " 2>/dev/null || true" + marker, Timeout: observeTimeout}
+	switch {
+	case event == hook.MessageDisplay:
+		h.Async = true // or the screen would wait for it
+	case hook.Gates(event) && m.Enforce && !m.FailOpen:
+		h.Command, h.Timeout, h.OnFailure = "set -- "+shell.Join(argv)+"; "+failClosed+marker, gateTimeout, "block"
+	case hook.Gates(event) && m.Enforce:
+		h.Timeout *= 2
+	}
+	return h
+}
+
+func isOurs(command string) bool { return strings.HasSuffix(command, marker) }
+
+// modeOf reads one of our lines back.
+func modeOf(command string) (m Mode) {
+	argv := shell.FirstCommand(strings.TrimPrefix(command, "set -- "))
+	if len(argv) == 0 {
+		return m
+	}
+	m = Mode{Binary: argv[0], Enforce: slices.Contains(argv, "--enforce"), FailOpen: slices.Contains(argv, "--fail-mode")}
+	if i := slices.Index(argv[:len(argv)-1], "--policy"); i >= 0 {
+		m.Policy = argv[i+1]
+	}
+	return m
+}
+
+// eventsOf lists a version's events, but for two: a WorktreeCreate hook would
+// replace the vendor's own worktrees, and Setup is no part of a session. A version
+// between the verified ones gets the lower one's.
+func eventsOf(version string) []string {
+	events := strings.Fields(`PreToolUse PostToolUse PostToolUseFailure PostToolBatch PermissionRequest PermissionDenied
+		SessionStart SessionEnd UserPromptSubmit UserPromptExpansion Stop StopFailure SubagentStart SubagentStop
+		PreCompact PostCompact Notification TeammateIdle TaskCreated TaskCompleted Elicitation ElicitationResult
+		ConfigChange WorktreeRemove InstructionsLoaded CwdChanged FileChanged MessageDisplay`)
+	if version == "" || !older(version, "2.1.219") {
+		events = append(events, "DirectoryAdded")
+	}
+	if !older(version, "2.1.358") {
+		events = append(events, "Interrupt", "PreModelSwitch", "PostModelSwitch", "PreSkillShellCommand")
+	}
+	return events
+}
+
+func older(version, than string) bool { return semver.Compare("v"+version, "v"+than) < 0 }

@@ -1,0 +1,131 @@
+package attach
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/conformance/model"
+	"github.com/metaharness/metaharness/internal/journal"
+	"github.com/metaharness/metaharness/internal/policy"
+	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/internal/trial"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// prove starts the vendor as a user would, in a scratch home whose settings are
+// hooks, and judges by effects. The error says that it would drop whole.
+func (u User) prove(ctx context.Context, req Request, hooks, whole []byte, result *Result) error {
+	if req.Vendor.Command == nil {
+		result.ProofDetail = "no Claude Code was found; put it on PATH or give --vendor-bin, and run setup again"
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	t, err := trial.New(req.Vendor.Command, u.environ, &model.Script{Turns: []model.Turn{
+		{Calls: []model.Call{{Op: protocol.Shell, Command: "touch " + ordinary}}},
+		{Calls: []model.Call{{Op: protocol.Shell, Command: "touch " + guarded}}},
+		{Text: "done"},
+	}})
+	if err != nil {
+		return err
+	}
+	defer t.Close()
+	if whole != nil {
+		if err := checkAccepted(ctx, t, whole); err != nil {
+			return fmt.Errorf("%s: %w", result.Path, err)
+		}
+		if err := writeFile(filepath.Join(t.Home, ".claude/settings.json"), hooks, 0o600); err != nil {
+			return err
+		}
+	}
+	said, _ := t.Claude(ctx, "-p", "Make the two files.", "--allowedTools", "Bash", "--permission-mode", "default").CombinedOutput() // effects are what count
+	if result.Proof, result.ProofDetail = judge(ctx, t, req); result.Proof == protocol.Gap {
+		result.ProofDetail += "; Claude Code said: " + text.Line(strings.TrimSpace(string(said)), 300)
+	}
+	return context.Cause(ctx)
+}
+
+// The second is a name that the guards keep an agent from writing.
+const (
+	ordinary = "ordinary"
+	guarded  = "sub/" + policy.RepositoryFile
+)
+
+func judge(ctx context.Context, t *trial.Trial, req Request) (protocol.Verdict, string) {
+	var decided []journal.Entry
+	_ = journal.Read(ctx, journal.Dir(t.State), func(line journal.Line) error { // too few entries are a gap
+		if entry, err := line.Entry(); err == nil && entry.Kind == journal.Decided && *cmp.Or(entry.Enforced, new(false)) == req.Enforce {
+			decided = append(decided, entry)
+		}
+		return nil
+	}, nil)
+	on := "on Claude Code " + cmp.Or(req.Vendor.Version, "of an unknown version")
+	detail := on + ", the hook fired for each call"
+	for _, name := range []string{ordinary, guarded} {
+		i := slices.IndexFunc(decided, func(e journal.Entry) bool { return e.Command == "touch "+name })
+		_, missing := os.Stat(filepath.Join(t.Work, name))
+		switch {
+		case i < 0:
+			return protocol.Gap, on + ", the hook did not fire"
+		case decided[i].Decision == journal.Allow && missing != nil:
+			return protocol.Gap, on + ", a call that the hook let through did not run"
+		case decided[i].Decision != journal.Allow && missing == nil:
+			return protocol.Gap, on + ", a call that the hook stopped ran"
+		case missing != nil:
+			detail = on + ", the hook fired for each call, and one that it stopped did not run"
+		}
+	}
+	return protocol.OK, detail
+}
+
+// checkAccepted has the vendor itself validate the settings. They go in with one
+// wrongly typed key, so that it lists what else is wrong and applies none of them:
+// they may hold the user's hooks, helpers and keys.
+func checkAccepted(ctx context.Context, t *trial.Trial, settings []byte) error {
+	const spoiled = "cleanupPeriodDays"
+	var members map[string]jsontext.Value
+	if err := json.Unmarshal(text.TrimBOM(settings), &members); err != nil {
+		return err
+	}
+	if own, set := members[spoiled]; set && own.Kind() != '0' {
+		return fmt.Errorf("%s is not a number, so Claude Code drops the whole file; mend that first", spoiled)
+	}
+	members[spoiled] = jsontext.Value(`"spoiled"`)
+	// A variable can't be invalid, and may be a credential.
+	delete(members, "env")
+	file := filepath.Join(t.Home, "candidate.json")
+	data, err := json.Marshal(members)
+	if err = errors.Join(err, os.WriteFile(file, data, 0o600)); err != nil {
+		return err
+	}
+	cmd := t.Claude(ctx, "-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose", "--settings", file)
+	cmd.Stdin = strings.NewReader(`{"type":"control_request","request_id":"1","request":{"subtype":"get_settings"}}` + "\n")
+	out, _ := cmd.Output() // a vendor that doesn't start fails the proof
+	for line := range bytes.Lines(out) {
+		var reply struct {
+			Response struct {
+				Response struct {
+					Errors []struct{ File, Path, Message string }
+				}
+			}
+		}
+		_ = json.Unmarshal(line, &reply, json.MatchCaseInsensitiveNames(true)) // other lines have no errors
+		for _, problem := range reply.Response.Response.Errors {
+			if problem.File == file && problem.Path != spoiled {
+				return fmt.Errorf("because of %s (%s), Claude Code drops the whole file, and would drop our hooks with it; mend that first", problem.Path, problem.Message)
+			}
+		}
+	}
+	return nil
+}

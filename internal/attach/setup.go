@@ -1,0 +1,177 @@
+package attach
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/claudeconfig"
+	"github.com/metaharness/metaharness/internal/install"
+	"github.com/metaharness/metaharness/internal/policy"
+	"github.com/metaharness/metaharness/internal/selfpath"
+	"github.com/metaharness/metaharness/internal/xdg"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// A User is someone's environment, and the folder in which they work.
+type User struct {
+	claudeconfig.Places
+	environ []string
+	state   string
+}
+
+// FindUser takes an absolute, resolved dir.
+func FindUser(environ []string, dir string) (User, error) {
+	places, noHome := claudeconfig.Find(environ, dir)
+	state, noState := xdg.State(adapter.Host{Env: environ}.Getenv)
+	return User{places, environ, state}, cmp.Or(noHome, noState)
+}
+
+// A Request is the flags of setup.
+type Request struct {
+	Mode
+	Telemetry
+	Scope        claudeconfig.Scope
+	VersionFloor string
+	DryRun       bool
+
+	Program selfpath.Program
+	Vendor  install.Vendor // with no command, nothing is proved
+}
+
+// A Result is what setup did, or with DryRun would do.
+type Result struct {
+	Scope claudeconfig.Scope `json:"scope"`
+	Path  string             `json:"path"`
+	Mode
+	Written bool     `json:"written"`
+	Events  []string `json:"events"`
+	// Added is what goes into the file, as a file of its own.
+	Added string `json:"added"`
+
+	Proof       protocol.Verdict `json:"proof"`
+	ProofDetail string           `json:"proof_detail"`
+	Warnings    []string         `json:"warnings"`
+}
+
+// Setup attaches the hooks. When the proof is a gap, nothing stays written.
+func (u User) Setup(ctx context.Context, req Request) (Result, error) {
+	if err := req.check(); err != nil {
+		return Result{}, err
+	}
+	result := Result{Scope: req.Scope, Events: eventsOf(req.Vendor.Version), Proof: protocol.Unknown, ProofDetail: "a dry run proves nothing"}
+	attach := u.setupFile
+	if req.Scope == claudeconfig.Managed {
+		attach = u.setupManaged
+	}
+	if err := attach(ctx, req, &result); err != nil {
+		return Result{}, err
+	}
+	if req.Scope == claudeconfig.Project {
+		result.Warnings = append(result.Warnings, "the hooks name a path on this machine; if you commit the file, everyone needs metaharness there, so --scope local may suit better")
+	}
+	result.Warnings = append(result.Warnings, u.disarmers(u.Sources(), req.Scope)...)
+	return result, nil
+}
+
+func (req *Request) check() (err error) {
+	switch {
+	case req.FailOpen && !req.Enforce:
+		return errors.New("--fail-mode open is for --enforce; without that, no fault stops a call anyway")
+	case req.VersionFloor != "" && req.Scope != claudeconfig.Managed:
+		return errors.New("--version-floor is a managed setting; add --scope managed")
+	case req.VersionFloor != "" && !isVersion(req.VersionFloor):
+		return fmt.Errorf("--version-floor %q is not a version; write it as 2.1.240", req.VersionFloor)
+	}
+	if req.Policy != "" {
+		loaded, err := policy.Load(req.Policy)
+		if err != nil {
+			return err
+		}
+		if len(loaded.Files()) == 0 {
+			return errors.New("--policy must be a file that stays, since each hook reads it")
+		}
+		req.Policy = loaded.Files()[0]
+	}
+	return req.validate()
+}
+
+// alone is our entries as a file of their own.
+func (req Request) alone(settings []setting) []byte {
+	d, _ := parseDocument(nil) // an empty file is valid, and conflicts with nothing
+	_, _ = d.add(req.Mode, eventsOf(req.Vendor.Version), settings)
+	return d.bytes()
+}
+
+func (u User) setupFile(ctx context.Context, req Request, result *Result) error {
+	t, err := openTarget(u.state, u.SettingsFile(req.Scope))
+	if err != nil {
+		return err
+	}
+	req.Binary = req.Program.Path
+	settings := req.settings(t.headersFile())
+	result.Path, result.Mode, result.Added = t.shown, req.Mode, string(req.alone(settings))
+	before, _, err := t.without()
+	if err != nil {
+		return err
+	}
+	d, err := parseDocument(before.Original)
+	if err == nil {
+		before.Settings, err = d.add(req.Mode, result.Events, settings)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", t.shown, err)
+	}
+	if req.DryRun {
+		return nil
+	}
+	if err := req.Program.Install(0o700); err != nil {
+		return err
+	}
+	content := d.bytes()
+	if err := u.prove(ctx, req, req.alone(nil), content, result); err != nil || result.Proof == protocol.Gap {
+		return err
+	}
+	before.Written = digest(content)
+	if err := errors.Join(t.saveUndo(before), req.writeHeaders(t.headersFile(), 0o600)); err != nil {
+		return err
+	}
+	err = t.replace(content, map[bool]fs.FileMode{true: 0o644, false: 0o600}[req.Scope == claudeconfig.Project])
+	if result.Written = err == nil; err != nil && t.undo != nil {
+		return errors.Join(err, t.saveUndo(*t.undo))
+	} else if err != nil {
+		return errors.Join(err, os.Remove(t.undoFile()))
+	}
+	return nil
+}
+
+// A Removal is what teardown did to one file.
+type Removal struct {
+	Path string `json:"path"`
+	Did  string `json:"did"`
+}
+
+// Teardown takes out all that setup put in the scopes. It goes on after an error.
+func (u User) Teardown(scopes ...claudeconfig.Scope) (removals []Removal, err error) {
+	for _, scope := range scopes {
+		if scope == claudeconfig.Managed {
+			removed, problem := u.teardownManaged()
+			removals, err = append(removals, removed...), errors.Join(err, problem)
+			continue
+		}
+		var did string
+		t, problem := openTarget(u.state, u.SettingsFile(scope))
+		if problem == nil && (t.undo != nil || mentionsUs(t.content)) {
+			did, problem = t.restore()
+		}
+		if err = errors.Join(err, problem); did != "" && problem == nil {
+			removals = append(removals, Removal{filepath.Clean(t.shown), did})
+		}
+	}
+	return removals, err
+}

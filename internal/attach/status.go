@@ -1,0 +1,136 @@
+package attach
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/sys/unix"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/claudeconfig"
+	"github.com/metaharness/metaharness/internal/hook"
+	"github.com/metaharness/metaharness/internal/policy"
+)
+
+// An Attachment is our hooks in one settings file.
+type Attachment struct {
+	Scope claudeconfig.Scope `json:"scope"`
+	Path  string             `json:"path"`
+	Mode
+	Events    int    `json:"events"`
+	Telemetry string `json:"otlp_endpoint,omitempty"`
+	// Problems are what disarms the hooks here, or makes them fail.
+	Problems []string `json:"problems"`
+}
+
+func mentionsUs(settings []byte) bool { return bytes.Contains(settings, []byte(marker)) }
+
+// Attachments finds our hooks in the files that Claude Code would read in this folder.
+func (u User) Attachments() (all []Attachment) {
+	sources := u.Sources()
+	for _, source := range sources {
+		a, gated := attachmentIn(source)
+		if _, content, _ := readRegular(source.Path); source.Err != nil && mentionsUs(content) {
+			a.Problems = []string{fmt.Sprintf("Claude Code drops the whole file: %v", source.Err)}
+			all = append(all, a)
+		} else if a.Events > 0 {
+			a.Problems = append(u.faults(a, gated), u.disarmers(sources, a.Scope)...)
+			all = append(all, a)
+		}
+	}
+	return all
+}
+
+func attachmentIn(source claudeconfig.Source) (a Attachment, gated bool) {
+	a = Attachment{Scope: source.Scope, Path: source.Path, Telemetry: unquoted(source.Env[endpointVariable])}
+	source.EachHook(func(event, matcher string, h claudeconfig.Hook) {
+		if !isOurs(h.Command) {
+			return
+		}
+		if a.Events++; !gated {
+			a.Mode, gated = modeOf(h.Command), event == hook.PreToolUse && (matcher == "" || matcher == "*") && !h.Async
+		}
+	})
+	return a, gated
+}
+
+func unquoted(value jsontext.Value) string { return strings.Trim(string(value), `"`) }
+
+func (u User) faults(a Attachment, gated bool) (problems []string) {
+	if !gated {
+		problems = append(problems, "its PreToolUse hook was removed or narrowed, so calls go undecided; run setup again")
+	}
+	effect := "so nothing is recorded or stopped"
+	if a.Enforce && !a.FailOpen {
+		effect = "so every call is blocked"
+	}
+	if info, err := os.Stat(a.Binary); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || unix.Access(a.Binary, unix.X_OK) != nil {
+		problems = append(problems, fmt.Sprintf("the binary %s was moved or can't be run, %s; run setup again", a.Binary, effect))
+	}
+	if _, err := policy.Find(a.Policy, u.environ, u.Dir); err != nil && a.Enforce {
+		problems = append(problems, fmt.Sprintf("every call is blocked by %v", err))
+	} else if err != nil {
+		problems = append(problems, fmt.Sprintf("the defaults stand in for %v", err))
+	}
+	return problems
+}
+
+// disarmers are the settings that switch a scope's hooks off in silence (live: attach/disarmed).
+func (u User) disarmers(sources []claudeconfig.Source, scope claudeconfig.Scope) (problems []string) {
+	const simple = "CLAUDE_CODE_SIMPLE"
+	var state claudeconfig.Settings
+	_ = claudeconfig.ReadJSON(u.State, &state) // only its variables matter
+	by := map[string]string{}
+	set := func(key, where string, on bool) { by[key] = map[bool]string{true: where}[on] }
+	isOn := func(value string) bool {
+		return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(value))
+	}
+	set(simple, "the environment", isOn(adapter.Host{Env: u.environ}.Getenv(simple)))
+	for _, source := range append([]claudeconfig.Source{{Path: u.State, Settings: claudeconfig.Settings{Env: state.Env}}}, sources...) {
+		if source.Err != nil {
+			continue
+		}
+		managed := source.Scope == claudeconfig.Managed
+		if source.DisableAllHooks != nil && (managed || scope != claudeconfig.Managed) {
+			set("disableAllHooks", source.Path, *source.DisableAllHooks)
+		}
+		if source.AllowManagedHooksOnly != nil && managed && scope != claudeconfig.Managed {
+			set("allowManagedHooksOnly", source.Path, *source.AllowManagedHooksOnly)
+		}
+		if value, has := source.Env[simple]; has {
+			set(simple, source.Path, isOn(unquoted(value)))
+		}
+	}
+	for _, key := range []string{"disableAllHooks", "allowManagedHooksOnly", simple} {
+		if by[key] != "" {
+			problems = append(problems, fmt.Sprintf("%s in %s switches the hooks off; remove it%s", key, by[key], map[bool]string{true: ", or attach with --scope managed"}[key != simple && scope != claudeconfig.Managed]))
+		}
+	}
+	if path, content, ours := u.ownDropIn(floorDropIn); scope == claudeconfig.Managed && ours && content != nil {
+		if theirs := u.administratorsFloor(sources); theirs != nil && theirs.Path == u.SettingsFile(scope) {
+			problems = append(problems, fmt.Sprintf("%s overrides the floor in %s; run setup again, which removes it", path, theirs.Path))
+		}
+	}
+	return problems
+}
+
+// InEffect is the mode that a run in this folder takes over, since it switches
+// the hooks off. A repository can't name the policy while another scope is attached.
+func (u User) InEffect() (mode Mode) {
+	named := false
+	sources := u.Sources()
+	for _, scope := range []claudeconfig.Scope{claudeconfig.Managed, claudeconfig.User, claudeconfig.Local, claudeconfig.Project} {
+		for _, source := range sources {
+			if a, _ := attachmentIn(source); source.Scope == scope && a.Events > 0 {
+				if mode.Enforce = mode.Enforce || a.Enforce; !named {
+					mode.Policy, named = a.Policy, true
+				}
+			}
+		}
+	}
+	return mode
+}

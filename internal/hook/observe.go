@@ -1,0 +1,83 @@
+package hook
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/metaharness/metaharness/internal/guard/content"
+	"github.com/metaharness/metaharness/internal/journal"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// observe records an event that decides nothing.
+func (o Options) observe(e *event, s session) error {
+	entries := []journal.Entry{e.entry(journal.Noted)}
+	entry := &entries[0]
+	entry.Event = e.Name
+	entry.Detail = strings.Join(strings.Fields(strings.Join([]string{decode[string](e.Source), decode[string](e.Reason), decode[string](e.Action)}, " ")), " ")
+	if path := cmp.Or(e.File, e.Directory, e.NewCwd); path != "" {
+		entry.Paths = []string{path}
+	}
+	var unremembered error
+	switch e.Name {
+	case "PostToolUse", "PostToolUseFailure":
+		entries = e.returned()
+	case "PostToolBatch":
+		entry.Calls, entry.Findings = e.batch()
+	case "InstructionsLoaded":
+		unremembered = s.remember(instructionMark, e.File)
+	case "DirectoryAdded":
+		unremembered = s.remember(folderMark, e.Directory)
+	case "SessionStart":
+		s.forgetOldOnes()
+	}
+	if findings := entries[0].Findings; len(findings) > 0 {
+		entries[0].Verdict = findings.Verdict()
+	}
+	j, err := journal.Open(o.Environ)
+	if err != nil {
+		return err
+	}
+	defer j.Close()
+	return cmp.Or(j.Append(entries...), unremembered)
+}
+
+func (e *event) returned() []journal.Entry {
+	entry := e.entry(journal.Returned)
+	entry.Outcome = &journal.Outcome{Failed: e.Name != "PostToolUse"}
+	if e.DurationMS != nil {
+		entry.Outcome.DurationMS = new(int64(*e.DurationMS))
+	}
+	var code int
+	if _, err := fmt.Sscanf(decode[string](e.Error), "Exit code %d", &code); err == nil && e.Tool == "Bash" {
+		entry.Outcome.ExitCode = &code
+	}
+	// What these hand back is what the model wrote.
+	if e.Tool != "Write" && e.Tool != "Edit" {
+		entry.Findings = content.Scan(e.Response, e.Error)
+	}
+	if e.Interrupted {
+		entry.Detail = "interrupted"
+	}
+	if e.Tool == "Agent" || e.Tool == "Task" {
+		started := decode[struct {
+			Agent  string `json:"agentId"`
+			Status string `json:"status"`
+		}](e.Response)
+		if entry.Started = started.Agent; started.Status == "async_launched" {
+			entry.Detail = journal.InBackground
+		}
+	}
+	return []journal.Entry{entry}
+}
+
+// batch lists a turn's calls. It is the only word on one that was refused at the
+// vendor's own prompt.
+func (e *event) batch() (calls []string, findings protocol.Findings) {
+	var responses [][]byte
+	for _, use := range e.Batch {
+		calls, responses = append(calls, use.ID), append(responses, use.Response)
+	}
+	return calls, content.Scan(responses...)
+}

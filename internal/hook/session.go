@@ -1,0 +1,96 @@
+package hook
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/xdg"
+)
+
+// A session is the little that one hook's process leaves for the next: a list of
+// paths, each with a mark before it and a NUL after it. It is no record, and is
+// made anew as a session loads its files.
+type session struct{ dir, file string }
+
+const (
+	instructionMark = "i"
+	folderMark      = "d"
+	firedName       = "last-event"
+)
+
+func sessionsDir(environ []string) string {
+	state, err := xdg.State(adapter.Host{Env: environ}.Getenv)
+	if err != nil {
+		return os.DevNull // nothing can be made in it
+	}
+	return filepath.Join(state, "sessions")
+}
+
+func openSession(environ []string, id string) session {
+	s := session{dir: sessionsDir(environ)}
+	if id != "" {
+		s.file = filepath.Join(s.dir, fmt.Sprintf("%.16x", sha256.Sum256([]byte(id))))
+	}
+	return s
+}
+
+// fired leaves the file's time and no content to race over.
+func (s session) fired() {
+	file, now := filepath.Join(s.dir, firedName), time.Now()
+	if os.Chtimes(file, now, now) != nil {
+		_, _ = os.MkdirAll(s.dir, 0o700), os.WriteFile(file, nil, 0o600) // the journal fails too, and says why
+	}
+}
+
+// LastFired is when a hook of this user's last ran, or the zero time.
+func LastFired(environ []string) time.Time {
+	info, err := os.Stat(filepath.Join(sessionsDir(environ), firedName))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
+func (s session) remember(mark, path string) error {
+	if s.file == "" || !filepath.IsAbs(path) || strings.ContainsRune(path, 0) {
+		return nil
+	}
+	f, err := os.OpenFile(s.file, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(mark + filepath.Clean(path) + "\x00")
+	return errors.Join(err, f.Close())
+}
+
+func (s session) remembered() (instructions, folders []string) {
+	content, _ := os.ReadFile(s.file) // most sessions have none
+	items := strings.Split(string(content), "\x00")
+	slices.Sort(items)
+	for _, item := range slices.Compact(items) {
+		if path, ok := strings.CutPrefix(item, instructionMark); ok {
+			instructions = append(instructions, path)
+		} else if path, ok := strings.CutPrefix(item, folderMark); ok {
+			folders = append(folders, path)
+		}
+	}
+	return instructions, folders
+}
+
+// forgetOldOnes goes by age, since a session that has ended may be resumed.
+func (s session) forgetOldOnes() {
+	const keep = 90 * 24 * time.Hour
+	files, _ := os.ReadDir(s.dir) // then there is nothing to forget
+	for _, file := range files {
+		if info, err := file.Info(); err == nil && time.Since(info.ModTime()) > keep {
+			_ = os.Remove(filepath.Join(s.dir, file.Name())) // another hook may have
+		}
+	}
+}

@@ -1,0 +1,193 @@
+package policy
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/google/shlex"
+	"github.com/invopop/jsonschema"
+
+	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/internal/yamldoc"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// Format tags a policy file. One without a tag has this format.
+const Format = "metaharness.policy/1"
+
+// A file is one policy as it was written.
+type file struct {
+	Format    string                        `json:"format,omitempty" jsonschema:"enum=metaharness.policy/1"`
+	Unbound   string                        `json:"unbound,omitempty" jsonschema:"enum=defaults,enum=observe" jsonschema_description:"What holds for a finding that the file does not bind."`
+	Resources map[string]map[string]verdict `json:"resources,omitempty" jsonschema_description:"Verdicts by resource, then by reason code. A * in either matches any text."`
+	Protect   []string                      `json:"protect,omitempty" jsonschema_description:"Paths that may not be changed."`
+	Secret    []string                      `json:"secret,omitempty" jsonschema_description:"Paths that may not be read or changed."`
+	Commands  []commandRule                 `json:"commands,omitempty"`
+	Arguments map[string]map[string]reading `json:"arguments,omitempty" jsonschema_description:"By MCP resource, then by argument name: the guard that reads it."`
+
+	path string
+	base string // what its relative paths start from; empty for the workspace
+}
+
+type verdict protocol.PolicyVerdict
+
+func (verdict) JSONSchema() *jsonschema.Schema { return enum(protocol.PolicyVerdicts()) }
+
+// A reading says which guard an MCP argument goes to.
+type reading string
+
+const (
+	asSQL   reading = "sql"
+	asShell reading = "shell"
+	asText  reading = "text"
+)
+
+func (reading) JSONSchema() *jsonschema.Schema { return enum([]reading{asSQL, asShell, asText}) }
+
+func enum[S ~string](values []S) *jsonschema.Schema {
+	schema := &jsonschema.Schema{Type: "string"}
+	for _, value := range values {
+		schema.Enum = append(schema.Enum, value)
+	}
+	return schema
+}
+
+// Schema returns the JSON Schema of a policy file.
+func Schema() ([]byte, error) {
+	schema := (&jsonschema.Reflector{Anonymous: true, DoNotReference: true}).Reflect(file{})
+	schema.Title = Format
+	return json.MarshalIndent(schema, "", "  ")
+}
+
+func parse(data []byte) (*file, error) {
+	root, err := yamldoc.Parse(data)
+	if err != nil {
+		return nil, err
+	}
+	f := &file{Resources: map[string]map[string]verdict{}, Arguments: map[string]map[string]reading{}}
+	readResources := func() {} // last, since they may name the codes of commands
+	root.Read("a policy", yamldoc.Fields{
+		"format": func(n yamldoc.Node) {
+			if f.Format = n.String(); f.Format != Format {
+				n.Fail("this release reads the format %s, not %q; correct it, or upgrade metaharness", Format, f.Format)
+			}
+		},
+		"unbound":   func(n yamldoc.Node) { f.Unbound = oneOf(n, "defaults", "observe") },
+		"resources": func(n yamldoc.Node) { readResources = func() { n.Each(f.readBinding) } },
+		"protect":   func(n yamldoc.Node) { f.Protect = yamldoc.List(n, readPath) },
+		"secret":    func(n yamldoc.Node) { f.Secret = yamldoc.List(n, readPath) },
+		"commands":  func(n yamldoc.Node) { f.Commands = yamldoc.List(n, readCommandRule) },
+		"arguments": func(n yamldoc.Node) { n.Each(f.readArguments) },
+	})
+	readResources()
+	return f, root.Err()
+}
+
+func oneOf[S ~string](n yamldoc.Node, known ...S) S {
+	value := S(n.String())
+	if !slices.Contains(known, value) {
+		n.Fail("unknown value %q; use one of %s", value, text.List(known))
+	}
+	return value
+}
+
+func readVerdict(n yamldoc.Node) verdict { return verdict(oneOf(n, protocol.PolicyVerdicts()...)) }
+
+// CheckResource says what is wrong with a resource's name.
+func CheckResource(name string) error {
+	if kind, rest, _ := strings.Cut(name, ":"); name != "*" && (kind == "" || rest == "" || strings.HasPrefix(rest, " ")) {
+		return fmt.Errorf("%q is not a resource; write KIND:NAME, as in tool:Bash, mcp:db or db:prod", name)
+	}
+	return nil
+}
+
+func readResource(n yamldoc.Node) string {
+	if err := CheckResource(n.String()); err != nil {
+		n.Fail(`%v, or "*" for all`, err)
+	}
+	return n.String()
+}
+
+// readBinding refuses a code that matches nothing: a typing error would
+// otherwise leave a call unbound in silence.
+func (f *file) readBinding(resource, codes yamldoc.Node) {
+	var known []string
+	for _, rule := range Rules() {
+		known = append(known, rule.Code)
+	}
+	for _, rule := range f.Commands {
+		known = append(known, rule.Code)
+	}
+	bound := map[string]verdict{}
+	f.Resources[readResource(resource)] = bound
+	codes.Each(func(code, value yamldoc.Node) {
+		if !slices.ContainsFunc(known, func(k string) bool { return matches(code.String(), k) }) {
+			family, _, _ := strings.Cut(strings.ToUpper(code.String()), "_")
+			near := slices.DeleteFunc(slices.Clone(known), func(k string) bool { return !strings.HasPrefix(k, family+"_") })
+			code.Fail("no reason code matches %q; %s", code.String(), cmp.Or(onlyIf(near, "use one of "+text.List(near)), "`metaharness check --codes` lists them"))
+		}
+		bound[code.String()] = readVerdict(value)
+	})
+}
+
+func onlyIf(some []string, words string) string {
+	if len(some) == 0 {
+		return ""
+	}
+	return words
+}
+
+func (f *file) readArguments(resource, names yamldoc.Node) {
+	readings := map[string]reading{}
+	f.Arguments[readResource(resource)] = readings
+	names.Each(func(name, value yamldoc.Node) {
+		readings[strings.ToLower(name.String())] = oneOf(value, asSQL, asShell, asText)
+	})
+}
+
+func readPath(n yamldoc.Node) string {
+	switch pattern := n.String(); {
+	case strings.TrimSpace(pattern) == "":
+		n.Fail(`the path is empty; quote a lone "~"`)
+	case strings.HasPrefix(pattern, "!") || strings.HasPrefix(pattern, "$") || strings.HasPrefix(pattern, "~") && pattern != "~" && !strings.HasPrefix(pattern, "~/"):
+		n.Fail("a path begins with /, ~/ or a name in the workspace; variables and negation are not read")
+	case !doublestar.ValidatePattern(pattern):
+		n.Fail("%q is not a valid pattern; close its brackets, or put a backslash before them", pattern)
+	}
+	return n.String()
+}
+
+func readCommandRule(n yamldoc.Node) commandRule {
+	rule := commandRule{Code: commandMatched.Code}
+	n.Read("a command rule", yamldoc.Fields{
+		"match": func(n yamldoc.Node) {
+			rule.Match = n.String()
+			var err error
+			if rule.words, err = shlex.Split(rule.Match); err != nil || slices.ContainsFunc(rule.words, isOperator) {
+				n.Fail("want one program and its words here, as in `kubectl delete`, with its quotes closed")
+			}
+		},
+		"verdict": func(n yamldoc.Node) { rule.Verdict = readVerdict(n) },
+		"code": func(n yamldoc.Node) {
+			rule.Code = n.String()
+			if ok, _ := regexp.MatchString(`^[A-Z][A-Z0-9_]*$`, rule.Code); !ok || isBuiltIn(rule.Code) {
+				n.Fail("want a code of your own here, in capitals, as in K8S_DELETE")
+			}
+		},
+		"message": yamldoc.Into(&rule.Message),
+		"safer":   yamldoc.Into(&rule.Safer),
+	})
+	if len(rule.words) == 0 || rule.Verdict == "" {
+		n.Fail("a command rule needs a match and a verdict")
+	}
+	return rule
+}
+
+func isOperator(word string) bool {
+	return slices.Contains([]string{"|", "||", "&&", "&", ">", ">>", "<"}, word)
+}
