@@ -45,6 +45,7 @@ type ProjectState struct {
 	Approved        []string   `json:"enabledMcpjsonServers"`
 	Rejected        []string   `json:"disabledMcpjsonServers"`
 	ApproveAll      bool       `json:"enableAllProjectMcpServers"`
+	Trusted         bool       `json:"hasTrustDialogAccepted"`
 	ExternalImports bool       `json:"hasClaudeMdExternalIncludesApproved"`
 }
 
