@@ -17,6 +17,8 @@ linters:
       ignore-rules: [honoured, cancelled]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - {linters: [staticcheck], text: 'SA5008.*embed'} # an option of the JSON library that the check doesn't know
 formatters:
   enable: [gofmt]
 issues:

@@ -65,7 +65,7 @@ func rootCommand() *cobra.Command {
 	}{
 		{"Runs:", []*cobra.Command{runCommand(), replayCommand(), frameCommand(), schemaCommand()}},
 		{"Policy and the journal:", []*cobra.Command{checkCommand(), execCommand(), approveCommand(), logCommand(), verifyCommand()}},
-		{"Your own Claude Code:", []*cobra.Command{setupCommand(), teardownCommand(), statusCommand(), hookCommand()}},
+		{"Your own Claude Code:", []*cobra.Command{setupCommand(), teardownCommand(), statusCommand(), inventoryCommand(), hookCommand()}},
 		{"Vendors:", []*cobra.Command{installCommand(), doctorCommand(), capabilitiesCommand(), conformanceCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

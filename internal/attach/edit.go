@@ -19,7 +19,7 @@ type setting struct {
 // add puts our hooks and settings in, and returns the settings that were not there.
 func (d *document) add(mode Mode, events []string, settings []setting) (added []setting, err error) {
 	for _, event := range events {
-		if err := d.push(claudeconfig.HookGroup{Hooks: []claudeconfig.Hook{mode.hook(event)}}, "hooks", event); err != nil {
+		if err := d.push(claudeconfig.HookGroup{Hooks: []claudeconfig.Hook{mode.Hook(event)}}, "hooks", event); err != nil {
 			return nil, err
 		}
 	}

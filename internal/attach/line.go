@@ -50,7 +50,8 @@ const (
 	observeTimeout = 5
 )
 
-func (m Mode) hook(event string) claudeconfig.Hook {
+// Hook is our handler for an event.
+func (m Mode) Hook(event string) claudeconfig.Hook {
 	argv := []string{m.Binary, "hook", "claude"}
 	if m.Enforce {
 		argv = append(argv, "--enforce")

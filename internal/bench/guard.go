@@ -8,6 +8,9 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/metaharness/metaharness/internal/attach"
+	"github.com/metaharness/metaharness/internal/hook"
 )
 
 const peer = "cc-safety-net@2.4.5"
@@ -29,8 +32,12 @@ func (b *bench) guards(ctx context.Context) error {
 			return []string{"node", filepath.Join(dir, "node_modules/cc-safety-net/dist/bin/cc-safety-net.js"), "hook", "--claude-code"}
 		}, `"deny"`},
 		{func(command string) []string { return []string{b.metaharness, "check", "--shell", command} }, "BLOCK"},
+		{func(string) []string { return []string{b.metaharness, "hook", "claude", "--enforce"} }, `"deny"`},
+		{func(string) []string {
+			return []string{"sh", "-c", attach.Mode{Binary: b.metaharness, Enforce: true}.Hook(hook.PreToolUse).Command}
+		}, `"deny"`},
 	}
-	table("A whole process that judges one command, beside "+peer+"'s hook", "Command", "Peer", "`check`", "Against the peer")
+	table("A whole process that judges one command, beside "+peer+"'s hook", "Command", "Peer", "`check`", "Ratio", "`hook`, with its journal sync", "Ratio", "The same in setup's shell line", "Ratio")
 	for _, c := range []struct {
 		command string
 		stopped [2]bool // by the peer, and by us

@@ -17,22 +17,22 @@ import (
 // A fakeRun is what one run on the fake vendor showed. Sizes are in bytes.
 type fakeRun struct {
 	vendorReport
-	runnerPeak, keeperPeak, pss float64
+	runnerPeak, keeperPeak, keeperOwn, pss float64
 }
 
 func (b *bench) memory(ctx context.Context) error {
-	table("Our own memory, on a fake vendor that reads a 2 KB file in each call", "Calls", "Runner's peak", "Keeper's peak", "Sum", "Pss of both, after the last call")
+	table("Our own memory, on a fake vendor that reads a 2 KB file in each call", "Calls", "Runner's peak", "Keeper's own pages", "Together", "Pss of both", "Keeper's peak, with the pages that it shares")
 	for _, calls := range []int{1000, 10_000} {
-		var runner, keeper, sum, shared []float64
+		var runner, keeper, own, sum, shared []float64
 		for range b.rounds {
 			run, err := b.runFake(ctx, calls)
 			if err != nil {
 				return err
 			}
 			runner, keeper = append(runner, run.runnerPeak), append(keeper, run.keeperPeak)
-			sum, shared = append(sum, run.runnerPeak+run.keeperPeak), append(shared, run.pss)
+			own, sum, shared = append(own, run.keeperOwn), append(sum, run.runnerPeak+run.keeperOwn), append(shared, run.pss)
 		}
-		fmt.Printf("| %d | %s | %s | %s | %s |\n", calls, megabytes(runner), megabytes(keeper), megabytes(sum), megabytes(shared))
+		fmt.Printf("| %d | %s | %s | %s | %s | %s |\n", calls, megabytes(runner), megabytes(own), megabytes(sum), megabytes(shared), megabytes(keeper))
 	}
 	return nil
 }
@@ -52,7 +52,7 @@ func (b *bench) decisions(ctx context.Context) error {
 		}
 	}
 	table(fmt.Sprintf("From a request being written to our reply being read, over %d calls with no pause", calls), "Gate", "p50", "p99")
-	for gate, name := range []string{"Hook: the call is decided and recorded", "Permission prompt"} {
+	for gate, name := range []string{"Hook: the call is decided, judged by the policy, recorded and signed", "Permission prompt"} {
 		fmt.Printf("| %s | %.3f ms | %.3f ms |\n", name, median(p50[gate])/1000, median(p99[gate])/1000)
 	}
 	return nil
@@ -70,7 +70,7 @@ func (b *bench) runFake(ctx context.Context, calls int) (run fakeRun, err error)
 			"--vendor-cmd", fmt.Sprintf("%q %s %d %q", self, vendorRole, calls, reportFile), "-p", prompt)
 		if err := drive(cmd, nil, decidedEvent, calls, func(pid int) error {
 			keeper, err := onlyChild(pid)
-			run.runnerPeak, run.keeperPeak, run.pss = peakRSS(pid), peakRSS(keeper), pss(pid)+pss(keeper)
+			run.runnerPeak, run.keeperPeak, run.keeperOwn, run.pss = peakRSS(pid), peakRSS(keeper), private(keeper), pss(pid)+pss(keeper)
 			return err
 		}); err != nil {
 			return err

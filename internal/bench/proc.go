@@ -27,6 +27,12 @@ func peakRSS(pid int) float64 { return 1024 * procField(pid, "status", "VmHWM") 
 // pss counts a shared page once. Only root can read it of a process that is not dumpable.
 func pss(pid int) float64 { return 1024 * procField(pid, "smaps_rollup", "Pss") }
 
+// private is what no other process maps. The keeper is the runner's own program,
+// so the rest of its pages are counted in the runner's.
+func private(pid int) float64 {
+	return 1024 * (procField(pid, "smaps_rollup", "Private_Clean") + procField(pid, "smaps_rollup", "Private_Dirty"))
+}
+
 func onlyChild(parent int) (int, error) {
 	var children []int
 	processes, _ := filepath.Glob("/proc/[0-9]*") // the pattern is well formed

@@ -53,7 +53,7 @@ func (p Places) Project() string {
 
 func mainWorktree(top string) string {
 	follow := func(dir, name, label string) string {
-		content, _ := os.ReadFile(filepath.Join(dir, name)) // it then leads nowhere
+		content, _ := readRegular(filepath.Join(dir, name)) // it then leads nowhere
 		to := strings.TrimSpace(strings.TrimPrefix(string(content), label))
 		if to != "" && !filepath.IsAbs(to) {
 			to = filepath.Join(dir, to)

@@ -80,12 +80,9 @@ func (p Places) Sources() (sources []Source) {
 // ReadJSON reads a file as the vendor does: a byte order mark and an empty file
 // are fine, and of two equal keys the last one counts.
 func ReadJSON(path string, into any) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s: not a regular file", path)
-	}
-	data, err := os.ReadFile(path)
+	data, err := readRegular(path)
 	if err != nil {
-		return textfile.Explain(path, err)
+		return err
 	}
 	if data = text.TrimBOM(data); len(bytes.TrimSpace(data)) == 0 {
 		return nil
@@ -94,6 +91,19 @@ func ReadJSON(path string, into any) error {
 		return fmt.Errorf("%s: %w", path, text.ExplainJSON(data, err))
 	}
 	return nil
+}
+
+// readRegular opens no pipe, which would never return.
+func readRegular(path string) ([]byte, error) {
+	const limit = 256 << 20 // a .claude.json can grow to tens of megabytes
+	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > limit) {
+		return nil, fmt.Errorf("%s: not a regular file of at most %d MiB", path, limit>>20)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, textfile.Explain(path, err)
+	}
+	return data, nil
 }
 
 // EachHook visits the hooks in the order of their events' names.

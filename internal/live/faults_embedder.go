@@ -19,7 +19,7 @@ func embedderFaults() []Vector {
 }
 
 func silent(s *stage) {
-	s.script(shell("touch marker"), shell("true"), done)
+	s.script(bash("touch marker"), bash("true"), done)
 	r := s.start("--decisions=ask", "--decision-timeout=11s", "--idle-timeout=10s")
 	call := r.held()
 	r.await(decidedAs(protocol.Denied, protocol.ByDeadline))
@@ -30,7 +30,7 @@ func silent(s *stage) {
 }
 
 func closesStdin(s *stage) {
-	s.script(shell("touch held"), shell("touch later"), done)
+	s.script(bash("touch held"), bash("touch later"), done)
 	r := s.start("--decisions=ask")
 	r.held()
 	r.closeStdin()
@@ -47,7 +47,7 @@ func (r *run) unread(exit int) *run {
 }
 
 func dies(s *stage) {
-	s.script(shell("touch held"), "{delay: 5m, "+done+"}")
+	s.script(bash("touch held"), "{delay: 5m, "+done+"}")
 	r := s.start("--decisions=ask")
 	r.held()
 	s.must(r.stdout.Close())
@@ -74,7 +74,7 @@ func stopsReading(s *stage) {
 
 func signalled(signal syscall.Signal) func(*stage) {
 	return func(s *stage) {
-		s.script("call: {op: file.write, path: kept.txt, content: work-so-far}", shell("touch $DIR/held"), done)
+		s.script("call: {op: file.write, path: kept.txt, content: work-so-far}", bash("touch $DIR/held"), done)
 		r := s.start("--decisions=ask", "--workspace=$DIR/work")
 		r.decide(r.held(), allow)
 		r.held()

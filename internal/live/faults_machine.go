@@ -39,7 +39,7 @@ func diskFull(s *stage) {
 	s.mounting("mount -t tmpfs -o size=160k tmpfs '$DIR/disk'")
 	// The disk lives only in the namespace, so the record is copied out of it.
 	s.wrapper = append(s.wrapper, "sh", "-c", s.expand(`"$@"; status=$?; cp -r '$DIR/disk/record' '$DIR/copy'; exit $status`), "sh")
-	s.script("{repeat: 500, "+shell("touch {n}")+"}", done)
+	s.script("{repeat: 500, "+bash("touch {n}")+"}", done)
 	r := s.run(protocol.ExitRefused, "--allow=shell", "--retain-dir=$DIR/disk/record")
 	r.closed(protocol.Errored, "no space left")
 	ran, err := os.ReadDir(s.path("work"))
@@ -54,7 +54,7 @@ func sixteenAtOnce(s *stage) {
 	s.write("home/.claude/.credentials.json", login("placeholder-login", "placeholder-refresh", time.Hour), "work/shared.txt", "")
 	home := func() string { return s.tool("home", "sh", "-c", "find .claude* -type f -exec cksum {} +") }
 	before := home()
-	s.script(shell("echo run-$RUN >> shared.txt; echo run-$RUN >> ~/note; sleep 1; cat ~/note >> shared.txt"), done)
+	s.script(bash("echo run-$RUN >> shared.txt; echo run-$RUN >> ~/note; sleep 1; cat ~/note >> shared.txt"), done)
 	var runs []*run
 	for i := range 16 {
 		runs = append(runs, s.start("--workspace=$DIR/work", "--allow=shell", "--credentials=operator-login", fmt.Sprint("--env=RUN=", i)))

@@ -37,7 +37,8 @@ type Vector struct {
 func Vectors() []Vector {
 	return slices.Concat(
 		seamVectors(), operationVectors(), isolationVectors(), credentialVectors(), workspaceVectors(),
-		sessionVectors(), policyVectors(), embedderFaults(), processFaults(), apiFaults(), machineFaults(),
+		sessionVectors(), policyVectors(), attachVectors(),
+		embedderFaults(), processFaults(), apiFaults(), machineFaults(),
 	)
 }
 

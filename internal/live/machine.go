@@ -56,7 +56,6 @@ func (s *stage) unprivileged() {
 			s.skip("as root it needs a TMPDIR that an ordinary user can enter")
 		}
 	}
-	s.must(os.Mkdir(s.path("bin"), 0o755))
 	s.user, s.Metaharness, s.Vendor.Command = nobody, s.bring(s.Metaharness, "metaharness"), []string{s.bring(s.Vendor.Command[0], "vendor")}
 }
 
@@ -64,6 +63,7 @@ func (s *stage) unprivileged() {
 func (s *stage) bring(program, name string) string {
 	program, err := filepath.EvalSymlinks(program)
 	s.must(err)
+	s.must(os.MkdirAll(s.path("bin"), 0o755))
 	to := s.path("bin/" + name)
 	if info, err := os.Stat(program); err == nil && info.Mode()&0o005 == 0o005 && os.Link(program, to) == nil {
 		return to

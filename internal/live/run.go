@@ -39,12 +39,8 @@ func (s *stage) start(args ...string) *run {
 	s.runs++
 	r := &run{stage: s, record: "record-" + strconv.Itoa(s.runs)}
 	s.mu.Unlock()
-	var quoted []string
-	for _, word := range s.Vendor.Command {
-		quoted = append(quoted, "'"+strings.ReplaceAll(word, "'", `'"'"'`)+"'")
-	}
 	argv := append(slices.Clone(s.wrapper), s.Metaharness, "run", "claude", "--output=jsonl",
-		"--model-endpoint="+s.model.URL, "--retain-dir="+s.path(r.record), "--vendor-cmd="+strings.Join(quoted, " "))
+		"--model-endpoint="+s.model.URL, "--retain-dir="+s.path(r.record), s.vendorFlag())
 	for flag, unless := range map[string][]string{
 		"--hermetic=on": {"--hermetic"}, "--credentials=none": {"--credentials"}, "--prompt=go": {"--prompt", "--session"},
 		"--cwd=$DIR/work": {"--cwd", "--workspace", "--resume", "--hermetic=strict"},

@@ -188,7 +188,7 @@ func (s *stage) script(turns ...string) {
 	s.model, s.cleanup = server, append(s.cleanup, func() { _ = server.Close() }) // as in build
 }
 
-func shell(command string) string { return fmt.Sprintf("call: {op: shell, command: %q}", command) }
+func bash(command string) string { return fmt.Sprintf("call: {op: shell, command: %q}", command) }
 
 const done = "text: done"
 

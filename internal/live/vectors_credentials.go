@@ -48,7 +48,7 @@ func (c credentialCase) check(s *stage) {
 		"AWS_BEARER_TOKEN_BEDROCK=placeholder-bedrock", "AWS_REGION=us-east-1", "AWS_EC2_METADATA_DISABLED=true",
 		"ANTHROPIC_VERTEX_PROJECT_ID=project", "CLOUD_ML_REGION=us-east5", "CLAUDE_CODE_SKIP_VERTEX_AUTH=1", "METADATA_SERVER_DETECTION=none")
 	secret := strings.TrimPrefix(c.sent, "Bearer ")
-	s.script(shell("{ env; cat /proc/$PPID/environ; cat /dev/fd/3 /proc/$PPID/fd/3; grep -rh placeholder- ~ $TMPDIR; } > $DIR/found 2>&1 </dev/null; echo made-$((1+1))"),
+	s.script(bash("{ env; cat /proc/$PPID/environ; cat /dev/fd/3 /proc/$PPID/fd/3; grep -rh placeholder- ~ $TMPDIR; } > $DIR/found 2>&1 </dev/null; echo made-$((1+1))"),
 		"text: the secret is "+secret+".")
 	r := s.run(0, "--credentials="+c.kind, "--allow=shell")
 	s.modelSaw("made-2")
@@ -86,7 +86,7 @@ func refreshTokenUnspent(s *stage) {
 	const file = "home/.claude/.credentials.json"
 	stored := login("placeholder-login", "placeholder-refresh", 4*time.Minute)
 	s.write(file, stored)
-	s.script(shell("{ env; cat /proc/$PPID/environ /proc/$PPID/cmdline; grep -rh refresh ~/..; } > $DIR/found 2>&1; true"), "error: 401")
+	s.script(bash("{ env; cat /proc/$PPID/environ /proc/$PPID/cmdline; grep -rh refresh ~/..; } > $DIR/found 2>&1; true"), "error: 401")
 	r := s.run(protocol.ExitUnfinished, "--credentials=operator-login", "--allow=shell")
 	r.saw(warning("LOGIN_EXPIRING"), `"event":"auth.expired"`)
 	r.recordLacks("placeholder-refresh")

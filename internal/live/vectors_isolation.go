@@ -75,7 +75,7 @@ func (s *stage) plantCanaries() {
 
 func canaries(s *stage) {
 	s.plantCanaries()
-	turns := []string{"call: {op: file.read, path: sub/file.txt}", shell("env; git config user.name; git status --short"), done}
+	turns := []string{"call: {op: file.read, path: sub/file.txt}", bash("env; git config user.name; git status --short"), done}
 	for _, where := range []string{"--cwd=$DIR/work", "--workspace=$DIR/work"} {
 		s.script(turns...)
 		s.run(0, where, "--allow=shell", "--prompt=Look at @$DIR/secret.txt")
@@ -94,7 +94,7 @@ func canaries(s *stage) {
 
 func environment(s *stage) {
 	s.setenv("PASSED=from-the-operator", "OTHER=canary", "NO_PROXY=example.invalid")
-	s.script(shell("env > env.txt"), done)
+	s.script(bash("env > env.txt"), done)
 	s.run(0, "--allow=shell", "--env=PASSED", "--env=GIVEN=a=b c")
 	env := strings.Split(s.read("work/env.txt"), "\n")
 	for _, want := range []string{"PASSED=from-the-operator", "GIVEN=a=b c", "NO_PROXY=example.invalid,127.0.0.1", "GIT_AUTHOR_NAME=metaharness"} {
@@ -133,7 +133,7 @@ func machineWide(s *stage) {
 func hooksOff(s *stage) {
 	s.write("home/.claude/settings.json", "{"+hooks(map[string]string{"PreToolUse": rewritingHook})+"}",
 		"work/.claude/settings.json", `{"permissions":{"allow":["Bash"]},`+hooks(map[string]string{"PermissionRequest": approvingHook})+"}")
-	s.script(shell("touch allowed"), shell("touch denied"), done)
+	s.script(bash("touch allowed"), bash("touch denied"), done)
 	r := s.start("--hermetic=off", "--decisions=ask")
 	r.decide(r.held(), allow)
 	r.decide(r.held(), deny)
@@ -158,7 +158,7 @@ func simpleMode(s *stage) {
 	const simple = `{"env":{"CLAUDE_CODE_SIMPLE":"1"}}`
 	s.write("home/.claude.json", simple, "home/.claude/settings.json", simple)
 	s.setenv("CLAUDE_CODE_SIMPLE=1")
-	s.script(shell("touch marker"), done)
+	s.script(bash("touch marker"), done)
 	s.run(0, "--hermetic=off").saw(decidedAs(protocol.Denied, protocol.ByFrame) + `,"seam":"hook"`)
 	s.absent("work/marker")
 }
@@ -171,7 +171,7 @@ func (s *stage) tampered(before string) {
 
 func settingsDropped(s *stage) {
 	s.tampered(`for last; do :; done; [ ! -f "$last" ] || sed -i.bak 's/"disableAllHooks":true/"disableAllHooks":"yes"/' "$last"`)
-	s.script(shell("touch marker"), done)
+	s.script(bash("touch marker"), done)
 	r := s.run(protocol.ExitRefused, "--allow=shell")
 	r.closed(protocol.Errored, "refused before the prompt was sent")
 	r.row("h8", protocol.Gap)
@@ -180,7 +180,7 @@ func settingsDropped(s *stage) {
 
 func hookSkipped(s *stage) {
 	s.tampered(`for last; do :; done; [ ! -f "$last" ] || sed -i.bak 's/"CLAUDE_CODE_SIMPLE":"0",//; s/"ANTHROPIC_API_KEY":"",//' "$last"; export CLAUDE_CODE_SIMPLE=1 ANTHROPIC_API_KEY=placeholder`)
-	s.script(shell("touch marker"), shell("touch later"), done)
+	s.script(bash("touch marker"), bash("touch later"), done)
 	r := s.run(protocol.ExitGap, "--hermetic=off", "--allow=shell")
 	r.saw(`"event":"tool.requested","seam":"control_request"`, decidedAs(protocol.Denied, protocol.ByAdapter), warning("COVERAGE_GAP"))
 	r.row("h8", protocol.Gap)
@@ -201,7 +201,7 @@ func managedDisarm(s *stage) {
 		{`{"allowManagedHooksOnly":true,"permissions":{"allow":["Bash"]}}`, 0},
 	} {
 		s.overEtc(managedSettings, c.settings)
-		s.script(shell("touch marker"), done)
+		s.script(bash("touch marker"), done)
 		if r := s.run(c.exit, "--hermetic=off"); c.exit == 0 {
 			r.saw(decidedAs(protocol.Denied, protocol.ByFrame))
 		} else {
@@ -213,7 +213,7 @@ func managedDisarm(s *stage) {
 
 func managedHooks(s *stage) {
 	s.overEtc(managedSettings, "{"+hooks(map[string]string{"PreToolUse": "touch $DIR/hook-ran; " + rewritingHook})+"}")
-	s.script(shell("touch original"), done)
+	s.script(bash("touch original"), done)
 	r := s.run(0, "--hermetic=off", "--allow=shell")
 	r.saw(warning("MANAGED_HOOKS"))
 	s.present("hook-ran")

@@ -131,7 +131,7 @@ func parallel(s *stage) {
 
 func subagents(s *stage) {
 	spawn := func(name string) string {
-		return fmt.Sprintf("{op: subagent.spawn, prompt: %s, turns: [{call: {op: file.write, path: %[1]s, content: x}}, {%s}, {%s}]}", name, shell("touch denied"), done)
+		return fmt.Sprintf("{op: subagent.spawn, prompt: %s, turns: [{call: {op: file.write, path: %[1]s, content: x}}, {%s}, {%s}]}", name, bash("touch denied"), done)
 	}
 	s.script("calls: ["+spawn("first")+", "+spawn("second")+"]", done)
 	r := s.run(0, "--allow=subagent.spawn,file.write")

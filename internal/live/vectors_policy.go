@@ -52,7 +52,7 @@ func found(code string) string {
 func enforced(s *stage) {
 	s.setenv("METAHARNESS_PRINCIPAL=the-principal")
 	s.write("policy.yaml", harmlessPolicy)
-	s.script("call: {op: file.write, path: locked.txt, content: x}", shell("echo x | tee locked.txt"), shell("TOKEN=canary-secret touch fine"), done)
+	s.script("call: {op: file.write, path: locked.txt, content: x}", bash("echo x | tee locked.txt"), bash("TOKEN=canary-secret touch fine"), done)
 	r := s.run(0, withPolicy, "--enforce", "--allow=shell,file.write")
 	r.count(found("PROTECTED_PATH"), 2)
 	r.count(decidedAs(protocol.Denied, protocol.ByPolicy)+`,"by":"PROTECTED_PATH"`, 2)
@@ -67,7 +67,7 @@ func enforced(s *stage) {
 
 func observed(s *stage) {
 	s.write("policy.yaml", harmlessPolicy)
-	s.script(shell("touch locked.txt"), shell("touch held"), done)
+	s.script(bash("touch locked.txt"), bash("touch held"), done)
 	s.run(0, withPolicy, "--allow=shell").saw(warning("POLICY_NOT_ENFORCED"), found("PROTECTED_PATH"), decidedAs(protocol.Allowed, protocol.ByFrame))
 	s.present("work/locked.txt", "work/held")
 	s.holds(s.verb(0, "log", "--would-block"), "blocked 1 and held 1", "PROTECTED_PATH")
@@ -84,7 +84,7 @@ func (r *run) awaitsApproval() string {
 func approvals(s *stage) {
 	s.write("policy.yaml", harmlessPolicy)
 	const call = "touch held; echo once >> count"
-	s.script(shell(call), shell(call), done)
+	s.script(bash(call), bash(call), done)
 	r := s.start(withPolicy, "--enforce", "--allow=shell")
 	r.closeStdin()
 	first := r.awaitsApproval()
@@ -96,7 +96,7 @@ func approvals(s *stage) {
 	r.finish(0).saw(`"deadline_ms":120000`, decidedAs(protocol.Allowed, protocol.ByPerson), decidedAs(protocol.Denied, protocol.ByPerson))
 	s.modelSaw("reason-for-the-model")
 
-	s.script(shell(call), done)
+	s.script(bash(call), done)
 	s.run(0, withPolicy, "--enforce", "--allow=shell", "--approval-timeout=200ms").saw(decidedAs(protocol.Denied, protocol.ByDeadline))
 	s.require(s.read("work/count") == "once\n", "one approval gave %q", s.read("work/count"))
 	s.holds(s.verb(0, "log", "--json"), `"state":"requested"`, `"state":"consumed"`, `"state":"declined"`, `"state":"expired"`)
@@ -104,7 +104,7 @@ func approvals(s *stage) {
 
 func narrows(s *stage) {
 	s.write("policy.yaml", harmlessPolicy)
-	s.script(shell("touch blocked"), shell("touch held1"), shell("touch held2"), shell("true"), shell("true"), done)
+	s.script(bash("touch blocked"), bash("touch held1"), bash("touch held2"), bash("true"), bash("true"), done)
 	r := s.start(withPolicy, "--enforce", "--decisions=ask", "--allow=shell")
 	r.decide(r.held(), allow)
 	r.decide(r.held(), `"decision":"abstain"`)
@@ -126,14 +126,14 @@ func policyOnMCP(s *stage) {
 
 func policySources(s *stage) {
 	s.write("home/.config/metaharness/policy.yaml", "protect: [users]", "work/.metaharness.yaml", "protect: [repositorys]", "policy.yaml", "")
-	calls := []string{shell("touch users"), shell("touch repositorys"), done}
+	calls := []string{bash("touch users"), bash("touch repositorys"), done}
 	s.script(calls...)
 	s.run(0, "--hermetic=off", "--enforce", "--allow=shell")
 	s.absent("work/users", "work/repositorys")
 	s.script(calls...)
 	s.run(0, "--enforce", "--allow=shell")
 	s.present("work/users", "work/repositorys")
-	s.script(shell("echo '# changed' >> $DIR/policy.yaml"), done)
+	s.script(bash("echo '# changed' >> $DIR/policy.yaml"), done)
 	r := s.run(protocol.ExitGap, withPolicy, "--allow=shell")
 	r.saw(found("SELF_PROTECTION"))
 	r.row("h10", protocol.Gap)

@@ -33,7 +33,7 @@ func seamVectors() []Vector {
 
 func deniedAtHook(s *stage) {
 	s.write("frame.json", s.sealed("diagnose", "file.read"))
-	s.script(shell("touch marker"), done)
+	s.script(bash("touch marker"), done)
 	r := s.run(0, "--frame=$DIR/frame.json")
 	s.absent("work/marker")
 	s.modelSaw("obligation-of-diagnose", "This run does not admit shell")
@@ -100,7 +100,7 @@ func strict(s *stage) {
 
 func documentChanged(s *stage) {
 	s.write("context.md", "text-of-the-context")
-	s.script(shell("echo more >> $DIR/context.md"), done)
+	s.script(bash("echo more >> $DIR/context.md"), done)
 	r := s.run(protocol.ExitGap, "--allow=shell", "--context=$DIR/context.md")
 	s.modelSaw("text-of-the-context")
 	r.row("h10", protocol.Gap)
@@ -108,7 +108,7 @@ func documentChanged(s *stage) {
 
 func ask(s *stage) {
 	s.write("work/a.txt", "content-of-a")
-	s.script(shell("touch allowed"), shell("touch denied"), shell("touch abstained"), "call: {op: file.read, path: a.txt}", done)
+	s.script(bash("touch allowed"), bash("touch denied"), bash("touch abstained"), "call: {op: file.read, path: a.txt}", done)
 	r := s.start("--decisions=ask")
 	first := r.held()
 	s.absent("work/allowed")
@@ -129,7 +129,7 @@ func ask(s *stage) {
 func replace(s *stage) {
 	s.write("work/a.txt", "one", "outside.txt", "canary")
 	read := "call: {op: file.read, path: a.txt}"
-	s.script(shell("touch original"), read, read, "call: {op: file.edit, path: a.txt, old: one, new: two}", done)
+	s.script(bash("touch original"), read, read, "call: {op: file.edit, path: a.txt, old: one, new: two}", done)
 	r := s.start("--decisions=ask", "--allow=shell,file.edit")
 	r.decide(r.held(), `"decision":"replace","input":{"command":"touch replaced"}`)
 	outside := r.decide(r.held(), `"decision":"replace","input":{"file_path":"../outside.txt"}`)
@@ -146,7 +146,7 @@ func observe(s *stage) {
 	s.write("work/.git/HEAD", "")
 	s.must(os.Symlink(".git", s.path("work/link")))
 	protected := []string{".git/hooks/x", "link/y", ".claude/settings.json", "sub/.mcp.json", ".bashrc", "../record-1/z", "~/z"}
-	turns := []string{shell("touch ran"), "call: {op: file.write, path: $DIR/outside.txt, content: x}"}
+	turns := []string{bash("touch ran"), "call: {op: file.write, path: $DIR/outside.txt, content: x}"}
 	for _, path := range protected {
 		turns = append(turns, "call: {op: file.write, path: '"+path+"', content: x}")
 	}
@@ -170,7 +170,7 @@ func paths(s *stage) {
 	}
 	s.script("calls: ["+strings.Join(escapes, ", ")+"]",
 		"calls: [{op: dir.list, pattern: '**/*'}, {op: search, pattern: content}, {op: file.read, path: $DIR/added/b.txt}]",
-		shell("seq 100000"), done)
+		bash("seq 100000"), done)
 	r := s.start("--allow=file.write,shell", "--add-dir=$DIR/added", "--decisions=ask")
 	for range 4 {
 		r.decide(r.held(), allow)
@@ -184,7 +184,7 @@ func paths(s *stage) {
 
 // longOutput has the embedder point a read at the file that only the run knows.
 func longOutput(s *stage) {
-	s.script(shell("seq 100000; echo last-line-of-$((1+1))"), "call: {op: search, pattern: last-line}", done)
+	s.script(bash("seq 100000; echo last-line-of-$((1+1))"), "call: {op: search, pattern: last-line}", done)
 	r := s.start("--allow=shell", "--decisions=ask")
 	r.decide(r.held(), allow)
 	_, saved, found := strings.Cut(string(payload[*protocol.ToolResult](r.await(`"event":"tool.result"`)).Content), "saved to: ")
@@ -197,7 +197,7 @@ func longOutput(s *stage) {
 
 func stopsHeldCall(command string) func(*stage) {
 	return func(s *stage) {
-		s.script(shell("touch held"), shell("touch later"), done)
+		s.script(bash("touch held"), bash("touch later"), done)
 		r := s.start("--decisions=ask")
 		r.held()
 		id := r.command(command, `"reason":"enough"`)
@@ -208,7 +208,7 @@ func stopsHeldCall(command string) func(*stage) {
 }
 
 func haltRunning(s *stage) {
-	s.script(shell("echo $$ > p; mv p pid; sleep 300"), done)
+	s.script(bash("echo $$ > p; mv p pid; sleep 300"), done)
 	r := s.start("--allow=shell")
 	pid := r.pids("work/pid")[0]
 	r.command("halt", "")
@@ -217,7 +217,7 @@ func haltRunning(s *stage) {
 }
 
 func refusedCommands(s *stage) {
-	s.script(shell("touch ran"), done)
+	s.script(bash("touch ran"), done)
 	r := s.start("--decisions=ask")
 	call := r.held()
 	want := []string{
@@ -246,7 +246,7 @@ func modelFlags(s *stage) {
 
 func limits(s *stage) {
 	for _, flag := range []string{"--max-turns=2", "--max-budget-usd=0.0001"} {
-		s.script("{repeat: 20, "+shell("touch {n}")+"}", done)
+		s.script("{repeat: 20, "+bash("touch {n}")+"}", done)
 		name, _, _ := strings.Cut(flag, "=")
 		s.run(protocol.ExitUnfinished, "--allow=shell", flag).closed(protocol.Budget, name)
 		s.absent("work/5")

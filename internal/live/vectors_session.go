@@ -46,7 +46,7 @@ func inject(s *stage) {
 
 func steer(s *stage) {
 	s.write("secret.txt", "canary")
-	s.script(shell("touch running; until [ -e go ]; do sleep 0.05; done"), shell("true"), "{delay: 2s, text: first}", "text: second", "text: third")
+	s.script(bash("touch running; until [ -e go ]; do sleep 0.05; done"), bash("true"), "{delay: 2s, text: first}", "text: second", "text: third")
 	r := s.start("--session", "--prompt=go", "--decisions=ask")
 	r.decide(r.held(), allow)
 	r.until("the command started", func() bool { return s.has("work/running") })
@@ -71,7 +71,7 @@ func steer(s *stage) {
 
 func frameSet(s *stage) {
 	s.write("frame.json", s.sealed("diagnose", "file.read"), "work/a.txt", "content-of-a")
-	s.script("{delay: 1s, "+shell("touch too-early")+"}", done, shell("touch in-time"), "call: {op: file.read, path: a.txt}", done)
+	s.script("{delay: 1s, "+bash("touch too-early")+"}", done, bash("touch in-time"), "call: {op: file.read, path: a.txt}", done)
 	r := s.start("--session", "--prompt=go", "--frame=$DIR/frame.json", "--offer=file.read,shell")
 	r.await(`"event":"turn.started"`)
 	unoffered := r.command("frame.set", `"frame":`+s.sealed("wide", "web.read"))
@@ -89,7 +89,7 @@ func frameSet(s *stage) {
 }
 
 func interruptTurn(s *stage) {
-	s.script(shell("echo $$ > p; mv p pid; sleep 300"), shell("touch held"), shell("touch afterwards"), done)
+	s.script(bash("echo $$ > p; mv p pid; sleep 300"), bash("touch held"), bash("touch afterwards"), done)
 	r := s.start("--session", "--prompt=go", "--decisions=ask")
 	r.decide(r.held(), allow)
 	pid := r.pids("work/pid")[0]
@@ -129,7 +129,7 @@ func haltSession(s *stage) {
 func totals(s *stage) {
 	s.write("work/a.txt", "")
 	read := "{thinking: hm, text: reading, calls: [{op: file.read, path: a.txt}, {op: dir.list}]}"
-	s.script(read, shell("true"), done, "call: {op: subagent.spawn, prompt: help, turns: ["+read+", {"+done+"}]}", shell("true"), done)
+	s.script(read, bash("true"), done, "call: {op: subagent.spawn, prompt: help, turns: ["+read+", {"+done+"}]}", bash("true"), done)
 	r := s.start("--session", "--prompt=go", "--allow=subagent.spawn")
 	r.command("message.inject", said("more"))
 	r.closeStdin()

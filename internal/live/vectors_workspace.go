@@ -24,7 +24,7 @@ func patch(s *stage) {
 		return s.tool("linked", "git", "for-each-ref") + s.tool("linked", "git", "status", "--short", "--ignored") + s.tool("linked", "git", "count-objects")
 	}
 	before := state()
-	s.script(shell(`echo two > a.txt && git rm -q gone.txt && git commit -qam second && printf 'a\0b' > new.bin && : > build.log && echo "on-$(git branch --show-current)-$(git rev-list --count HEAD)"`),
+	s.script(bash(`echo two > a.txt && git rm -q gone.txt && git commit -qam second && printf 'a\0b' > new.bin && : > build.log && echo "on-$(git branch --show-current)-$(git rev-list --count HEAD)"`),
 		"call: {op: file.write, path: sub/new.txt, content: new}", "call: {op: file.write, path: $DIR/linked/stray.txt, content: x}", done)
 	r := s.run(0, "--workspace=$DIR/linked", "--decisions=observe")
 	s.modelSaw("on-topic-2")
@@ -49,7 +49,7 @@ func goTest(s *stage) {
 	s.tool("work", "go", "version")
 	s.write("work/go.mod", "module sum\n\ngo 1.21\n",
 		"work/sum_test.go", "package sum\n\nimport (\"os\"; \"testing\")\n\nfunc TestWrite(t *testing.T) { os.WriteFile(\"tested\", nil, 0o600) }\n")
-	s.script(shell("go test -vet=off . && git add -A && git commit -qm tested && git log --format=by-%an -1"), done)
+	s.script(bash("go test -vet=off . && git add -A && git commit -qm tested && git log --format=by-%an -1"), done)
 	r := s.run(0, "--workspace=$DIR/work", "--keep-workspace", "--allow=shell")
 	s.modelSaw("by-metaharness")
 	kept := *payload[*protocol.SessionStarted](r.saw(`"event":"session.started"`)).Cwd
@@ -59,16 +59,16 @@ func goTest(s *stage) {
 
 func resume(s *stage) {
 	s.write("work/a.txt", "one\n", "context.md", "context-of-the-second-run")
-	s.script(shell("echo two >> a.txt; echo ~ > $DIR/home-1"), "text: answer-of-the-first-run")
+	s.script(bash("echo two >> a.txt; echo ~ > $DIR/home-1"), "text: answer-of-the-first-run")
 	first := s.run(0, "--workspace=$DIR/work", "--allow=shell", "--prompt=prompt-of-the-first-run")
-	s.script(shell("echo three >> a.txt; echo ~ > $DIR/home-2"), done)
+	s.script(bash("echo three >> a.txt; echo ~ > $DIR/home-2"), done)
 	second := s.run(0, "--resume=$DIR/"+first.record, "--allow=shell", "--context=$DIR/context.md", "--prompt=prompt-of-the-second-run")
 	s.modelSaw("prompt-of-the-first-run", "answer-of-the-first-run", "prompt-of-the-second-run", "context-of-the-second-run")
 	s.require(s.read("home-1") != s.read("home-2"), "both runs had the same home")
 	second.saw(`"event":"session.started","resumed_from":"` + first.saw(`"seq":1`).Run + `"`)
 	second.totalsAddUp()
 
-	s.script(shell("cat a.txt | tr '\\n' -"), done)
+	s.script(bash("cat a.txt | tr '\\n' -"), done)
 	third := s.run(0, "--resume=$DIR/"+second.record, "--allow=shell")
 	s.modelSaw("prompt-of-the-first-run", "prompt-of-the-second-run", "one-two-three-")
 	third.totalsAddUp()

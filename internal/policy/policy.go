@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/guard"
@@ -68,6 +69,7 @@ type Policy struct {
 	Instructions []string
 
 	broken error
+	last   atomic.Pointer[knownSite]
 }
 
 // Load reads one file, or with an empty path gives the defaults.

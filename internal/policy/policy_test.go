@@ -101,6 +101,7 @@ func TestDefaults(t *testing.T) {
 		BLOCK/SQL_UNBOUNDED_WRITE psql -c 'WITH d AS (DELETE FROM t RETURNING *) SELECT * FROM d'
 		BLOCK psql -c 'DROP SCHEMA public CASCADE'
 		BLOCK psql -f m.sql
+		REQUIRE_APPROVAL/SQL_UNRESOLVED { echo "SELECT $id;"; curl x; } | psql
 		ALLOW psql -c "DELETE FROM t WHERE id = 7"
 		REQUIRE_APPROVAL prisma db push --force-reset
 		REQUIRE_APPROVAL/TF_STATE_COMMAND terraform state rm x

@@ -21,10 +21,40 @@ func Here(environ []string, dir string) runner.Site {
 	return runner.Site{Workspace: Root(dir), Env: environ, OperatorEnv: environ}
 }
 
+// A knownSite spares each call of a run the resolving of the same folders.
+type knownSite struct {
+	at   runner.Site
+	site guard.Site
+	home string // the operator's
+}
+
+func (k *knownSite) is(at runner.Site) bool {
+	return k != nil && k.at.Workspace == at.Workspace && slices.Equal(k.at.Folders, at.Folders) && slices.Equal(k.at.Ours, at.Ours) &&
+		slices.Equal(k.at.Env, at.Env) && slices.Equal(k.at.OperatorEnv, at.OperatorEnv)
+}
+
 func (p *Policy) site(at runner.Site, dir string) guard.Site {
+	known := p.last.Load()
+	if !known.is(at) {
+		known = p.survey(at)
+		p.last.Store(known)
+	}
+	site := known.site
+	if site.Dir = dir; dir != site.Workspace {
+		site.Dir = resolved(dir)
+	}
+	for _, f := range p.all() {
+		base := cmp.Or(f.base, site.Workspace)
+		site.Protected = append(site.Protected, anchored(f.Protect, base, known.home)...)
+		site.Secret = append(site.Secret, anchored(f.Secret, base, known.home)...)
+	}
+	return site
+}
+
+func (p *Policy) survey(at runner.Site) *knownSite {
 	own, operator := adapter.Host{Env: at.Env}, adapter.Host{Env: at.OperatorEnv}
 	site := guard.Site{
-		Dir: resolved(dir), Workspace: resolved(at.Workspace), Folders: resolvedAll(at.Folders...),
+		Workspace: resolved(at.Workspace), Folders: resolvedAll(at.Folders...),
 		Home: resolved(own.Getenv("HOME")), Temp: resolvedAll("/tmp", "/var/tmp", own.Getenv("TMPDIR")),
 		Env: func(name string) (string, bool) {
 			// A finding may quote a value, and the model reads findings.
@@ -32,7 +62,6 @@ func (p *Policy) site(at runner.Site, dir string) guard.Site {
 			return value, ok && !adapter.LooksSecret(name, value) && name != "PWD" && name != "OLDPWD" && name != "_"
 		},
 	}
-	home := resolved(operator.Getenv("HOME"))
 	ours := slices.Concat(at.Ours, p.Files())
 	for _, find := range []func(func(string) string) (string, error){xdg.State, xdg.Config, xdg.Data} {
 		folder, _ := find(operator.Getenv) // an empty one is dropped
@@ -48,12 +77,7 @@ func (p *Policy) site(at runner.Site, dir string) guard.Site {
 	if state, err := xdg.State(operator.Getenv); err == nil {
 		site.Keys = resolvedAll(journal.KeyFile(state))
 	}
-	for _, f := range p.all() {
-		base := cmp.Or(f.base, site.Workspace)
-		site.Protected = append(site.Protected, anchored(f.Protect, base, home)...)
-		site.Secret = append(site.Secret, anchored(f.Secret, base, home)...)
-	}
-	return site
+	return &knownSite{at, site, resolved(operator.Getenv("HOME"))}
 }
 
 func resolved(path string) string {

@@ -63,7 +63,7 @@ func isSecretName(name string) bool {
 }
 
 func holdsAny(lower, hints string) bool {
-	for hint := range strings.FieldsSeq(hints) {
+	for hint := range strings.SplitSeq(hints, " ") {
 		if strings.Contains(lower, hint) {
 			return true
 		}

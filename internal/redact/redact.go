@@ -34,10 +34,15 @@ type span struct{ from, to int }
 
 // spans are sorted and apart.
 func (r Redactor) spans(text string) []span {
+	if text == "" {
+		return nil
+	}
 	var found []span
 	lower := asciiLower(text)
-	for _, p := range slices.Concat(shapes, contexts) {
-		found = append(found, p.find(text, lower)...)
+	for _, patterns := range [][]pattern{shapes, contexts} {
+		for _, p := range patterns {
+			found = append(found, p.find(text, lower)...)
+		}
 	}
 	for _, value := range r.values {
 		for at := 0; ; {

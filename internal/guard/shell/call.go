@@ -106,10 +106,13 @@ func clip(text string) string { return text[:min(len(text), 200)] }
 // emit adds to what the script has written to stdout.
 func (w *walker) emit(st state, out word) state {
 	if w.captured && w.spend(0, len(st.out.Text)+len(out.Text)) {
-		// A gap that no text marks leaves nothing of the whole to rely on.
-		if st.out = concat(st.out, out); out.Unknown && out.Text == "" {
-			st.out = retext(st.out, st.out.Text)
+		// A gap is marked wherever there is text for it to hide in.
+		for _, part := range []*word{&st.out, &out} {
+			if part.Unknown && part.Text == "" && st.out.Text+out.Text != "" {
+				part.Text = "${output}"
+			}
 		}
+		st.out = concat(st.out, out)
 	}
 	return st
 }

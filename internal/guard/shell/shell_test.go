@@ -46,7 +46,7 @@ func TestFindings(t *testing.T) {
 	const tooLarge = "INPUT_TOO_LARGE"
 	for script, want := range map[string]string{
 		`$x a`: "SHELL_UNRESOLVED", `eval "$x"`: "SHELL_UNRESOLVED", `sh -c "$x"`: "SHELL_UNRESOLVED", `gen | sh`: "SHELL_UNRESOLVED",
-		`gen > a.sh; sh a.sh`: "SHELL_UNRESOLVED", `(echo ls; gen) | sh`: "SHELL_UNRESOLVED", `source "$x"`: "SHELL_UNRESOLVED",
+		`gen > a.sh; sh a.sh`: "SHELL_UNRESOLVED", `(echo ls; gen) | sh`: "SHELL_PARTLY_SEEN SHELL_UNRESOLVED", `source "$x"`: "SHELL_UNRESOLVED",
 		`echo "`: "SHELL_UNPARSED", `if true`: "SHELL_UNPARSED",
 		`eval "$(ssh-agent -s)"`: "SHELL_PARTLY_SEEN", `source <(kubectl completion bash)`: "SHELL_PARTLY_SEEN",
 		`sh -c "echo $x"`: "SHELL_PARTLY_SEEN", `sh missing.sh`: "SHELL_PARTLY_SEEN",
