@@ -100,10 +100,10 @@ func (o Options) decide(e *event, s session) (reply string, err error) {
 	entry.Asked = journal.AskedBy(call)
 	entry = g.Rule(entry, g.Policy.Judge(call, site))
 	err = g.Commit(entry)
-	switch {
-	case entry.Decision == journal.Deny:
+	switch entry.Decision {
+	case journal.Deny:
 		return decision(e.Name, journal.Deny, gate.Blocked(entry.Findings)), nil
-	case entry.Decision == journal.Ask:
+	case journal.Ask:
 		reply = decision(e.Name, journal.Ask, "metaharness asks for approval. "+entry.Findings.Deciding().Explain())
 	}
 	return reply, err

@@ -88,7 +88,7 @@ func TestEveryCapabilityHasAVector(t *testing.T) {
 		backed = append(backed, v.Backs...)
 	}
 	var claimed []string
-	for prefix, session := range map[string]bool{"": false, "session ": true} {
+	for session, prefix := range map[bool]string{false: "", true: "session "} {
 		c := claude.Adapter{}.Capabilities(session)
 		for name, tier := range map[string]adapter.Tier{"registration": c.Tiers.Registration, "call": c.Tiers.Call, "turn": c.Tiers.Turn, "kill": c.Tiers.Kill} {
 			if tier == adapter.Delivered {

@@ -32,7 +32,7 @@ func newProject(t *testing.T, files ...string) project {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := project{t, filepath.Join(base, "pro[j]ect"), filepath.Join(base, "pro[j]ect"), []string{"HOME=" + filepath.Join(base, "home")}}
+	p := project{t, filepath.Join(base, "project[1]"), filepath.Join(base, "project[1]"), []string{"HOME=" + filepath.Join(base, "home")}}
 	files = append(files, ".git/HEAD", "")
 	for i := 0; i < len(files); i += 2 {
 		path := filepath.Join(p.root, strings.Replace(files[i], "USER", "../home/.config/metaharness/policy.yaml", 1))
