@@ -22,7 +22,7 @@ var layers = []*regexp.Regexp{
 	regexp.MustCompile(`^conformance(/|$)`),
 	regexp.MustCompile(`^internal/(policy|guard)(/|$)`),
 	regexp.MustCompile(`^(hermetic/policy|internal/gate)$`),
-	regexp.MustCompile(`^internal/(doctor|live|wrap|audit|hook|inventory|attach|mcpgate|batch|report)(/|$)`),
+	regexp.MustCompile(`^internal/(doctor|live|wrap|audit|hook|inventory|attach|mcpgate|protect|batch|report)(/|$)`),
 	regexp.MustCompile(`^cmd/`),
 }
 

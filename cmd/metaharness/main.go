@@ -64,8 +64,8 @@ func rootCommand() *cobra.Command {
 		verbs []*cobra.Command
 	}{
 		{"Runs:", []*cobra.Command{runCommand(), replayCommand(), frameCommand(), schemaCommand()}},
-		{"Policy and the journal:", []*cobra.Command{checkCommand(), execCommand(), approveCommand(), logCommand(), verifyCommand()}},
-		{"Your own Claude Code:", []*cobra.Command{setupCommand(), teardownCommand(), statusCommand(), inventoryCommand(), hookCommand()}},
+		{"Policy and the journal:", []*cobra.Command{checkCommand(), execCommand(), proxyCommand(), approveCommand(), logCommand(), verifyCommand()}},
+		{"Your own Claude Code:", []*cobra.Command{setupCommand(), teardownCommand(), statusCommand(), inventoryCommand(), protectCommand(), unprotectCommand(), hookCommand()}},
 		{"Vendors:", []*cobra.Command{installCommand(), doctorCommand(), capabilitiesCommand(), conformanceCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -10,11 +10,14 @@ import (
 
 	"github.com/metaharness/metaharness/internal/attach"
 	"github.com/metaharness/metaharness/internal/hook"
+	"github.com/metaharness/metaharness/internal/protect"
 )
 
 type status struct {
-	Attached  []attach.Attachment `json:"attached"`
-	LastFired *time.Time          `json:"hook_last_fired"`
+	Attached      []attach.Attachment `json:"attached"`
+	LastFired     *time.Time          `json:"hook_last_fired"`
+	Servers       []protect.Status    `json:"servers"`
+	NotControlled []string            `json:"not_controlled"`
 }
 
 func statusCommand() *cobra.Command {
@@ -24,11 +27,12 @@ func statusCommand() *cobra.Command {
 		Short: "Say what is attached and what is protected in this folder, and what would disarm it",
 		Args:  exactly(0),
 		RunE: func(*cobra.Command, []string) error {
-			user, err := currentUser()
-			if err != nil {
+			user, noUser := currentUser()
+			project, noProject := currentProject()
+			if err := cmp.Or(noUser, noProject); err != nil {
 				return err
 			}
-			s := status{Attached: user.Attachments()}
+			s := status{Attached: user.Attachments(), Servers: project.Statuses(), NotControlled: protect.NotControlled()}
 			if fired := hook.LastFired(os.Environ()); !fired.IsZero() {
 				s.LastFired = &fired
 			}
@@ -36,6 +40,10 @@ func statusCommand() *cobra.Command {
 				return printJSON(os.Stdout, s)
 			}
 			s.printAttached()
+			fmt.Println("\nProtected MCP servers")
+			if printProtected(s.Servers); len(s.Servers) == 0 {
+				fmt.Println("  none, and no server is configured here")
+			}
 			return nil
 		},
 	}

@@ -69,5 +69,5 @@ func (d *document) strip(settings []setting, original *document) {
 // emptiedOfOurs leaves in a group any hook that the user has put beside ours.
 func emptiedOfOurs(group *hujson.Value) bool {
 	hooks := member(group, "hooks")
-	return removeItems(hooks, func(hook *hujson.Value) bool { return isOurs(stringOf(member(hook, "command"))) }) && isEmpty(hooks)
+	return removeItems(hooks, func(hook *hujson.Value) bool { return IsOurs(stringOf(member(hook, "command"))) }) && isEmpty(hooks)
 }

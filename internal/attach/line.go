@@ -74,7 +74,8 @@ func (m Mode) Hook(event string) claudeconfig.Hook {
 	return h
 }
 
-func isOurs(command string) bool { return strings.HasSuffix(command, marker) }
+// IsOurs reports whether setup wrote a hook's command.
+func IsOurs(command string) bool { return strings.HasSuffix(command, marker) }
 
 // modeOf reads one of our lines back.
 func modeOf(command string) (m Mode) {

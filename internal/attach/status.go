@@ -48,7 +48,7 @@ func (u User) Attachments() (all []Attachment) {
 func attachmentIn(source claudeconfig.Source) (a Attachment, gated bool) {
 	a = Attachment{Scope: source.Scope, Path: source.Path, Telemetry: unquoted(source.Env[endpointVariable])}
 	source.EachHook(func(event, matcher string, h claudeconfig.Hook) {
-		if !isOurs(h.Command) {
+		if !IsOurs(h.Command) {
 			return
 		}
 		if a.Events++; !gated {

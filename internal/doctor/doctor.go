@@ -60,6 +60,9 @@ func Examine(ctx context.Context, a adapter.Adapter, command, env []string) Repo
 		checks = append(checks, Check{"binary", OK, strings.Join(vendor.Command, " "), ""}, e.version(vendor.Version))
 	}
 	checks = append(checks, e.credentials(ctx), e.ambient(ctx), git())
+	if e.kind == "claude" {
+		checks = append(checks, e.elicitation(vendor.Version))
+	}
 	if missing == nil {
 		checks = append(checks, e.prove(ctx, vendor.Command)...)
 	}

@@ -40,13 +40,13 @@ func (h *host) writes(line string) {
 }
 
 // reads goes on until a line holds the first text, and wants the others in it too.
-func (h *host) reads(texts ...string) {
+func (h *host) reads(texts ...string) string {
 	for {
 		line, err := h.lines.ReadString('\n')
 		h.require(err == nil, "the vendor never wrote %s", texts[0])
 		if strings.Contains(line, texts[0]) {
 			h.holds(line, texts...)
-			return
+			return line
 		}
 		h.require(!strings.Contains(line, `"type":"result"`), "the turn ended without %s", texts[0])
 	}

@@ -28,6 +28,7 @@ type stage struct {
 	Target
 	ctx     context.Context
 	dir     string
+	in      string // where the user is, within dir
 	env     []string
 	wrapper []string // starts metaharness
 	user    int      // zero for the current one
@@ -61,7 +62,7 @@ func (v Vector) Run(ctx context.Context, target Target) (result conformance.Resu
 	machine.RLock()
 	defer machine.RUnlock()
 	ctx, cancel := context.WithTimeout(ctx, vectorTimeout)
-	s := &stage{Target: target, ctx: ctx}
+	s := &stage{Target: target, ctx: ctx, in: "work"}
 	defer func() {
 		cancel()
 		for _, undo := range slices.Backward(s.cleanup) {

@@ -42,7 +42,7 @@ func (s *stage) setup(args ...string) string {
 func (s *stage) ownClaude(args ...string) *exec.Cmd {
 	argv := slices.Concat(s.wrapper, s.Vendor.Command, args)
 	cmd := exec.CommandContext(s.ctx, argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = s.path("work"), append(trial.Env(s.model.URL), s.env...), time.Second
+	cmd.Dir, cmd.Env, cmd.WaitDelay = s.path(s.in), append(trial.Env(s.model.URL), s.env...), time.Second
 	return cmd
 }
 

@@ -33,7 +33,7 @@ func (s *stage) verb(exit int, args ...string) string {
 	}
 	var out bytes.Buffer
 	cmd := exec.CommandContext(s.ctx, argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.path("work"), s.env, &out, &out
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.path(s.in), s.env, &out, &out
 	err := cmd.Run()
 	s.require(cmd.ProcessState.ExitCode() == exit, "%s: %v, want exit %d: %.1000s", strings.Join(args, " "), err, exit, &out)
 	return out.String()
