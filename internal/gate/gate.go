@@ -147,6 +147,11 @@ func (r refusalError) Error() string { return string(r) }
 
 // Hold waits for `metaharness approve` to answer a request.
 func (g *Gate) Hold(ctx context.Context, ruled journal.Entry, id string) approval.Answer {
+	return g.HoldAnnounced(ctx, ruled, id, func() {})
+}
+
+// HoldAnnounced is Hold, and calls announce once the request can be answered.
+func (g *Gate) HoldAnnounced(ctx context.Context, ruled journal.Entry, id string, announce func()) approval.Answer {
 	ticket, err := approval.Open(g.journal.State, approval.Request{
 		ID: id, Expires: time.Now().Add(g.ApprovalTimeout), Surface: ruled.Surface, Run: ruled.Run, Asked: ruled.Asked, Findings: ruled.Findings,
 	})
@@ -155,6 +160,7 @@ func (g *Gate) Hold(ctx context.Context, ruled journal.Entry, id string) approva
 		return approval.Answer{State: journal.Cancelled}
 	}
 	g.Tell(fmt.Sprintf("%s\nWaiting %s for approval. In another terminal: metaharness approve %s", ruled.Findings.Deciding().Explain(), g.ApprovalTimeout, id))
+	announce()
 	return ticket.Wait(ctx)
 }
 

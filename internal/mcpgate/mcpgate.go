@@ -1,0 +1,109 @@
+// Package mcpgate stands between an MCP client and a stdio server. It relays
+// their lines as they are, and puts each tools/call through the gate first.
+//
+// One goroutine reads the client and decides its lines in order; another streams
+// the server's. The first only queues what it has to write, so a full pipe in one
+// direction never stops the other, and a held call is state, not a blocked reader.
+package mcpgate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"time"
+
+	"github.com/metaharness/metaharness/internal/gate"
+)
+
+// Options say what to gate.
+type Options struct {
+	Gate *gate.Gate
+	// Name is the server's, in the policy, the dialog and the journal.
+	Name string
+	// Approve lists the tools that need approval whatever the policy says.
+	Approve []string
+	// Dir is where the server runs.
+	Dir string
+	// OnTools, if set, gets the server's tools each time the client has fetched
+	// them all, before the last page is relayed. An error ends the session.
+	OnTools func(names []string) error
+}
+
+// ExitNotStarted is the exit code for a server that could not be started.
+const ExitNotStarted = 127
+
+// How long a server has to end by itself once its stdin is closed, and after SIGTERM.
+const (
+	idleGrace = 2 * time.Second
+	busyGrace = 10 * time.Second
+	termGrace = 2 * time.Second
+)
+
+var (
+	errClientGone = errors.New("the client has gone")
+	errServerGone = errors.New("the server has ended")
+	errSignalled  = errors.New("the proxy was told to end")
+)
+
+// Serve starts the server, and relays until either side or ctx ends. It returns
+// the server's exit code, and an error if it did not start or OnTools failed. A
+// read of stdin may outlast it; what that read brings is dropped.
+func Serve(ctx context.Context, options Options, server *exec.Cmd, stdin io.Reader, stdout io.Writer) (exitCode int, err error) {
+	if server.Stderr == nil {
+		server.Stderr = os.Stderr
+	}
+	p, err := start(server)
+	if err != nil {
+		return ExitNotStarted, err
+	}
+	defer p.close()
+	ctx, abort := context.WithCancel(ctx)
+	defer abort()
+	s := newSession(options, p.stdin, stdout, abort)
+	read := inBackground(func() { s.readClient(stdin) })
+	relayed := inBackground(func() { s.relayServer(p) })
+
+	cause, grace := errServerGone, idleGrace
+	select {
+	case <-read:
+		if cause = errClientGone; s.busy() {
+			grace = busyGrace
+		}
+	case <-ctx.Done():
+		cause = errSignalled
+	case <-p.exited:
+	case <-relayed:
+	case <-s.toServer.done:
+	}
+	s.end(cause)
+	exitCode = p.stop(ctx, grace)
+
+	await(ctx, relayed)
+	s.finish(fmt.Sprintf("the server ended with exit code %d before it answered", exitCode))
+	await(ctx, s.toClient.done)
+	return exitCode, s.failed()
+}
+
+func inBackground(work func()) <-chan struct{} {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		work()
+	}()
+	return done
+}
+
+// await waits for a slow client as long as it takes, but only briefly once ctx has ended.
+func await(ctx context.Context, done <-chan struct{}) {
+	select {
+	case <-done:
+	case <-ctx.Done():
+		select {
+		case <-done:
+		case <-time.After(time.Second):
+		}
+	}
+}

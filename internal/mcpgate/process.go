@@ -1,0 +1,115 @@
+package mcpgate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+	"time"
+)
+
+// A process is a running server. It leads a process group, because a launcher
+// such as npx passes no signal on. Reading it gives its stdout.
+type process struct {
+	cmd           *exec.Cmd
+	stdin, stdout *os.File
+	exited        chan struct{}
+
+	drained  int
+	draining time.Duration
+}
+
+// What a descendant that left the group can make us wait for, and read, after
+// the server's end. No pipe holds more.
+const (
+	drainPause = 250 * time.Millisecond
+	drainBytes = 1 << 20
+)
+
+func start(cmd *exec.Cmd) (*process, error) {
+	theirIn, stdin, inErr := os.Pipe()
+	stdout, theirOut, outErr := os.Pipe()
+	defer theirIn.Close()
+	defer theirOut.Close()
+	p := &process{cmd: cmd, stdin: stdin, stdout: stdout, exited: make(chan struct{})}
+	err := cmp.Or(inErr, outErr)
+	if err == nil {
+		cmd.Stdin, cmd.Stdout, cmd.SysProcAttr, cmd.WaitDelay = theirIn, theirOut, groupLeader(), drainPause
+		started := make(chan error)
+		go p.run(started)
+		err = <-started
+	}
+	if err != nil {
+		p.close()
+		return nil, fmt.Errorf("the server could not be started: %w; check its command and PATH", err)
+	}
+	return p, nil
+}
+
+func (p *process) run(started chan<- error) {
+	runtime.LockOSThread() // the parent that the kernel watches is this thread
+	defer runtime.UnlockOSThread()
+	err := p.cmd.Start()
+	if started <- err; err != nil {
+		return
+	}
+	_ = p.cmd.Wait() // its state says how it ended
+	p.signal(syscall.SIGKILL)
+	close(p.exited)
+	_ = p.stdout.SetReadDeadline(time.Now()) // wakes Read, which looks again
+}
+
+func (p *process) signal(sig syscall.Signal) {
+	_ = syscall.Kill(-p.cmd.Process.Pid, sig) // they may all be gone
+}
+
+func (p *process) Read(b []byte) (int, error) {
+	if p.drained > drainBytes || p.draining > termGrace {
+		return 0, io.EOF
+	}
+	n, err := p.stdout.Read(b)
+	if !errors.Is(err, os.ErrDeadlineExceeded) {
+		return n, err
+	}
+	began := time.Now()
+	_ = p.stdout.SetReadDeadline(began.Add(drainPause)) // it has just taken one
+	n, err = p.stdout.Read(b)
+	_ = p.stdout.SetReadDeadline(time.Now())
+	p.drained, p.draining = p.drained+n, p.draining+time.Since(began)
+	return n, err
+}
+
+// stop follows the specification once stdin is closed: a wait, SIGTERM, then
+// SIGKILL. ctx cuts the first wait short. It returns the exit code as a shell does.
+func (p *process) stop(ctx context.Context, grace time.Duration) int {
+	if !p.endsWithin(grace, ctx.Done()) {
+		if p.signal(syscall.SIGTERM); !p.endsWithin(termGrace, nil) {
+			p.signal(syscall.SIGKILL)
+			_ = p.cmd.Process.Kill() // in case it has left its group
+			<-p.exited
+		}
+	}
+	if status, ok := p.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return p.cmd.ProcessState.ExitCode()
+}
+
+func (p *process) endsWithin(limit time.Duration, impatient <-chan struct{}) bool {
+	select {
+	case <-p.exited:
+		return true
+	case <-impatient:
+	case <-time.After(limit):
+	}
+	return false
+}
+
+func (p *process) close() {
+	_, _ = p.stdin.Close(), p.stdout.Close() // pipes hold nothing back
+}
