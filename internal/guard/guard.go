@@ -5,6 +5,7 @@ package guard
 import (
 	"slices"
 
+	"github.com/metaharness/metaharness/internal/realpath"
 	"github.com/metaharness/metaharness/internal/text"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -37,6 +38,9 @@ type Site struct {
 	Home      string
 	Temp      []string
 
+	// Visible, when it is set, has the only folders whose files a guard may read.
+	Visible []string
+
 	// Env looks up a variable that the call will inherit. It is nil, or says
 	// no, when that can't be known: the variable is then unresolved, not empty.
 	Env func(name string) (value string, ok bool)
@@ -51,6 +55,15 @@ type Site struct {
 	// Plan is the JSON of the saved plan that the call itself would apply, when
 	// the surface could get it.
 	Plan []byte
+}
+
+// Sees reports whether a guard may read what is at a path.
+func (s Site) Sees(path string) bool {
+	if s.Visible == nil {
+		return true
+	}
+	real, err := realpath.Resolve(path)
+	return err == nil && slices.ContainsFunc(s.Visible, func(dir string) bool { return realpath.Within(dir, real) })
 }
 
 // Limits on what one call can make a report hold.

@@ -117,6 +117,9 @@ func (c *check) list(dir string) []os.DirEntry {
 	if c.listed >= maxListed || !c.spend(2) || !isFolder(dir) {
 		return nil
 	}
+	if !c.scan.Sees(dir) {
+		return nil
+	}
 	f, err := os.Open(dir)
 	if err != nil {
 		return nil

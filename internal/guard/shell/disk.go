@@ -68,6 +68,9 @@ func (w *walker) readDisk(path string, limit int64) (string, error) {
 	if path == "" || !w.spend(diskSteps, 0) {
 		return "", errNotKnown
 	}
+	if !w.scan.Sees(path) {
+		return "", errNotKnown
+	}
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
