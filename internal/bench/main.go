@@ -1,6 +1,6 @@
 // Bench measures what metaharness costs, and prints Markdown tables.
 //
-//	go run ./internal/bench [-parts process,memory,decision,replay,guard,journal] [-rounds N]
+//	go run ./internal/bench [-parts process,memory,decision,replay,guard,journal,proxy] [-rounds N]
 //
 // It builds the command from this checkout, and fetches the vendor's binaries
 // and SDK into the user's cache with npm. It uses no model and no credential.
@@ -31,6 +31,7 @@ var parts = map[string]func(*bench, context.Context) error{
 	"replay":   (*bench).replay,
 	"guard":    (*bench).guards,
 	"journal":  (*bench).journal,
+	"proxy":    (*bench).proxy,
 }
 
 type bench struct {
@@ -42,7 +43,7 @@ type bench struct {
 }
 
 func main() {
-	const allParts = "process,memory,decision,replay,guard,journal"
+	const allParts = "process,memory,decision,replay,guard,journal,proxy"
 	var verified []string
 	for _, release := range (claude.Adapter{}).Distribution().Releases {
 		verified = append(verified, release.Version)

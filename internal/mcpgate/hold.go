@@ -136,7 +136,9 @@ func (s *session) reasons(tool string, entry journal.Entry) protocol.Findings {
 		return entry.Findings
 	}
 	return append(slices.Clip(entry.Findings), protocol.Finding{
-		Code: "TOOL_GUARDED", Verdict: protocol.VerdictRequireApproval, Message: fmt.Sprintf("each call of %s on %s needs a person's approval", tool, s.Name),
+		Code: "TOOL_GUARDED", Verdict: protocol.VerdictRequireApproval,
+		Message: fmt.Sprintf("each call of %s on %s needs a person's approval", tool, s.Name),
+		Safer:   "Leave the decision to that person.",
 	})
 }
 
@@ -194,7 +196,7 @@ func explain(answer approval.Answer) string {
 
 func (s *session) refuse(r *request, entry journal.Entry, receipt *journal.Receipt, why string) {
 	if entry.Decision == journal.Ask {
-		why += " " + entry.Findings.Deciding().Explain()
+		why += " " + entry.Findings.Deciding().Explain() // why the policy asked
 	}
 	s.answer(r, errorLine(r.id, rpcError{
 		Code: codeBlocked, Message: "Blocked by metaharness: " + why,

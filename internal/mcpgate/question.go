@@ -23,6 +23,7 @@ type question struct {
 	about    journal.Entry
 	deadline time.Time // by the wall clock, which also runs while a laptop sleeps
 	call     *heldCall // nil once it has been claimed
+	expired  bool      // by then
 	stop     func()
 }
 
@@ -43,11 +44,9 @@ type inputResponses struct {
 
 func (s *session) askClient(c *heldCall, way route, d dialog) {
 	token, r := s.mark+rand.Text(), c.request
-	waiting, stop := context.WithTimeout(c.wanted, s.Gate.ApprovalTimeout)
-	q := &question{
-		route: way, approval: c.id, about: c.entry.Next(journal.Approval),
-		deadline: time.Now().Add(s.Gate.ApprovalTimeout).Round(0), call: c, stop: stop,
-	}
+	deadline := time.Now().Add(s.Gate.ApprovalTimeout)
+	waiting, stop := context.WithDeadline(c.wanted, deadline)
+	q := &question{route: way, approval: c.id, about: c.entry.Next(journal.Approval), deadline: deadline.Round(0), call: c, stop: stop}
 	s.mu.Lock()
 	s.questions[token] = q
 	s.mu.Unlock()
@@ -69,7 +68,7 @@ func (s *session) claim(token string, way route) (q *question, c *heldCall) {
 	if q = s.questions[token]; q != nil && q.route == way && q.call != nil {
 		c = q.call
 		q.stop()
-		q.call, q.stop = nil, nil
+		q.call, q.stop, q.expired = nil, nil, time.Now().After(q.deadline)
 	}
 	return q, c
 }
@@ -94,7 +93,7 @@ func (q *question) answerIn(c *heldCall, result jsontext.Value) approval.Answer 
 	if cause := context.Cause(c.wanted); cause != nil {
 		return approval.Answer{State: journal.Cancelled, Reason: cause.Error()}
 	}
-	if time.Now().After(q.deadline) {
+	if q.expired {
 		return approval.Answer{State: journal.Expired}
 	}
 	answer := readAnswer(result)
@@ -107,8 +106,8 @@ func (q *question) stale() string {
 	switch {
 	case q == nil:
 		return "no such approval was asked for"
-	case time.Now().After(q.deadline):
-		return "its approval is past its time"
+	case q.expired:
+		return "its approval has expired"
 	}
 	return "its approval has been used or withdrawn"
 }
@@ -121,7 +120,7 @@ func (s *session) dialogAnswered(m message) {
 		entry := q.about
 		entry.Approval, entry.Detail = &journal.Receipt{ID: q.approval, State: journal.Refused}, q.stale()
 		s.Gate.Note(entry)
-	case m.members.get("error") != nil && time.Now().Before(q.deadline): // the client can't ask after all
+	case m.members.get("error").Kind() == '{' && !q.expired: // the client can't ask after all
 		entry := c.entry
 		entry.Kind, entry.Decision, entry.DecidedBy = journal.Approval, "", ""
 		entry.Approval, entry.Detail = &journal.Receipt{ID: c.id, State: journal.Requested}, string(byTerminal)
@@ -142,7 +141,12 @@ func (s *session) retried(m message, r *request, entry journal.Entry) {
 		}
 		entry.Decision, entry.DecidedBy, entry.By, entry.Approval, entry.Detail = journal.Deny, protocol.ByAdapter, "", receipt, q.stale()
 		s.Gate.Record(entry)
-		s.refuse(r, entry, receipt, explain(approval.Answer{State: journal.Refused, Reason: entry.Detail}))
+		entry.Findings = s.reasons(m.tool, entry)
+		answer := approval.Answer{State: journal.Refused, Reason: entry.Detail}
+		if q != nil && q.expired {
+			answer.State = journal.Expired
+		}
+		s.refuse(r, entry, &journal.Receipt{ID: receipt.ID, State: answer.State}, explain(answer))
 		return
 	}
 	answer := q.answerIn(c, glean[inputResponses](m.params.get("inputResponses")).Approval)

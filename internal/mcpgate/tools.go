@@ -103,15 +103,15 @@ var errDenied = errors.New("the server refused")
 func (c *caller) listTools() (names []string, err error) {
 	var params listParams
 	us := program{"metaharness", "1"}
-	_, err = c.call(methodInitialize, initializeParams{Version: handshakeVersion, Client: us})
-	if errors.Is(err, errDenied) {
+	switch _, err := c.call(methodInitialize, initializeParams{Version: handshakeVersion, Client: us}); {
+	case errors.Is(err, errDenied):
 		params.Meta = &meta{Version: statelessVersion, Client: us}
 		if _, second := c.call("server/discover", params); second != nil {
 			return nil, fmt.Errorf("%w, and %w", err, second)
 		}
-	} else if err != nil {
+	case err != nil:
 		return nil, err
-	} else {
+	default:
 		c.out.send(requestLine(nil, "notifications/initialized", struct{}{}))
 	}
 	for seen := map[string]bool{}; !seen[params.Cursor]; {
