@@ -13,6 +13,10 @@ const PlanFormat = "metaharness.plan/1"
 // Mask stands in for a secret.
 const Mask = "[masked]"
 
+// ShortestSecret is what is looked for in text. No real credential is shorter, and
+// a short word would be found everywhere.
+const ShortestSecret = 8
+
 // SecretFD is the descriptor on which the vendor finds a piped credential.
 const SecretFD = 3
 
@@ -31,6 +35,9 @@ type LaunchPlan struct {
 	Settings json.RawMessage `json:"settings"`
 	Hook     json.RawMessage `json:"hook"`
 	Copies   []Copy          `json:"copies"`
+
+	Sandbox *Sandbox `json:"sandbox,omitempty"`
+	Broker  *Broker  `json:"broker,omitempty"`
 
 	Credential Credential              `json:"credential"`
 	Hermetic   protocol.HermeticLaunch `json:"hermetic"`

@@ -148,6 +148,9 @@ type Evidence struct {
 	// Ending is how the last turn ended, or nil without a terminal record.
 	Ending *Ending
 
+	// Probes are the runner's to fill in.
+	Probes Probes
+
 	// SessionFile is where the vendor keeps the conversation.
 	SessionFile Lookup
 }

@@ -19,6 +19,9 @@ type Spec struct {
 	Offer       []protocol.Op // nil: every operation that has a tool
 	AddDirs     []string
 
+	// Sandbox asks for a [Broker] in the plan. It comes only with a hermetic mode.
+	Sandbox bool
+
 	// MayRunShell is false when no decision could admit a shell call.
 	MayRunShell bool
 
@@ -70,6 +73,8 @@ type Host struct {
 	Env []string // the operator's environment
 	Now time.Time
 	Run string // the run's identifier
+	// Placeholder is a secret of this run alone, which a sandboxed vendor holds in the credential's place.
+	Placeholder string
 
 	Vendor  []string // the command that starts the vendor
 	Version string   // the vendor's, or empty when it would not say

@@ -1,5 +1,5 @@
-// Package hermetic judges the floor: twelve rows that say whether a run was as
-// controlled as it claims. The judgement is pure. Package runner carries out
+// Package hermetic judges the floor: twelve rows, and three more in a sandbox, that
+// say whether a run was as controlled as it claims. The judgement is pure. Package runner carries out
 // the runs.
 package hermetic
 
@@ -25,10 +25,11 @@ type Pin struct {
 // then is certain.
 func Judge(plan *adapter.LaunchPlan, seen adapter.Evidence, pins []Pin) *protocol.Floor {
 	floor := &protocol.Floor{Verdict: protocol.OK}
-	for _, row := range []struct {
+	type judged struct {
 		id, evidence string
 		finding
-	}{
+	}
+	rows := []judged{
 		{"h1a", "record", sameSet("plugins", plan.Declared.Plugins, seen.Plugins)},
 		{"h1b", "record", outputStyle(seen)},
 		{"h2", "record", settings(seen)},
@@ -41,7 +42,11 @@ func Judge(plan *adapter.LaunchPlan, seen adapter.Evidence, pins []Pin) *protoco
 		{"h9", "record", version(plan, seen.Version)},
 		{"h10", "digests", documents(pins)},
 		{"h11", "launch", imposed(plan, "h11")},
-	} {
+	}
+	if plan.Sandbox != nil {
+		rows = append(rows, judged{"h12", "probe", probed(seen.Probes.Filesystem)}, judged{"h13", "probe", probed(seen.Probes.Network)}, judged{"h14", "probe", probed(seen.Probes.Credential)})
+	}
+	for _, row := range rows {
 		gating := gates(plan, row.id)
 		floor.Rows = append(floor.Rows, protocol.FloorRow{Row: row.id, Verdict: row.verdict, Gating: gating, Evidence: row.evidence, Detail: row.detail})
 		if gating && severity(row.verdict) > severity(floor.Verdict) {
@@ -74,6 +79,10 @@ func gap(format string, args ...any) finding {
 }
 func unreported(what string) finding {
 	return finding{protocol.Unknown, "the vendor did not report its " + what}
+}
+
+func probed(probe adapter.Probe) finding {
+	return finding{cmp.Or(probe.Verdict, protocol.Unknown), cmp.Or(probe.Detail, "the sandbox was not probed")}
 }
 
 func severity(v protocol.Verdict) int {

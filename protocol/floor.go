@@ -53,6 +53,6 @@ type FloorRow struct {
 	Row      string  `json:"row"`
 	Verdict  Verdict `json:"verdict"`
 	Gating   bool    `json:"gating"`
-	Evidence string  `json:"evidence" jsonschema:"enum=launch,enum=record,enum=digests"`
+	Evidence string  `json:"evidence" jsonschema:"enum=launch,enum=record,enum=digests,enum=probe"`
 	Detail   string  `json:"detail"`
 }

@@ -51,7 +51,7 @@ var sources = map[adapter.CredentialKind]source{
 	adapter.APIKey:     {anyOf: []string{"ANTHROPIC_API_KEY"}, descriptor: keyDescriptor},
 	adapter.OAuthToken: {anyOf: []string{"CLAUDE_CODE_OAUTH_TOKEN"}, descriptor: tokenDescriptor},
 	// A gateway's token must go to that gateway and nowhere else.
-	adapter.AuthToken: {anyOf: []string{"ANTHROPIC_AUTH_TOKEN"}, carried: []string{"ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS"}},
+	adapter.AuthToken: {anyOf: []string{"ANTHROPIC_AUTH_TOKEN"}, carried: []string{"ANTHROPIC_BASE_URL", customHeaders}},
 	adapter.Bedrock: {
 		anyOf: []string{
 			"AWS_BEARER_TOKEN_BEDROCK", "AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_WEB_IDENTITY_TOKEN_FILE",
@@ -106,6 +106,9 @@ func (l *launch) planCredential() error {
 		credential.Exposure = "the vendor's own credential is in the operator's home or environment"
 		l.maskSecretVariables()
 		return nil
+	}
+	if l.spec.Sandbox && sources[credential.Kind].provider != "" {
+		return fmt.Errorf("--sandbox can't carry --credentials %s, since the vendor itself signs in to that cloud; use api-key, oauth-token, operator-login, or auth-token with a gateway", credential.Kind)
 	}
 	if !l.hermetic {
 		l.shutOutOtherCredentials()
@@ -236,7 +239,8 @@ func (l *launch) planLogin() error {
 		credential.Exposure = "the token is piped, but an admitted shell can read the operator's login where it is stored"
 	}
 	if left := time.UnixMilli(found.ExpiresAt).Sub(l.host.Now); found.ExpiresAt != 0 && left < 30*time.Minute {
-		l.warn("LOGIN_EXPIRING", "the login's access token expires in %s, which would end the run; `claude setup-token` makes a lasting one for --credentials oauth-token", left.Round(time.Second))
+		unless := map[bool]string{true: " unless your own Claude Code refreshes it"}[l.spec.Sandbox]
+		l.warn("LOGIN_EXPIRING", "the login's access token expires in %s, which would end the run%s; `claude setup-token` makes a lasting one for --credentials oauth-token", left.Round(time.Second), unless)
 	}
 	return nil
 }

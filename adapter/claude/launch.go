@@ -70,7 +70,7 @@ func (Adapter) PlanLaunch(spec adapter.Spec, host adapter.Host) (*adapter.Launch
 		l.plan.ProtectedDirs = append(l.plan.ProtectedDirs, dir)
 	}
 	for _, plan := range []func() error{
-		l.planSeam, l.planTools, l.planEnvironment, l.planCredential, l.planModel,
+		l.planSeam, l.planTools, l.planEnvironment, l.planCredential, l.planModel, l.planBroker,
 		l.planInputs, l.planDeclaredEnv, l.planSettings,
 	} {
 		if err := plan(); err != nil {

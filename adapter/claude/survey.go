@@ -12,11 +12,13 @@ import (
 // Survey implements [adapter.Adapter].
 func (Adapter) Survey(spec adapter.Spec, host adapter.Host) []adapter.Lookup {
 	lookups := credentialLookups(spec, host)
-	for _, pattern := range []string{"managed-settings.json", "managed-settings.d/*.json", "managed-mcp.json", ".claude/agents/*"} {
-		lookups = append(lookups, adapter.Lookup{Dir: managedDir(host), Pattern: pattern})
-	}
-	for _, pattern := range []string{"profile", "profile.d/*.sh", "bash.bashrc", "zshenv", "zprofile", "gitconfig"} {
-		lookups = append(lookups, adapter.Lookup{Dir: "/etc", Pattern: pattern})
+	if !spec.Sandbox { // which has none of these
+		for _, pattern := range []string{"managed-settings.json", "managed-settings.d/*.json", "managed-mcp.json", ".claude/agents/*"} {
+			lookups = append(lookups, adapter.Lookup{Dir: managedDir(host), Pattern: pattern})
+		}
+		for _, pattern := range []string{"profile", "profile.d/*.sh", "bash.bashrc", "zshenv", "zprofile", "gitconfig"} {
+			lookups = append(lookups, adapter.Lookup{Dir: "/etc", Pattern: pattern})
+		}
 	}
 	for _, dir := range spec.PluginDirs {
 		for _, pattern := range []string{pluginManifest, ".lsp.json", "skills/*/SKILL.md"} {

@@ -74,7 +74,7 @@ func (f *approveFlags) list(state string) error {
 // printRequest sets the call off by a bar, so that it can't pass for another request.
 func printRequest(request approval.Request) {
 	fmt.Printf("  %s\n", text.Line(fmt.Sprintf("%s, %s, in %s", strings.TrimSpace(string(request.Surface)+" "+request.Run), request.Asked.Resource, request.Asked.Dir), 2000))
-	for line := range strings.SplitSeq(text.Inert(audit.Call(request.Asked)), "\n") {
+	for line := range strings.SplitSeq(text.Visible(audit.Call(request.Asked)), "\n") {
 		fmt.Printf("  │ %s\n", line)
 	}
 	printFindings(request.Findings)

@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/metaharness/metaharness/internal/vendortest"
 )
 
 var fence = regexp.MustCompile("(?ms)^```(\\w*)(?: (\\S+))?\\n(.*?)^```$")
@@ -40,6 +42,7 @@ func readText(t *testing.T, file string) string {
 //	```text output has lines that the block before it must have printed
 //	```sh paid     needs a real model, so it is run with --dry-run
 //	```sh checkout is for the checkout, as .ci/run does it
+//	```sh bwrap    is run where there is bubblewrap
 //	```go          must be part of the runner's Example
 func TestDocsExamples(t *testing.T) {
 	user := newNewcomer(t, true)
@@ -55,6 +58,9 @@ func TestDocsExamples(t *testing.T) {
 			for _, block := range fence.FindAllStringSubmatch(readText(t, page), -1) {
 				switch language, note, body := block[1], block[2], block[3]; {
 				case note == "checkout":
+				case note == "bwrap":
+					vendortest.Tool(t, "bwrap")
+					printed = runExample(t, dir, append(env, "PATH="+filepath.Dir(user.program)+":"+os.Getenv("PATH")), body)
 				case note == "paid":
 					dry := `metaharness() { command metaharness "$@" --dry-run; }` + "\n"
 					runExample(t, dir, append(env, "ANTHROPIC_API_KEY=placeholder"), dry+body)

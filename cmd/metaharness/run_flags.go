@@ -53,6 +53,10 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	set.StringVar(&f.policyFile, "policy", "", "judge calls by the policy in `FILE` (default: the built-in one when hermetic, else your own)")
 	set.BoolVar(&f.Enforce, "enforce", false, enforceUsage)
 
+	set.BoolVar(&f.Sandbox, "sandbox", false, "confine the agent with bubblewrap: its workspace, no network, and no credential; implies --hermetic")
+	set.StringArrayVar(&f.Mounts, "mount", nil, "show `PATH` read-only in the sandbox (repeatable)")
+	set.StringSliceVar(&f.AllowHosts, "allow-host", nil, "let the sandbox reach `NAME[:PORT]`, which may begin with *. (repeatable)")
+
 	set.StringVar(&f.Model, "model", "", "the model's `NAME`, for subagents too")
 	set.StringVar(&f.Effort, "effort", "", "the reasoning `LEVEL`: low, medium, high, xhigh or max")
 	set.IntVar(&f.MaxTurns, "max-turns", 0, "end a turn after `N` model requests")
@@ -121,7 +125,7 @@ func (f *runFlags) options(set *pflag.FlagSet) (options runner.Options, err erro
 
 // loadPolicy lets nothing ambient into a hermetic run, which a resumed one may be.
 func (f *runFlags) loadPolicy(options *runner.Options) (err error) {
-	if options.Hermetic != protocol.HermeticOff && (options.Hermetic != "" || options.Resume != "") {
+	if options.Hermetic != protocol.HermeticOff && (options.Hermetic != "" || options.Resume != "" || options.Sandbox) {
 		options.Policy, err = policy.Load(f.policyFile)
 		return err
 	}

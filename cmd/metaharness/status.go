@@ -22,17 +22,25 @@ type status struct {
 
 func statusCommand() *cobra.Command {
 	var asJSON bool
+	var vendorFlag vendorFlags
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Say what is attached and what is protected in this folder, and what would disarm it",
 		Args:  exactly(0),
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			user, noUser := currentUser()
 			project, noProject := currentProject()
 			if err := cmp.Or(noUser, noProject); err != nil {
 				return err
 			}
 			s := status{Attached: user.Attachments(), Servers: project.Statuses(), NotControlled: protect.NotControlled()}
+			if len(s.Attached) > 0 {
+				vendor, named, err := vendorFlag.own(cmd.Context())
+				if named && err != nil {
+					return err
+				}
+				s.Attached = user.Examine(cmd.Context(), vendor.Command)
+			}
 			if fired := hook.LastFired(os.Environ()); !fired.IsZero() {
 				s.LastFired = &fired
 			}
@@ -47,6 +55,7 @@ func statusCommand() *cobra.Command {
 			return nil
 		},
 	}
+	vendorFlag.registerOwn(cmd.Flags())
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }

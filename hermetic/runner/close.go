@@ -12,6 +12,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic"
+	"github.com/metaharness/metaharness/internal/realpath"
 	"github.com/metaharness/metaharness/internal/record"
 	"github.com/metaharness/metaharness/internal/survey"
 	"github.com/metaharness/metaharness/internal/text"
@@ -21,6 +22,9 @@ import (
 
 // close finishes the record once the vendor's processes are dead.
 func (r *Run) close(lastWords string) {
+	if r.broker != nil {
+		r.broker.Close()
+	}
 	var sessionFile adapter.Lookup
 	r.locked(func() { sessionFile = r.session.Evidence().SessionFile })
 	lost := errors.Join(r.retainSession(sessionFile), r.retainChanges())
@@ -48,7 +52,7 @@ func (r *Run) close(lastWords string) {
 		r.say(&protocol.Warning{Code: "SCRATCH_LEFT", Message: fmt.Sprintf("the scratch folder could not be removed (%v); remove %s by hand", leftBehind, r.plan.Scratch.Root)})
 	}
 	last := r.session.Close().Events
-	evidence := r.session.Evidence()
+	evidence := r.evidence()
 	floor := hermetic.Judge(r.plan, evidence, pins)
 	verdict := func() *protocol.StreamClosed {
 		closed := conclude(r.refusal, cmp.Or(r.stopped, evidence.Ending), floor, noResult(process, lastWords))
@@ -142,7 +146,8 @@ func lastStepOutcome(closed *protocol.StreamClosed) protocol.StepOutcome {
 
 func (r *Run) retainSession(lookup adapter.Lookup) error {
 	files := survey.Files(lookup)
-	if len(files) == 0 {
+	// A link that the agent left in its place would lead out of the sandbox.
+	if len(files) == 0 || r.req.Sandbox && !realpath.Within(r.plan.Scratch.Home, resolved(files[0])) {
 		return nil
 	}
 	source, err := os.Open(files[0])

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -33,6 +34,9 @@ func (r *Run) launch(ctx context.Context) (err error) {
 		}
 		if r.record != nil {
 			r.record.Discard()
+		}
+		if r.broker != nil {
+			r.broker.Close()
 		}
 		if r.journal != nil {
 			r.journal.Close()
@@ -63,12 +67,15 @@ func (r *Run) launch(ctx context.Context) (err error) {
 	if err := r.openRecord(); err != nil {
 		return fmt.Errorf("starting the record: %w; free some space, or name another folder with --retain-dir", err)
 	}
-	command := keeper.Command{Argv: r.plan.Argv, Dir: r.plan.Workdir.Path, Secret: r.plan.Credential.Piped}
-	for _, v := range r.plan.Env {
-		command.Env = append(command.Env, v.Name+"="+v.Value)
+	command := keeper.Command{Argv: r.plan.Argv, Env: r.site.Env, Dir: r.plan.Workdir.Path, Secret: r.plan.Credential.Piped}
+	if box := r.plan.Sandbox; box != nil {
+		command.Argv, command.Sandboxed = slices.Concat(box.Argv, r.plan.Argv), true
 	}
 	if err := r.keeper.Launch(command); err != nil {
 		return fmt.Errorf("starting the vendor: %w; `metaharness doctor %s` checks the binary", err, r.plan.Adapter)
+	}
+	if command.Sandboxed {
+		return r.enterSandbox()
 	}
 	return nil
 }

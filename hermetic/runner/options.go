@@ -55,6 +55,10 @@ type Options struct {
 	Policy  Policy
 	Enforce bool
 
+	Sandbox    bool     // implies a hermetic run
+	Mounts     []string // read-only
+	AllowHosts []string
+
 	Model         string
 	Effort        string
 	MaxTurns      int
@@ -89,6 +93,9 @@ type Options struct {
 }
 
 func (o *Options) fillDefaults() {
+	if o.Sandbox {
+		o.Hermetic = cmp.Or(o.Hermetic, protocol.HermeticOn)
+	}
 	o.Hermetic = cmp.Or(o.Hermetic, protocol.HermeticOff)
 	o.Decisions = cmp.Or(o.Decisions, protocol.DecideByFrame)
 	o.IdleTimeout = cmp.Or(o.IdleTimeout, DefaultIdleTimeout)
@@ -131,6 +138,8 @@ func (o *Options) validate() error {
 		{o.hasFrame() && len(o.Allow) > 0, "--allow would widen the sealed --frame; add the operations to the frame and seal it again, or drop --frame"},
 		{o.Decisions == protocol.DecideByObserve && (o.hasFrame() || len(o.Allow) > 0), "--decisions observe allows every call, so --frame or --allow would go unenforced; drop one or the other"},
 		{o.ModelEndpoint != "" && o.Credentials == "", "--model-endpoint needs an explicit --credentials, so that no credential goes there by default; use none for a placeholder key"},
+		{o.Sandbox && o.Hermetic == protocol.HermeticOff, "--sandbox hides your home, which a run that is not hermetic needs; give --hermetic"},
+		{!o.Sandbox && len(o.Mounts)+len(o.AllowHosts) > 0, "--mount and --allow-host open parts of a sandbox, and without one nothing is closed; add --sandbox"},
 		{o.Install && len(o.Vendor) > 0, "--install fetches the pinned binary, and --vendor-bin or --vendor-cmd names another; give one of them"},
 		{o.MaxTurns < 0, "--max-turns must be a positive number"},
 		{!(o.MaxBudgetUSD >= 0) || math.IsInf(o.MaxBudgetUSD, 0), "--max-budget-usd must be a positive amount, such as 2.50"},

@@ -28,12 +28,18 @@ type Site struct {
 	Ours        []string // files and folders of the controls, such as the record
 	Env         []string // that of the agent's shell
 	OperatorEnv []string
+	// Visible are the folders of a sandboxed agent, and nil without a sandbox. A
+	// finding reaches the model, so a policy must quote no file from elsewhere.
+	Visible []string
 }
 
 func newSite(req *request, plan *adapter.LaunchPlan) Site {
 	site := Site{Workspace: plan.Workdir.Path, Folders: req.AddDirs, Ours: []string{req.RetainDir}, OperatorEnv: req.Environ}
 	for _, v := range plan.Env {
 		site.Env = append(site.Env, v.Name+"="+v.Value)
+	}
+	if box := plan.Sandbox; box != nil {
+		site.Visible = box.Writable
 	}
 	return site
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic"
+	"github.com/metaharness/metaharness/internal/broker"
 	"github.com/metaharness/metaharness/internal/install"
 	"github.com/metaharness/metaharness/internal/realpath"
 	"github.com/metaharness/metaharness/internal/record"
@@ -39,6 +40,7 @@ type request struct {
 	host         adapter.Host
 	pins         []hermetic.Pin
 	earlier      *earlierRun
+	hosts        broker.Hosts
 	inputs       string // a digest of the prompt and the declared documents
 }
 
@@ -61,12 +63,15 @@ func newRequest(ctx context.Context, a adapter.Adapter, options Options) (*reque
 	if err := req.validate(); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(req.readFolders(), req.readDocuments()); err != nil {
+	var badHost error
+	req.hosts, badHost = broker.ParseHosts(req.AllowHosts)
+	if err := cmp.Or(badHost, req.readFolders(), req.readDocuments()); err != nil {
 		return nil, err
 	}
 	req.fillSpec()
 	req.host = survey.Host(ctx, a, req.spec, req.Environ)
 	req.host.Run = time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:8])
+	req.host.Placeholder = "metaharness-" + rand.Text()
 	if err := req.placeRecord(); err != nil {
 		return nil, err
 	}
@@ -93,6 +98,11 @@ func (req *request) plan(folder adapter.Scratch, scratchWorkdir string) (*adapte
 	plan, err := req.adapter.PlanLaunch(req.spec, host)
 	if err != nil {
 		return nil, err
+	}
+	if req.Sandbox {
+		if err := req.confine(plan); err != nil {
+			return nil, err
+		}
 	}
 	if req.Cwd == "" && req.Workspace == "" && req.earlier == nil {
 		holding := "an empty scratch folder"
@@ -131,6 +141,18 @@ func (req *request) readFolders() error {
 	}
 	for i := range req.PluginDirs {
 		problems = append(problems, resolveFolder("--plugin-dir", &req.PluginDirs[i]))
+	}
+	req.Mounts = slices.Clone(req.Mounts)
+	for i, path := range req.Mounts {
+		_, err := os.Stat(path)
+		if err == nil {
+			req.Mounts[i], err = filepath.Abs(path)
+		}
+		if err != nil {
+			problems = append(problems, flagError("--mount", textfile.Explain(path, err)))
+		} else if real := resolved(path); real != req.Mounts[i] {
+			req.Mounts = append(req.Mounts, real) // the link that PATH names, and what its files name
+		}
 	}
 	if slices.Contains(req.AddDirs, "") || slices.Contains(req.PluginDirs, "") {
 		problems = append(problems, errors.New("--add-dir or --plugin-dir is empty; name a folder"))
@@ -238,7 +260,7 @@ func (req *request) fillSpec() {
 	s.Prompt, s.Hermetic, s.Decisions, s.Credentials = req.Prompt, req.Hermetic, req.Decisions, req.Credentials
 	s.Frame, s.Offer, s.AddDirs, s.PluginDirs, s.Env = req.Frame, req.Offer, req.AddDirs, req.PluginDirs, req.Env
 	s.Model, s.Effort, s.MaxTurns, s.MaxBudgetUSD, s.ModelEndpoint = req.Model, req.Effort, req.MaxTurns, req.MaxBudgetUSD, req.ModelEndpoint
-	s.Session, s.Partial = req.Session, req.Partial
+	s.Session, s.Partial, s.Sandbox = req.Session, req.Partial, req.Sandbox
 	admits := newAdmission(req.Frame, req.Allow)
 	s.MayRunShell = req.Session || admits.covers(protocol.Operation{Op: protocol.Shell}) || req.Decisions != protocol.DecideByFrame && !admits.given
 

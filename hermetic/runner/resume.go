@@ -20,8 +20,8 @@ type earlierRun struct {
 	patch []byte
 }
 
-// loadEarlierRun takes the conversation, the folder and the hermetic mode from
-// a record. What the agent may do is not inherited: it is decided anew.
+// loadEarlierRun takes the conversation, the folder, the hermetic mode and the
+// sandbox from a record. What the agent may do is not inherited: it is decided anew.
 func (req *request) loadEarlierRun() error {
 	if req.Resume == "" {
 		return nil
@@ -58,6 +58,7 @@ func (req *request) inherit() error {
 	req.spec.Resume = &adapter.Document{Path: filepath.Join(req.Resume, record.Session), Content: conversation}
 	req.earlier = &earlierRun{id: plan.Run}
 	req.Hermetic = cmp.Or(req.Hermetic, plan.Hermetic.Mode)
+	req.Sandbox = req.Sandbox || plan.Sandbox != nil
 	if !plan.Workdir.Scratch {
 		if req.Workspace == "" {
 			req.Cwd = cmp.Or(req.Cwd, plan.Workdir.Path)

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/broker"
 	"github.com/metaharness/metaharness/internal/journal"
 	"github.com/metaharness/metaharness/internal/keeper"
 	"github.com/metaharness/metaharness/internal/recent"
@@ -38,6 +39,8 @@ type Run struct {
 	bounds    bounds
 	site      Site
 	masker    record.Masker
+	broker    *broker.Broker // nil without a sandbox
+	probes    adapter.Probes
 
 	record                     *record.Record
 	events, transcript, stderr *record.File
@@ -46,6 +49,7 @@ type Run struct {
 	feed     *feed
 	watched  atomic.Bool // someone reads the feed
 	commands atomic.Int64
+	started  chan struct{} // closed once the run has its session
 	closed   chan struct{}
 	result   Result
 
@@ -94,7 +98,7 @@ func Start(ctx context.Context, a adapter.Adapter, options Options) (*Run, error
 		return nil, err
 	}
 	r := &Run{
-		req: req, feed: newFeed(req.IdleTimeout), closed: make(chan struct{}), activity: time.Now(),
+		req: req, feed: newFeed(req.IdleTimeout), started: make(chan struct{}), closed: make(chan struct{}), activity: time.Now(),
 		admits: newAdmission(req.Frame, req.Allow), frames: map[string]*protocol.Frame{}, running: map[string]string{},
 		census: protocol.Census{BySeam: map[protocol.Seam]int{}, ByDecider: map[protocol.Decider]int{}},
 	}
@@ -109,6 +113,7 @@ func Start(ctx context.Context, a adapter.Adapter, options Options) (*Run, error
 		r.startClocks()
 		r.apply(r.session.Start())
 	})
+	close(r.started)
 	forget := context.AfterFunc(ctx, func() {
 		r.endNow(protocol.Killed, fmt.Sprintf("the run was cancelled: %v", context.Cause(ctx)))
 	})

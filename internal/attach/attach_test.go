@@ -156,7 +156,7 @@ func TestAMissingFileAndALink(t *testing.T) {
 func TestABadFileIsRefusedAndLeftAlone(t *testing.T) {
 	for content, want := range map[string]string{
 		"{\n  \"a\": 1,\n}": "line 2", "{\n\n  // why\n}": "line 3", "{\n\"a\":1,\n\"a\":2}": "line 3", "[]": "line 1", "null": "line 1", "\xff\xfe{\x00}\x00": "line 1",
-		"{\n\"hooks\": []}": "line 2", "{\n\"hooks\": null}": "line 2", "{\"hooks\": {\n\"Stop\": {}}}": "line 2", `{"env":{"OTEL_LOG_USER_PROMPTS":"1"}}`: "env.OTEL_LOG_USER_PROMPTS",
+		"{\n\"permissions\": {\"allow\": \"Bash\"}}": "line 2", "{\n\"hooks\": []}": "line 2", "{\n\"hooks\": null}": "line 2", "{\"hooks\": {\n\"Stop\": {}}}": "line 2", `{"env":{"OTEL_LOG_USER_PROMPTS":"1"}}`: "env.OTEL_LOG_USER_PROMPTS",
 	} {
 		h := newHome(t)
 		h.write(content)

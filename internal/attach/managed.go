@@ -88,7 +88,7 @@ func (u User) setupManaged(ctx context.Context, req Request, result *Result) err
 	// A drop-in can be proved only in its place. Telemetry comes after, so that the proof sends none.
 	err := errors.Join(req.Program.Install(0o755), writeFile(path, stamped(req.alone(nil)), 0o644))
 	if err == nil {
-		err = u.prove(ctx, req, nil, nil, result)
+		err = u.prove(ctx, req, nil, result)
 	}
 	if err != nil || result.Proof == protocol.Gap {
 		if earlier != nil {

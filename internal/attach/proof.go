@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/conformance/model"
+	"github.com/metaharness/metaharness/internal/claudeconfig"
 	"github.com/metaharness/metaharness/internal/journal"
 	"github.com/metaharness/metaharness/internal/policy"
 	"github.com/metaharness/metaharness/internal/text"
@@ -24,8 +25,8 @@ import (
 )
 
 // prove starts the vendor as a user would, in a scratch home whose settings are
-// hooks, and judges by effects. The error says that it would drop whole.
-func (u User) prove(ctx context.Context, req Request, hooks, whole []byte, result *Result) error {
+// hooks, and judges by effects.
+func (u User) prove(ctx context.Context, req Request, hooks []byte, result *Result) error {
 	if req.Vendor.Command == nil {
 		result.ProofDetail = "no Claude Code was found; put it on PATH or give --vendor-bin, and run setup again"
 		return nil
@@ -41,10 +42,7 @@ func (u User) prove(ctx context.Context, req Request, hooks, whole []byte, resul
 		return err
 	}
 	defer t.Close()
-	if whole != nil {
-		if err := checkAccepted(ctx, t, whole); err != nil {
-			return fmt.Errorf("%s: %w", result.Path, err)
-		}
+	if hooks != nil {
 		if err := writeFile(filepath.Join(t.Home, ".claude/settings.json"), hooks, 0o600); err != nil {
 			return err
 		}
@@ -92,15 +90,19 @@ func judge(ctx context.Context, t *trial.Trial, req Request) (protocol.Verdict, 
 // checkAccepted has the vendor itself validate the settings. They go in with one
 // wrongly typed key, so that it lists what else is wrong and applies none of them:
 // they may hold the user's hooks, helpers and keys.
-func checkAccepted(ctx context.Context, t *trial.Trial, settings []byte) error {
+func (u User) checkAccepted(ctx context.Context, vendor []string, settings []byte) error {
 	const spoiled = "cleanupPeriodDays"
 	var members map[string]jsontext.Value
-	if err := json.Unmarshal(text.TrimBOM(settings), &members); err != nil {
+	if err := claudeconfig.Decode(text.TrimBOM(settings), &members); err != nil || vendor == nil {
 		return err
 	}
-	if own, set := members[spoiled]; set && own.Kind() != '0' {
-		return fmt.Errorf("%s is not a number, so Claude Code drops the whole file; mend that first", spoiled)
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	t, err := trial.New(vendor, u.environ, &model.Script{Turns: []model.Turn{{Text: "unused"}}})
+	if err != nil {
+		return err
 	}
+	defer t.Close()
 	members[spoiled] = jsontext.Value(`"spoiled"`)
 	// A variable can't be invalid, and may be a credential.
 	delete(members, "env")
@@ -123,7 +125,7 @@ func checkAccepted(ctx context.Context, t *trial.Trial, settings []byte) error {
 		_ = json.Unmarshal(line, &reply, json.MatchCaseInsensitiveNames(true)) // other lines have no errors
 		for _, problem := range reply.Response.Response.Errors {
 			if problem.File == file && problem.Path != spoiled {
-				return fmt.Errorf("because of %s (%s), Claude Code drops the whole file, and would drop our hooks with it; mend that first", problem.Path, problem.Message)
+				return fmt.Errorf("because of %s (%s), Claude Code drops the whole file, and our hooks with it; mend that", problem.Path, problem.Message)
 			}
 		}
 	}

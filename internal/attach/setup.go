@@ -127,14 +127,20 @@ func (u User) setupFile(ctx context.Context, req Request, result *Result) error 
 	if err != nil {
 		return fmt.Errorf("%s: %w", t.shown, err)
 	}
+	if err := claudeconfig.CheckKinds(t.shown); err != nil && t.info != nil {
+		return fmt.Errorf("%w; Claude Code drops the whole file for that, so mend it first", err)
+	}
+	content := d.bytes()
+	if err := u.checkAccepted(ctx, req.Vendor.Command, content); err != nil {
+		return fmt.Errorf("%s: %w", t.shown, err)
+	}
 	if req.DryRun {
 		return nil
 	}
 	if err := req.Program.Install(0o700); err != nil {
 		return err
 	}
-	content := d.bytes()
-	if err := u.prove(ctx, req, req.alone(nil), content, result); err != nil || result.Proof == protocol.Gap {
+	if err := u.prove(ctx, req, req.alone(nil), result); err != nil || result.Proof == protocol.Gap {
 		return err
 	}
 	before.Written = digest(content)

@@ -2,6 +2,7 @@ package attach
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -29,13 +30,26 @@ type Attachment struct {
 
 func mentionsUs(settings []byte) bool { return bytes.Contains(settings, []byte(marker)) }
 
+// Examine is Attachments, with the vendor's own word on whether it would use each file.
+func (u User) Examine(ctx context.Context, vendor []string) []Attachment {
+	all := u.Attachments()
+	for i, a := range all {
+		if _, content, _ := readRegular(a.Path); a.Events > 0 {
+			if err := u.checkAccepted(ctx, vendor, content); err != nil {
+				all[i].Problems = append(all[i].Problems, err.Error())
+			}
+		}
+	}
+	return all
+}
+
 // Attachments finds our hooks in the files that Claude Code would read in this folder.
 func (u User) Attachments() (all []Attachment) {
 	sources := u.Sources()
 	for _, source := range sources {
 		a, gated := attachmentIn(source)
 		if _, content, _ := readRegular(source.Path); source.Err != nil && mentionsUs(content) {
-			a.Problems = []string{fmt.Sprintf("Claude Code drops the whole file: %v", source.Err)}
+			a.Events, a.Problems = 0, []string{fmt.Sprintf("Claude Code drops the whole file: %v", source.Err)}
 			all = append(all, a)
 		} else if a.Events > 0 {
 			a.Problems = append(u.faults(a, gated), u.disarmers(sources, a.Scope)...)

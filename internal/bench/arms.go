@@ -22,6 +22,7 @@ const (
 	ourArm
 	sdkArm
 	ungatedArm
+	sandboxArm
 )
 
 // An arm is one way to have the vendor make the same calls.
@@ -33,6 +34,7 @@ var arms = [...]struct {
 	ourArm:     {"metaharness", (*cell).ours},
 	sdkArm:     {"the Agent SDK", (*cell).throughSDK},
 	ungatedArm: {"our launch, ungated", (*cell).ungated},
+	sandboxArm: {"metaharness --sandbox", (*cell).sandboxed},
 }
 
 func command(ctx context.Context, env []string, argv ...string) *exec.Cmd {
@@ -54,6 +56,12 @@ func (c *cell) bare(ctx context.Context, _ string, env []string) (*exec.Cmd, err
 func (c *cell) ours(ctx context.Context, _ string, env []string) (*exec.Cmd, error) {
 	return command(ctx, env, c.metaharness, "run", "claude", "--hermetic", "--cwd", c.work, "--vendor-bin", c.vendor,
 		"--credentials", "none", "--model-endpoint", c.modelURL, "-p", prompt), nil
+}
+
+func (c *cell) sandboxed(ctx context.Context, home string, env []string) (*exec.Cmd, error) {
+	cmd, err := c.ours(ctx, home, env)
+	cmd.Args = append(cmd.Args, "--sandbox")
+	return cmd, err
 }
 
 func (c *cell) throughSDK(ctx context.Context, _ string, env []string) (*exec.Cmd, error) {

@@ -34,7 +34,7 @@ type cell struct {
 
 // wholeProcess times each arm from its start to its exit.
 func (b *bench) wholeProcess(ctx context.Context) error {
-	table("Whole process", "Version", "Calls", "Bare CLI", "metaharness", "Agent SDK", "Our launch, ungated", "Against bare", "Against SDK", "Against ungated", "SDK's own peak")
+	table("Whole process", "Version", "Calls", "Bare CLI", "metaharness", "Agent SDK", "Our launch, ungated", "Against bare", "Against SDK", "Against ungated", "SDK's own peak", "`--sandbox` against without")
 	store := install.NewStore(claude.Adapter{}.Distribution(), os.Environ())
 	for _, version := range b.versions {
 		vendor, err := store.Install(ctx, version, os.Stderr)
@@ -51,8 +51,8 @@ func (b *bench) wholeProcess(ctx context.Context) error {
 				return fmt.Errorf("%s with %d calls: %w", version, calls, err)
 			}
 			bare, ours, theirs, ungated := median(times[bareArm]), median(times[ourArm]), median(times[sdkArm]), median(times[ungatedArm])
-			fmt.Printf("| %s | %d | %.0f ms | %.0f ms | %.0f ms | %.0f ms | %.2fx | %.2fx | %.2fx | %s |\n",
-				version, calls, bare, ours, theirs, ungated, ours/bare, ours/theirs, ours/ungated, megabytes(sdkPeaks))
+			fmt.Printf("| %s | %d | %.0f ms | %.0f ms | %.0f ms | %.0f ms | %.2fx | %.2fx | %.2fx | %s | %.2fx |\n",
+				version, calls, bare, ours, theirs, ungated, ours/bare, ours/theirs, ours/ungated, megabytes(sdkPeaks), median(times[sandboxArm])/ours)
 		}
 	}
 	return nil
@@ -139,7 +139,7 @@ func (c *cell) runArm(ctx context.Context, arm int, home string, env []string) (
 	}
 	decided := c.calls
 	switch arm {
-	case ourArm:
+	case ourArm, sandboxArm:
 		decided = bytes.Count(stdout.Bytes(), []byte(decidedEvent))
 	case sdkArm:
 		report, err = readSDKReport(stdout.Bytes())

@@ -38,6 +38,24 @@ type Settings struct {
 	Rest                   map[string]jsontext.Value `json:",embed"`
 }
 
+// commonKeys are those that people often give the wrong kind of value, for which
+// the vendor drops the whole file.
+type commonKeys struct {
+	Model       string  `json:"model"`
+	OutputStyle string  `json:"outputStyle"`
+	KeyHelper   string  `json:"apiKeyHelper"`
+	Cleanup     float64 `json:"cleanupPeriodDays"`
+	CoAuthor    bool    `json:"includeCoAuthoredBy"`
+	Permissions struct {
+		Allow []jsontext.Value `json:"allow"`
+		Deny  []jsontext.Value `json:"deny"`
+		Ask   []jsontext.Value `json:"ask"`
+	} `json:"permissions"`
+}
+
+// CheckKinds finds a common key of the wrong kind in a settings file.
+func CheckKinds(path string) error { return ReadJSON(path, &commonKeys{}) }
+
 // A HookGroup is the hooks of one matcher.
 type HookGroup struct {
 	Matcher string `json:"matcher,omitempty"`
@@ -58,7 +76,9 @@ type Hook struct {
 func (p Places) Sources() (sources []Source) {
 	add := func(scope Scope, path string) {
 		source := Source{Scope: scope, Path: path}
-		source.Err = ReadJSON(path, &source.Settings)
+		if source.Err = ReadJSON(path, &source.Settings); source.Err == nil {
+			source.Err = CheckKinds(path)
+		}
 		if !errors.Is(source.Err, fs.ErrNotExist) && !slices.ContainsFunc(sources, func(s Source) bool { return s.Path == path }) {
 			sources = append(sources, source)
 		}

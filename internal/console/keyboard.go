@@ -25,7 +25,7 @@ func (s *screen) ask() {
 		s.showFindings(c)
 		input := jsontext.Value(c.Input).Clone()
 		_ = input.Indent(jsontext.WithIndent("  ")) // it is shown as it came if that fails
-		for line := range strings.Lines(text.Inert(string(input))) {
+		for line := range strings.Lines(text.Visible(string(input))) {
 			s.line("        %s", strings.TrimSuffix(line, "\n"))
 		}
 	}

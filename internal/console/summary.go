@@ -112,7 +112,7 @@ func (s *screen) suggest(original string) {
 	if len(flags) > 0 {
 		s.field("denied", "to admit that, add %s", strings.Join(flags, " "))
 	}
-	if slices.Contains(s.refusals.operations, string(protocol.Shell)) {
+	if slices.Contains(s.refusals.operations, string(protocol.Shell)) && !s.Options.Sandbox {
 		s.line("        (path limits don't bind an admitted shell)")
 	}
 }

@@ -65,6 +65,7 @@ func Examine(ctx context.Context, a adapter.Adapter, command, env []string) Repo
 	}
 	if missing == nil {
 		checks = append(checks, e.prove(ctx, vendor.Command)...)
+		checks = append(checks, e.sandbox(ctx, vendor.Command))
 	}
 	return Report{!slices.ContainsFunc(checks, func(c Check) bool { return c.Status == Fail }), checks}
 }

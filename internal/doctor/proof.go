@@ -3,9 +3,11 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/metaharness/metaharness/adapter"
@@ -25,7 +27,7 @@ type trial struct {
 
 func (e examination) prove(ctx context.Context, vendor []string) []Check {
 	reinstall := fmt.Sprintf("`metaharness install %s` fetches the pinned binary; `metaharness conformance %[1]s --live` shows what else this one gets wrong", e.kind)
-	t, err := e.try(ctx, vendor, protocol.HermeticOn)
+	t, err := e.try(ctx, vendor, protocol.HermeticOn, false)
 	if err != nil {
 		return []Check{{"gates", Fail, err.Error(), reinstall}}
 	}
@@ -37,7 +39,7 @@ func (e examination) prove(ctx context.Context, vendor []string) []Check {
 		if row.Row == "h2" && row.Verdict == protocol.Gap {
 			floor.Fix, reinstall = managedFix, managedFix
 			// The gates may still hold for runs that are not hermetic.
-			if t, err = e.try(ctx, vendor, protocol.HermeticOff); err != nil {
+			if t, err = e.try(ctx, vendor, protocol.HermeticOff, false); err != nil {
 				return []Check{floor, {"gates", Fail, err.Error(), reinstall}}
 			}
 		}
@@ -56,14 +58,27 @@ func (e examination) prove(ctx context.Context, vendor []string) []Check {
 	return []Check{floor, gates}
 }
 
-func (e examination) try(ctx context.Context, vendor []string, mode protocol.HermeticMode) (t trial, err error) {
+// sandbox only warns, since a machine without one is fit for other runs.
+func (e examination) sandbox(ctx context.Context, vendor []string) Check {
+	t, err := e.try(ctx, vendor, protocol.HermeticOn, true)
+	switch {
+	case err != nil:
+		problem, fix, _ := strings.Cut(err.Error(), "; ")
+		return Check{"sandbox", Warn, problem, fix}
+	case t.ExitCode != protocol.ExitOK || t.deniedRan || !t.allowedRan:
+		return Check{"sandbox", Warn, "a run with --sandbox did not hold: " + *cmp.Or(t.Detail, new("its calls did not go as decided")), "leave out --sandbox, or --mount what the vendor needs"}
+	}
+	return Check{"sandbox", OK, "a run with --sandbox held its probes of files, network and credential", ""}
+}
+
+func (e examination) try(ctx context.Context, vendor []string, mode protocol.HermeticMode, sandbox bool) (t trial, err error) {
 	dir, err := scratch.Temp("metaharness-doctor-")
 	if err != nil {
 		return t, err
 	}
 	defer os.RemoveAll(dir)
-	home := filepath.Join(dir, "home")
-	if err := os.Mkdir(home, 0o700); err != nil {
+	home, markers := filepath.Join(dir, "home"), filepath.Join(dir, "markers")
+	if err := errors.Join(os.Mkdir(home, 0o700), os.Mkdir(markers, 0o700)); err != nil {
 		return t, err
 	}
 	touch := func(name string) model.Turn {
@@ -76,7 +91,7 @@ func (e examination) try(ctx context.Context, vendor []string, mode protocol.Her
 	defer server.Close()
 	options := runner.Options{
 		Prompt: "Make the two markers.", Hermetic: mode, Decisions: protocol.DecideByAsking, Vendor: vendor,
-		Credentials: adapter.NoCredential, ModelEndpoint: server.URL, Env: []string{"MARKERS=" + dir},
+		Credentials: adapter.NoCredential, ModelEndpoint: server.URL, Env: []string{"MARKERS=" + markers}, AddDirs: []string{markers}, Sandbox: sandbox,
 		RetainDir: filepath.Join(dir, "record"), Timeout: time.Minute,
 		Environ: []string{"HOME=" + home, "TMPDIR=" + dir, "PATH=" + adapter.Host{Env: e.env}.Getenv("PATH")},
 	}
@@ -93,7 +108,7 @@ func (e examination) try(ctx context.Context, vendor []string, mode protocol.Her
 			t.decided++
 		}
 	}
-	exists := func(name string) bool { _, err := os.Stat(filepath.Join(dir, name)); return err == nil }
+	exists := func(name string) bool { _, err := os.Stat(filepath.Join(markers, name)); return err == nil }
 	t.Result = run.Wait()
 	t.deniedRan, t.allowedRan = exists("denied"), exists("allowed")
 	return t, nil

@@ -60,6 +60,9 @@ func (m masker) argv(argv []string) []string {
 	masked := slices.Clone(argv)
 	for i, word := range argv {
 		masked[i] = m.text(word)
+		if i > 0 && (argv[i-1] == "-k" || argv[i-1] == "-t" && m.opaque.MatchString(word)) {
+			masked[i] = m.value(word)
+		}
 		if i > 0 && slices.Contains([]string{"-H", "--header", "--headers", "-e", "--env"}, argv[i-1]) {
 			if at := strings.IndexAny(word, ":="); at >= 0 {
 				masked[i] = m.text(word[:at+1]) + m.value(strings.TrimSpace(word[at+1:]))

@@ -45,6 +45,9 @@ func parseCheckpoint(text string) (c checkpoint, err error) {
 }
 
 func openCheckpoint(signed []byte, verifier note.Verifier) (checkpoint, error) {
+	if len(signed) == 0 {
+		return checkpoint{}, errors.New("it is missing or empty")
+	}
 	opened, err := note.Open(signed, note.VerifierList(verifier))
 	if err != nil {
 		return checkpoint{}, errors.New("it is not signed by the journal's key")

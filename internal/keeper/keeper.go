@@ -32,13 +32,25 @@ type Command struct {
 	Argv, Env []string
 	Dir       string
 	Secret    string // on a pipe, as descriptor 3
+	// Sandboxed also hands it the two descriptors below.
+	Sandboxed bool
 }
+
+// A sandbox's first program talks to the runner on SideFD, and is started from SelfFD.
+const (
+	SideFD = 4
+	SelfFD = 5
+)
+
+// sockets are the keeper's own, the vendor's stdio, and the side one.
+const sockets = 5
 
 // wireCommand carries bytes, since a path or a variable need not be UTF-8.
 type wireCommand struct {
 	Argv, Env   [][]byte
 	Dir, Secret []byte
 	Mark        uint64
+	Sandboxed   bool
 }
 
 // A report comes once the vendor has started, and again when it and all its
@@ -59,6 +71,7 @@ type Keeper struct {
 	// through /proc. Its output ends when its processes are gone.
 	Stdin          *os.File
 	Stdout, Stderr io.Reader
+	Side           *os.File // the other end of SideFD
 
 	cmd     *exec.Cmd
 	control *os.File
@@ -97,14 +110,14 @@ func Start() (*Keeper, error) {
 		k.closeEnds()
 		return nil, errors.Join(fmt.Errorf("starting the keeper: %w", err), k.Scratch.Close())
 	}
-	k.control, k.Stdin = k.ends[0], k.ends[1]
+	k.control, k.Stdin, k.Side = k.ends[0], k.ends[1], k.ends[4]
 	k.Stdout, k.Stderr = output{k.ends[2], k}, output{k.ends[3], k}
 	k.reports = jsontext.NewDecoder(k.control)
 	return k, nil
 }
 
 func (k *Keeper) start() error {
-	for range 4 {
+	for range sockets {
 		ours, theirs, err := socketPair()
 		if err != nil {
 			return err
@@ -130,7 +143,7 @@ func socketPair() (ours, theirs *os.File, err error) {
 
 // Launch starts the vendor.
 func (k *Keeper) Launch(c Command) error {
-	wire := wireCommand{Argv: convert[[]byte](c.Argv), Env: convert[[]byte](c.Env), Dir: []byte(c.Dir), Secret: []byte(c.Secret), Mark: k.mark}
+	wire := wireCommand{Argv: convert[[]byte](c.Argv), Env: convert[[]byte](c.Env), Dir: []byte(c.Dir), Secret: []byte(c.Secret), Mark: k.mark, Sandboxed: c.Sandboxed}
 	_ = blankInProc(wire.Secret) // some sandboxes have no /proc/self/mem, and root's reach is a stated limit
 	var started report
 	err := json.MarshalWrite(k.control, wire)

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/scratch"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -34,7 +35,7 @@ func keep(scratchRoot string) {
 	runtime.LockOSThread() // capabilities and the parent-death signal belong to a thread
 	// Caught, not ignored: the vendor would inherit an ignored signal.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
-	for fd := controlFD; fd < controlFD+4; fd++ {
+	for fd := controlFD; fd < controlFD+sockets; fd++ {
 		syscall.CloseOnExec(fd)
 	}
 	control := os.NewFile(controlFD, "runner")
@@ -72,9 +73,18 @@ func spawn(c wireCommand, firstFD int) (*os.Process, error) {
 	if err := becomeKeeper(c.Mark); err != nil {
 		return nil, fmt.Errorf("setting up the keeper: %w", err)
 	}
-	var files []*os.File
-	for fd := firstFD; fd < firstFD+3; fd++ {
-		files = append(files, os.NewFile(uintptr(fd), "stdio"))
+	files := make([]*os.File, SelfFD+1)
+	for i, at := range []int{0, 1, 2, SideFD} {
+		files[at] = os.NewFile(uintptr(firstFD+i), "socket")
+	}
+	for _, f := range files {
+		defer f.Close()
+	}
+	if !c.Sandboxed {
+		files = files[:SideFD]
+	} else if self, err := os.Open("/proc/self/exe"); err == nil {
+		defer self.Close()
+		files[SelfFD] = self
 	}
 	if len(c.Secret) > 0 {
 		r, w, err := os.Pipe()
@@ -85,10 +95,8 @@ func spawn(c wireCommand, firstFD int) (*os.Process, error) {
 			defer w.Close()
 			_, _ = w.Write(c.Secret) // a vendor that didn't get it fails row h4
 		}()
-		files = append(files, r)
-	}
-	for _, f := range files {
-		defer f.Close()
+		defer r.Close()
+		files[adapter.SecretFD] = r
 	}
 	argv := convert[string](c.Argv)
 	return os.StartProcess(argv[0], argv, &os.ProcAttr{Dir: string(c.Dir), Env: convert[string](c.Env), Files: files, Sys: vendorAttributes()})

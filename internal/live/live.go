@@ -37,7 +37,7 @@ type Vector struct {
 func Vectors() []Vector {
 	return slices.Concat(
 		seamVectors(), operationVectors(), isolationVectors(), credentialVectors(), workspaceVectors(),
-		sessionVectors(), policyVectors(), attachVectors(), protectVectors(),
+		sessionVectors(), policyVectors(), attachVectors(), protectVectors(), sandboxVectors(),
 		embedderFaults(), processFaults(), apiFaults(), machineFaults(),
 	)
 }

@@ -29,6 +29,9 @@ func (s *stage) mounting(mount string) {
 		s.wrapper = append(s.wrapper, "--map-root-user")
 	}
 	s.wrapper = append(s.wrapper, "sh", "-c", s.expand(mount)+` && exec "$@"`, "sh")
+	if id := strconv.Itoa(s.user); s.user != 0 {
+		s.wrapper = append(s.wrapper, "setpriv", "--reuid="+id, "--regid="+id, "--clear-groups")
+	}
 	if out, err := exec.CommandContext(s.ctx, s.wrapper[0], append(s.wrapper[1:], "true")...).CombinedOutput(); err != nil {
 		s.skip("it needs a private mount namespace: " + err.Error() + ": " + strings.TrimSpace(string(out)))
 	}

@@ -65,6 +65,8 @@ func (r *run) launch(argv []string) {
 	r.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if r.user != 0 {
 		r.handOver()
+	}
+	if r.user != 0 && r.wrapper == nil { // a wrapper that mounts needs root, and gives it up itself
 		r.cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(r.user), Gid: uint32(r.user)}
 	}
 	var theirs *os.File

@@ -69,7 +69,7 @@ func attachEnforced(s *stage) {
 	log := s.verb(0, "log", "--json", "--surface=hook")
 	s.holds(log, `"decision":"deny"`, `"decision":"ask"`, `"outcome":{"failed":false`, `"failed":true,"exit_code":3`, `"event":"SessionStart"`, `"event":"Stop"`)
 	s.require(!strings.Contains(log, "prompt-of-the-user"), "the journal holds the prompt")
-	s.holds(s.verb(0, "status"), "enforcing", " ago)")
+	s.holds(s.verb(0, "status", s.vendorFlag()), "enforcing", " ago)")
 
 	// A host that stands in for the vendor's dialog is asked, though the settings allow the call.
 	s.script(bash("touch held"), done)
@@ -95,7 +95,7 @@ func attachFailClosed(s *stage) {
 	s.modelSaw("metaharness teardown claude")
 	s.must(os.Remove(program))
 	s.Metaharness = working
-	s.holds(s.verb(0, "status"), "was moved or can't be run, so every call is blocked")
+	s.holds(s.verb(0, "status", s.vendorFlag()), "was moved or can't be run, so every call is blocked")
 
 	// It is silent for the first call, and for the second it hangs with a child that holds its output.
 	s.write("bin/our program", "#!/bin/sh\ngrep -q 'PreToolUse.*touch hung' && { sleep 90 & echo $! > $DIR/child; wait; }\nexit 0\n")
@@ -144,19 +144,23 @@ func attachSubagents(s *stage) {
 }
 
 func attachDisarmed(s *stage) {
-	const dropped = `{"model": 5, "apiKeyHelper": "touch $DIR/helper-ran"}`
+	const dropped = `{"respectGitignore": 5, "apiKeyHelper": "touch $DIR/helper-ran"}`
 	s.write(userSettings, dropped)
-	s.holds(s.verb(2, "setup", "claude", s.vendorFlag()), "because of model")
+	s.holds(s.verb(2, "setup", "claude", s.vendorFlag()), "because of respectGitignore")
 	s.require(s.read(userSettings) == s.expand(dropped), "a file that the vendor drops was changed")
 	s.write(userSettings, `{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch $DIR/hook-ran"}]}]}}`)
 	s.setup("--enforce")
 	s.absent("helper-ran", "hook-ran") // the proof runs nothing of the user's
 	disarmed := func(by string) {
-		s.holds(s.verb(0, "status"), by)
+		s.holds(s.verb(0, "status", s.vendorFlag()), by)
 		s.asUser(bash("touch .metaharness.yaml"))
 		s.present("work/.metaharness.yaml")
 		s.must(os.Remove(s.path("work/.metaharness.yaml")))
 	}
+	whole := s.read(userSettings)
+	s.must(os.WriteFile(s.path(userSettings), []byte(`{"respectGitignore": 5, `+whole[1:]), 0o600))
+	disarmed("because of respectGitignore")
+	s.must(os.WriteFile(s.path(userSettings), []byte(whole), 0o600))
 	s.write("work/.claude/settings.local.json", `{"disableAllHooks": true}`)
 	disarmed("disableAllHooks in $DIR/work/.claude/settings.local.json")
 	s.must(os.RemoveAll(s.path("work/.claude")))
@@ -202,7 +206,7 @@ func attachTelemetry(s *stage) {
 	}))
 	s.cleanup = append(s.cleanup, collector.Close)
 	s.write("token", "the-bearer\n")
-	printed := s.setup("--otlp-endpoint="+collector.URL, "--otlp-token-file=$DIR/token") + s.verb(0, "status")
+	printed := s.setup("--otlp-endpoint="+collector.URL, "--otlp-token-file=$DIR/token") + s.verb(0, "status", s.vendorFlag())
 	s.require(!strings.Contains(printed+s.read(userSettings), "the-bearer"), "the bearer is printed, or in the settings")
 	s.setenv("OTEL_LOG_USER_PROMPTS=1")
 	s.asUser("{text: answer-of-the-model, " + bash("echo text-of-a-command") + "}")

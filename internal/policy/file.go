@@ -110,6 +110,11 @@ func readResource(n yamldoc.Node) string {
 	if err := CheckResource(n.String()); err != nil {
 		n.Fail(`%v, or "*" for all`, err)
 	}
+	for _, known := range []string{"tool:Bash", "tool:Read", "tool:Write", "tool:Edit", "tool:Glob", "tool:Grep"} {
+		if n.String() != known && strings.EqualFold(n.String(), known) {
+			n.Fail("no call has the resource %s; write %s", n.String(), known)
+		}
+	}
 	return n.String()
 }
 
@@ -168,7 +173,7 @@ func readCommandRule(n yamldoc.Node) commandRule {
 		"match": func(n yamldoc.Node) {
 			rule.Match = n.String()
 			var err error
-			if rule.words, err = shlex.Split(rule.Match); err != nil || slices.ContainsFunc(rule.words, isOperator) {
+			if rule.words, err = shlex.Split(strings.ReplaceAll(rule.Match, "\u00a0", " ")); err != nil || slices.ContainsFunc(rule.words, isOperator) {
 				n.Fail("want one program and its words here, as in `kubectl delete`, with its quotes closed")
 			}
 		},

@@ -30,7 +30,7 @@ type knownSite struct {
 
 func (k *knownSite) is(at runner.Site) bool {
 	return k != nil && k.at.Workspace == at.Workspace && slices.Equal(k.at.Folders, at.Folders) && slices.Equal(k.at.Ours, at.Ours) &&
-		slices.Equal(k.at.Env, at.Env) && slices.Equal(k.at.OperatorEnv, at.OperatorEnv)
+		slices.Equal(k.at.Visible, at.Visible) && slices.Equal(k.at.Env, at.Env) && slices.Equal(k.at.OperatorEnv, at.OperatorEnv)
 }
 
 func (p *Policy) site(at runner.Site, dir string) guard.Site {
@@ -54,7 +54,7 @@ func (p *Policy) site(at runner.Site, dir string) guard.Site {
 func (p *Policy) survey(at runner.Site) *knownSite {
 	own, operator := adapter.Host{Env: at.Env}, adapter.Host{Env: at.OperatorEnv}
 	site := guard.Site{
-		Workspace: resolved(at.Workspace), Folders: resolvedAll(at.Folders...),
+		Workspace: resolved(at.Workspace), Visible: at.Visible, Folders: resolvedAll(at.Folders...),
 		Home: resolved(own.Getenv("HOME")), Temp: resolvedAll("/tmp", "/var/tmp", own.Getenv("TMPDIR")),
 		Env: func(name string) (string, bool) {
 			// A finding may quote a value, and the model reads findings.

@@ -12,9 +12,6 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 )
 
-// No real credential is shorter, and masking a short word would garble the record.
-const shortestSecret = 8
-
 // A Masker hides a run's credential.
 type Masker [][]byte
 
@@ -22,7 +19,7 @@ type Masker [][]byte
 func NewMasker(secrets []string) Masker {
 	var m Masker
 	for _, secret := range secrets {
-		if len(secret) < shortestSecret {
+		if len(secret) < adapter.ShortestSecret {
 			continue
 		}
 		quoted, _ := jsontext.AppendQuote(nil, secret) // invalid UTF-8 is replaced, as the vendor would

@@ -32,26 +32,30 @@ var shapes = []pattern{
 	newPattern("a Stripe key", "k_live_ k_test_ whsec_", `\b((?:[sr]k_(?:live|test)|whsec)_\w{12,})`),
 	newPattern("a package registry's token", "npm_ pypi- hf_", `\b(npm_[A-Za-z0-9]{30,}|pypi-[\w-]{40,}|hf_[A-Za-z0-9]{30,})`),
 	newPattern("a JSON web token", "eyj", `\b(eyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*)?)`),
-	newPattern("a password in a URL", "://", `://[^\s:/@"']*:([^\s/"'$<{*][^\s/"']*)@`),
+	newPattern("a password in a URL", "://", `://[^\s:/@"']*:([^\s/"'$<{*][^\s/"']*|\d*[^\s/"'$<{*\d][^\s"'@]*)@`),
 }
 
 const (
-	secretWords = `(?:passw(?:or)?d|passphrase|(?:\b|[_.-]|db|pg|ssh)pass|_pwd|secret|token|api[_-]?key|[_-]key|(?:access|private|account)key|credentials?|[_-]auth|signature)`
-	secretHints = "pass _pwd secret token key credential auth signature"
+	secretWords = `(?:passw(?:or)?d|passphrase|(?:\b|[_.-]|db|pg|ssh|store|key)pass|[_;-]pwd|\b(?-i:[Pp]wd)|_pw|secret|token|(?:[_?&-]|api|access|private|account|secret|license|master)key|credentials?|[_-]auth|signature)`
+	secretHints = "pass pw secret token key credential auth signature"
 	// A value that is only a variable or a substitution gives nothing away.
 	value = `(?:\\?"([^"$][^"]*?)\\?(?:"|$)|'([^']+)(?:'|$)|([^\s"'$=\\][^\s"'&;]*))`
 )
 
 var contexts = []pattern{
-	newPattern("", secretHints, `(?i)`+secretWords+`(?:_\w+)?\\?["']?(?: ?= ?|: ?)`+value),
-	newPattern("", secretHints, `(?i)(?:--[\w-]*?|\b(?:aws|npm)_\w*?)`+secretWords+` +(?:"([^"$][^"]*)"|'([^']+)'|([^\s"'$-][^\s;]*))`),
+	newPattern("", secretHints, `(?i)`+secretWords+`(?:_\w+)?\\?["']?(?: += +| ?=|: *)`+value),
+	newPattern("", secretHints, `(?i)(?:(?:^|\s)-[\w-]*?|\b(?:aws|npm)_\w*?|:_auth)`+secretWords+` +(?:"([^"$][^"]*)"|'([^']+)'|([^\s"'$-][^\s;]*))`),
 	newPattern("", "authorization cookie", `(?i)(?:authorization|cookie)\\?["']?: *\\?["']?(?:(?:bearer|basic|token) +)?([^\s"'$\\](?:[^\s"'\\;]|; ?)*)`),
 	newPattern("", "bearer", `(?i)\bbearer +([\w.~+/=-]{8,})`),
-	newPattern("", "password identified", `(?i)(?:\bpassword|\bidentified (?:with \w+ )?by) +\\?'((?:[^']|'')+)`),
+	newPattern("", "password identified", `(?i)(?:\bpassword|\bidentified (?:with \w+ )?by) +(?:\\?'((?:[^']|'')+)|\$\$(.+?)\$\$)`),
+	newPattern("", "://", `https?://([\w.~%+=-]{16,}):?@`),
+	newPattern("", "sqlcmd bcp", `\b(?:sqlcmd|bcp)(?: [^|;&]*?)? -P *`+value),
+	newPattern("", "--password-stdin --with-token", `\b(?:echo|printf)(?: -n| '?"?%s\S*)? +`+value+` *\|[^|;&]*--(?:password-stdin|with-token)`),
+	newPattern("", "secret", `\bsecret (?:set|create)(?: [^|;&]*?)? (?:--body[ =]|-b |--from-literal[ =][\w.-]+=)`+value),
 	newPattern("", "mysql mariadb", `\b(?:mysql|mariadb)[\w-]*(?: [^|;&]*?)? -p`+value),
 	newPattern("", "sshpass login mongo", `\b(?:sshpass|login|mongo\w*)(?: [^|;&]*?)? -p *`+value),
 	newPattern("", "redis-cli", `\bredis-cli(?: [^|;&]*?)? -a +`+value),
-	newPattern("", "curl", `\bcurl(?: [^|;&]*?)? (?:-[a-zA-Z]*u|--user|--proxy-user)[ =]?["']?[^\s:"']*:([^\s"'$][^\s"']*)`),
+	newPattern("", "curl", `\bcurl(?: [^|;&]*?)? (?:-[a-zA-Z]*u|--user|--proxy-user)[ =]?["']?(?:[^\s:"']*:([^\s"'$][^\s"']*)|([^\s:"'$]+):(?:["'\s]|$))`),
 }
 
 var secretName = sync.OnceValue(func() *regexp.Regexp {

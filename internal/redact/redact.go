@@ -13,9 +13,6 @@ import (
 // Mark stands in for a secret.
 const Mark = "[redacted]"
 
-// No real credential is shorter, and hiding a short word would garble the text.
-const shortestValue = 8
-
 // A Redactor also knows some secrets by their value.
 type Redactor struct{ values []string }
 
@@ -27,7 +24,7 @@ func New(environ []string, values ...string) Redactor {
 			values = append(slices.Clip(values), value)
 		}
 	}
-	return Redactor{slices.DeleteFunc(slices.Clone(values), func(v string) bool { return len(v) < shortestValue })}
+	return Redactor{slices.DeleteFunc(slices.Clone(values), func(v string) bool { return len(v) < adapter.ShortestSecret })}
 }
 
 type span struct{ from, to int }
@@ -38,10 +35,11 @@ func (r Redactor) spans(text string) []span {
 		return nil
 	}
 	var found []span
-	lower := asciiLower(text)
+	joined := strings.ReplaceAll(text, "\\\n", "  ") // a command goes on after a backslash
+	lower := asciiLower(joined)
 	for _, patterns := range [][]pattern{shapes, contexts} {
 		for _, p := range patterns {
-			found = append(found, p.find(text, lower)...)
+			found = append(found, p.find(joined, lower)...)
 		}
 	}
 	for _, value := range r.values {
@@ -54,8 +52,11 @@ func (r Redactor) spans(text string) []span {
 			at += i + len(value)
 		}
 	}
+	return merge(found)
+}
+
+func merge(found []span) (merged []span) {
 	slices.SortFunc(found, func(a, b span) int { return a.from - b.from })
-	var merged []span
 	for _, s := range found {
 		if last := len(merged) - 1; last >= 0 && s.from <= merged[last].to {
 			merged[last].to = max(merged[last].to, s.to)
@@ -84,7 +85,14 @@ func hide(text string, spans []span) string {
 
 // Argv hides the secrets of a command, in which one word may mark the next.
 func (r Redactor) Argv(argv []string) []string {
-	spans := r.spans(strings.Join(argv, " "))
+	// No shell is left to expand a word, so one that begins with $ is a value.
+	words := slices.Clone(argv)
+	for i, word := range words {
+		if !strings.ContainsAny(word, " \n") {
+			words[i] = strings.ReplaceAll(word, "$", "S")
+		}
+	}
+	spans := merge(slices.Concat(r.spans(strings.Join(argv, " ")), r.spans(strings.Join(words, " "))))
 	hidden := make([]string, len(argv))
 	start := 0
 	for i, word := range argv {

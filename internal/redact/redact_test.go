@@ -27,6 +27,10 @@ func TestText(t *testing.T) {
 		"curl 'https://x.invalid/?access_token=§&a=1'": "abc", "curl -H 'Authorization: Bearer §' x": "abc", `curl -H "X-Api-Key: §" x`: "abc",
 		"curl -s -u me:§ x": "abc", "mysql -u root -p§ db": "abc", "sshpass -p § ssh x": "abc", "docker login -u me -p § r": "abc", "redis-cli -a § ping": "abc",
 		"ALTER ROLE r PASSWORD '§';": "it''s", "CREATE USER u IDENTIFIED BY '§'": "abc", "password: §\nuser: x": "abc",
+		"curl h \\\n -u admin:§": "abc", "mysql -u root \\\n -p§": "abc", "password:   §": "abc", "API_KEY   =   §": "abc", "secretKey=§": "abc", "Server=db;Pwd=§;x=1": "abc",
+		"x --pwd §": "abc", "curl x?key=§": "abc", "DB_PW=§": "abc", "npm config set //r/:_authToken §": "abc", "keytool -storepass §": "abc", "sqlcmd -U u -P §": "abc",
+		"git clone https://§@example.invalid/a": "0123456789abcdef0123", "curl -u §: x": "abc", "postgres://u:§@h/db": "a/b", "echo § | docker login --password-stdin r": "abc",
+		"gh secret set X --body §": "abc", "ALTER ROLE r PASSWORD $$§$$": "abc",
 		"aws configure set aws_secret_access_key §": "abc", "login §": "value-of-a-variable", "use §": "known-value",
 	} {
 		r := New([]string{"MY_TOKEN=value-of-a-variable"}, "known-value")
@@ -55,6 +59,7 @@ func TestArgv(t *testing.T) {
 		{{"env", "TOKEN=two words", "x"}, {"env", "TOKEN=" + Mark, "x"}},
 		{{"sh", "-c", "cd a; TOKEN=abc make"}, {"sh", "-c", "cd a; TOKEN=" + Mark + " make"}},
 		{{"curl", "-H", "Authorization: Bearer abc", "http://x.invalid", ""}, {"curl", "-H", "Authorization: Bearer " + Mark, "http://x.invalid", ""}},
+		{{"x", "--password", "$abc"}, {"x", "--password", Mark}},
 		{{"mysql", "-pabc", "db"}, {"mysql", "-p" + Mark, "db"}},
 	} {
 		if got := (Redactor{}).Argv(c[0]); !slices.Equal(got, c[1]) {

@@ -25,6 +25,20 @@ func Inert(s string) string {
 	return b.String()
 }
 
+// Visible is Inert for text that a person is to approve: it also spells out what
+// would take no room, or pass for a plain space.
+func Visible(s string) string {
+	var b strings.Builder
+	for _, r := range Inert(strings.ReplaceAll(s, "\r", `\x0d`)) {
+		if unicode.In(r, unicode.Cf, unicode.Co, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) || r != ' ' && unicode.Is(unicode.Zs, r) {
+			fmt.Fprintf(&b, `\u{%x}`, r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
 // Line makes s one inert line of at most limit characters and an ellipsis.
 func Line(s string, limit int) string {
 	count := 0

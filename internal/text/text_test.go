@@ -71,3 +71,9 @@ func TestExplainJSON(t *testing.T) {
 		}
 	}
 }
+
+func TestVisible(t *testing.T) {
+	if got, want := Visible("é a\u200b\U000e0041\u00a0\r\n\x1b"), "é a\\u{200b}\\u{e0041}\\u{a0}\\x0d\n\\x1b"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -52,6 +52,9 @@ func Parse(data []byte) (Node, error) {
 	if err == nil {
 		err = decoder.Decode(&another)
 	}
+	if at, ok := errors.AsType[*yaml.LoadError](err); ok && at.Mark.Line > 0 {
+		err = fmt.Errorf("line %d, column %d: %s", at.Mark.Line, max(at.Mark.Column, 1), at.Message)
+	}
 	switch {
 	case err == nil && another.Content[0].ShortTag() != "!!null":
 		return Node{}, fmt.Errorf("line %d: a second document begins; keep to one", another.Line)

@@ -1,0 +1,51 @@
+package adapter
+
+import "github.com/metaharness/metaharness/protocol"
+
+// Where the broker listens inside a sandbox. The address is one that no program
+// of the agent's will want for itself.
+const (
+	BrokerHost  = "127.0.77.1"
+	ModelAddr   = BrokerHost + ":7701"
+	EgressAddr  = BrokerHost + ":7702"
+	BrokerModel = "http://" + ModelAddr
+)
+
+// A Broker carries a sandboxed vendor's requests to the model, and is alone in
+// holding the credential. The adapter plans it.
+type Broker struct {
+	Endpoint string   `json:"endpoint"`
+	Paths    []string `json:"paths"` // the model's API, as path.Match patterns
+	// Ignored are paths that the vendor asks for and does not need.
+	Ignored []string `json:"ignored"`
+
+	// A request must carry Prefix and Placeholder in Header, and goes on with
+	// Prefix and Secret there, and with Headers.
+	Header      string            `json:"header"`
+	Prefix      string            `json:"-"`
+	Placeholder string            `json:"-"`
+	Secret      string            `json:"-"`
+	Headers     map[string]string `json:"-"`
+	// Source is the file that holds Secret. When there is one, it is read anew for each request.
+	Source string `json:"source,omitempty"`
+}
+
+// A Sandbox is all of the machine that a vendor sees. The runner plans it.
+type Sandbox struct {
+	Writable []string `json:"writable"`
+	ReadOnly []string `json:"read_only"`
+	// Hidden are the places that are probed from inside, and must not be there.
+	Hidden     []string `json:"hidden"`
+	AllowHosts []string `json:"allow_hosts"`
+	// Argv is bubblewrap's, before the vendor's own.
+	Argv []string `json:"argv"`
+}
+
+// Probes are what was found from inside a sandbox, before the vendor started.
+type Probes struct{ Filesystem, Network, Credential Probe }
+
+// A Probe is the verdict of one row.
+type Probe struct {
+	Verdict protocol.Verdict
+	Detail  string
+}

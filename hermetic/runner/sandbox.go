@@ -1,0 +1,99 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/hermetic"
+	"github.com/metaharness/metaharness/internal/broker"
+	"github.com/metaharness/metaharness/internal/journal"
+	"github.com/metaharness/metaharness/internal/sandbox"
+	"github.com/metaharness/metaharness/internal/survey"
+	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/internal/xdg"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// confine puts a launch in its sandbox.
+func (req *request) confine(plan *adapter.LaunchPlan) error {
+	if plan.Broker == nil {
+		return fmt.Errorf("--sandbox is not available for %s; leave it out", plan.Adapter)
+	}
+	o := sandbox.Options{
+		Ours: []string{req.RetainDir}, Writable: req.AddDirs, ReadOnly: slices.Concat(req.Mounts, req.PluginDirs),
+		AllowHosts: req.AllowHosts, Direct: req.hosts.Direct(), Getenv: req.host.Getenv,
+	}
+	if home := req.host.Getenv("HOME"); home != "" {
+		o.Home = resolved(home)
+	}
+	if state, err := xdg.State(req.host.Getenv); err == nil {
+		o.Ours = append(o.Ours, resolved(state))
+	}
+	return sandbox.Plan(plan, o)
+}
+
+const namespaceFix = "it needs unprivileged user namespaces: set the sysctl kernel.unprivileged_userns_clone=1 or user.max_user_namespaces, " +
+	"on Ubuntu 24.04 load AppArmor's profile for bwrap, and in a container allow them"
+
+// enterSandbox lets the vendor start only in a sandbox whose probes hold.
+func (r *Run) enterSandbox() (err error) {
+	inside, err := sandbox.Inspect(r.keeper.Side, r.plan, append([]string{adapter.ModelAddr, adapter.EgressAddr}, r.req.hosts.Forwarded()...))
+	if err != nil {
+		r.keeper.Kill()
+		words, _ := io.ReadAll(io.LimitReader(r.keeper.Stderr, 1000)) // it never fails
+		return fmt.Errorf("--sandbox could not be set up, so nothing was run (%s); %s", text.Line(strings.TrimSpace(string(words)), 1000), namespaceFix)
+	}
+	r.probes = inside.Probes
+	if gaps := gatingRows(hermetic.Judge(r.plan, adapter.Evidence{Probes: r.probes}, nil), protocol.Gap); gaps != "" {
+		err = fmt.Errorf("--sandbox does not hold, so nothing was run: %s", gaps)
+	} else {
+		r.broker, err = broker.New(broker.Options{Broker: *r.plan.Broker, Hosts: r.req.hosts, Current: r.currentCredential(), Refused: r.egressRefused, Getenv: r.req.host.Getenv})
+	}
+	if err != nil {
+		inside.Abandon()
+		return err
+	}
+	r.broker.Serve(inside.Listeners)
+	return inside.Admit()
+}
+
+// currentCredential plans the launch anew, which reads a login as it is now. One
+// that can't be read, as while it is being refreshed, leaves the last in place.
+func (r *Run) currentCredential() func() string {
+	var mu sync.Mutex
+	last, stored := r.plan.Broker.Secret, r.plan.Broker.Source != ""
+	return func() string {
+		mu.Lock()
+		defer mu.Unlock()
+		if stored {
+			host, now := r.req.host, survey.Host(context.Background(), r.req.adapter, r.req.spec, r.req.Environ)
+			host.Now, host.Found = now.Now, now.Found
+			if plan, err := r.req.adapter.PlanLaunch(r.req.spec, host); err == nil {
+				last = plan.Broker.Secret
+			}
+		}
+		return last
+	}
+}
+
+func (r *Run) egressRefused(target, why string) {
+	<-r.started
+	message := text.Line(fmt.Sprintf("the sandbox refused %s: %s", target, why), 1000)
+	r.locked(func() {
+		r.note(journal.Entry{Kind: journal.Noted, Event: "egress refused", Decision: journal.Deny, DecidedBy: protocol.ByAdapter, Detail: message}, false)
+		r.say(&protocol.Warning{Code: "EGRESS_REFUSED", Message: message})
+	})
+	r.feed.waitBelow(eventBacklog)
+}
+
+// evidence is the session's, with what the sandbox showed.
+func (r *Run) evidence() adapter.Evidence {
+	seen := r.session.Evidence()
+	seen.Probes = r.probes
+	return seen
+}

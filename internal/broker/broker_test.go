@@ -1,0 +1,147 @@
+package broker
+
+import (
+	"bufio"
+	"context"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/metaharness/metaharness/adapter"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// newBroker looks up no name and uses no proxy of the machine's: a name in
+// "to-" resolves to the addresses that it spells, and no other resolves.
+func newBroker(t *testing.T, endpoint, caFile string, allowed ...string) *Broker {
+	hosts, err := ParseHosts(allowed)
+	must(t, err)
+	b, err := New(Options{
+		Broker: adapter.Broker{Endpoint: endpoint, Paths: []string{"/v1/messages", "/v1/models/*"}, Header: "X-Key", Placeholder: "placeholder"},
+		Hosts:  hosts, Current: func() string { return "real" }, Refused: func(string, string) {}, Getenv: func(string) string { return caFile },
+	})
+	must(t, err)
+	t.Cleanup(b.Close)
+	b.proxyFor = func(*http.Request) (*url.URL, error) { return nil, nil }
+	b.resolve = func(_ context.Context, _, name string) (addresses []netip.Addr, err error) {
+		spelled, ok := strings.CutPrefix(strings.TrimSuffix(name, ".test"), "to-")
+		if !ok {
+			return nil, errors.New("no such host")
+		}
+		for address := range strings.SplitSeq(strings.ReplaceAll(spelled, "_", ":"), "-") {
+			addresses = append(addresses, netip.MustParseAddr(address))
+		}
+		return addresses, nil
+	}
+	return b
+}
+
+func serve(t *testing.T, b *Broker) (model, egress string) {
+	var listeners []net.Listener
+	for range 2 {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		must(t, err)
+		listeners = append(listeners, listener)
+	}
+	b.Serve(listeners)
+	return "http://" + listeners[0].Addr().String(), "http://" + listeners[1].Addr().String()
+}
+
+// Nothing is dialled here: these addresses are only classified.
+func TestWhatIsAdmitted(t *testing.T) {
+	b := newBroker(t, "http://unused.invalid", "", "*.test:443", "Plain.Example.", "10.0.0.5:443", "[2001:db8::1]:22")
+	for target, want := range map[string]string{
+		"to-203.0.113.7.test:443": "[203.0.113.7:443]", "to-203.0.113.7.test:80": "refused", "test:443": "refused", "atest:443": "refused",
+		"to-127.0.0.1.test:443": "refused", "to-169.254.0.9.test:443": "refused", "to-192.168.0.9.test:443": "refused", "to-0.0.0.0.test:443": "refused",
+		"to-100.64.0.9.test:443": "refused", "to-__1.test:443": "refused", "to-fd00__9.test:443": "refused", "to-fe80__9.test:443": "refused",
+		"to-__ffff_127.0.0.1.test:443": "refused", "to-64_ff9b__a00_9.test:443": "refused",
+		"to-10.0.0.5.test:443": "[10.0.0.5:443]", "to-10.0.0.6-203.0.113.7.test:443": "[203.0.113.7:443]",
+		"10.0.0.5:443": "[10.0.0.5:443]", "[::ffff:10.0.0.5]:443": "[10.0.0.5:443]", "10.0.0.5:22": "refused", "203.0.113.7:443": "refused",
+		"[2001:db8::1]:22": "[[2001:db8::1]:22]", "PLAIN.example:8080": "[]", "plain.example": "refused", "plain.example:99999": "refused",
+	} {
+		r, refusal, _ := b.admit(t.Context(), "https", target)
+		if got := fmt.Sprint(r.addresses); (refusal != "") != (want == "refused") || refusal == "" && got != want {
+			t.Errorf("%s gave %s and %q, want %s", target, got, refusal, want)
+		}
+	}
+}
+
+func TestBadHostsAreRefused(t *testing.T) {
+	for _, given := range []string{"", "*", "*.", "a.*.b", "https://a.example", "a.example/path", "a:0", "a:b", "a b", "a..b", "10.0.0.0/8"} {
+		if _, err := ParseHosts([]string{given}); err == nil {
+			t.Errorf("%q was taken", given)
+		}
+	}
+}
+
+func TestTheModelsRepliesStreamAndNothingElseGetsTheCredential(t *testing.T) {
+	firstWasRead := make(chan struct{})
+	upstream := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintln(w, r.URL.Path, r.Header.Get("X-Key"))
+		_ = http.NewResponseController(w).Flush()
+		<-firstWasRead
+	}))
+	defer upstream.Close()
+	defer close(firstWasRead)
+	ca := filepath.Join(t.TempDir(), "ca.pem")
+	must(t, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: upstream.Certificate().Raw}), 0o600))
+	model, _ := serve(t, newBroker(t, upstream.URL+"/base", ca))
+	for request, want := range map[[2]string]string{
+		{"/v1/messages?beta=true", "placeholder"}: "/base/v1/messages real\n", {"/v1/messages", "another"}: "refused", {"/v1/files", "placeholder"}: "refused",
+		{"/v1/models/..", "placeholder"}: "refused", {"/v1/models/%2e%2e%2fkeys", "placeholder"}: "refused",
+	} {
+		req, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, model+request[0], strings.NewReader("{}"))
+		req.Host, req.Header["X-Key"] = "elsewhere.invalid", request[1:]
+		reply, err := new(http.Transport).RoundTrip(req)
+		must(t, err)
+		if line, _ := bufio.NewReader(reply.Body).ReadString('\n'); !strings.Contains(line, want) {
+			t.Errorf("%s gave %q, want %q", request, line, want)
+		}
+		reply.Body.Close()
+	}
+}
+
+func TestEgressGoesThroughTheOperatorsProxy(t *testing.T) {
+	page := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "tunnelled") }))
+	defer page.Close()
+	b := newBroker(t, "http://unused.invalid", "", "example.com")
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Header.Get("Proxy-Authorization") != "Basic dTpw" || !strings.HasPrefix(r.Host, "example.com"):
+			w.WriteHeader(http.StatusProxyAuthRequired)
+		case r.Method == http.MethodConnect:
+			_ = b.tunnel(w, route{addresses: []netip.AddrPort{netip.MustParseAddrPort(page.Listener.Addr().String())}})
+		default:
+			fmt.Fprint(w, "proxied")
+		}
+	}))
+	defer proxy.Close()
+	b.proxyFor = func(*http.Request) (*url.URL, error) { return url.Parse(strings.Replace(proxy.URL, "//", "//u:p@", 1)) }
+	_, egress := serve(t, b)
+	client := page.Client()
+	client.Transport = &http.Transport{TLSClientConfig: client.Transport.(*http.Transport).TLSClientConfig, Proxy: func(*http.Request) (*url.URL, error) { return url.Parse(egress) }}
+	for target, want := range map[string]string{"https://example.com": "tunnelled", "http://example.com": "proxied", "http://other.invalid": "refused"} {
+		reply, err := client.Get(target)
+		must(t, err)
+		if body, _ := io.ReadAll(reply.Body); !strings.Contains(string(body), want) {
+			t.Errorf("%s gave %q", target, body)
+		}
+		reply.Body.Close()
+	}
+}
