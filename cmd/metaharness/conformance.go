@@ -7,6 +7,7 @@ import (
 	"iter"
 	"os"
 	"regexp"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -14,13 +15,14 @@ import (
 	"github.com/metaharness/metaharness/conformance"
 	"github.com/metaharness/metaharness/internal/install"
 	"github.com/metaharness/metaharness/internal/live"
+	"github.com/metaharness/metaharness/internal/pack/walk"
 	"github.com/metaharness/metaharness/internal/text"
 )
 
 type conformanceFlags struct {
 	vendor              vendorFlags
 	offline, live, json bool
-	only                string
+	only, pack          string
 }
 
 func conformanceCommand() *cobra.Command {
@@ -32,7 +34,10 @@ func conformanceCommand() *cobra.Command {
 
 The 20 offline ones need no model, network, credential or vendor binary. The
 live ones drive the real binary against the scripted model and judge effects,
-which qualifies a new vendor release in a few minutes, free.`,
+which qualifies a new vendor release in a few minutes, free.
+
+With --pack it runs the MCP gate's eight cases instead, in the interactive
+client on a pseudo-terminal, and leaves the evidence for verify.`,
 		ValidArgs: kinds(),
 		Args:      exactly(1),
 		RunE:      withAdapter(flags.run),
@@ -40,6 +45,7 @@ which qualifies a new vendor release in a few minutes, free.`,
 	cmd.Flags().BoolVar(&flags.offline, "offline", false, "run the offline vectors (the default)")
 	cmd.Flags().BoolVar(&flags.live, "live", false, "run the live vectors")
 	cmd.Flags().StringVar(&flags.only, "only", "", "run the vectors whose id matches `REGEXP`")
+	cmd.Flags().StringVar(&flags.pack, "pack", "", "with --live, run the MCP gate's eight cases and write their evidence to a new `DIR`")
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print JSON")
 	flags.vendor.register(cmd.Flags())
 	return cmd
@@ -48,9 +54,13 @@ which qualifies a new vendor release in a few minutes, free.`,
 type conformanceReport struct {
 	Vendor  string               `json:"vendor_version,omitempty"`
 	Vectors []conformance.Result `json:"vectors"`
+	Label   string               `json:"label,omitempty"` // of a pack
 }
 
 func (f *conformanceFlags) run(cmd *cobra.Command, a adapter.Adapter, _ []string) error {
+	if cmd.Flags().Changed("pack") && f.pack == "" {
+		return errors.New("--pack is empty; name a new folder")
+	}
 	ctx, stop := untilSignalled(cmd)
 	defer stop()
 	var report conformanceReport
@@ -83,6 +93,9 @@ func (f *conformanceFlags) run(cmd *cobra.Command, a adapter.Adapter, _ []string
 	default:
 		fmt.Printf("%d passed, %d failed\n", tally["ok"], tally["FAIL"])
 	}
+	if report.Label != "" && !f.json {
+		fmt.Println(text.Inert(report.Label))
+	}
 	if err == nil && tally["FAIL"] > 0 {
 		return checkFailed
 	}
@@ -100,6 +113,12 @@ func (f *conformanceFlags) vectors(ctx context.Context, a adapter.Adapter, repor
 		return nil, err
 	case f.live && f.offline:
 		return nil, errors.New("--live and --offline are two sets of vectors; give one of them")
+	case f.pack != "" && !f.live:
+		return nil, errors.New("a pack is evidence from the real binary; add --live")
+	case f.pack != "" && f.only != "":
+		return nil, errors.New("a pack has all eight cases; leave out --only")
+	case f.pack != "" && len(command) > 1:
+		return nil, errors.New("a pack records the digest of the client's binary; name that with --vendor-bin")
 	case !f.live && command != nil:
 		return nil, errors.New("the offline vectors start no vendor binary; add --live")
 	case !f.live:
@@ -110,6 +129,13 @@ func (f *conformanceFlags) vectors(ctx context.Context, a adapter.Adapter, repor
 		return nil, err
 	}
 	self, err := os.Executable()
-	report.Vendor = vendor.Version
-	return live.Run(ctx, live.Target{Metaharness: self, Vendor: vendor}, only.MatchString), err
+	if err != nil {
+		return nil, err
+	}
+	if report.Vendor = vendor.Version; f.pack == "" {
+		return live.Run(ctx, live.Target{Metaharness: self, Vendor: vendor}, only.MatchString), nil
+	}
+	made, err := walk.Pack(ctx, f.pack, walk.Binary{Path: self, Version: version()}, walk.Binary{Path: vendor.Command[0], Version: vendor.Version})
+	report.Label = made.Label
+	return slices.Values(made.Cases), err
 }

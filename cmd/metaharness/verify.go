@@ -1,6 +1,8 @@
 package main
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
@@ -17,6 +19,7 @@ import (
 
 type verifyFlags struct {
 	key, checkpoint, journal string
+	clientSHA256             string
 	json                     bool
 }
 
@@ -24,23 +27,32 @@ func verifyCommand() *cobra.Command {
 	f := &verifyFlags{}
 	cmd := &cobra.Command{
 		Use:   "verify [PATH]",
-		Short: "Check the journal or a run's record, and name the first entry that was changed",
+		Short: "Check the journal, a run's record or an evidence pack, and name what was changed",
 		Long: `Check the journal or a run's record, and name the first entry that was edited,
 dropped, reordered or cut off. Without PATH, it checks your own journal.
 
 It needs only the public key. It can't show that whoever holds the private key
-did not rewrite the journal, unless you kept a checkpoint elsewhere.`,
+did not rewrite the journal, unless you kept a checkpoint elsewhere.
+
+An evidence pack is judged anew from its files. Nothing in one is signed, so
+that finds mistakes and not forgery.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: f.run,
 	}
 	cmd.Flags().StringVar(&f.key, "key", "", "the public `KEY`, or a file that holds it (default: key.pub in the journal)")
 	cmd.Flags().StringVar(&f.checkpoint, "checkpoint", "", "an earlier checkpoint's `FILE`, which the journal must extend")
 	cmd.Flags().StringVar(&f.journal, "journal", "", "the journal's `DIR` (default: your own)")
+	cmd.Flags().StringVar(&f.clientSHA256, "client-sha256", "", "the digest in `HEX` that a pack's client must have")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
 	return cmd
 }
 
-func (f *verifyFlags) trust() (trust journal.Trust, err error) {
+func (f *verifyFlags) trust() (trust audit.Trust, err error) {
+	digest, err := hex.DecodeString(f.clientSHA256)
+	if f.clientSHA256 != "" && (err != nil || len(digest) != sha256.Size) {
+		return trust, fmt.Errorf("--client-sha256 %q is not 64 hex digits; sha256sum prints them", f.clientSHA256)
+	}
+	trust.ClientSHA256 = hex.EncodeToString(digest)
 	if f.checkpoint != "" {
 		if trust.Earlier, err = textfile.Read(f.checkpoint); err != nil {
 			return trust, fmt.Errorf("--checkpoint %w", err)
