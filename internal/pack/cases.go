@@ -119,7 +119,7 @@ func (j judge) missingLauncher() error {
 		require(step.Override && step.State == protect.Broken, "the state is %s, and should be %s with the override in place", step.State, protect.Broken),
 		// Silence counts only if the client tried, and the model did call.
 		j.shows(LauncherGone, fixture.Server, FailedMark),
-		j.shows(CalledAnyway, Closing(FallbackNote)),
+		j.shows(CalledAnyway, "No such tool available", Closing(FallbackNote)),
 	)
 }
 

@@ -106,6 +106,7 @@ func TestEachCaseCanFail(t *testing.T) {
 		"the client falls back":          {func(h *history) { h.add(LauncherGone, h.directStart()) }, "activation missing_launcher"},
 		"the launcher was still there":   {func(h *history) { h.at(CalledAnyway).State = protect.Stale }, "missing_launcher"},
 		"the client never tried":         {func(h *history) { h.erase(LauncherGone, FailedMark) }, "missing_launcher"},
+		"the model never called":         {func(h *history) { h.erase(CalledAnyway, "No such tool") }, "missing_launcher"},
 		"the override stays":             {func(h *history) { h.at(Unprotected).Override = true }, "unprotect"},
 		"the gate stays":                 {func(h *history) { h.during[CalledUngated][0] = h.gatedStart() }, "unprotect"},
 		"the server does not return":     {func(h *history) { h.during[CalledUngated] = nil }, "unprotect"},

@@ -15,9 +15,9 @@ import (
 	"github.com/metaharness/metaharness/internal/pack/screen"
 )
 
-// The client drops a key that comes between drawing something and listening to
-// it, so a key that has had no effect is pressed again: soon if twice does no
-// harm, and otherwise only once a slow machine can't be the reason.
+// The client can drop a key: 2.1.358 ignores Enter in a dialog that has just
+// opened. So a key that has had no effect is pressed again: soon if twice does
+// no harm, and otherwise only once a slow machine can't be the reason.
 const (
 	soon       = 2 * time.Second
 	lastResort = 15 * time.Second
