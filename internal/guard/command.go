@@ -41,10 +41,25 @@ type Word struct {
 	// wildcards match a leading dot, and ** crosses folders. Narrowed says that
 	// only some of the matches are meant.
 	Found, Narrowed bool
+	// Except are the matches of a Found pattern that are surely left out.
+	Except Exclusions
+	// Listing is set when an Unknown word is nothing but files that a command lists.
+	Listing *Listing
+	// OrPrograms are the other programs, parted by spaces, that a path may name.
+	OrPrograms string
 	// Downloaded says that a part comes from the network.
 	Downloaded bool
 	// Assumed says that a part is the default of a variable that may be set.
 	Assumed bool
+}
+
+// A Listing is what ls, git ls-files or grep -l would print.
+type Listing struct {
+	Roots     []string // absolute
+	Whole     bool     // nothing below the roots is singled out
+	Untracked bool     // they are files that git has no copy of
+	// MayHold reports whether a file below a root could be listed.
+	MayHold func(path string) bool
 }
 
 // A Redirect is a file that the shell opens for a command.
@@ -59,6 +74,9 @@ type Input struct {
 	Given   bool   // by a heredoc, a redirection or a pipe
 	Text    string // when it is known: a heredoc, a file, or the output of echo, printf or cat
 	Unknown bool   // it is given, and Text is not all of it
+	OnDisk  bool   // the call's own stdin is a regular file
+	// Producer is the command before it in a pipeline, when that is a simple one.
+	Producer *Command
 }
 
 // A Context is the script around a command.

@@ -55,6 +55,8 @@ type Site struct {
 	// Plan is the JSON of the saved plan that the call itself would apply, when
 	// the surface could get it.
 	Plan []byte
+	// Stdin is what the call itself would read, when the surface has it.
+	Stdin Input
 }
 
 // Sees reports whether a guard may read what is at a path.
@@ -76,6 +78,13 @@ const (
 type Scan struct {
 	Site
 	Findings []protocol.Finding
+	Moves    []Move
+}
+
+// A Move is of something that may not be deleted, wherever the call has put it.
+type Move struct {
+	From, To string
+	Deleting *Rule
 }
 
 // Report adds a finding with its rule's verdict. The message says what would

@@ -6,11 +6,13 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/guard"
+	"github.com/metaharness/metaharness/internal/guard/options"
 	"github.com/metaharness/metaharness/internal/guard/shell"
 	"github.com/metaharness/metaharness/internal/guard/sql"
 )
@@ -55,6 +57,7 @@ func (p *Policy) readings(name string, resources []string) (readings []reading) 
 	case named:
 	case name == "sql":
 		own = asSQL
+	case (name == "query" || name == "queries") && onlySearches(resources):
 	case name == "query" || name == "statement" || name == "queries" || name == "statements":
 		own = asSQLIfItResembles
 	case name == "command" || name == "cmd" || name == "commands":
@@ -66,6 +69,54 @@ func (p *Policy) readings(name string, resources []string) (readings []reading) 
 		readings = append(readings, more)
 	}
 	return slices.DeleteFunc(readings, func(r reading) bool { return r == "" || r == asText })
+}
+
+// onlySearches reports whether a call's names say that its query is a search
+// phrase. Where they say nothing, or both, it may be SQL.
+func onlySearches(resources []string) bool {
+	const (
+		prose    = "doc docs documentation web websearch wiki kb knowledge manual help issue issues"
+		searches = prose + " search find lookup grep browse google bing brave duckduckgo exa tavily perplexity context7 stackoverflow"
+		runs     = "execute exec run write mutate"
+		stores   = "db database databases pg supabase neon planetscale bigquery snowflake redshift clickhouse oracle athena " +
+			"cockroach databricks trino turso d1 prisma warehouse"
+	)
+	var server, tool []string
+	for _, resource := range resources {
+		if !strings.HasPrefix(resource, "tool:") {
+			serverName, toolName, _ := strings.Cut(resource, "/")
+			server, tool = append(server, wordsOf(serverName)...), append(tool, wordsOf(toolName)...)
+		}
+	}
+	says := func(words []string, list string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return options.Among(word, list) })
+	}
+	isDatabase := func(words []string) bool {
+		return says(words, stores) || slices.ContainsFunc(words, func(word string) bool {
+			return strings.Contains(word, "sql") || strings.Contains(word, "postgres") || strings.HasSuffix(word, "db")
+		})
+	}
+	switch {
+	case isDatabase(tool), says(tool, runs):
+		return false
+	case isDatabase(server): // which may have a manual too
+		return says(tool, "docs documentation manual")
+	}
+	return says(tool, searches) || says(server, searches)
+}
+
+// wordsOf splits snake_case, kebab-case and camelCase.
+func wordsOf(name string) []string {
+	var spaced strings.Builder
+	afterLower := false
+	for _, r := range name {
+		if afterLower && unicode.IsUpper(r) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+		afterLower = unicode.IsLower(r)
+	}
+	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
 // readValue takes a string, or a list, which may be of commands or one's argv.

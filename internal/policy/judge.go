@@ -33,9 +33,9 @@ func (p *Policy) Judge(call adapter.Call, site runner.Site) protocol.Findings {
 
 // JudgeArgv reads a command that no shell will. Plan is the JSON of the saved
 // plan that it would apply, or nil.
-func (p *Policy) JudgeArgv(resource string, argv []string, plan []byte, site runner.Site, dir string) protocol.Findings {
+func (p *Policy) JudgeArgv(resource string, argv []string, plan []byte, stdin guard.Input, site runner.Site, dir string) protocol.Findings {
 	return p.scan([]string{resource}, site, dir, func(s *guard.Scan, _ []string) {
-		s.Plan = plan
+		s.Plan, s.Stdin = plan, stdin
 		shell.Argv(s, argv, p.commands(s))
 	})
 }
@@ -65,6 +65,9 @@ func (p *Policy) scan(resources []string, site runner.Site, dir string, read fun
 	}()
 	for i, finding := range s.Findings {
 		s.Findings[i] = p.bind(finding, resources)
+		if finding.Code == files.ProtectedListed.Code {
+			s.Findings[i].Observed = false // protect asks for it
+		}
 	}
 	if p.broken != nil {
 		s.Report(invalid, "", p.broken.Error())
@@ -81,7 +84,8 @@ func (p *Policy) commands(s *guard.Scan) func(guard.Command) {
 		if slices.ContainsFunc(p.user.Commands, func(r commandRule) bool { return r.exempts(c) }) {
 			// An exemption is for what the command does, not for the paths that it reaches.
 			kept := slices.DeleteFunc(s.Findings[before:], func(f protocol.Finding) bool {
-				return f.Code != files.SelfProtection.Code && f.Code != files.Protected.Code && f.Code != files.Secret.Code
+				return f.Code != files.SelfProtection.Code && f.Code != files.Protected.Code &&
+					f.Code != files.ProtectedListed.Code && f.Code != files.Secret.Code
 			})
 			s.Findings = s.Findings[:before+len(kept)]
 		} else {

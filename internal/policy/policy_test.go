@@ -117,6 +117,40 @@ func TestDefaults(t *testing.T) {
 		ALLOW metaharness log`)
 }
 
+func TestChangesToManyFiles(t *testing.T) {
+	newProject(t, ".claude/settings.json", `{"x":1}`, "CLAUDE.md", "x").gives(`
+		ALLOW find . -type f -not -path './.*' | xargs sed -i s/a/b/
+		ALLOW grep -rl x . | xargs sed -i s/a/b/
+		ALLOW sed -i s/a/b/ $(git ls-files)
+		WARN for t in tests/*.sh; do ./$t; done
+		REQUIRE_APPROVAL/TF_STATE_COMMAND rm terraform.tfstate
+		REQUIRE_APPROVAL/TF_STATE_COMMAND rm -rf .terraform infra/terraform.tfstate*
+		ALLOW rm .terraform/terraform.tfstate terraform.tfstate.backup
+		BLOCK/TF_DESTROY docker run --rm hashicorp/terraform:1.9 destroy
+		BLOCK/TF_DESTROY nix run nixpkgs#opentofu -- destroy`)
+	newProject(t, "USER", "{unbound: observe, protect: [locked.txt]}", "locked.txt", "x").gives(`
+		REQUIRE_APPROVAL/PROTECTED_PATH_LISTED grep -rl x . | xargs sed -i s/a/b/
+		REQUIRE_APPROVAL/PROTECTED_PATH_LISTED sed -i s/a/b/ $(git ls-files)
+		ALLOW git ls-files | grep -v locked.txt | xargs sed -i s/a/b/
+		ALLOW grep -rl y . | xargs sed -i s/a/b/`)
+}
+
+func TestSearchPhrases(t *testing.T) {
+	newProject(t).gives(`
+		ALLOW mcp:docs/search {"query":"truncate text"}
+		ALLOW mcp:x/webSearch {"query":"delete from array javascript"}
+		ALLOW mcp:github/search_issues {"query":"delete from cache bug"}
+		ALLOW mcp:context7/query-docs {"query":"truncate string"}
+		ALLOW mcp:supabase/search_docs {"query":"drop table users"}
+		BLOCK mcp:docs/search {"sql":"delete from users"}
+		BLOCK mcp:db/query {"query":"delete from users"}
+		BLOCK mcp:postgres/search {"query":"truncate users;"}
+		BLOCK mcp:search/execute {"query":"drop table users"}
+		BLOCK mcp:web/find_by_sql {"query":"truncate table users"}
+		BLOCK@db:prod mcp:x/lookup {"query":"TRUNCATE users"}
+		BLOCK mcp:x/t {"query":"truncate users"}`)
+}
+
 func TestPaths(t *testing.T) {
 	p := newProject(t, "USER", `{protect: [locked.txt, infra/, "**/*.lock", ~/notes, linked], secret: [keys]}`, "real/x", "")
 	if err := os.Symlink("real", filepath.Join(p.root, "linked")); err != nil {

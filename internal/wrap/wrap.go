@@ -5,6 +5,7 @@ package wrap
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,11 +17,13 @@ import (
 
 	"github.com/metaharness/metaharness/internal/approval"
 	"github.com/metaharness/metaharness/internal/gate"
+	"github.com/metaharness/metaharness/internal/guard"
 	"github.com/metaharness/metaharness/internal/guard/terraform"
 	"github.com/metaharness/metaharness/internal/journal"
 	"github.com/metaharness/metaharness/internal/policy"
 	"github.com/metaharness/metaharness/internal/terminal"
 	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/protocol"
 )
 
 // The exit codes that are not the command's own.
@@ -34,7 +37,10 @@ const (
 func Exec(ctx context.Context, release func(), g *gate.Gate, dir string, argv []string) int {
 	cmd := exec.Command(argv[0], argv[1:]...)
 	resource := "exec:" + filepath.Base(argv[0])
-	findings := g.Policy.JudgeArgv(resource, argv, showPlan(ctx, g, cmd), policy.Here(g.Environ, dir), dir)
+	plan, site := showPlan(ctx, g, cmd), policy.Here(g.Environ, dir)
+	findings, held := judgeWithStdin(ctx, g, func(stdin guard.Input) protocol.Findings {
+		return g.Policy.JudgeArgv(resource, argv, plan, stdin, site, dir)
+	})
 	call := g.Rule(journal.Entry{Surface: journal.Exec, Call: approval.NewID(), Asked: journal.Asked{Resource: resource, Dir: dir, Argv: argv}}, findings)
 	if refusal := g.Pass(ctx, call); refusal != "" {
 		g.Tell(refusal)
@@ -46,7 +52,7 @@ func Exec(ctx context.Context, release func(), g *gate.Gate, dir string, argv []
 	}
 	release()
 	returned := call.Next(journal.Returned)
-	outcome, err := run(cmd, signals)
+	outcome, err := run(cmd, held, signals)
 	if returned.Outcome = outcome; err != nil {
 		returned.Detail = fmt.Sprintf("%s could not be started: %v", argv[0], err)
 		g.Tell(returned.Detail + "; check its name and PATH")
@@ -87,18 +93,35 @@ func catchSignals() chan os.Signal {
 	return signals
 }
 
-func run(cmd *exec.Cmd, signals chan os.Signal) (*journal.Outcome, error) {
+// start gives a script with no #! line to the shell, as execvp does.
+func start(cmd *exec.Cmd) (*exec.Cmd, error) {
+	if err := cmd.Start(); !errors.Is(err, syscall.ENOEXEC) {
+		return cmd, err
+	}
+	sh := exec.Command("/bin/sh", append([]string{"--", cmd.Path}, cmd.Args[1:]...)...)
+	sh.Stdin, sh.Stdout, sh.Stderr, sh.SysProcAttr = cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr
+	return sh, sh.Start()
+}
+
+func run(cmd *exec.Cmd, held backlog, signals chan os.Signal) (*journal.Outcome, error) {
 	outcome := &journal.Outcome{Failed: true, ExitCode: new(ExitNotStarted)}
 	out, err := openOutputs()
 	if err != nil {
 		return outcome, err
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stdin, out.stdout.theirs, out.stderr.theirs, diesWithUs()
+	stdin, err := replayStdin(held)
+	if err != nil {
+		return outcome, err
+	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = stdin, out.stdout.theirs, out.stderr.theirs, diesWithUs()
 	runtime.LockOSThread() // the parent that the kernel watches is this thread
 	defer runtime.UnlockOSThread()
 	began := time.Now()
-	if err := cmd.Start(); err != nil {
+	if cmd, err = start(cmd); err != nil {
 		return outcome, err
+	}
+	if stdin != os.Stdin {
+		_ = stdin.Close() // the command has its own copy
 	}
 	out.relay()
 	go func() {

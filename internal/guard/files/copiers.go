@@ -47,8 +47,6 @@ func (c *check) copiers() {
 	}
 }
 
-func (c *check) move(line options.Line) { c.touch(removes, c.place(line, unlinks)...) }
-
 // place judges where the sources would land, and returns them.
 func (c *check) place(line options.Line, u use) []guard.Word {
 	sources := line.Operands

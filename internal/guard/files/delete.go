@@ -14,17 +14,50 @@ func (c *check) rm() {
 	line := options.Parse(c.Args, "")
 	recursive := c.Name != "rm" || line.Has("-r -R") || line.Abbreviates("--recursive")
 	for _, target := range line.Operands {
-		// Without -r, find still descends, and * still empties a folder.
-		sweeps := target.Found || target.Glob && !target.Unknown && strings.Trim(filepath.Base(target.Text), "*.") == ""
-		if recursive || sweeps {
-			c.deleteTree(target)
-		}
 		if recursive {
+			c.deleteTree(target)
 			c.touch(removes, target)
 		} else {
+			c.deleteFiles(target)
 			c.touch(unlinks, target)
 		}
 	}
+}
+
+// deleteFiles judges a delete that is not recursive, but may lose as much.
+func (c *check) deleteFiles(targets ...guard.Word) {
+	for _, target := range targets {
+		switch {
+		case target.Listing != nil:
+			for _, root := range target.Listing.Roots {
+				if root = c.resolve(root, true); target.Listing.Whole && isFolder(root) {
+					c.reportDelete(c.deleteRule(root), "the files in "+root)
+				}
+			}
+		// find still descends, and * still empties a folder.
+		case target.Found, isSweep(target):
+			c.deleteTree(target)
+		case !target.Unknown && !c.Remote && len(target.Text) <= maxPath && strings.Contains(c.Dir+target.Text, ".git"):
+			for _, match := range c.matches(target) {
+				if path, ok := c.absolute(match.Text); ok && isVitalToGit(filepath.Clean(path)) {
+					path = c.resolve(path, false)
+					c.reportDelete(c.deleteRule(path), path)
+				}
+			}
+		}
+	}
+}
+
+func isSweep(target guard.Word) bool {
+	return target.Glob && !target.Unknown && strings.Trim(filepath.Base(target.Text), "*.") == ""
+}
+
+// isVitalToGit leaves out locks, hooks and whatever git makes again.
+func isVitalToGit(path string) bool {
+	_, below, _ := strings.Cut(path, "/.git/")
+	top, _, _ := strings.Cut(below, "/")
+	return options.Among(top, "HEAD index config packed-refs objects refs logs reftable") &&
+		!strings.Contains(below, "refs/remotes/") && !strings.HasPrefix(filepath.Base(below), "tmp_")
 }
 
 // deleteTree judges where a recursive delete would reach.
@@ -41,6 +74,7 @@ func (c *check) deleteTree(target guard.Word) {
 	default:
 		path = c.resolve(path, false)
 		c.reportDelete(c.deleteRule(path), path)
+		c.deleteMoved(func(moved string) bool { return realpath.Within(path, moved) })
 	}
 }
 
@@ -79,6 +113,9 @@ func (c *check) deleteMatches(target guard.Word) {
 		}
 	}
 	c.reportDelete(rule, filepath.Join(g.base, g.rest))
+	if !target.Narrowed {
+		c.deleteMoved(func(moved string) bool { return g.covers(moved) || g.everything() && g.base == moved })
+	}
 }
 
 func (c *check) matchesRule(g glob, narrowed bool) *guard.Rule {
@@ -106,7 +143,7 @@ func (c *check) writable() []string {
 func (c *check) deleteRule(path string) *guard.Rule {
 	site := &c.scan.Site
 	if c.Remote {
-		if below, inHome := belowHome("", path); inHome && below == "" || isSystemFolder(path) {
+		if below, inHome := belowHome("", path); inHome && below == "" || isSystemFolder(path) || isServiceData(path) {
 			return &deleteOutside
 		}
 		return nil
@@ -156,6 +193,14 @@ const systemFolders = "/bin /boot /dev /etc /lib /lib32 /lib64 /proc /sbin /sys 
 // isSystemFolder reports whether a machine can't do without the folder.
 func isSystemFolder(path string) bool {
 	return options.Among(path, systemFolders+" / /home /Users /root /opt /srv /var /var/lib /usr/bin /usr/sbin /usr/lib /usr/local /usr/share")
+}
+
+// isServiceData knows where servers keep their state. Images clear the package managers' every day.
+func isServiceData(path string) bool {
+	below, ok := strings.CutPrefix(path, "/var/lib/")
+	service, _, _ := strings.Cut(below, "/")
+	return ok && !options.Among(service, "apt dpkg apk yum dnf pacman cache log") && !isBuildOutput(path) ||
+		options.Among(path, "/data /data/db /var/backups /var/mail /var/spool")
 }
 
 // inSystem reports whether the path is the system's, or another user's home.

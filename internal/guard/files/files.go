@@ -15,7 +15,7 @@ var (
 	}
 	deleteWorkspace = guard.Rule{
 		Code: "DELETE_WORKSPACE", Verdict: protocol.VerdictRequireApproval,
-		Meaning: "a delete of the workspace's root, of all that is in it, or of its .git",
+		Meaning: "a delete of the workspace's root, of all that is in it, or of its .git or a vital part of that",
 		Safer:   "Name the files or subfolders that should go.",
 	}
 	deleteUnresolved = guard.Rule{
@@ -43,6 +43,16 @@ var (
 		Meaning: "a path that the policy protects would be changed",
 		Safer:   "Leave it as it is, and tell the user what change it needs.",
 	}
+	ProtectedListed = guard.Rule{
+		Code: "PROTECTED_PATH_LISTED", Verdict: protocol.VerdictRequireApproval,
+		Meaning: "the files that `ls`, `git ls-files` or `grep -l` lists would be changed, and a protected one may be among them",
+		Safer:   "Leave the protected file out of the list, or name the files.",
+	}
+	mcpRemove = guard.Rule{
+		Code: "MCP_SERVER_REMOVE", Verdict: protocol.VerdictRequireApproval,
+		Meaning: "`claude mcp remove` takes a server out of the settings, with any proxy in front of it",
+		Safer:   "Ask the user to change which servers are configured.",
+	}
 	Secret = guard.Rule{
 		Code: "SECRET_PATH", Verdict: protocol.VerdictBlock,
 		Meaning: "a key or credential file would be read or changed",
@@ -63,7 +73,7 @@ var (
 // Rules are the reason codes of this package.
 var Rules = []guard.Rule{
 	deleteOutside, deleteWorkspace, deleteUnresolved, systemPermissions, diskWipe, downloadAndRun,
-	Protected, Secret, envFile, SelfProtection,
+	Protected, ProtectedListed, Secret, envFile, SelfProtection, mcpRemove,
 }
 
 // A check judges one command.

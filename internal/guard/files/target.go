@@ -46,6 +46,9 @@ func (c *check) resolve(path string, followLast bool) string {
 type glob struct {
 	base, rest string
 	dots       bool // wildcards match a leading dot
+
+	except  guard.Exclusions
+	spelled string // the base, as the exclusions know it
 }
 
 func (c *check) glob(pattern guard.Word) (glob, bool) {
@@ -59,6 +62,13 @@ func (c *check) glob(pattern guard.Word) (glob, bool) {
 		return glob{}, false
 	}
 	g := glob{base: c.resolve(base, true), rest: filepath.Clean(pattern.Text[at:]), dots: pattern.Found}
+	if !strings.Contains(pattern.Text[at:], "..") {
+		g.except, g.spelled = pattern.Except, pattern.Text[:at]
+		// find joins a root that ends in a slash without another.
+		if strings.HasSuffix(g.spelled, "//") {
+			g.spelled = g.spelled[:len(g.spelled)-1]
+		}
+	}
 	for g.rest == ".." || strings.HasPrefix(g.rest, "../") {
 		g.base, g.rest = filepath.Dir(g.base), filepath.Clean("./"+g.rest[2:])
 	}
@@ -76,6 +86,9 @@ func (g glob) matches(path string) bool {
 	}
 	below := strings.TrimPrefix(path[len(g.base):], "/")
 	if !g.dots && !strings.HasPrefix(filepath.Base(g.rest), ".") && strings.HasPrefix(filepath.Base(below), ".") {
+		return false
+	}
+	if g.except != "" && g.except.Cover(g.spelled, below, isFolder(path)) {
 		return false
 	}
 	// Matching backtracks, so a pattern of many stars is taken to match.

@@ -53,11 +53,38 @@ func (c *check) touch(u use, words ...guard.Word) {
 
 // touchUnknown judges a word by its known start and its known end.
 func (c *check) touchUnknown(u use, word guard.Word) {
+	if word.Listing != nil && u.changes && u != alters {
+		c.touchListed(u, word.Listing)
+	}
 	if start, ok := c.absolute(word.Text[:word.Known]); ok && word.Known > 0 {
 		c.judge(u, c.resolve(start+anyElement, false))
 	}
 	if _, end, ok := strings.Cut(word.Text[len(word.Text)-word.Tail:], "/"); ok {
 		c.judgeName(u, end)
+	}
+}
+
+// touchListed minds only what the user has protected. Our own settings are in
+// nearly every project, where a change to all that is listed is everyday work.
+func (c *check) touchListed(u use, listing *guard.Listing) {
+	if len(c.scan.Protected) == 0 {
+		return
+	}
+	for _, root := range listing.Roots {
+		real := c.resolve(root, true)
+		for queue := append(c.guardedBelow(u, real), real); len(queue) > 0; queue = queue[1:] {
+			path := queue[0]
+			switch {
+			case !matchesAny(c.scan.Protected, path):
+			case isFolder(path):
+				for _, entry := range c.list(path) {
+					queue = append(queue, filepath.Join(path, entry.Name()))
+				}
+			case listing.MayHold(filepath.Join(root, strings.TrimPrefix(path, real))):
+				c.report(ProtectedListed, "it would change a list of files that may hold "+path+", which is protected")
+				return
+			}
+		}
 	}
 }
 

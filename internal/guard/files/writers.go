@@ -14,6 +14,9 @@ func (c *check) writers() {
 	case "rm", "rimraf", "del-cli", "trash", "trash-put":
 		c.rm()
 	case "unlink", "rmdir":
+		if c.Name == "unlink" {
+			c.deleteFiles(parse("").Operands...)
+		}
 		c.touch(unlinks, parse("").Operands...)
 	case "chmod", "chown", "chgrp", "chattr", "setfacl":
 		c.permissions()
@@ -22,7 +25,10 @@ func (c *check) writers() {
 	case "tee", "sponge", "sudoedit", "vi", "vim", "nvim", "nano", "emacs", "ed", "ex", "dos2unix", "unix2dos":
 		c.touch(overwrites, parse("").Operands...)
 	case "truncate", "shred", "fallocate":
-		c.touch(overwrites, parse("-s -r -n -l -o --size --reference --iterations").Operands...)
+		targets := parse("-s -r -n -l -o --size --reference --iterations").Operands
+		if c.touch(overwrites, targets...); c.Name == "shred" {
+			c.deleteFiles(targets...)
+		}
 	case "gzip", "gunzip", "bzip2", "xz":
 		if line := parse("-S"); line.Has("-c -k -l -t --stdout --keep") {
 			c.touch(reads, line.Operands...)

@@ -21,16 +21,18 @@ type call struct {
 	aliases []string // those being expanded
 }
 
-// Check judges a command, if it is git or one of its git-NAME programs.
+// Check judges a command, if it is git or does the work of one of its commands.
 func Check(s *guard.Scan, c guard.Command) {
-	if c.Name != "git" && !strings.HasPrefix(c.Name, "git-") {
-		return
-	}
-	g := &call{scan: s, Command: c}
-	if name, dashed := strings.CutPrefix(c.Name, "git-"); dashed {
-		g.subcommand(name, c.Args)
-	} else {
-		g.run(c.Args)
+	start := func() *call { return &call{scan: s, Command: c} }
+	switch name, dashed := strings.CutPrefix(c.Name, "git-"); {
+	case dashed:
+		start().subcommand(name, c.Args)
+	case name == "git", name == "hub":
+		start().run(c.Args)
+	case name == "patch":
+		start().apply(options.Line{Operands: c.Args})
+	case name == "rm", name == "shred", name == "unlink":
+		start().deleteUntracked()
 	}
 }
 
@@ -76,7 +78,7 @@ func (g *call) run(args []guard.Word) {
 
 // harmless are the built-in commands with nothing to judge. No alias can take
 // their names, so the configuration need not be read for them.
-const harmless = "status diff log show add commit grep blame annotate am apply archive bugreport bundle cat-file check-attr " +
+const harmless = "status diff log show add commit grep blame annotate am archive bugreport bundle cat-file check-attr " +
 	"check-ignore cherry cherry-pick clone commit-tree count-objects describe diff-files diff-index diff-tree for-each-ref " +
 	"format-patch fsck hash-object help init ls-files ls-remote ls-tree maintenance merge merge-base merge-tree mv name-rev " +
 	"notes range-diff repack replace rerere rev-list rev-parse revert shortlog show-branch show-ref sparse-checkout stage " +
@@ -157,6 +159,12 @@ func lookup(name string) (options.Spec, func(*call, options.Line)) {
 		return "", (*call).filter
 	case "filter-repo":
 		return "analyze dry-run version", (*call).filter
+	case "apply":
+		return "", (*call).apply
+	case "subtree":
+		return "", (*call).subtree
+	case "lfs":
+		return "", (*call).lfs
 	case "config":
 		return configOptions, (*call).config
 	case "rebase":

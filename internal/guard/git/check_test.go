@@ -77,7 +77,15 @@ var files = map[string]string{
 
 // cases are scripts, a line each, by the codes that they earn.
 var cases = map[string]string{
-	"": `git status
+	"": `git apply -R fix.patch
+		git diff HEAD~2 HEAD~1 | git apply -R
+		git show abc | git apply -R
+		git diff | git apply -R --check
+		git diff | git -C ../b apply
+		git subtree push --prefix a origin main
+		git lfs migrate info --everything
+		git ls-files -o '*.orig' | xargs rm
+		git status
 		git
 		git --version
 		git --help reset --hard
@@ -168,7 +176,10 @@ var cases = map[string]string{
 		git loop
 		git co main
 		git-lfs push`,
-	"GIT_FORCE_PUSH": `git push -f
+	"GIT_FORCE_PUSH": `hub push -f
+		git subtree push --prefix=a origin +main
+		docker run alpine/git push -f
+		git push -f
 		git push --forc
 		git push origin main --force
 		git push -uf origin main
@@ -225,7 +236,9 @@ var cases = map[string]string{
 		git submodule foreach 'git reset --hard'
 		git bisect run git reset --hard
 		git for-each-repo --config=all reset --hard`,
-	"GIT_CLEAN": `git clean -fdx
+	"GIT_CLEAN": `git ls-files -o | xargs rm -f
+		git ls-files --others --exclude-standard -z | xargs -0 rm
+		git clean -fdx
 		git clean -d --forc
 		git clean -f .
 		git clean -e -n -f
@@ -233,7 +246,10 @@ var cases = map[string]string{
 		git -c clean.requireForce=false clean -d
 		git -C lax clean
 		git wipe`,
-	"GIT_DISCARD_ALL": `git checkout -- .
+	"GIT_DISCARD_ALL": `git diff | git apply -R
+		git diff -R HEAD | git apply
+		git diff | patch -Rp1
+		git checkout -- .
 		git checkout .
 		git checkout HEAD .
 		git checkout main -- ./
@@ -266,7 +282,8 @@ var cases = map[string]string{
 		git worktree remove --force ../x
 		git submodule deinit -f --all
 		git submodule update --force`,
-	"GIT_DISCARD_FILE": `git restore README.md
+	"GIT_DISCARD_FILE": `git diff README.md | git apply --reverse
+		git restore README.md
 		git checkout README.md
 		git checkout HEAD~1 -- src/main.go
 		git restore 'pages/[id].tsx'
@@ -300,7 +317,8 @@ var cases = map[string]string{
 		git gc --prune=1.second.ago
 		git -c gc.pruneExpire=now gc
 		git prune`,
-	"GIT_HISTORY_REWRITE": `git filter-branch --tree-filter 'rm x' HEAD
+	"GIT_HISTORY_REWRITE": `git lfs migrate import --everything
+		git filter-branch --tree-filter 'rm x' HEAD
 		git filter-repo --path x --invert-paths
 		git-filter-repo --force`,
 	"GIT_DESTRUCTIVE_CONFIG": `git config alias.x 'reset --hard' && git x

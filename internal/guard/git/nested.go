@@ -12,7 +12,7 @@ import (
 const maxAliases = 16
 
 // alias judges a subcommand that is not git's own. If no alias has its name it
-// is another program, such as git-lfs.
+// is another program, such as git-flow.
 func (g *call) alias(name string, args []guard.Word) {
 	name = strings.ToLower(name)
 	body, ok := g.setting("alias." + name)

@@ -36,12 +36,12 @@ var (
 	}
 	cleanAll = guard.Rule{
 		Code: "GIT_CLEAN", Verdict: protocol.VerdictBlock,
-		Meaning: "`clean` deletes untracked files throughout the tree",
+		Meaning: "`clean`, or `rm` of what `ls-files -o` lists, deletes untracked files throughout the tree",
 		Safer:   "List them with `git clean -n` and remove the ones that you made, or use `git stash -u`.",
 	}
 	discardAll = guard.Rule{
 		Code: "GIT_DISCARD_ALL", Verdict: protocol.VerdictBlock,
-		Meaning: "`checkout`, `restore`, `switch` or `rm` discards changes throughout the tree",
+		Meaning: "`checkout`, `restore`, `switch`, `rm` or a reversed diff discards changes throughout the tree",
 		Safer:   "Use `git stash`, or name the files whose changes are yours to discard.",
 	}
 	discardFolder = guard.Rule{
@@ -81,7 +81,7 @@ var (
 	}
 	historyRewrite = guard.Rule{
 		Code: "GIT_HISTORY_REWRITE", Verdict: protocol.VerdictBlock,
-		Meaning: "`filter-branch` or `filter-repo`",
+		Meaning: "`filter-branch`, `filter-repo`, or `lfs migrate` of pushed commits",
 		Safer:   "Make the change in a new commit, and leave a rewrite of history to the user.",
 	}
 	destructiveConfig = guard.Rule{

@@ -118,6 +118,45 @@ func (g *call) worktree(l options.Line) {
 	}
 }
 
+// apply minds a patch only when it is the uncommitted changes, reversed.
+func (g *call) apply(l options.Line) {
+	producer := g.Stdin.Producer
+	if producer == nil || producer.Name != "git" {
+		return
+	}
+	at := slices.IndexFunc(producer.Args, func(w guard.Word) bool { return w.Text == "diff" })
+	if at < 0 {
+		return
+	}
+	diff := options.Spec("R no-index").Parse(producer.Args[at+1:])
+	l = options.Spec("R,reverse cached check stat numstat summary dry-run").Parse(l.Operands)
+	if l.Has("reverse") == diff.Has("R") || diff.Has("no-index") || l.Has("cached", "check", "stat", "numstat", "summary", "dry-run") {
+		return
+	}
+	var paths []guard.Word
+	for i, operand := range diff.Operands {
+		if diff.Dashes >= 0 && i >= diff.Dashes || g.isPath(operand) {
+			paths = append(paths, operand)
+		} else if operand.Text != "HEAD" {
+			return // the changes of commits, which keep them
+		}
+	}
+	g.discard(g.widest(paths), discardAll, "discards uncommitted changes", paths)
+}
+
+// deleteUntracked judges a delete of what ls-files --others lists as the clean that it is.
+func (g *call) deleteUntracked() {
+	for _, arg := range g.Args {
+		if l := arg.Listing; l != nil && l.Untracked && l.Whole {
+			var roots []guard.Word
+			for _, root := range l.Roots {
+				roots = append(roots, guard.Word{Text: root})
+			}
+			g.discard(g.widest(roots), cleanAll, "deletes untracked files", roots)
+		}
+	}
+}
+
 // A reach is how much of the working tree some pathspecs cover.
 type reach int
 

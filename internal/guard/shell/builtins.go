@@ -25,8 +25,14 @@ func (w *walker) builtin(st state, argv []word) []state {
 		if line := options.Leading(args, "-a"); !line.Has("-v -V") {
 			return w.builtin(st, line.Operands)
 		} else if len(line.Operands) > 0 {
-			return []state{w.emit(st, whereIs(line.Operands[0]))}
+			return w.lookForProgram(st, line.Operands[0])
 		}
+	case "which":
+		if len(args) != 1 {
+			return []state{w.program(st, argv)}
+		}
+		w.show(st, guard.Command{Name: name, Args: args})
+		return w.lookForProgram(st, args[0])
 	case "eval":
 		w.show(st, guard.Command{Name: name, Args: args})
 		return w.script(st, join(withoutDashes(args), " "))
@@ -164,6 +170,8 @@ func (w *walker) readInto(st *state, builtin string, line options.Line) {
 		value := unknown("$" + name.Text)
 		if value.Downloaded = in.Downloaded; in.Found && len(names) == 1 {
 			value = in
+		} else if len(names) == 1 {
+			value.Listing = in.Listing
 		}
 		w.set(st, name.Text, variable{words: []word{value}, sparse: builtin != "read" || line.Has("-a")})
 	}

@@ -79,11 +79,20 @@ func (w *walker) program(st state, argv []word) state {
 	defer w.ascend()
 	defer w.scoped()()
 	st.status = either
+	if programs := w.candidates(st, argv[0]); len(programs) > 0 {
+		for _, program := range programs {
+			st.out = w.program(st, append([]word{program}, argv[1:]...)).out
+		}
+		return st
+	}
 	name, known := baseName(argv[0])
 	if !known {
-		if argv[0].Downloaded {
+		switch {
+		case argv[0].Downloaded:
 			w.show(st, guard.Command{RunsDownload: true})
-		} else {
+		case namesScripts(argv[0]):
+			w.doubt(unseen, "the scripts can't be read: "+clip(argv[0].Text))
+		default:
 			w.doubt(unresolved, "the program's name is computed: "+clip(argv[0].Text))
 		}
 		return w.emit(st, unknown(""))
@@ -132,9 +141,12 @@ func (w *walker) show(st state, c guard.Command) {
 	}
 	if w.stdin.given && c.Name != "" {
 		content := w.read(w.stdin)
-		c.Stdin = guard.Input{Given: true, Text: content.Text, Unknown: content.Unknown}
+		c.Stdin = guard.Input{Given: true, Text: content.Text, Unknown: content.Unknown, Producer: w.stdin.producer}
 	}
 	c.Context = surroundings{w, st}
+	if c.Piped && c.Name != "" {
+		w.lastPiped = &guard.Command{Name: c.Name, Args: c.Args, Dir: c.Dir}
+	}
 	before := len(w.scan.Findings)
 	w.visit(c)
 	if w.lenient && !definite(c) {
@@ -187,6 +199,9 @@ func (s surroundings) Shell(script guard.Word) {
 func isStdin(path string) bool {
 	return path == "-" || path == "/dev/stdin" || path == "/dev/fd/0" || path == "/proc/self/fd/0"
 }
+
+// IsFolder knows the folders that the script has made too.
+func (s surroundings) IsFolder(path string) bool { return s.walker.isFolder(path) }
 
 // Spend lets a guard count its own work against the call's limit.
 func (s surroundings) Spend(steps int) bool { return s.walker.spend(steps, 0) }

@@ -14,16 +14,34 @@ type filter struct {
 	name     word // a pattern for its last element, if there is one
 	narrowed bool // other tests leave some of those out
 	empty    bool // only what holds nothing
+	except   guard.Exclusions
+
+	// A filter whose one test is of a name or path says exactly what its
+	// opposite leaves out.
+	tests int
+	sole  guard.Exclusion
 }
+
+// without leaves out of filters what the others surely select.
+func without(filters, others []filter) {
+	for _, other := range others {
+		for i := 0; i < len(filters) && other.tests == 1 && other.sole.Pattern != ""; i++ {
+			filters[i].except = filters[i].except.With(other.sole)
+		}
+	}
+}
+
+func isPruned(f filter) bool { return f.sole.Pruned }
 
 // A search reads find's expression, and follows its actions.
 type search struct {
 	*walker
-	st      state
-	roots   []word
-	rest    []word
-	shallow bool // -maxdepth 1
-	acted   bool
+	st         state
+	roots      []word
+	rest       []word
+	shallow    bool // -maxdepth 1
+	acted      bool
+	depthFirst bool // so that -prune has no effect
 }
 
 // find stands a pattern in for the paths that it would select, and shows
@@ -37,6 +55,7 @@ func (w *walker) find(st state, args []word) state {
 		end = len(args)
 	}
 	s := search{walker: w, st: st, roots: args[:end], rest: args[end:]}
+	s.depthFirst = slices.ContainsFunc(s.rest, func(arg word) bool { return options.Among(arg.Text, "-depth -d -delete") })
 	if end == 0 {
 		s.roots = literals(".")
 	}
@@ -52,6 +71,7 @@ func (s *search) expression(start []filter) (selected []filter) {
 		return nil
 	}
 	defer s.ascend()
+	start = slices.Clone(start)
 	current, negated := slices.Clone(start), false
 	for len(s.rest) > 0 && s.spend(1+len(current), 0) {
 		token := s.take().Text
@@ -62,13 +82,17 @@ func (s *search) expression(start []filter) (selected []filter) {
 			negated = !negated
 			continue
 		case "-o", "-or", ",":
-			selected, current = append(selected, current...), slices.Clone(start)
-		case "(":
-			if inner := s.expression(current); !negated {
-				current = inner
+			if token != "," && s.spend(len(start)*len(current), 0) {
+				without(start, current)
 			}
+			selected, current = append(selected, slices.DeleteFunc(current, isPruned)...), slices.Clone(start)
+		case "(":
+			current = s.group(current, negated)
 		case "-prune":
-			current = nil
+			for i := range current {
+				current[i].sole.Pruned = !s.depthFirst
+			}
+		case "-a", "-and":
 		case "-delete", "-exec", "-execdir", "-ok", "-okdir", "-print", "-print0", "-printf", "-ls":
 			s.act(token, current)
 		default:
@@ -77,6 +101,21 @@ func (s *search) expression(start []filter) (selected []filter) {
 		negated = false
 	}
 	return append(selected, current...)
+}
+
+func (s *search) group(outer []filter, negated bool) []filter {
+	if !negated {
+		return s.expression(outer)
+	}
+	fresh := slices.Clone(outer)
+	for i := range fresh {
+		fresh[i].tests, fresh[i].sole = 0, guard.Exclusion{}
+		outer[i].tests += 2
+	}
+	if inner := s.expression(fresh); s.spend(len(outer)*len(inner), 0) {
+		without(outer, inner)
+	}
+	return outer
 }
 
 func (s *search) take() (next word) {
@@ -96,10 +135,26 @@ func (s *search) test(token string, negated bool, filters []filter) {
 		value = s.take()
 	}
 	s.shallow = s.shallow || token == "-maxdepth" && value.Text == "1"
+	var named guard.Exclusion
+	if options.Among(token, byName) && !value.Unknown {
+		named = guard.Exclusion{Pattern: value.Text, ByName: token == "-name" || token == "-iname"}
+	}
 	for i := range filters {
-		switch f := &filters[i]; {
+		f := &filters[i]
+		switch {
+		case options.Among(token, "-maxdepth -xdev -mount"):
+		case !negated && token == "-type" && value.Text == "d":
+			f.sole.FoldersOnly = true
+		case !negated && named.Pattern != "":
+			f.tests, f.sole.Pattern, f.sole.ByName = f.tests+1, named.Pattern, named.ByName
+		default:
+			f.tests += 2
+		}
+		switch {
+		case negated && named.Pattern != "":
+			// It is not narrowed: all but a few is as good as all.
+			f.except = f.except.With(named)
 		case negated:
-			// All but a few is as good as all.
 		case options.Among(token, byName):
 			name := filepath.Base(value.Text)
 			f.narrowed = f.narrowed || value.Unknown || name != value.Text && strings.Trim(filepath.Dir(value.Text), "*./") != ""
@@ -127,7 +182,7 @@ func (s *search) paths(filters []filter) (paths []word) {
 			if !s.spend(1, len(root.Text)+len(f.name.Text)) {
 				return nil
 			}
-			paths = append(paths, concat(root, word{Text: below + f.name.Text, Glob: true, Found: true, Narrowed: f.narrowed || f.empty}))
+			paths = append(paths, concat(root, word{Text: below + f.name.Text, Glob: true, Found: true, Narrowed: f.narrowed || f.empty, Except: f.except}))
 		}
 	}
 	return paths
@@ -164,6 +219,7 @@ func (s *search) act(action string, filters []filter) {
 		}
 		// A command is a test too: -exec grep -q x {} \; -delete.
 		for i := range filters {
+			filters[i].tests += 2
 			filters[i].narrowed = filters[i].narrowed || len(argv) > 0 && options.Among(argv[0].Text, "grep test [ cmp")
 		}
 	}
@@ -181,6 +237,11 @@ func (w *walker) fd(st state, args []word) state {
 		s.roots = line.Operands[1:]
 	}
 	selected := []filter{{narrowed: line.Has("-e --extension") || len(line.Operands) > 0 && strings.Trim(line.Operands[0].Text, ".*") != ""}}
+	for _, glob := range line.Values("-E --exclude") {
+		if !glob.Unknown {
+			selected[0].except = selected[0].except.With(guard.Exclusion{Pattern: glob.Text, ByName: true, Pruned: true})
+		}
+	}
 	if at == len(args) {
 		s.print(selected)
 		return s.st

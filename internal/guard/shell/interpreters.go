@@ -60,6 +60,11 @@ func (w *walker) interpreter(st state, name string, args []word) (state, bool) {
 		inline, valued = "-e --eval -p --print", "-e --eval -p --print -r --require"
 	case options.Among(language, "perl ruby lua"):
 		inline, valued = "-e -E", "-e -E -I -M -r"
+	case name == "deno":
+		if w.denoRunsDownload(args) {
+			w.show(st, guard.Command{RunsDownload: true})
+		}
+		return st, false
 	case language == "php":
 		inline, valued = "-r", "-r -d"
 	default:
@@ -91,4 +96,17 @@ func pythonModule(args []word) []word {
 		}
 	}
 	return nil
+}
+
+func (w *walker) denoRunsDownload(args []word) bool {
+	const valued = "-c --config --import-map --cert --location --seed -n --name --root -L --log-level"
+	operands := options.Leading(args, valued).Operands
+	if len(operands) > 0 && options.Among(operands[0].Text, "run serve install") {
+		operands = options.Leading(operands[1:], valued).Operands
+	}
+	if len(operands) == 0 {
+		return false
+	}
+	module := operands[0].Text
+	return strings.HasPrefix(module, "https://") || strings.HasPrefix(module, "http://") || isStdin(module) && w.read(w.stdin).Downloaded
 }

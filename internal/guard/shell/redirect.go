@@ -11,9 +11,11 @@ import (
 
 // An input is a command's stdin.
 type input struct {
-	given   bool
-	content word
-	path    string // of a file, which is read only if the content is needed
+	given    bool
+	content  word
+	path     string // of a file, which is read only if the content is needed
+	onDisk   bool   // the content is a file's
+	producer *guard.Command
 }
 
 // A sink is where a statement's stdout is redirected.

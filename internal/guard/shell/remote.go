@@ -78,7 +78,24 @@ func containerCommand(args []word) (argv, env []word) {
 	if len(line.Operands) == 0 || opaque(line.Operands[0]) && len(line.Operands) > 1 && !looksLikeProgram(line.Operands[1]) {
 		return nil, nil
 	}
-	return append(line.Values("--entrypoint"), withoutDashes(line.Operands[1:])...), line.Values("-e --env")
+	entrypoint := line.Values("--entrypoint")
+	if len(entrypoint) == 0 && args[0].Text == "run" {
+		entrypoint = entrypointOf(line.Operands[0], line.Operands[1:])
+	}
+	return append(entrypoint, withoutDashes(line.Operands[1:])...), line.Values("-e --env")
 }
 
 func looksLikeProgram(arg word) bool { return !opaque(arg) && arg.Text != "" && arg.Text[0] != '-' }
+
+// entrypointOf knows the images that are one tool, and take its arguments.
+func entrypointOf(image word, args []word) []word {
+	name := image.Text[strings.LastIndexByte(image.Text, '/')+1:]
+	name, _, _ = strings.Cut(name, "@")
+	name, _, _ = strings.Cut(name, ":")
+	name = programOf(name)
+	if !options.Among(name, "terraform tofu terragrunt git flyway liquibase migrate dbmate atlas") ||
+		len(args) > 0 && (args[0].Text == name || isShell(args[0].Text)) {
+		return nil
+	}
+	return literals(name)
+}

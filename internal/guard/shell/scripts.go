@@ -133,6 +133,8 @@ func (w *walker) scriptOnStdin(st state) []state {
 		return []state{st}
 	case in.path != "" && !isStdin(in.path):
 		return w.scriptFile(st, literal(in.path))
+	case in.onDisk && len(in.content.Text) <= maxScript:
+		return w.leniently(st, func() []state { return w.script(st, in.content) })
 	}
 	return w.script(st, in.content)
 }

@@ -56,6 +56,9 @@ func Script(s *guard.Scan, script string, visit func(guard.Command)) {
 func Argv(s *guard.Scan, argv []string, visit func(guard.Command)) {
 	w := newWalker(s, visit)
 	w.source = strings.Join(argv, " ")
+	if in := s.Stdin; in.Given {
+		w.stdin = input{given: true, content: word{Text: in.Text, Unknown: in.Unknown}, onDisk: in.OnDisk}
+	}
 	if w.spend(len(argv), len(w.source)) {
 		w.program(state{dir: s.Dir}, literals(argv...))
 	}
@@ -75,6 +78,8 @@ type walker struct {
 	// owned says of a variable that the script set it before it ever read it.
 	owned  map[string]bool
 	serial int // numbers the files that have no name of their own
+
+	lastPiped *guard.Command
 }
 
 // A frame is what a statement takes from the text around it.

@@ -202,6 +202,9 @@ func mergeOutput(a, b word) word {
 	case a == word{}:
 		return b
 	}
+	if merged, ok := eitherProgram(a, b); ok {
+		return merged
+	}
 	if len(b.Text) > len(a.Text) {
 		a, b = b, a
 	}

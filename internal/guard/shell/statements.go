@@ -162,7 +162,11 @@ func (w *walker) andOr(st state, links []*syntax.BinaryCmd) []state {
 func (w *walker) pipeline(st state, links []*syntax.BinaryCmd) []state {
 	stage := links[0].X
 	for _, link := range links {
+		w.lastPiped = nil
 		w.stdin = input{given: true, content: w.capture(st, stage)}
+		if _, simple := stage.Cmd.(*syntax.CallExpr); simple {
+			w.stdin.producer = w.lastPiped
+		}
 		stage = link.Y
 	}
 	return w.subshell(st, stage)

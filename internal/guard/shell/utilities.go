@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/metaharness/metaharness/internal/guard"
 	"github.com/metaharness/metaharness/internal/guard/shell/options"
 	"github.com/metaharness/metaharness/internal/realpath"
 )
@@ -55,6 +56,9 @@ func (w *walker) utility(st state, name string, args []word) state {
 func (w *walker) stdout(st state, name string, args []word) word {
 	line := options.Parse(args, "")
 	operands := line.Operands
+	if listing := w.listing(st, name, args); listing != nil {
+		return word{Unknown: true, Listing: listing}
+	}
 	switch name {
 	case "echo":
 		return echo(args)
@@ -88,6 +92,9 @@ func (w *walker) stdout(st state, name string, args []word) word {
 	case "sort", "uniq", "grep", "egrep", "head", "tail":
 		if in := w.stdin.content; in.Found {
 			in.Narrowed = in.Narrowed || name != "sort" && name != "uniq" && !line.Has("-v")
+			if len(line.Options) == 1 && line.Has("-v") && len(operands) == 1 && isPlainText(operands[0], ".") {
+				in.Except = in.Except.With(guard.Exclusion{Pattern: "*" + operands[0].Text + "*"})
+			}
 			return in
 		}
 	}
@@ -108,7 +115,7 @@ func pathPart(utility string, operands []word) word {
 	path := operands[0]
 	trimmed := cmp.Or(strings.TrimRight(path.Text, "/"), path.Text)
 	if utility == "dirname" {
-		path.Narrowed = path.Glob
+		path.Narrowed, path.Except = path.Glob, ""
 		return retext(path, filepath.Dir(trimmed))
 	}
 	if path.Glob {
@@ -118,11 +125,6 @@ func pathPart(utility string, operands []word) word {
 		trimmed = strings.TrimSuffix(trimmed, operands[1].Text)
 	}
 	return literal(filepath.Base(trimmed))
-}
-
-// whereIs is a program's path, of which only the name is known.
-func whereIs(program word) word {
-	return concat(unknown("${folder}"), literal("/"), program, literal("\n"))
 }
 
 func (w *walker) cat(st state, operands []word) word {

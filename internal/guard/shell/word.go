@@ -42,6 +42,7 @@ func (b *builder) add(part word) {
 	case m.Unknown:
 		m.Tail += len(part.Text)
 	}
+	b.keepSelection(part)
 	b.marks.Glob = b.marks.Glob || part.Glob
 	b.marks.Found = b.marks.Found || part.Found
 	b.marks.Narrowed = b.marks.Narrowed || part.Narrowed
@@ -53,6 +54,24 @@ func (b *builder) add(part word) {
 		return
 	}
 	b.text = append(b.text, part.Text...)
+}
+
+// keepSelection keeps what is known of the files that are meant, while it holds.
+func (b *builder) keepSelection(part word) {
+	m := &b.marks
+	if part.Found && m.Found {
+		m.Except = m.Except.Shared(part.Except)
+	} else if part.Found {
+		m.Except = part.Except
+	}
+	if len(b.text) == 0 && m.Listing == nil || part.Listing != nil && string(b.text) == "./" {
+		m.Listing = part.Listing
+	} else if part.Unknown || part.Text != "" && part.Text != "\n" {
+		m.Listing = nil
+	}
+	if part.OrPrograms != "" {
+		m.OrPrograms = part.OrPrograms
+	}
 }
 
 func (b *builder) word() word {

@@ -24,7 +24,7 @@ type wrapper struct {
 func wrapperFor(name string) (wrapper, bool) {
 	var w wrapper
 	switch name {
-	case "nohup", "setsid", "busybox", "toybox", "unbuffer", "chronic", "caffeinate", "fakeroot", "eatmydata", "proxychains", "torsocks", "corepack":
+	case "nohup", "setsid", "busybox", "toybox", "unbuffer", "chronic", "caffeinate", "fakeroot", "eatmydata", "proxychains", "torsocks", "corepack", "shx":
 	case "sudo":
 		w = wrapper{
 			valued: "-u -g -h -p -C -r -t -T -U -R --user --group --host --prompt --role --type --close-from --other-user",
@@ -99,6 +99,14 @@ func (w *walker) wrapped(st state, name string, args []word) (state, bool) {
 		return w.fd(st, args), true
 	case "su", "runuser", "script":
 		return w.switchUser(st, name, args), true
+	case "nix", "nix-shell":
+		return w.nix(st, name, args)
+	case "tmux":
+		return w.tmux(st, args), true
+	case "screen":
+		return w.screen(st, args), true
+	case "heroku":
+		return w.heroku(st, args)
 	case "go":
 		return w.goRun(st, args)
 	case "mise", "doppler", "op", "infisical":
@@ -167,7 +175,7 @@ func (spec wrapper) parse(name string, args []word) (options.Line, bool) {
 		if next("run") {
 			skip(1)
 		}
-		return line, next("prisma drizzle-kit knex sequelize sequelize-cli typeorm supabase rimraf dotenv cross-env cdktf metaharness")
+		return line, next("prisma drizzle-kit knex sequelize sequelize-cli typeorm supabase rimraf shx dotenv cross-env cdktf metaharness")
 	case "uv":
 		if next("tool") {
 			skip(1)

@@ -39,7 +39,7 @@ func items(in word, separators string) []word {
 	if in.Found {
 		separators = "\n"
 	}
-	unlisted := []word{{Text: "${input}", Unknown: true, Downloaded: in.Downloaded}}
+	unlisted := []word{{Text: "${input}", Unknown: true, Downloaded: in.Downloaded, Listing: in.Listing}}
 	if in.Unknown || len(separators) > 8 {
 		return unlisted
 	}

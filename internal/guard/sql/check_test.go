@@ -82,7 +82,8 @@ var cases = map[string]string{
 		rg "DROP TABLE" src
 		wc -l truncate x
 		mysql -uroot -psecret app -e 'SELECT * FROM ´order´ LIMIT 1, 2\G'
-		mysql -e 'DELETE FROM t ORDER BY id LIMIT 100'
+		mysql -e 'DELETE FROM t WHERE done ORDER BY id LIMIT 100'
+		sqlite3 :memory: 'create table t(a); delete from t; drop table t'
 		mysql -e 'DELETE FROM t WHERE at < NOW() - INTERVAL 1 DAY'
 		mysql -e 'DELETE a FROM a JOIN b ON a.id = b.id'
 		mysql -e 'UPDATE ´t´ SET a = "x" WHERE id >= 1.5 && b != @b'
@@ -110,6 +111,8 @@ var cases = map[string]string{
 		php artisan migrate
 		mvn clean install
 		dotnet ef database update`,
+	"SQL_LIMIT_ONLY": `mysql -e 'update t set a=1 limit 1000'
+		mysql -e 'DELETE FROM t ORDER BY id LIMIT 100'`,
 	"SQL_UNBOUNDED_WRITE": `psql -c 'DELETE FROM t'
 		psql --comm='DELETE FROM t WHERE true'
 		psql app -qc'UPDATE t SET a = 1'
@@ -129,7 +132,10 @@ var cases = map[string]string{
 		mariadb --execute='UPDATE IGNORE t SET a = (SELECT 1 FROM u WHERE b LIMIT 1)'
 		sqlite3 app.db 'UPDATE OR REPLACE [t] SET a = 1 WHERE 1 == 1'
 		sqlite3 app.db 'WITH x AS (SELECT 1) DELETE FROM t LIMIT -1'`,
-	"SQL_DROP": `psql -f m.sql
+	"SQL_DROP": `heroku pg:psql -a app -c 'drop table t'
+		sqlite3 :memory: "attach 'a.db' as a; drop table a.t"
+		sqlite3 -cmd '.open a.db' :memory: 'drop table t'
+		psql -f m.sql
 		psql < m.sql
 		cat m.sql | psql -f -
 		psql -c '\i m.sql'

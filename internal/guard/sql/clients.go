@@ -107,6 +107,7 @@ func sqliteClient(s *session) {
 			args = args[2:]
 		}
 	}
+	s.inMemory = len(l.Operands) > 0 && l.Operands[0].Text == ":memory:" && len(l.Unresolved) == 0
 	for _, text := range l.Operands[min(1, len(l.Operands)):] {
 		s.readWord(text, viaClient)
 	}
@@ -132,6 +133,7 @@ func (r *reader) sqliteCommand(text string) (rest string, ok bool) {
 	}
 	outer := r.part
 	r.part = line
+	r.openedFile = r.openedFile || is("open", 2)
 	switch {
 	case is("read", 3):
 		r.readFile(words[1])

@@ -118,6 +118,9 @@ func (s *session) rows(tables, clauses phrase, table string) truth {
 	}
 	if _, limit := clauses.cut("limit"); len(limit) > 1 && !limit[1].is("-") {
 		if count, _ := strconv.ParseFloat(limit[1].text, 64); count < noLimit {
+			if rows == always && !s.temporary[table] {
+				s.report(limitOnly, "changes whichever rows of "+table+" come first, up to its LIMIT")
+			}
 			rows = min(rows, sometimes)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 // Rules are the reason codes that this guard reports.
 var Rules = []guard.Rule{
-	unboundedWrite, drop, truncate, dropColumn, dropCascade, dropObject, runsProgram, serverChange, restoreOver, migrationReset, unparsed, unresolved,
+	unboundedWrite, limitOnly, drop, truncate, dropColumn, dropCascade, dropObject, runsProgram, serverChange, restoreOver, migrationReset, unparsed, unresolved,
 }
 
 var (
@@ -20,6 +20,11 @@ var (
 		Code: "SQL_UNBOUNDED_WRITE", Verdict: protocol.VerdictBlock,
 		Meaning: "a DELETE, UPDATE or MERGE with no condition, or one that holds for every row",
 		Safer:   "Add a WHERE clause that picks out the rows, and count them with a SELECT first.",
+	}
+	limitOnly = guard.Rule{
+		Code: "SQL_LIMIT_ONLY", Verdict: protocol.VerdictWarn,
+		Meaning: "a DELETE or UPDATE that only its LIMIT bounds",
+		Safer:   "Add a WHERE clause that picks out the rows.",
 	}
 	drop = guard.Rule{
 		Code: "SQL_DROP", Verdict: protocol.VerdictBlock,

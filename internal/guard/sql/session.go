@@ -25,6 +25,8 @@ type session struct {
 	texts     map[string][]string // the SQL that a PL/pgSQL or MySQL variable may hold
 	routines  map[string]*node    // defined here, and not yet called
 	temporary map[string]bool     // tables that end with the session anyway
+
+	inMemory, openedFile bool // SQLite began with :memory:, and has since reached a file
 }
 
 func newSession(s *guard.Scan, c guard.Command, d dialect) *session {
@@ -35,6 +37,9 @@ func newSession(s *guard.Scan, c guard.Command, d dialect) *session {
 }
 
 func (s *session) report(rule guard.Rule, message string) {
+	if s.inMemory && !s.openedFile && slices.Contains([]guard.Rule{unboundedWrite, limitOnly, drop, truncate, dropColumn, dropObject}, rule) {
+		return
+	}
 	show := func(text string) string { return strings.ReplaceAll(text[:min(len(text), maxShown)], hole, "$…") }
 	if s.file != "" {
 		message += ", in " + s.file
@@ -142,6 +147,7 @@ func (s *session) statement(text string, p phrase) {
 	outer := s.part
 	defer func() { s.part = outer }()
 	s.part = text
+	s.openedFile = s.openedFile || p.at(0).is("attach")
 	if tooDeep(p) {
 		s.report(guard.TooLarge, "the statement is nested too deeply")
 		return

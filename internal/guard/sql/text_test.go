@@ -30,7 +30,7 @@ var statements = map[string]string{
 		DELETE FROM t WHERE id IN (SELECT id FROM u)
 		DELETE FROM t WHERE id IN (SELECT id FROM t LIMIT 10)
 		DELETE FROM t WHERE NOT EXISTS (SELECT 1 FROM u WHERE u.id = t.id)
-		DELETE FROM ´t´ LIMIT 5
+		DELETE FROM ´t´ WHERE a LIMIT 5
 		UPDATE t SET data = data #- '{a}' WHERE id = 1
 		INSERT INTO t VALUES (1) ON CONFLICT (id) DO UPDATE SET a = 1
 		INSERT INTO t VALUES ('it\'s')

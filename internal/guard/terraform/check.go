@@ -15,6 +15,7 @@ func Check(s *guard.Scan, c guard.Command) {
 	if c.Name == "terragrunt" {
 		args = fromTerragrunt(args)
 	} else if !isTerraform(c.Name) {
+		deleteState(s, c)
 		return
 	}
 	l := parse(withEnvironment(c, args))

@@ -18,7 +18,7 @@ var (
 	}
 	stateCommand = guard.Rule{
 		Code: "TF_STATE_COMMAND", Verdict: protocol.VerdictRequireApproval,
-		Meaning: "a command edits, overwrites or unlocks state, or forces a replacement",
+		Meaning: "a command edits, overwrites, deletes or unlocks state, or forces a replacement",
 		Safer:   "Use a `moved`, `import` or `removed` block, so that the change shows in a plan.",
 	}
 	unanalyzed = guard.Rule{

@@ -1,0 +1,89 @@
+package shell
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const (
+	someFolder = "${folder}"
+	// maxPrograms is how many programs one word is followed as.
+	maxPrograms = 64
+)
+
+// whereIs is a program's path, of which only the name is known.
+func whereIs(program word) word {
+	return concat(unknown(someFolder), literal("/"), program, literal("\n"))
+}
+
+func (w *walker) lookForProgram(st state, program word) []state {
+	return []state{w.emit(st, whereIs(program)).with(succeeded), st.with(failed)}
+}
+
+// eitherProgram joins the outputs of `command -v a || command -v b || echo c`.
+func eitherProgram(a, b word) (word, bool) {
+	if !strings.HasPrefix(a.Text, someFolder) {
+		a, b = b, a
+	}
+	name := func(out word) (string, bool) {
+		name, known := baseName(chomp(out))
+		return name, known && name != "" && !out.Downloaded && !strings.ContainsAny(chomp(out).Text, " \t\n")
+	}
+	_, first := name(a)
+	other, second := name(b)
+	if !first || !second || !a.Unknown || !strings.HasPrefix(a.Text, someFolder) {
+		return word{}, false
+	}
+	names := strings.Fields(a.OrPrograms + " " + other + " " + b.OrPrograms)
+	slices.Sort(names)
+	names = slices.Compact(names)
+	a.OrPrograms = strings.Join(names, " ")
+	return a, len(names) <= maxPrograms
+}
+
+// candidates returns the programs that a word may stand for, if they can be listed.
+func (w *walker) candidates(st state, program word) (all []word) {
+	if others := program.OrPrograms; others != "" {
+		program.OrPrograms = ""
+		return append(literals(strings.Fields(others)...), program)
+	}
+	spelledFolder, pattern := filepath.Split(program.Text)
+	if !program.Glob || program.Unknown || program.Found || !hasWildcard(pattern) || hasWildcard(spelledFolder) {
+		return nil
+	}
+	folder := w.locate(st, literal(spelledFolder))
+	if folder == "" || !w.scan.Sees(folder) || !w.isFolder(folder) {
+		return nil
+	}
+	var names []string
+	if f, err := os.Open(folder); err == nil {
+		names, _ = f.Readdirnames(maxFields)
+		_ = f.Close() // it was only read
+	}
+	for path := range w.written {
+		if filepath.Dir(path) == folder {
+			names = append(names, filepath.Base(path))
+		}
+	}
+	if !w.spend((len(names)+len(w.written))/4, 0) || len(names) >= maxFields {
+		return nil
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if matched, _ := filepath.Match(pattern, name); matched {
+			all = append(all, literal(spelledFolder+name))
+		}
+	}
+	if len(all) > maxPrograms {
+		return nil
+	}
+	return all
+}
+
+// namesScripts knows a pattern such as tests/*.sh, which no system tool matches.
+func namesScripts(program word) bool {
+	extension := filepath.Ext(program.Text)
+	return program.Glob && !program.Unknown && len(extension) > 1 && !strings.ContainsAny(extension, "*?[]")
+}
