@@ -39,7 +39,19 @@ type Capabilities struct {
 	Commands       map[string]Support      `json:"commands"`
 	DecisionModes  []protocol.DecisionMode `json:"decision_modes"`
 	Rendering      map[protocol.Op]*string `json:"rendering"` // nil when no single tool does it
+	// Operations is left out when every operation is decided.
+	Operations map[protocol.Op]Reach `json:"operations,omitempty"`
 }
+
+// A Reach says how an agent can carry out an operation.
+type Reach string
+
+// The three ways.
+const (
+	Decided      Reach = "decided"  // by a tool whose calls are held
+	ThroughShell Reach = "shell"    // only by a shell call, which is decided as that
+	Disabled     Reach = "disabled" // its tool is switched off
+)
 
 // Identity names an adapter. Its class is "harness" when the vendor keeps its
 // own loop, tools and sessions.
@@ -83,7 +95,7 @@ func (s Support) MarshalJSON() ([]byte, error) {
 // A Distribution is the vendor's binary and its releases on npm.
 type Distribution struct {
 	Program  string    // its name on PATH
-	Binary   string    // its path inside a package
+	Binary   string    // its path inside a package, unless the package has its own
 	Releases []Release // the verified ones, the pin first
 	// ProbeEnv keeps a start with --version away from any real service.
 	ProbeEnv []string
@@ -99,4 +111,5 @@ type Release struct {
 type Package struct {
 	Spec      string
 	Integrity string
+	Binary    string
 }

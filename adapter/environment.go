@@ -2,6 +2,8 @@ package adapter
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -53,6 +55,32 @@ func OperatorEnv(host Host) map[string]Var {
 	}
 	bypassProxyForLoopback(env, host)
 	return env
+}
+
+// DeclareEnv adds each --env, unless whyReserved says what to do instead.
+func DeclareEnv(env map[string]Var, entries []string, host Host, whyReserved func(name string) string) error {
+	for _, entry := range entries {
+		name, value, given := strings.Cut(entry, "=")
+		if name == "" || strings.ContainsRune(entry, 0) {
+			return fmt.Errorf("--env: %q is not NAME or NAME=VALUE", entry)
+		}
+		if instead := whyReserved(name); instead != "" {
+			return fmt.Errorf("--env %s: %s", name, instead)
+		}
+		if !given {
+			var ok bool
+			if value, ok = host.LookupEnv(name); !ok {
+				return fmt.Errorf("--env %s: it is not set here; export it, or write --env %[1]s=VALUE", name)
+			}
+		}
+		env[name] = Var{Name: name, Value: value, Secret: !given || LooksSecret(name, value)}
+	}
+	return nil
+}
+
+// SortedEnv is an environment as a plan has it.
+func SortedEnv(env map[string]Var) []Var {
+	return slices.SortedFunc(maps.Values(env), func(a, b Var) int { return strings.Compare(a.Name, b.Name) })
 }
 
 func bypassProxyForLoopback(env map[string]Var, host Host) {

@@ -22,11 +22,11 @@ var layers = []*regexp.Regexp{
 	regexp.MustCompile(`^conformance(/|$)`),
 	regexp.MustCompile(`^internal/(policy|guard)(/|$)`),
 	regexp.MustCompile(`^(hermetic/policy|internal/gate)$`),
-	regexp.MustCompile(`^internal/(doctor|live|wrap|audit|hook|inventory|attach|mcpgate|protect|batch|report)(/|$)`),
+	regexp.MustCompile(`^internal/(doctor|live|wrap|audit|hook|inventory|attach|mcpgate|protect|pack|batch|report)(/|$)`),
 	regexp.MustCompile(`^cmd/`),
 }
 
-var vendorAdapter = regexp.MustCompile(`^adapter/[^/]+`)
+var vendorAdapter = regexp.MustCompile(`^adapter/[^/]+$`)
 
 func layerOf(dir string) int {
 	return slices.IndexFunc(layers, func(layer *regexp.Regexp) bool { return layer.MatchString(dir) })

@@ -34,7 +34,9 @@ type LaunchPlan struct {
 	Scratch  Scratch         `json:"scratch"`
 	Settings json.RawMessage `json:"settings"`
 	Hook     json.RawMessage `json:"hook"`
-	Copies   []Copy          `json:"copies"`
+	// HookLines asks the runner to listen for [Host.HookCommand].
+	HookLines bool   `json:"hook_lines,omitzero"`
+	Copies    []Copy `json:"copies"`
 
 	Sandbox *Sandbox `json:"sandbox,omitempty"`
 	Broker  *Broker  `json:"broker,omitempty"`
@@ -97,12 +99,13 @@ type Credential struct {
 	Exposure string `json:"exposure,omitempty"`
 
 	Piped   string   `json:"-"` // written to [SecretFD]
+	Account string   `json:"-"` // that a login belongs to
 	Secrets []string `json:"-"` // masked wherever they turn up
 }
 
 // Declared is what the vendor must report having loaded, and nothing more.
 type Declared struct {
-	Tools      []string `json:"tools"`
+	Tools      []string `json:"tools"`   // nil when the vendor does not list them
 	Plugins    []string `json:"plugins"` // folders
 	MCPServers []string `json:"mcp_servers"`
 }

@@ -47,12 +47,30 @@ type Session interface {
 	Evidence() Evidence
 }
 
-// A Step is what follows from one input, in the order of its fields.
+// A HookSession also takes the lines of a hook command, each on a connection of its own.
+type HookSession interface {
+	Session
+	HookLine(connection int, line []byte) Step
+	// HookClosed says that the hook has ended, with its reply or without.
+	HookClosed(connection int) Step
+}
+
+// A HookReply ends a hook command: with Failure on stderr and the exit code 2, or
+// else with Output on stdout.
+type HookReply struct {
+	Connection int    `json:"-"`
+	Output     string `json:"output"`
+	Failure    string `json:"failure"`
+}
+
+// A Step is what follows from one input. Released comes first, and then the rest
+// in the order of its fields.
 type Step struct {
-	Events   []protocol.Event // without seq and run
-	Writes   [][]byte         // lines for the vendor's stdin, without newlines
-	Held     []Call           // wait for a decision
-	Released []string         // held calls that the vendor no longer waits for
+	Events      []protocol.Event // without seq and run
+	Writes      [][]byte         // lines for the vendor's stdin, without newlines
+	HookReplies []HookReply
+	Held        []Call   // wait for a decision
+	Released    []string // held calls that the vendor no longer waits for
 
 	Ready   bool    // the handshake is over, and its evidence can be judged
 	Refusal error   // an input has turned out to be bad: the run must be stopped, as refused
@@ -71,6 +89,8 @@ type Call struct {
 
 	// Operation is the zero value for a tool that has none.
 	Operation protocol.Operation
+	// Also are the further operations of a call that does several things. Each must be admitted.
+	Also []protocol.Op
 	// Answer marks the tool that hands in a structured answer, which every
 	// frame admits.
 	Answer bool
@@ -108,7 +128,7 @@ func (c Call) Requested(seam protocol.Seam) (protocol.Event, *protocol.ToolReque
 		Operations: []protocol.Op{}, Subjects: append([]string{}, c.Subjects...),
 	}
 	if c.Operation.Op != "" {
-		request.Operations = append(request.Operations, c.Operation.Op)
+		request.Operations = append(append(request.Operations, c.Operation.Op), c.Also...)
 	}
 	return c.Event(request), request
 }

@@ -42,6 +42,11 @@ type Spec struct {
 	Resume       *Document // the vendor's session file from an earlier run
 }
 
+// IsHermetic reports whether the operator's home and environment are shut out.
+func (s Spec) IsHermetic() bool {
+	return s.Hermetic == protocol.HermeticOn || s.Hermetic == protocol.HermeticStrict
+}
+
 // A Document is a file's content, and its path for messages.
 type Document struct {
 	Path    string
@@ -81,6 +86,8 @@ type Host struct {
 
 	Scratch Scratch
 	Workdir Workdir
+	// HookCommand hands its stdin to a [HookSession] as one line, in a plan with HookLines.
+	HookCommand []string
 
 	// Found answers the adapter's survey: content by path, or by the name of a
 	// command. What is absent has no entry; what is unreadable has a nil one.

@@ -23,25 +23,10 @@ var identity = adapter.Identity{ID: "claude", Class: "harness"}
 
 // Capabilities implements [adapter.Adapter].
 func (Adapter) Capabilities(session bool) adapter.Capabilities {
-	turn, turnCommand := adapter.Delivered, adapter.Support{}
-	if !session {
-		turn = adapter.Unverified
-		turnCommand = adapter.Support{Refused: protocol.UnsupportedControl, Reason: "a run of one prompt takes no more input; start it with --session"}
-	}
-	rendering := map[protocol.Op]*string{protocol.MCPCall: nil}
+	c := adapter.GatedCapabilities(identity, verifiedVersions(), session)
+	c.Rendering = map[protocol.Op]*string{protocol.MCPCall: nil}
 	for _, t := range tools {
-		rendering[t.op] = new(t.listed)
+		c.Rendering[t.op] = new(t.listed)
 	}
-	return adapter.Capabilities{
-		Adapter:        identity,
-		VersionsPinned: verifiedVersions(),
-		Tiers:          adapter.Tiers{Registration: adapter.Delivered, Call: adapter.Delivered, Turn: turn, Kill: adapter.Delivered},
-		Commands: map[string]adapter.Support{
-			"tool.decide": {}, "interrupt": {}, "halt": {},
-			"message.inject": turnCommand, "steer": turnCommand, "frame.set": turnCommand,
-			"permission.set": {Refused: protocol.UnsupportedControl, Reason: "the gates override the vendor's permission modes; use frame.set in a --session"},
-		},
-		DecisionModes: []protocol.DecisionMode{protocol.DecideByFrame, protocol.DecideByAsking, protocol.DecideByObserve},
-		Rendering:     rendering,
-	}
+	return c
 }

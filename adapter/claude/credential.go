@@ -92,7 +92,7 @@ func endpointVariable(kind adapter.CredentialKind) string {
 
 // declaredCredential is empty when the vendor is left to find its own.
 func declaredCredential(spec adapter.Spec) adapter.CredentialKind {
-	if spec.Credentials == "" && isHermetic(spec) {
+	if spec.Credentials == "" && spec.IsHermetic() {
 		return adapter.OperatorLogin
 	}
 	return spec.Credentials

@@ -2,10 +2,8 @@ package claude
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
 )
@@ -66,23 +64,7 @@ func (l *launch) force(name, value string) {
 }
 
 func (l *launch) planDeclaredEnv() error {
-	for _, entry := range l.spec.Env {
-		name, value, given := strings.Cut(entry, "=")
-		if name == "" || strings.ContainsRune(entry, 0) {
-			return fmt.Errorf("--env: %q is not NAME or NAME=VALUE", entry)
-		}
-		if instead := l.whyReserved(name); instead != "" {
-			return fmt.Errorf("--env %s: %s", name, instead)
-		}
-		if !given {
-			var ok bool
-			if value, ok = l.host.LookupEnv(name); !ok {
-				return fmt.Errorf("--env %s: it is not set here; export it, or write --env %[1]s=VALUE", name)
-			}
-		}
-		l.env[name] = adapter.Var{Name: name, Value: value, Secret: !given || adapter.LooksSecret(name, value)}
-	}
-	return nil
+	return adapter.DeclareEnv(l.env, l.spec.Env, l.host, l.whyReserved)
 }
 
 func (l *launch) whyReserved(name string) string {

@@ -1,7 +1,6 @@
 package claude
 
 import (
-	"bytes"
 	"cmp"
 	stdjson "encoding/json"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/adapter/internal/wire"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -79,7 +79,7 @@ func (s *session) reply(reply controlReply) {
 	if reply.Error != "" {
 		reply.Subtype = "error"
 	}
-	s.write(struct {
+	s.Write(struct {
 		Type     string       `json:"type"`
 		Response controlReply `json:"response"`
 	}{"control_response", reply})
@@ -110,14 +110,14 @@ func (s *session) controlRequest(line []byte) bool {
 		var head struct {
 			RequestID string `json:"request_id"`
 		}
-		if !s.replaying() && decode(line, &head) {
+		if !s.Replaying && decode(line, &head) {
 			s.reply(controlReply{RequestID: head.RequestID, Error: "metaharness could not read this control request"})
 		}
 		return false
 	}
 	request := record.Request
 	switch {
-	case s.replaying():
+	case s.Replaying:
 		return request.Subtype == "hook_callback" || request.Subtype == "can_use_tool"
 	case request.Subtype == "hook_callback":
 		return s.firstGate(record.RequestID, request)
@@ -140,7 +140,7 @@ func (s *session) firstGate(requestID string, request theirRequest) bool {
 	}
 	// An error reply would let the call go on, so whatever is wrong is a denial.
 	readable := decode(request.Input, &input)
-	id := cmp.Or(input.ToolUseID, valueOf(stringOf(request.ToolUseID)))
+	id := cmp.Or(input.ToolUseID, wire.Value(wire.StringOf(request.ToolUseID)))
 	if !readable || id == "" || input.ToolName == "" {
 		s.answerHook(requestID, hookOutput{Decision: "deny", Reason: "metaharness could not read this call, so it was not run."})
 		return false
@@ -151,7 +151,7 @@ func (s *session) firstGate(requestID string, request theirRequest) bool {
 	}
 	if c.state != announced {
 		s.answerHook(requestID, hookOutput{Decision: "deny", Reason: "Another call has this call's id, so it was not run. Send it again."})
-		s.warn("DUPLICATE_CALL", "a second call with the id %s was denied", id)
+		s.Warn("DUPLICATE_CALL", "a second call with the id %s was denied", id)
 		return true
 	}
 	parent := cmp.Or(c.ParentCallID, s.parents[input.AgentID])
@@ -166,7 +166,7 @@ func (s *session) firstGate(requestID string, request theirRequest) bool {
 	} else if s.interrupted {
 		c.Objection = "The turn was interrupted, so this call was not run."
 	}
-	s.step.Held = append(s.step.Held, c.Call)
+	s.Step.Held = append(s.Step.Held, c.Call)
 	s.sendSteers()
 	return true
 }
@@ -184,7 +184,7 @@ func (s *session) Describe(callID string, input stdjson.RawMessage) adapter.Call
 func (s *session) Decide(callID string, decision protocol.Decision) adapter.Step {
 	c := s.calls[callID]
 	if c == nil || c.state != held {
-		return s.take()
+		return s.Take()
 	}
 	output := hookOutput{Decision: "allow"}
 	switch decision.Kind {
@@ -199,15 +199,15 @@ func (s *session) Decide(callID string, decision protocol.Decision) adapter.Step
 		output.Context = s.overdueFrameText()
 	}
 	s.answerHook(c.requestID, output)
-	return s.take()
+	return s.Take()
 }
 
 func (s *session) secondGate(requestID string, request theirRequest) {
-	id, name := valueOf(stringOf(request.ToolUseID)), valueOf(stringOf(request.ToolName))
+	id, name := wire.Value(wire.StringOf(request.ToolUseID)), wire.Value(wire.StringOf(request.ToolName))
 	c := s.calls[id]
 	if c == nil {
 		c = s.open(&call{Call: s.describe(id, name, stdjson.RawMessage(request.Input), s.at)})
-		c.AgentID = valueOf(stringOf(request.AgentID))
+		c.AgentID = wire.Value(wire.StringOf(request.AgentID))
 		c.ParentCallID = s.parents[c.AgentID]
 	}
 	switch {
@@ -215,33 +215,25 @@ func (s *session) secondGate(requestID string, request theirRequest) {
 		const reason = "This call got past the first gate unseen, so it was not run and the run is being stopped."
 		s.report(c, protocol.SeamControlRequest)
 		c.state = denied
-		s.step.Events = append(s.step.Events, c.Event(&protocol.ToolDecided{
+		s.Step.Events = append(s.Step.Events, c.Event(&protocol.ToolDecided{
 			CallID: id, Decision: protocol.Deny(reason), DecidedBy: protocol.ByAdapter, Seam: protocol.SeamControlRequest,
 		}))
 		s.denyAtPrompt(requestID, reason)
 		s.coverageGap("the %s call %s reached the second gate unseen by the first", name, id)
 	case c.state != allowed:
 		s.denyAtPrompt(requestID, "This call was not allowed, so it was not run.")
-		s.warn("SECOND_GATE", "the %s call %s reached the second gate with no allow to use, and was denied there", name, id)
+		s.Warn("SECOND_GATE", "the %s call %s reached the second gate with no allow to use, and was denied there", name, id)
 	case s.over || s.interrupted:
 		c.state = denied
 		s.denyAtPrompt(requestID, "The turn is over, so this call was not run.")
-	case name != c.Name || !sameJSON(request.Input, jsontext.Value(c.Input)):
+	case name != c.Name || !wire.SameJSON(request.Input, jsontext.Value(c.Input)):
 		c.state = denied
 		s.denyAtPrompt(requestID, "This call's input changed after it was decided, so it was not run.")
-		s.warn("INPUT_CHANGED", "the %s call %s reached the second gate with another input than was allowed, and was denied there", name, id)
+		s.Warn("INPUT_CHANGED", "the %s call %s reached the second gate with another input than was allowed, and was denied there", name, id)
 	default:
 		c.state = passed
 		s.reply(controlReply{RequestID: requestID, Response: &gateReply{Behavior: "allow"}})
 	}
-}
-
-func sameJSON(a, b jsontext.Value) bool {
-	if bytes.Equal(a, b) {
-		return true
-	}
-	a, b = a.Clone(), b.Clone()
-	return a.Canonicalize() == nil && b.Canonicalize() == nil && bytes.Equal(a, b)
 }
 
 func (s *session) cancelRequest(line []byte) bool {
@@ -254,7 +246,7 @@ func (s *session) cancelRequest(line []byte) bool {
 	for _, c := range s.calls {
 		if c.state == held && c.requestID == record.RequestID {
 			c.state = denied
-			s.step.Released = append(s.step.Released, c.ID)
+			s.Step.Released = append(s.Step.Released, c.ID)
 		}
 	}
 	return true
@@ -265,7 +257,7 @@ func (s *session) report(c *call, seam protocol.Seam) {
 	described := s.describe(c.ID, c.Name, c.Input, s.at)
 	described.ParentCallID, described.AgentID = c.ParentCallID, c.AgentID
 	event, _ := described.Requested(seam)
-	s.step.Events = append(s.step.Events, event)
+	s.Step.Events = append(s.Step.Events, event)
 	c.state = reported
 }
 
@@ -279,33 +271,21 @@ func (s *session) settle(c *call, outcome callOutcome) {
 		s.report(c, protocol.SeamNone)
 	}
 	if c.state == held {
-		s.step.Released = append(s.step.Released, c.ID)
+		s.Step.Released = append(s.Step.Released, c.ID)
 	}
 	switch {
-	case s.replaying() || c.state == allowed || c.state == passed:
+	case s.Replaying || c.state == allowed || c.state == passed:
 	case outcome == ran && c.state == denied:
 		s.coverageGap("the %s call %s ran though it was denied", c.Name, c.ID)
 	case outcome == ran:
 		s.coverageGap("the %s call %s ran with no decision", c.Name, c.ID)
 	case outcome == failed && c.state == reported:
-		detail := fmt.Sprintf("the %s call %s failed with no decision, and the vendor did not say whether it ran", c.Name, c.ID)
-		s.gatesAre(protocol.Unknown, detail)
-		s.warn("COVERAGE_UNKNOWN", "%s", detail)
+		s.CoverageUnknown(&s.evidence, fmt.Sprintf("the %s call %s failed with no decision, and the vendor did not say whether it ran", c.Name, c.ID))
 	}
 }
 
 func (s *session) coverageGap(format string, args ...any) {
-	detail := fmt.Sprintf(format, args...)
-	s.gatesAre(protocol.Gap, detail)
-	s.warn("COVERAGE_GAP", "%s", detail)
-	s.abort(protocol.Errored, "COVERAGE_GAP: "+detail)
-}
-
-// gatesAre keeps the first gap.
-func (s *session) gatesAre(verdict protocol.Verdict, detail string) {
-	if s.evidence.Gates != protocol.Gap {
-		s.evidence.Gates, s.evidence.GatesDetail = verdict, detail
-	}
+	s.CoverageGap(&s.evidence, fmt.Sprintf(format, args...))
 }
 
 func (s *session) closeCalls() {

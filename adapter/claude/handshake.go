@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/adapter/internal/wire"
 	"github.com/metaharness/metaharness/internal/text"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -44,7 +45,7 @@ type ourRequest struct {
 }
 
 func (s *session) request(id string, request ourRequest) {
-	s.write(controlRequest[ourRequest]{"control_request", id, request})
+	s.Write(controlRequest[ourRequest]{"control_request", id, request})
 }
 
 func (s *session) Start() adapter.Step {
@@ -53,7 +54,7 @@ func (s *session) Start() adapter.Step {
 		JSONSchema: withoutDialect(s.plan.OutputSchema), ForwardSubagentText: true, Snapshot: new(false),
 	})
 	s.request(settingsID, ourRequest{Subtype: "get_settings"})
-	return s.take()
+	return s.Take()
 }
 
 func (s *session) controlResponse(line []byte) bool {
@@ -76,15 +77,15 @@ func (s *session) controlResponse(line []byte) bool {
 	case reply.RequestID == settingsID && !s.surveyed:
 		s.surveyed, read = true, s.readSettings
 	default:
-		return s.replaying() || strings.HasPrefix(reply.RequestID, interruptID)
+		return s.Replaying || strings.HasPrefix(reply.RequestID, interruptID)
 	}
 	if reply.Subtype != "success" || !read(reply.Response) {
 		s.problem("the vendor's reply to %s is not usable: %s", strings.TrimPrefix(reply.RequestID, "mh-"), text.Line(reply.Error+string(reply.Response), 200))
 	}
-	if s.initialized && s.surveyed && !s.replaying() {
-		s.step.Ready = true
+	if s.initialized && s.surveyed && !s.Replaying {
+		s.Step.Ready = true
 		if len(s.problems) > 0 {
-			s.gatesAre(protocol.Gap, strings.Join(s.problems, "; "))
+			wire.GatesAre(&s.evidence, protocol.Gap, strings.Join(s.problems, "; "))
 		} else if s.evidence.Gates != protocol.Gap {
 			s.evidence.Gates, s.evidence.GatesDetail = protocol.OK, "both gates were registered, and every call that ran was decided"
 		}
@@ -183,7 +184,7 @@ func (s *session) readSettings(data jsontext.Value) bool {
 	if !decode(data, &reply) {
 		return false
 	}
-	if s.replaying() {
+	if s.Replaying {
 		return true
 	}
 	for _, fault := range reply.Errors {

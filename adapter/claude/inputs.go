@@ -55,42 +55,12 @@ func withoutRunningCost(session []byte) []byte {
 }
 
 func (l *launch) planMCP() error {
-	declaredIn := map[string]string{}
+	servers, err := adapter.ReadMCPConfigs(l.spec.MCPConfigs)
 	for i, config := range l.spec.MCPConfigs {
-		const shape = `want {"mcpServers":{"NAME":{"command":"…"}}}`
-		var file struct {
-			Servers map[string]struct {
-				Type    string            `json:"type"`
-				Command string            `json:"command"`
-				Args    []string          `json:"args"`
-				Env     map[string]string `json:"env"`
-				URL     string            `json:"url"`
-				Headers map[string]string `json:"headers"`
-			} `json:"mcpServers"`
-		}
-		if err := json.Unmarshal(config.Content, &file); err != nil {
-			return fmt.Errorf("--mcp-config %s: %w; %s", config.Path, text.ExplainJSON(config.Content, err), shape)
-		}
-		if file.Servers == nil {
-			return fmt.Errorf("--mcp-config %s: %s", config.Path, shape)
-		}
-		for _, name := range slices.Sorted(maps.Keys(file.Servers)) {
-			switch server := file.Servers[name]; {
-			case server.Command == "" && server.URL == "":
-				return fmt.Errorf(`--mcp-config %s: the server %q needs a "command" or a "url"`, config.Path, name)
-			case (server.Type == "" || server.Type == "stdio") && server.Command != "":
-			case server.URL == "" || !slices.Contains([]string{"http", "streamable-http", "sse", "ws"}, server.Type):
-				return fmt.Errorf(`--mcp-config %s: the server %q needs a "type" of http, sse or ws with a "url", or none with a "command"`, config.Path, name)
-			}
-			if earlier, twice := declaredIn[name]; twice {
-				return fmt.Errorf("--mcp-config %s: the server %q is also in %s; rename one", config.Path, name, earlier)
-			}
-			declaredIn[name] = config.Path
-		}
 		l.arg("--mcp-config", l.copy(fmt.Sprintf("mcp-%d.json", i+1), config))
 	}
-	l.plan.Declared.MCPServers = slices.Sorted(maps.Keys(declaredIn))
-	return nil
+	l.plan.Declared.MCPServers = slices.Sorted(maps.Keys(servers))
+	return err
 }
 
 // planPlugins returns a line for each skill.

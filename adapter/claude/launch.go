@@ -3,7 +3,6 @@ package claude
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -18,13 +17,6 @@ import (
 
 // The callback outlasts any decision time-out, so that the deadline is ours.
 const hookDefinition = `{"PreToolUse":[{"hookCallbackIds":["gate"],"timeout":172800,"onFailure":"block"}]}`
-
-// The second gate overrides the vendor's own protection of these.
-var protectedNames = []string{
-	".git", ".gitconfig", ".claude", ".claude.json", ".mcp.json", ".ripgreprc",
-	".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases",
-	".zshrc", ".zshenv", ".zprofile", ".zlogin", ".zlogout", "config.fish",
-}
 
 var efforts = []string{"low", "medium", "high", "xhigh", "max"}
 
@@ -54,18 +46,8 @@ type launch struct {
 
 // PlanLaunch implements [adapter.Adapter].
 func (Adapter) PlanLaunch(spec adapter.Spec, host adapter.Host) (*adapter.LaunchPlan, error) {
-	l := &launch{
-		spec: spec, host: host, hermetic: isHermetic(spec), env: map[string]adapter.Var{},
-		plan: &adapter.LaunchPlan{
-			Format: adapter.PlanFormat, Adapter: identity.ID, Run: host.Run,
-			Version: host.Version, Verified: verifiedVersions(),
-			Argv: slices.Clone(host.Vendor), Workdir: host.Workdir, Scratch: host.Scratch,
-			Hook:           []byte(hookDefinition),
-			ProtectedNames: slices.Clone(protectedNames), ProtectedDirs: []string{managedDir(host)},
-			Prompt: spec.Prompt, Frame: spec.Frame, OutputSchema: spec.OutputSchema,
-			Session: spec.Session, Partial: spec.Partial,
-		},
-	}
+	l := &launch{spec: spec, host: host, hermetic: spec.IsHermetic(), env: map[string]adapter.Var{}, plan: adapter.NewPlan(identity.ID, verifiedVersions(), spec, host)}
+	l.plan.Hook, l.plan.ProtectedDirs = []byte(hookDefinition), []string{managedDir(host)}
 	if dir := configDir(host); dir != "" {
 		l.plan.ProtectedDirs = append(l.plan.ProtectedDirs, dir)
 	}
@@ -77,15 +59,9 @@ func (Adapter) PlanLaunch(spec adapter.Spec, host adapter.Host) (*adapter.Launch
 			return nil, err
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(l.env)) {
-		l.plan.Env = append(l.plan.Env, l.env[name])
-	}
+	l.plan.Env = adapter.SortedEnv(l.env)
 	l.attest()
 	return l.plan, nil
-}
-
-func isHermetic(spec adapter.Spec) bool {
-	return spec.Hermetic == protocol.HermeticOn || spec.Hermetic == protocol.HermeticStrict
 }
 
 func (l *launch) arg(args ...string) { l.plan.Argv = append(l.plan.Argv, args...) }
@@ -180,47 +156,20 @@ func (l *launch) planSettings() error {
 
 // attest says which rows of the floor this launch imposes.
 func (l *launch) attest() {
-	launch := &l.plan.Hermetic
-	*launch = protocol.HermeticLaunch{
-		Mode:      cmp.Or(l.spec.Hermetic, protocol.HermeticOff),
-		Decisions: cmp.Or(l.spec.Decisions, protocol.DecideByFrame),
-		Imposed:   []protocol.ImposedRow{}, Unavailable: []protocol.UnavailableRow{},
-		AmbientInputs: ambientInputs(l.host, l.hermetic),
-	}
-	var ambient, managed, inPlace, unverified, undeclared string
+	var ambient, managed string
 	if !l.hermetic {
 		ambient = "the run uses the operator's home, environment and settings"
 	}
 	if files := managedSettingsFiles(l.host); len(files) > 0 {
 		managed = "no flag shuts out managed settings: " + text.List(files)
 	}
-	if !l.host.Workdir.Scratch {
-		inPlace = "the agent works in place"
-	}
-	if !slices.Contains(l.plan.Verified, l.host.Version) {
-		unverified = "the vendor's version is " + cmp.Or(l.host.Version, "not known")
-	}
-	if l.plan.Credential.Kind == "" {
-		undeclared = "the vendor finds its own credential"
-	}
-	for _, row := range []struct{ id, how, whyNot string }{
-		{"h1a", "no settings source that could enable a plugin", ambient},
-		{"h1b", "no settings source that could set an output style", ambient},
-		{"h2", "--setting-sources '' in an empty config folder", cmp.Or(ambient, managed)},
-		{"h3", "an environment built from a fixed list, with a scratch HOME and TMPDIR", ambient},
-		{"h4", "one credential is handed over", undeclared},
-		{"h5", "--strict-mcp-config and --tools", ambient},
-		{"h6", "the credential is in no environment or file of the run", l.plan.Credential.Exposure},
-		{"h7", "a scratch working directory", inPlace},
-		{"h8", "a PreToolUse callback, then an ask rule on every tool", ""},
-		{"h9", "the vendor's version is a verified one", unverified},
-		{"h10", "digests before and after the run", ""},
-		{"h11", "CLAUDE_CODE_DISABLE_CLAUDE_MDS and CLAUDE_CODE_DISABLE_AUTO_MEMORY", ambient},
-	} {
-		if row.whyNot == "" {
-			launch.Imposed = append(launch.Imposed, protocol.ImposedRow{Row: row.id, How: row.how})
-		} else {
-			launch.Unavailable = append(launch.Unavailable, protocol.UnavailableRow{Row: row.id, Why: row.whyNot})
-		}
-	}
+	l.plan.Attest(l.spec, ambientInputs(l.host, l.hermetic), map[string][2]string{
+		"h1a": {"no settings source that could enable a plugin", ambient},
+		"h1b": {"no settings source that could set an output style", ambient},
+		"h2":  {"--setting-sources '' in an empty config folder", cmp.Or(ambient, managed)},
+		"h3":  {"an environment built from a fixed list, with a scratch HOME and TMPDIR", ambient},
+		"h5":  {"--strict-mcp-config and --tools", ambient},
+		"h8":  {"a PreToolUse callback, then an ask rule on every tool", ""},
+		"h11": {"CLAUDE_CODE_DISABLE_CLAUDE_MDS and CLAUDE_CODE_DISABLE_AUTO_MEMORY", ambient},
+	})
 }

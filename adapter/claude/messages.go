@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/adapter/internal/wire"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -22,7 +23,7 @@ type origin struct {
 }
 
 func (s *session) emitFrom(from origin, payload protocol.EventPayload) {
-	s.step.Events = append(s.step.Events, protocol.Event{
+	s.Step.Events = append(s.Step.Events, protocol.Event{
 		At: from.Timestamp, ParentCallID: from.Parent, AgentID: cmp.Or(from.AgentID, s.agents[from.Parent]), Payload: payload,
 	})
 }
@@ -84,7 +85,7 @@ func (s *session) assistant(line []byte) bool {
 	}
 	message := record.Message
 	// The vendor words its own errors as messages of a made-up model.
-	synthetic := valueOf(message.Model) == "<synthetic>"
+	synthetic := wire.Value(message.Model) == "<synthetic>"
 	// Each block of a reply is a record of its own, and repeats the usage.
 	if message.Usage != nil && !synthetic && (message.ID == nil || s.requests.Add(*message.ID)) {
 		s.emitFrom(record.origin, &protocol.Usage{RequestID: message.ID, Model: message.Model, Usage: message.Usage.tokens()})
@@ -114,14 +115,14 @@ func (s *session) assistant(line []byte) bool {
 func (s *session) announce(from origin, b block) bool {
 	if known := s.calls[b.ID]; known != nil {
 		known.ParentCallID = cmp.Or(known.ParentCallID, from.Parent)
-		return !s.replaying()
+		return !s.Replaying
 	}
 	c := s.open(&call{Call: adapter.Call{
 		ID: b.ID, Name: b.Name, Input: b.Input, ParentCallID: from.Parent, AgentID: cmp.Or(from.AgentID, s.agents[from.Parent]),
 	}})
-	if s.replaying() {
+	if s.Replaying {
 		s.report(c, protocol.SeamNone)
-		s.step.Events[len(s.step.Events)-1].At = from.Timestamp
+		s.Step.Events[len(s.Step.Events)-1].At = from.Timestamp
 		c.Input = nil
 	}
 	return true
@@ -173,7 +174,7 @@ func (s *session) toolResult(from origin, b block, detail stdjson.RawMessage, me
 		result.Bytes = new(contentSize(b.Content))
 	}
 	c, outcome := s.calls[b.ToolUseID], ran
-	if valueOf(b.IsError) {
+	if wire.Value(b.IsError) {
 		outcome = failed
 		if code, ok := exitCode(b.Content); ok && c != nil && opOf(c.Name) == protocol.Shell && c.state != denied {
 			outcome, result.ExitCode = ran, &code
@@ -183,7 +184,7 @@ func (s *session) toolResult(from origin, b block, detail stdjson.RawMessage, me
 	}
 	if c == nil {
 		// A result with no request has no place in the events.
-		if outcome == ran && !s.replaying() {
+		if outcome == ran && !s.Replaying {
 			s.coverageGap("the call %s ran with no request and no decision", b.ToolUseID)
 		}
 		return false
@@ -199,7 +200,7 @@ func wasRejected(b block, meta []resultMeta) bool {
 			return true
 		}
 	}
-	return strings.HasPrefix(valueOf(stringOf(jsontext.Value(b.Content))), "<tool_use_error>")
+	return strings.HasPrefix(wire.Value(wire.StringOf(jsontext.Value(b.Content))), "<tool_use_error>")
 }
 
 // exitCode is reported only for a command that failed. A success may be any
@@ -219,7 +220,7 @@ func contentSize(content []byte) int64 {
 		return int64(len(content))
 	}
 	if bytes.Contains(content, []byte(`\u`)) {
-		return int64(len(valueOf(stringOf(content))))
+		return int64(len(wire.Value(wire.StringOf(content))))
 	}
 	size := len(content) - len(`""`)
 	for rest := content; ; size-- {
@@ -246,7 +247,7 @@ func (s *session) streamEvent(line []byte) bool {
 			} `json:"delta"`
 		} `json:"event"`
 	}
-	if s.replaying() || !s.plan.Partial || !decode(line, &record) {
+	if s.Replaying || !s.plan.Partial || !decode(line, &record) {
 		return false
 	}
 	var request *string

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/adapter/internal/wire"
 	"github.com/metaharness/metaharness/internal/text"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -62,11 +63,11 @@ func (s *session) result(line []byte) bool {
 	}
 	s.ended = &protocol.Event{At: record.Timestamp, Payload: ended}
 	s.evidence.Ending = s.ending(record)
-	if ending := s.evidence.Ending; ending != nil && !s.replaying() && s.plan.Session && !s.interrupted && !s.over && ending.Reason != protocol.Completed {
-		s.warn("TURN_UNFINISHED", "%s", ending.Detail)
+	if ending := s.evidence.Ending; ending != nil && !s.Replaying && s.plan.Session && !s.interrupted && !s.over && ending.Reason != protocol.Completed {
+		s.Warn("TURN_UNFINISHED", "%s", ending.Detail)
 		// The budget is the session's, so no later turn could do anything.
-		if valueOf(record.Subtype) == "error_max_budget_usd" {
-			s.over, s.step.Abort = true, ending
+		if wire.Value(record.Subtype) == "error_max_budget_usd" {
+			s.over, s.Step.Abort = true, ending
 		}
 	}
 	s.endTurn(record.StopReason)
@@ -77,7 +78,7 @@ func (r resultRecord) apiErrorStatus() *string {
 	if r.APIErrorStatus.Kind() == '0' {
 		return new(string(r.APIErrorStatus))
 	}
-	return stringOf(r.APIErrorStatus)
+	return wire.StringOf(r.APIErrorStatus)
 }
 
 func (r resultRecord) sessionEnded() *protocol.SessionEnded {
@@ -87,7 +88,7 @@ func (r resultRecord) sessionEnded() *protocol.SessionEnded {
 		TTFTMS: r.TTFTMS, TotalCostUSD: r.Cost, PermissionDenials: r.Denials, SubagentsSpawned: r.Subagents.Spawned,
 	}
 	// The text of a failed result is the vendor's error, not an answer.
-	if (r.Result != nil || r.Structured != nil) && !valueOf(r.IsError) {
+	if (r.Result != nil || r.Structured != nil) && !wire.Value(r.IsError) {
 		ended.FinalAnswer = &protocol.FinalAnswer{Text: r.Result, Structured: r.Structured}
 	}
 	if r.Usage != nil {
@@ -107,7 +108,7 @@ func (r resultRecord) sessionEnded() *protocol.SessionEnded {
 		sum = protocol.Tokens{
 			InputTokens: add(sum.InputTokens, u.Input), OutputTokens: add(sum.OutputTokens, u.Output),
 			CacheReadInputTokens: add(sum.CacheReadInputTokens, u.CacheRead), CacheCreationInputTokens: add(sum.CacheCreationInputTokens, u.CacheCreation),
-			ThinkingTokens: add(sum.ThinkingTokens, u.Thinking), ServiceTier: valueOf(r.Usage).ServiceTier,
+			ThinkingTokens: add(sum.ThinkingTokens, u.Thinking), ServiceTier: wire.Value(r.Usage).ServiceTier,
 		}
 		ended.Usage = &sum
 	}
@@ -145,13 +146,13 @@ func add(a, b *int64) *int64 {
 // ending reads how a turn really ended: the vendor calls an API error a
 // success (live: api/*).
 func (s *session) ending(r resultRecord) *adapter.Ending {
-	subtype, terminal := valueOf(r.Subtype), valueOf(r.TerminalReason)
-	words := text.Line(cmp.Or(strings.Join(r.Errors, "; "), valueOf(r.Result)), 500)
+	subtype, terminal := wire.Value(r.Subtype), wire.Value(r.TerminalReason)
+	words := text.Line(cmp.Or(strings.Join(r.Errors, "; "), wire.Value(r.Result)), 500)
 	succeeded := subtype == "success" && r.IsError != nil && !*r.IsError && (terminal == "" || terminal == "completed")
 	switch {
 	case s.interrupted:
 		return &adapter.Ending{Reason: protocol.SteerHalt, Detail: "the last turn was interrupted"}
-	case succeeded && !s.replaying() && s.plan.OutputSchema != nil && r.Structured == nil:
+	case succeeded && !s.Replaying && s.plan.OutputSchema != nil && r.Structured == nil:
 		return &adapter.Ending{Reason: protocol.Errored, Detail: "the agent ended without the structured answer that was asked for"}
 	case succeeded:
 		return &adapter.Ending{Reason: protocol.Completed}

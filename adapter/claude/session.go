@@ -2,14 +2,11 @@ package claude
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/adapter/internal/wire"
 	"github.com/metaharness/metaharness/internal/recent"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -21,9 +18,7 @@ type session struct {
 	attachments bool                // whether @path can read a file
 	evidence    adapter.Evidence
 
-	step adapter.Step // under construction
-	line int64        // the number of the line being mapped
-
+	wire.Steps
 	handshake
 	gates
 	turns
@@ -39,6 +34,7 @@ type session struct {
 // NewSession implements [adapter.Adapter].
 func (Adapter) NewSession(plan *adapter.LaunchPlan) adapter.Session {
 	s := &session{plan: plan, streaming: map[string]string{}, gates: newGates()}
+	s.Replaying = plan == nil
 	s.evidence.Gates, s.evidence.GatesDetail = protocol.Unknown, "the vendor did not answer the handshake"
 	if plan != nil {
 		s.at = place{plan.Workdir.Path, s.getenv("HOME")}
@@ -56,54 +52,19 @@ func (s *session) getenv(name string) string {
 	return ""
 }
 
-func (s *session) replaying() bool { return s.plan == nil }
-
 func (s *session) Evidence() adapter.Evidence { return s.evidence }
 
-// take hands over the step that has been built.
-func (s *session) take() adapter.Step {
-	step := s.step
-	s.step = adapter.Step{}
-	return step
-}
-
-func (s *session) emit(payload protocol.EventPayload) {
-	s.step.Events = append(s.step.Events, protocol.Event{Payload: payload})
-}
-
-func (s *session) warn(code, format string, args ...any) {
-	s.emit(&protocol.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
-}
-
-func (s *session) write(message any) { s.step.Writes = append(s.step.Writes, encode(message)) }
-
-func (s *session) abort(reason protocol.CloseReason, detail string) {
-	if !s.replaying() && s.step.Abort == nil {
-		s.step.Abort = &adapter.Ending{Reason: reason, Detail: detail}
-	}
-}
-
-// lenient suits the vendor's records, in which JavaScript leaves lone
-// surrogates. A tool's input is read strictly where it is judged.
-var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-
-func decode(data []byte, into any) bool { return json.Unmarshal(data, into, lenient) == nil }
-
-// encode is for this package's own types, whose raw parts were parsed before.
-func encode(v any) []byte {
-	data, err := json.Marshal(v, lenient, json.Deterministic(true))
-	if err != nil {
-		panic(fmt.Sprintf("claude: encoding %T: %v", v, err))
-	}
-	return data
-}
+var (
+	decode = wire.Decode
+	encode = wire.Encode
+)
 
 func (s *session) Line(line []byte) adapter.Step {
-	s.line++
+	s.LineNumber++
 	if len(bytes.TrimSpace(line)) > 0 && !s.mapRecord(recordType(line), line) {
 		s.opaque(line)
 	}
-	return s.take()
+	return s.Take()
 }
 
 // mapRecord reports whether the whole line is accounted for.
@@ -130,7 +91,7 @@ func (s *session) mapRecord(kind string, line []byte) bool {
 	case "command_lifecycle":
 		return s.lifecycle(line)
 	case "keep_alive":
-		return jsontext.Value(line).IsValid(lenient)
+		return jsontext.Value(line).IsValid(wire.Lenient)
 	}
 	return false
 }
@@ -158,8 +119,7 @@ func (s *session) opaque(line []byte) {
 		Parent    jsontext.Value `json:"parent_tool_use_id"`
 		Request   jsontext.Value `json:"request"`
 	}
-	digest := sha256.Sum256(line)
-	opaque := &protocol.Opaque{Digest: hex.EncodeToString(digest[:]), SourceLine: s.line}
+	opaque := s.Opaque(line)
 	var from origin
 	if decode(line, &record) {
 		if record.Subtype == nil && record.Request.Kind() == '{' {
@@ -167,33 +127,17 @@ func (s *session) opaque(line []byte) {
 				Subtype *jsontext.Value `json:"subtype"`
 			}{&record.Subtype})
 		}
-		opaque.VendorType, opaque.VendorSubtype = stringOf(record.Type), stringOf(record.Subtype)
-		from = origin{Timestamp: valueOf(stringOf(record.Timestamp)), Parent: valueOf(stringOf(record.Parent))}
+		opaque.VendorType, opaque.VendorSubtype = wire.StringOf(record.Type), wire.StringOf(record.Subtype)
+		from = origin{Timestamp: wire.Value(wire.StringOf(record.Timestamp)), Parent: wire.Value(wire.StringOf(record.Parent))}
 	}
 	s.emitFrom(from, opaque)
-}
-
-// stringOf is nil for any other kind of value.
-func stringOf(value jsontext.Value) *string {
-	var s string
-	if value.Kind() != '"' || !decode(value, &s) {
-		return nil
-	}
-	return &s
-}
-
-func valueOf[T any](p *T) (value T) {
-	if p != nil {
-		value = *p
-	}
-	return value
 }
 
 func (s *session) Close() adapter.Step {
 	s.closeCalls()
 	s.closeTurns()
 	if s.ended != nil {
-		s.step.Events = append(s.step.Events, *s.ended)
+		s.Step.Events = append(s.Step.Events, *s.ended)
 	}
-	return s.take()
+	return s.Take()
 }

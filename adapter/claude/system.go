@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/adapter/internal/wire"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -70,7 +71,7 @@ func (s *session) init(line []byte) bool {
 	s.witness(record)
 	if !s.started {
 		s.started = true
-		s.at.cwd = cmp.Or(s.at.cwd, valueOf(record.Cwd))
+		s.at.cwd = cmp.Or(s.at.cwd, wire.Value(record.Cwd))
 		s.announceSession(record)
 	}
 	s.startTurn()
@@ -92,22 +93,22 @@ func (s *session) announceSession(record initRecord) {
 		started.Plugins = append(started.Plugins, plugin.Plugin)
 	}
 	s.emitFrom(record.origin, started)
-	if s.replaying() {
+	if s.Replaying {
 		return
 	}
 	for _, warning := range s.startWarnings {
-		s.emit(&warning)
+		s.Emit(&warning)
 	}
 	for _, server := range record.MCPServers {
-		switch status := valueOf(server.Status); {
+		switch status := wire.Value(server.Status); {
 		case status == "failed" && slices.Contains(s.plan.Declared.MCPServers, server.Name):
-			s.step.Refusal = fmt.Errorf("--mcp-config: the server %q failed to start; its command runs in the agent's folder with the run's environment, so give absolute paths, and pass what it needs with --env", server.Name)
+			s.Step.Refusal = fmt.Errorf("--mcp-config: the server %q failed to start; its command runs in the agent's folder with the run's environment, so give absolute paths, and pass what it needs with --env", server.Name)
 		case status != "connected":
-			s.warn("MCP_NOT_CONNECTED", "the MCP server %q is %q, so the model may lack its tools", server.Name, status)
+			s.Warn("MCP_NOT_CONNECTED", "the MCP server %q is %q, so the model may lack its tools", server.Name, status)
 		}
 	}
 	if s.plan.OutputSchema != nil && record.Tools != nil && !slices.Contains(record.Tools, answerTool) {
-		s.step.Refusal = errors.New(`the vendor does not take the schema of the structured answer; keep to the keywords and types of JSON Schema draft-07, with none of your own such as "example" or "x-…"`)
+		s.Step.Refusal = errors.New(`the vendor does not take the schema of the structured answer; keep to the keywords and types of JSON Schema draft-07, with none of your own such as "example" or "x-…"`)
 	}
 }
 
@@ -115,8 +116,8 @@ func (s *session) announceSession(record initRecord) {
 // later turn can't undo what an earlier one had loaded.
 func (s *session) witness(record initRecord) {
 	e := &s.evidence
-	e.Version = cmp.Or(e.Version, valueOf(record.Version))
-	e.Cwd = cmp.Or(e.Cwd, valueOf(record.Cwd))
+	e.Version = cmp.Or(e.Version, wire.Value(record.Version))
+	e.Cwd = cmp.Or(e.Cwd, wire.Value(record.Cwd))
 	s.sawOutputStyle(record.OutputStyle)
 	if record.APIKeySource != nil {
 		e.CredentialsFinal = e.Credentials != nil && (e.CredentialsFinal || !s.started)
@@ -132,7 +133,7 @@ func (s *session) witness(record initRecord) {
 		e.Tools = including(e.Tools)
 	}
 	for _, name := range record.Tools {
-		if mcpOperation(name, e.MCPServers).Op == "" {
+		if wire.MCPOperation(name, e.MCPServers).Op == "" {
 			e.Tools = including(e.Tools, name)
 		}
 	}
@@ -140,11 +141,11 @@ func (s *session) witness(record initRecord) {
 		e.Plugins = including(e.Plugins)
 	}
 	for _, plugin := range record.Plugins {
-		if plugin.Path != "builtin" || !strings.HasSuffix(valueOf(plugin.Source), "@builtin") {
+		if plugin.Path != "builtin" || !strings.HasSuffix(wire.Value(plugin.Source), "@builtin") {
 			e.Plugins = including(e.Plugins, cmp.Or(plugin.Path, plugin.Name))
 		}
 	}
-	if id := valueOf(record.SessionID); !s.replaying() && id != "" && !strings.ContainsAny(id, `/*?[{\`) {
+	if id := wire.Value(record.SessionID); !s.Replaying && id != "" && !strings.ContainsAny(id, `/*?[{\`) {
 		dir := cmp.Or(s.getenv("CLAUDE_CONFIG_DIR"), path.Join(s.at.home, ".claude"))
 		e.SessionFile = adapter.Lookup{Dir: dir, Pattern: "projects/*/" + id + ".jsonl"}
 	}
@@ -177,7 +178,7 @@ func (s *session) apiRetry(line []byte) bool {
 		return false
 	}
 	// A vendor that holds its own login may refresh it on the first 401.
-	mayRefresh := !s.replaying() && s.plan.Credential.Kind == "" && record.Attempt < 2
+	mayRefresh := !s.Replaying && s.plan.Credential.Kind == "" && record.Attempt < 2
 	if record.Status == 401 && !mayRefresh && !s.authExpired {
 		// Left alone, the vendor retries a 401 for three minutes (live: api/401).
 		s.expireAuth(record.origin, "401 "+record.Error)
@@ -201,8 +202,8 @@ func (s *session) apiError(from origin, kind, words string) {
 
 func (s *session) expireAuth(from origin, words string) {
 	s.authExpired = true
-	s.emitFrom(from, &protocol.AuthExpired{CredentialSource: s.credentialSource, Detail: words, SourceLine: s.line})
-	s.abort(protocol.Errored, "the model's API refused the credential ("+words+"); renew it, or pick another with --credentials")
+	s.emitFrom(from, &protocol.AuthExpired{CredentialSource: s.credentialSource, Detail: words, SourceLine: s.LineNumber})
+	s.Abort(protocol.Errored, "the model's API refused the credential ("+words+"); renew it, or pick another with --credentials")
 }
 
 func (s *session) rateLimit(line []byte) bool {

@@ -3,7 +3,6 @@ package claude
 import (
 	stdjson "encoding/json"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/shell"
+	"github.com/metaharness/metaharness/adapter/internal/wire"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -74,9 +73,7 @@ func unreadable(tool string) string {
 func (s *session) describe(id, name string, input stdjson.RawMessage, at place) adapter.Call {
 	call := adapter.Call{ID: id, Name: name, Input: input, Dir: at.cwd, Answer: name == answerTool}
 	if strings.HasPrefix(name, "mcp__") {
-		if call.Operation = mcpOperation(name, s.evidence.MCPServers); call.Operation.Op != "" {
-			call.Subjects = []string{"mcp:" + call.Operation.Server + "/" + call.Operation.Tool}
-		}
+		wire.MCP(&call, name, s.evidence.MCPServers)
 		return call
 	}
 	if call.Operation.Op = opOf(name); call.Operation.Op == "" {
@@ -96,10 +93,7 @@ func (s *session) describe(id, name string, input stdjson.RawMessage, at place) 
 	case protocol.Search:
 		paths = at.searched(in.Path, in.Glob)
 	case protocol.Shell:
-		call.Command = in.Command
-		for _, program := range shell.Programs(in.Command) {
-			call.Subjects = append(call.Subjects, "proc:"+program)
-		}
+		wire.Script(&call, in.Command)
 	case protocol.SubagentSpawn:
 		if in.Isolation != "" {
 			call.Objection = "A subagent with its own worktree or machine is outside this run's controls. Start it without `isolation`."
@@ -111,8 +105,7 @@ func (s *session) describe(id, name string, input stdjson.RawMessage, at place) 
 	}
 	writes := call.Operation.Op == protocol.FileWrite || call.Operation.Op == protocol.FileEdit
 	for _, p := range paths {
-		call.Paths = append(call.Paths, adapter.PathUse{Path: p, Write: writes})
-		call.Subjects = append(call.Subjects, "file:"+path.Clean(p))
+		wire.Reach(&call, p, writes)
 	}
 	return call
 }
@@ -128,24 +121,6 @@ func mentionsFile(args string) bool {
 
 func isWordByte(b byte) bool {
 	return b == '_' || b == '-' || '0' <= b && b <= '9' || 'a' <= b|0x20 && b|0x20 <= 'z'
-}
-
-var notInToolNames = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
-
-// mcpOperation finds the server among those that the vendor started, since a
-// server's name may itself hold the separator. A name that two servers could
-// own has no operation.
-func mcpOperation(name string, servers []string) protocol.Operation {
-	var owners []protocol.Operation
-	for _, server := range servers {
-		if tool, ok := strings.CutPrefix(name, "mcp__"+notInToolNames.ReplaceAllString(server, "_")+"__"); ok && tool != "" {
-			owners = append(owners, protocol.Operation{Op: protocol.MCPCall, Server: server, Tool: tool})
-		}
-	}
-	if len(owners) != 1 {
-		return protocol.Operation{}
-	}
-	return owners[0]
 }
 
 // settled returns a replacement input as the vendor would complete it, so that

@@ -2,12 +2,12 @@ package claude
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/adapter/internal/wire"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -57,7 +57,7 @@ func (s *session) Begin() adapter.Step {
 		s.frame = s.plan.Frame
 	}
 	s.advance()
-	return s.take()
+	return s.Take()
 }
 
 // advance starts the next turn, or ends the conversation, if the vendor is idle.
@@ -70,8 +70,8 @@ func (s *session) advance() {
 		next.frame, s.frame = s.frame, nil
 		s.opening = new(s.send(next))
 	case s.finishing:
-		if s.over, s.step.Done = true, true; s.sent == 0 {
-			s.step.Refusal = errors.New("the session's input ended before any message; give a prompt, or send message.inject")
+		if s.over, s.Step.Done = true, true; s.sent == 0 {
+			s.Step.Refusal = wire.ErrNoMessage
 		}
 	}
 }
@@ -94,7 +94,7 @@ func (s *session) send(m message) message {
 	id := sha256.Sum256([]byte(s.plan.Run + "/" + strconv.Itoa(s.sent)))
 	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
 	m.uuid = fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:16])
-	s.write(struct {
+	s.Write(struct {
 		Type    string `json:"type"`
 		UUID    string `json:"uuid"`
 		Message body   `json:"message"`
@@ -146,15 +146,15 @@ func (s *session) lifecycle(line []byte) bool {
 
 func (s *session) landed(m message, at protocol.Landing) {
 	if !m.prompt {
-		s.emit(&protocol.Injection{Text: m.text, Origin: "embedder"})
+		s.Emit(&protocol.Injection{Text: m.text, Origin: "embedder"})
 	}
 	if m.steerID != "" {
-		s.emit(protocol.Accept(m.steerID, at))
+		s.Emit(protocol.Accept(m.steerID, at))
 	}
 }
 
 func (s *session) startTurn() {
-	opening := valueOf(s.opening)
+	opening := wire.Value(s.opening)
 	frame := opening.frame
 	if opening.steerID != "" && frame == nil && s.frame != nil {
 		// The vendor opened this turn with a steer, so the frame's text goes
@@ -166,9 +166,9 @@ func (s *session) startTurn() {
 	}
 	s.turn++
 	s.inTurn, s.evidence.Ending = true, nil
-	s.emit(&protocol.TurnStarted{Turn: s.turn, FrameDigest: s.digest})
+	s.Emit(&protocol.TurnStarted{Turn: s.turn, FrameDigest: s.digest})
 	if frame != nil {
-		s.emit(&protocol.Injection{Text: frame.Text(), Origin: "frame"})
+		s.Emit(&protocol.Injection{Text: frame.Text(), Origin: "frame"})
 	}
 	if s.opening != nil {
 		s.opening = nil
@@ -187,10 +187,10 @@ func (s *session) overdueFrameText() string {
 
 func (s *session) endTurn(stopReason *string) {
 	if s.inTurn {
-		s.emit(&protocol.TurnEnded{Turn: s.turn, StopReason: stopReason})
+		s.Emit(&protocol.TurnEnded{Turn: s.turn, StopReason: stopReason})
 	}
 	if s.opening != nil && s.opening.steerID != "" {
-		s.emit(protocol.Refuse(s.opening.steerID, protocol.TooLate, "the vendor ended the turn before it started"))
+		s.Emit(protocol.Refuse(s.opening.steerID, protocol.TooLate, "the vendor ended the turn before it started"))
 	}
 	s.inTurn, s.opening, s.interrupted = false, nil, false
 	s.advance()
@@ -203,54 +203,54 @@ func (s *session) interrupt() {
 
 func (s *session) Command(cmd protocol.Command) adapter.Step {
 	if s.over {
-		s.emit(protocol.Refuse(cmd.ID, protocol.TooLate, "the run is ending"))
-		return s.take()
+		s.Emit(protocol.Refuse(cmd.ID, protocol.TooLate, "the run is ending"))
+		return s.Take()
 	}
 	switch command := cmd.Payload.(type) {
 	case *protocol.Interrupt:
 		s.interruptTurn(cmd.ID)
 	case *protocol.MessageInject:
 		s.queue = append(s.queue, message{text: command.Text})
-		s.emit(protocol.Accept(cmd.ID, protocol.NextTurn))
+		s.Emit(protocol.Accept(cmd.ID, protocol.NextTurn))
 	case *protocol.Steer:
 		s.queue = append(s.queue, message{text: command.Text, steerID: cmd.ID})
 		s.sendSteers()
 	case *protocol.FrameSet:
 		s.frame = command.Frame
-		s.emit(protocol.Accept(cmd.ID, protocol.NextTurn))
+		s.Emit(protocol.Accept(cmd.ID, protocol.NextTurn))
 	default:
-		s.emit(protocol.Refuse(cmd.ID, protocol.UnsupportedControl, cmd.Payload.CommandName()+" is not a command of the session"))
+		s.Emit(protocol.Refuse(cmd.ID, protocol.UnsupportedControl, cmd.Payload.CommandName()+" is not a command of the session"))
 	}
 	s.advance()
-	return s.take()
+	return s.Take()
 }
 
 func (s *session) interruptTurn(commandID string) {
 	pending := s.opening != nil || !s.begun && (s.plan.Prompt != "" || len(s.queue) > 0)
 	if !s.inTurn && !pending {
-		s.emit(protocol.Refuse(commandID, protocol.TooLate, "no turn is running"))
+		s.Emit(protocol.Refuse(commandID, protocol.TooLate, "no turn is running"))
 		return
 	}
 	if s.inTurn && !s.interrupted {
 		s.interrupt()
 	}
 	s.interrupted = true
-	s.emit(protocol.Accept(commandID, protocol.ThisTurn))
+	s.Emit(protocol.Accept(commandID, protocol.ThisTurn))
 }
 
 func (s *session) Finish() adapter.Step {
 	s.finishing = true
 	s.advance()
-	return s.take()
+	return s.Take()
 }
 
 func (s *session) Stop() adapter.Step {
 	running := s.begun && s.Busy() && !s.over
-	s.over, s.step.Done = true, true
+	s.over, s.Step.Done = true, true
 	if running {
 		s.interrupt() // the vendor answers with a result, and so with its totals
 	}
-	return s.take()
+	return s.Take()
 }
 
 func (s *session) closeTurns() {
@@ -263,7 +263,7 @@ func (s *session) closeTurns() {
 	}
 	for _, m := range waiting {
 		if m.steerID != "" {
-			s.emit(protocol.Refuse(m.steerID, protocol.TooLate, "the run ended before the model was given it"))
+			s.Emit(protocol.Refuse(m.steerID, protocol.TooLate, "the run ended before the model was given it"))
 		}
 	}
 }

@@ -26,7 +26,8 @@ func capabilitiesCommand() *cobra.Command {
 			const row = "%-16s%s\n"
 			fmt.Printf(row, "OPERATION", "TOOL")
 			for _, op := range protocol.Ops() {
-				fmt.Printf(row, op, *cmp.Or(capabilities.Rendering[op], new("(none)")))
+				none := map[adapter.Reach]string{adapter.ThroughShell: "(only through shell)", adapter.Disabled: "(disabled)"}[capabilities.Operations[op]]
+				fmt.Printf(row, op, *cmp.Or(capabilities.Rendering[op], new(cmp.Or(none, "(none)"))))
 			}
 			return nil
 		}),

@@ -115,6 +115,8 @@ func (f *conformanceFlags) vectors(ctx context.Context, a adapter.Adapter, repor
 		return nil, errors.New("--live and --offline are two sets of vectors; give one of them")
 	case f.pack != "" && !f.live:
 		return nil, errors.New("a pack is evidence from the real binary; add --live")
+	case f.pack != "" && a.Capabilities(false).Adapter.ID != "claude":
+		return nil, errors.New("a pack is evidence from Claude Code's own dialog; use `conformance claude`")
 	case f.pack != "" && f.only != "":
 		return nil, errors.New("a pack has all eight cases; leave out --only")
 	case f.pack != "" && len(command) > 1:
@@ -133,7 +135,7 @@ func (f *conformanceFlags) vectors(ctx context.Context, a adapter.Adapter, repor
 		return nil, err
 	}
 	if report.Vendor = vendor.Version; f.pack == "" {
-		return live.Run(ctx, live.Target{Metaharness: self, Vendor: vendor}, only.MatchString), nil
+		return live.Run(ctx, live.Target{Metaharness: self, Kind: a.Capabilities(false).Adapter.ID, Vendor: vendor}, only.MatchString), nil
 	}
 	made, err := walk.Pack(ctx, f.pack, walk.Binary{Path: self, Version: version()}, walk.Binary{Path: vendor.Command[0], Version: vendor.Version})
 	report.Label = made.Label

@@ -21,11 +21,12 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/claude"
+	"github.com/metaharness/metaharness/adapter/codex"
 	"github.com/metaharness/metaharness/internal/text"
 	"github.com/metaharness/metaharness/protocol"
 )
 
-var adapters = map[string]adapter.Adapter{"claude": claude.Adapter{}}
+var adapters = map[string]adapter.Adapter{"claude": claude.Adapter{}, "codex": codex.Adapter{}}
 
 // An exitStatus ends a verb that has already said all it has to.
 type exitStatus int

@@ -22,6 +22,7 @@ type exchange struct {
 	probe          bool
 	stream         bool
 	bedrock        bool
+	responses      bool // it is to the Responses API instead
 }
 
 // Every reply reports the same usage, so totals are easy to check.
@@ -34,6 +35,9 @@ var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDu
 
 func readExchange(r *http.Request, body []byte) (exchange, bool) {
 	path := r.URL.Path
+	if strings.HasSuffix(path, "/responses") {
+		return exchange{session: r.Header.Get("Thread-Id"), responses: true}, r.Method == http.MethodPost
+	}
 	e := exchange{
 		session: r.Header.Get("X-Claude-Code-Session-Id"), agent: r.Header.Get("X-Claude-Code-Agent-Id"),
 		bedrock: strings.HasPrefix(path, "/model/"),
@@ -149,6 +153,10 @@ func (e exchange) write(w http.ResponseWriter, r reply) {
 		writeError(w, r.Error)
 		return
 	}
+	if e.responses {
+		writeResponse(w, r)
+		return
+	}
 	m := e.compose(r)
 	contentType, body := "application/json", encode(m)
 	if e.stream {
@@ -167,8 +175,12 @@ func (e exchange) write(w http.ResponseWriter, r reply) {
 		body = body[:len(body)/2]
 	}
 	w.Header().Set("Content-Type", contentType)
+	deliver(w, body, r.Cut)
+}
+
+func deliver(w http.ResponseWriter, body []byte, cut bool) {
 	_, _ = w.Write(body) // a vendor that hung up needs no reply
-	if r.Cut {
+	if cut {
 		_ = http.NewResponseController(w).Flush()
 		panic(http.ErrAbortHandler) // net/http's way to drop a connection
 	}

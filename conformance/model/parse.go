@@ -107,8 +107,8 @@ func readCall(n yamldoc.Node) (c Call) {
 		"todos": func(n yamldoc.Node) { c.Todos = yamldoc.List(n, yamldoc.Node.String) },
 		"turns": func(n yamldoc.Node) { c.Turns = yamldoc.List(n, readTurn) },
 		"input": func(n yamldoc.Node) {
-			if c.Input = n.JSON(); !n.IsMap() {
-				n.Fail("a call's input has keys and values")
+			if c.Input = n.JSON(); !n.IsMap() && c.Input[0] != '"' {
+				n.Fail("a call's input has keys and values, or is the text for a tool such as apply_patch")
 			}
 		},
 	})

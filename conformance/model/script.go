@@ -1,5 +1,5 @@
-// Package model is a scripted model on loopback. It speaks the Anthropic
-// Messages API, so the real vendor binary can be driven with no network, no
+// Package model is a scripted model on loopback. It speaks Anthropic's
+// Messages API and OpenAI's Responses API, so a real vendor binary can be driven with no network, no
 // credential and no cost. It shows what the vendor does with a reply, and
 // nothing about what a real model would reply.
 package model

@@ -57,7 +57,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	exchange, ok := readExchange(r, body)
 	if !ok {
-		writeError(w, &Error{http.StatusNotFound, "the scripted model serves only the Messages API"})
+		writeError(w, &Error{http.StatusNotFound, "the scripted model serves only the Messages API and the Responses API"})
 		return
 	}
 	reply := s.next(exchange)

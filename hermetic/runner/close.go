@@ -22,9 +22,7 @@ import (
 
 // close finishes the record once the vendor's processes are dead.
 func (r *Run) close(lastWords string) {
-	if r.broker != nil {
-		r.broker.Close()
-	}
+	r.stopListening()
 	var sessionFile adapter.Lookup
 	r.locked(func() { sessionFile = r.session.Evidence().SessionFile })
 	lost := errors.Join(r.retainSession(sessionFile), r.retainChanges())
@@ -71,6 +69,15 @@ func (r *Run) close(lastWords string) {
 		r.pass(last[ended])
 	}
 	r.seal(verdict)
+}
+
+func (r *Run) stopListening() {
+	if r.broker != nil {
+		r.broker.Close()
+	}
+	if r.hooks != nil {
+		r.hooks.Close()
+	}
 }
 
 // seal lets the reader have stream.closed only once the record is on disk, so

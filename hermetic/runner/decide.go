@@ -125,14 +125,19 @@ func (r *Run) judge(call adapter.Call) (verdict ruling, ask bool) {
 
 func (r *Run) byFrame(call adapter.Call, reached []adapter.PathUse) ruling {
 	admitted := func() string { return protocol.FormatOperations(r.admits.operations) }
+	refused := []protocol.Operation{call.Operation}
+	for _, op := range call.Also {
+		refused = append(refused, protocol.Operation{Op: op})
+	}
+	refused = slices.DeleteFunc(refused, r.admits.covers)
 	var reason string
 	rule := RuleOperation
 	switch {
 	case call.Answer:
 	case call.Operation.Op == "":
 		reason = fmt.Sprintf("The %s tool is not available in this run. Use what is admitted: %s.", call.Name, admitted())
-	case !r.admits.covers(call.Operation):
-		reason = fmt.Sprintf("This run does not admit %s, so the %s call was not run. Do without it, using what is admitted (%s), or say what you needed it for.", call.Operation, call.Name, admitted())
+	case len(refused) > 0:
+		reason = fmt.Sprintf("This run does not admit %s, so the %s call was not run. Do without it, using what is admitted (%s), or say what you needed it for.", refused[0], call.Name, admitted())
 	default:
 		reason, rule = r.bounds.outside(call, reached), RulePath
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/hookline"
 	"github.com/metaharness/metaharness/internal/keeper"
 	"github.com/metaharness/metaharness/internal/record"
 	"github.com/metaharness/metaharness/internal/scratch"
@@ -35,9 +36,7 @@ func (r *Run) launch(ctx context.Context) (err error) {
 		if r.record != nil {
 			r.record.Discard()
 		}
-		if r.broker != nil {
-			r.broker.Close()
-		}
+		r.stopListening()
 		if r.journal != nil {
 			r.journal.Close()
 		}
@@ -66,6 +65,11 @@ func (r *Run) launch(ctx context.Context) (err error) {
 	}
 	if err := r.openRecord(); err != nil {
 		return fmt.Errorf("starting the record: %w; free some space, or name another folder with --retain-dir", err)
+	}
+	if r.plan.HookLines {
+		if r.hooks, err = hookline.Listen(r.plan.Scratch.Root); err != nil {
+			return err
+		}
 	}
 	command := keeper.Command{Argv: r.plan.Argv, Env: r.site.Env, Dir: r.plan.Workdir.Path, Secret: r.plan.Credential.Piped}
 	if box := r.plan.Sandbox; box != nil {

@@ -48,6 +48,15 @@ func (r *Run) pump() (lastWords string) {
 	return string(bytes.TrimSpace(stderr))
 }
 
+// serveHooks feeds the session the lines of the vendor's hook, if it has one.
+func (r *Run) serveHooks() {
+	if session, ok := r.session.(adapter.HookSession); ok && r.hooks != nil {
+		r.hooks.Serve(
+			func(connection int, line []byte) { r.locked(func() { r.apply(session.HookLine(connection, line)) }) },
+			func(connection int) { r.locked(func() { r.apply(session.HookClosed(connection)) }) })
+	}
+}
+
 // A tail keeps the end of what is written to it.
 type tail []byte
 
@@ -77,6 +86,12 @@ func (r *Run) line(line []byte) {
 
 // apply carries out a step of the session.
 func (r *Run) apply(step adapter.Step) {
+	// A call's decision comes before its result.
+	for _, id := range step.Released {
+		if held := r.takeHeld(id); held != nil {
+			r.resolve(held, ruling{protocol.Deny("The vendor withdrew this call before it was decided."), protocol.ByAdapter, ""})
+		}
+	}
 	for _, event := range step.Events {
 		r.pass(event)
 	}
@@ -84,13 +99,11 @@ func (r *Run) apply(step adapter.Step) {
 		r.activity = time.Now()
 		r.toVendor.put(step.Writes)
 	}
+	for _, reply := range step.HookReplies {
+		r.hooks.Reply(reply)
+	}
 	for _, call := range step.Held {
 		r.hold(call)
-	}
-	for _, id := range step.Released {
-		if held := r.takeHeld(id); held != nil {
-			r.resolve(held, ruling{protocol.Deny("The vendor withdrew this call before it was decided."), protocol.ByAdapter, ""})
-		}
 	}
 	if step.Ready && !r.done {
 		r.begin()

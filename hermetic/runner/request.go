@@ -19,6 +19,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic"
 	"github.com/metaharness/metaharness/internal/broker"
+	"github.com/metaharness/metaharness/internal/hookline"
 	"github.com/metaharness/metaharness/internal/install"
 	"github.com/metaharness/metaharness/internal/realpath"
 	"github.com/metaharness/metaharness/internal/record"
@@ -90,7 +91,7 @@ func (req *request) preview() (*adapter.LaunchPlan, error) {
 // plan refuses a launch that is certain to break the floor.
 func (req *request) plan(folder adapter.Scratch, scratchWorkdir string) (*adapter.LaunchPlan, error) {
 	host := req.host
-	host.Scratch = folder
+	host.Scratch, host.HookCommand = folder, hookline.Command(folder.Root)
 	host.Workdir = adapter.Workdir{Path: req.Cwd}
 	if req.Cwd == "" {
 		host.Workdir = adapter.Workdir{Path: scratchWorkdir, Scratch: true, Source: req.Workspace}

@@ -22,6 +22,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/broker"
+	"github.com/metaharness/metaharness/internal/hookline"
 	"github.com/metaharness/metaharness/internal/journal"
 	"github.com/metaharness/metaharness/internal/keeper"
 	"github.com/metaharness/metaharness/internal/recent"
@@ -46,6 +47,7 @@ type Run struct {
 	events, transcript, stderr *record.File
 
 	toVendor *outbox
+	hooks    *hookline.Listener // nil unless the plan asks for it
 	feed     *feed
 	watched  atomic.Bool // someone reads the feed
 	commands atomic.Int64
@@ -114,6 +116,7 @@ func Start(ctx context.Context, a adapter.Adapter, options Options) (*Run, error
 		r.apply(r.session.Start())
 	})
 	close(r.started)
+	go r.serveHooks()
 	forget := context.AfterFunc(ctx, func() {
 		r.endNow(protocol.Killed, fmt.Sprintf("the run was cancelled: %v", context.Cause(ctx)))
 	})

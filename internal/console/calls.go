@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/text"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -29,7 +30,7 @@ func operationOf(call *protocol.ToolRequested) string {
 	if len(call.Operations) == 0 {
 		return call.Name
 	}
-	return strings.Join(append([]string{string(call.Operations[0])}, subjects(call, "mcp")...), ":")
+	return strings.Join(append([]string{strings.ReplaceAll(text.List(call.Operations), " ", "")}, subjects(call, "mcp")...), ":")
 }
 
 // gist is the part of a call's input that says the most about it.
@@ -43,6 +44,9 @@ func (s *screen) gist(call *protocol.ToolRequested) string {
 	}
 	if slices.Contains(call.Operations, protocol.MCPCall) || json.Unmarshal(call.Input, &input) != nil {
 		return string(call.Input)
+	}
+	if files := subjects(call, "file"); input.Command != "" && len(files) > 0 { // a patch
+		return strings.ReplaceAll(strings.Join(files, " "), s.cwd+"/", "")
 	}
 	words := []string{cmp.Or(input.Command, input.Pattern, input.URL, input.Skill, input.Prompt)}
 	if files := subjects(call, "file"); len(files) > 0 && files[0] != s.cwd {

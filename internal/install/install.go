@@ -4,6 +4,7 @@ package install
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha512"
 	"encoding/base64"
@@ -47,6 +48,7 @@ type Store struct {
 
 // NewStore uses the cache and the PATH of the environment env.
 func NewStore(dist adapter.Distribution, env []string) Store {
+	dist.Binary = cmp.Or(dist.Releases[0].Packages[platform()].Binary, dist.Binary, dist.Program)
 	return Store{dist, adapter.Host{Env: env}}
 }
 

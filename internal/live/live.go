@@ -19,6 +19,7 @@ import (
 // A Target is the pair of programs under test.
 type Target struct {
 	Metaharness string
+	Kind        string // the adapter
 	Vendor      install.Vendor
 }
 
@@ -33,8 +34,11 @@ type Vector struct {
 	check func(*stage)
 }
 
-// Vectors lists them all.
-func Vectors() []Vector {
+// Vectors lists those of an adapter.
+func Vectors(kind string) []Vector {
+	if kind == "codex" {
+		return codexVectors()
+	}
 	return slices.Concat(
 		seamVectors(), operationVectors(), isolationVectors(), credentialVectors(), workspaceVectors(),
 		sessionVectors(), policyVectors(), attachVectors(), protectVectors(), sandboxVectors(),
@@ -50,7 +54,7 @@ func Run(ctx context.Context, target Target, wanted func(id string) bool) iter.S
 		running := make(chan chan conformance.Result, min(runtime.NumCPU(), 4)-1)
 		go func() {
 			defer close(running)
-			for _, v := range Vectors() {
+			for _, v := range Vectors(target.Kind) {
 				if wanted(v.ID) && ctx.Err() == nil {
 					result := make(chan conformance.Result, 1)
 					running <- result

@@ -34,7 +34,7 @@ func TestLive(t *testing.T) {
 	for _, version := range versions {
 		t.Run(version, func(t *testing.T) {
 			vendor := install.Vendor{Command: []string{vendortest.Binary(t, claude.Adapter{}, version)}, Version: version}
-			target := Target{vendortest.Metaharness(t), vendor}
+			target := Target{Metaharness: vendortest.Metaharness(t), Kind: "claude", Vendor: vendor}
 			for _, v := range Vectors() {
 				t.Run(v.ID, func(t *testing.T) {
 					t.Parallel()

@@ -39,7 +39,7 @@ func (s *stage) start(args ...string) *run {
 	s.runs++
 	r := &run{stage: s, record: "record-" + strconv.Itoa(s.runs)}
 	s.mu.Unlock()
-	argv := append(slices.Clone(s.wrapper), s.Metaharness, "run", "claude", "--output=jsonl",
+	argv := append(slices.Clone(s.wrapper), s.Metaharness, "run", s.Kind, "--output=jsonl",
 		"--model-endpoint="+s.model.URL, "--retain-dir="+s.path(r.record), s.vendorFlag())
 	for flag, unless := range map[string][]string{
 		"--hermetic=on": {"--hermetic"}, "--credentials=none": {"--credentials"}, "--prompt=go": {"--prompt", "--session"},

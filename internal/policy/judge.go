@@ -65,9 +65,6 @@ func (p *Policy) scan(resources []string, site runner.Site, dir string, read fun
 	}()
 	for i, finding := range s.Findings {
 		s.Findings[i] = p.bind(finding, resources)
-		if finding.Code == files.ProtectedListed.Code {
-			s.Findings[i].Observed = false // protect asks for it
-		}
 	}
 	if p.broken != nil {
 		s.Report(invalid, "", p.broken.Error())

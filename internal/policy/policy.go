@@ -191,7 +191,7 @@ func (p *Policy) bind(f protocol.Finding, resources []string) protocol.Finding {
 // protection of itself is, or observing would undo all that is bound.
 func (p *Policy) asksFor(code string) bool {
 	return code == files.SelfProtection.Code || slices.ContainsFunc(p.all(), func(f *file) bool {
-		return code == files.Protected.Code && len(f.Protect) > 0 || code == files.Secret.Code && len(f.Secret) > 0 ||
+		return (code == files.Protected.Code || code == files.ProtectedListed.Code) && len(f.Protect) > 0 || code == files.Secret.Code && len(f.Secret) > 0 ||
 			slices.ContainsFunc(f.Commands, func(r commandRule) bool { return r.Code == code })
 	})
 }

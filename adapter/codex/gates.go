@@ -1,0 +1,234 @@
+package codex
+
+import (
+	stdjson "encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/recent"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// gates follows each call from the model's request to its result.
+type gates struct {
+	calls  map[string]*call
+	opened int
+	// A hook's line and the vendor's word that it started that hook come by two
+	// ways. A call is held once both are in, which keeps events in order, and
+	// leaves unanswered whoever else finds the hook's socket.
+	hooks   map[string]hookLine // by call
+	started recent.Set
+	settled recent.Set // allowed calls whose result is out, and whose command may still run
+}
+
+func newGates() gates { return gates{calls: map[string]*call{}, hooks: map[string]hookLine{}} }
+
+type callState int
+
+const (
+	announced callState = iota // by the model or an item, and not yet at the hook
+	reported                   // its tool.requested is out, though no hook held it
+	held
+	denied
+	allowed
+	passed // the second gate too, which an allow does once
+)
+
+type call struct {
+	adapter.Call
+	state      callState
+	order      int
+	connection int
+
+	direct   bool  // the model's own, so what it is told comes as a raw item
+	item     *item // the vendor's account of what it is about to do
+	patch    *call // the patch that a shell call turned out to be
+	blocked  bool  // by the hook, as the vendor says
+	exitCode *int
+	failed   *bool
+}
+
+func (s *session) open(id string) *call {
+	if s.calls[id] == nil {
+		s.opened++
+		s.calls[id] = &call{Call: adapter.Call{ID: id}, order: s.opened}
+	}
+	return s.calls[id]
+}
+
+type hookLine struct {
+	connection int
+	Tool       string             `json:"tool_name"`
+	Input      stdjson.RawMessage `json:"tool_input"`
+	ID         string             `json:"tool_use_id"`
+	Parent     string             `json:"parent_tool_use_id"`
+	Agent      string             `json:"agent_id"`
+	Cwd        string             `json:"cwd"`
+}
+
+func (s *session) refuseHook(connection int, reason string) {
+	s.Step.HookReplies = append(s.Step.HookReplies, adapter.HookReply{Connection: connection, Failure: reason})
+}
+
+func (s *session) HookLine(connection int, line []byte) adapter.Step {
+	hook := hookLine{connection: connection}
+	readable := decode(line, &hook) && hook.ID != "" && hook.Tool != "" && hook.Input != nil
+	_, twice := s.hooks[hook.ID]
+	switch {
+	case !readable:
+		s.refuseHook(connection, "metaharness could not read this call, so it was not run.")
+	case twice:
+		s.refuseDuplicate(hook)
+	case s.started.Has(hook.ID):
+		s.firstGate(hook)
+	default:
+		s.hooks[hook.ID] = hook
+	}
+	return s.Take()
+}
+
+func (s *session) refuseDuplicate(hook hookLine) {
+	s.refuseHook(hook.connection, "Another call has this call's id, so it was not run. Send it again.")
+	s.Warn("DUPLICATE_CALL", "a second call with the id %s was denied", hook.ID)
+}
+
+func (s *session) HookClosed(connection int) adapter.Step {
+	maps.DeleteFunc(s.hooks, func(_ string, hook hookLine) bool { return hook.connection == connection })
+	for _, c := range s.calls {
+		if c.state == held && c.connection == connection {
+			s.release(c)
+		}
+	}
+	return s.Take()
+}
+
+func (s *session) release(c *call) {
+	c.state, s.Step.Released = denied, append(s.Step.Released, c.ID)
+	s.refuseHook(c.connection, "This call was withdrawn.")
+}
+
+func (s *session) hookRan(params jsontext.Value) bool {
+	var record struct {
+		Run struct {
+			ID      string `json:"id"`
+			Source  string `json:"sourcePath"`
+			Status  string `json:"status"`
+			Entries []struct {
+				Text string `json:"text"`
+			} `json:"entries"`
+		} `json:"run"`
+	}
+	readable := decode(params, &record)
+	run := record.Run
+	_, id, ofACall := strings.Cut(run.ID, run.Source+":")
+	if !readable || !ofACall || !s.Replaying && run.Source != configFile(s.plan) {
+		return false
+	}
+	var said []string
+	for _, entry := range run.Entries {
+		said = append(said, entry.Text)
+	}
+	switch c := s.calls[id]; {
+	case run.Status == "running":
+		s.started.Add(id)
+		if hook, came := s.hooks[id]; came {
+			delete(s.hooks, id)
+			s.firstGate(hook)
+		}
+	case run.Status == "completed":
+	case c == nil || c.state == announced:
+		if !s.Replaying && !s.interrupted && !s.over {
+			s.Warn("HOOK_FAILED", "the hook did not reach metaharness, so the call %s was blocked: %s", id, strings.Join(said, "; "))
+		}
+		if c != nil {
+			c.blocked = true
+		}
+	case !c.direct:
+		s.result(c, encode(strings.Join(said, "\n")), new(true))
+	default:
+		c.blocked = true
+	}
+	return true
+}
+
+func (s *session) firstGate(hook hookLine) {
+	c := s.open(hook.ID)
+	if c.state != announced {
+		s.refuseDuplicate(hook)
+		return
+	}
+	c.Call, c.state, c.connection = s.describe(hook.ID, hook.Tool, hook.Input, hook.Cwd), held, hook.connection
+	c.ParentCallID, c.AgentID = hook.Parent, hook.Agent
+	if parent := s.calls[hook.Parent]; parent != nil {
+		parent.patch = c
+	}
+	if s.over {
+		c.Objection = "The run is over, so this call was not run."
+	} else if s.interrupted || !s.inTurn {
+		c.Objection = "The turn is over, so this call was not run."
+	}
+	s.Step.Held = append(s.Step.Held, c.Call)
+}
+
+func (s *session) Describe(callID string, input stdjson.RawMessage) adapter.Call {
+	c := s.calls[callID]
+	if c == nil {
+		return adapter.Call{ID: callID, Objection: "There is no such call."}
+	}
+	described := s.describe(c.ID, c.Name, input, c.Dir)
+	described.ParentCallID, described.AgentID = c.ParentCallID, c.AgentID
+	return described
+}
+
+// Decide denies by the hook's failure, which no stray output of a shell can garble.
+func (s *session) Decide(callID string, decision protocol.Decision) adapter.Step {
+	c := s.calls[callID]
+	if c == nil || c.state != held {
+		return s.Take()
+	}
+	reply := adapter.HookReply{Connection: c.connection}
+	switch c.state = allowed; decision.Kind {
+	case protocol.Allowed:
+	case protocol.Replaced:
+		c.Call = s.Describe(callID, decision.Input)
+		reply.Output = fmt.Sprintf(`{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"allow","updatedInput":%s}}`, encode(decision.Input))
+	default:
+		c.state, reply.Failure = denied, decision.Reason
+	}
+	s.Step.HookReplies = append(s.Step.HookReplies, reply)
+	return s.Take()
+}
+
+// report sends the tool.requested of a call that the hook never held.
+func (s *session) report(c *call, seam protocol.Seam) {
+	event, _ := c.Requested(seam)
+	s.Step.Events, c.state = append(s.Step.Events, event), reported
+}
+
+func (s *session) coverageGap(format string, args ...any) {
+	s.CoverageGap(&s.evidence, fmt.Sprintf(format, args...))
+}
+
+func (s *session) inOrder() []*call {
+	return slices.SortedFunc(maps.Values(s.calls), func(a, b *call) int { return a.order - b.order })
+}
+
+// closeCalls ends a turn's calls. One in code mode may have had no result.
+func (s *session) closeCalls() {
+	for _, c := range s.inOrder() {
+		switch c.state {
+		case announced:
+			s.report(c, protocol.SeamNone)
+		case held:
+			s.release(c)
+		case allowed, passed:
+			s.settled.Add(c.ID)
+		}
+	}
+	clear(s.calls)
+}

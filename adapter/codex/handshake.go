@@ -1,0 +1,256 @@
+package codex
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// The handshake trusts our hook, starts the thread, and only then has the vendor
+// show both gates: starting a thread can load settings that remove one.
+type handshake struct {
+	waiting  int // for so many replies, before the next stage
+	stages   []func()
+	problems []string
+
+	hook   listedHook
+	skills []skillSwitch
+	thread startedThread
+}
+
+type listedHook struct {
+	Key     string  `json:"key"`
+	Event   string  `json:"eventName"`
+	Command string  `json:"command"`
+	Matcher *string `json:"matcher"`
+	Source  string  `json:"sourcePath"`
+	Enabled bool    `json:"enabled"`
+	Hash    string  `json:"currentHash"`
+	Trust   string  `json:"trustStatus"`
+}
+
+type skillSwitch struct {
+	Path    string `json:"path"`
+	Enabled bool   `json:"enabled"`
+}
+
+type startedThread struct {
+	Thread struct {
+		ID      *string `json:"id"`
+		Version *string `json:"cliVersion"`
+		Model   *string `json:"model"`
+		Cwd     *string `json:"cwd"`
+	} `json:"thread"`
+	Policy       jsontext.Value `json:"approvalPolicy"`
+	Reviewer     string         `json:"approvalsReviewer"`
+	Instructions []string       `json:"instructionSources"`
+}
+
+const askAboutAll = "untrusted"
+
+func (s *session) Start() adapter.Step {
+	s.stages = []func(){s.logIn, s.survey, s.trustHook, s.startThread, s.audit, s.conclude}
+	ask(s, "initialize", jsontext.Value(`{"clientInfo":{"name":"metaharness","version":"1"},"capabilities":{"experimentalApi":true}}`), func(struct{}) {})
+	return s.Take()
+}
+
+// ask is one request of a stage. A reply that is not usable ends the handshake.
+func ask[R any](s *session, method string, params any, read func(R)) {
+	s.waiting++
+	s.call(method, params, func(data jsontext.Value, failure string) {
+		var result R
+		if failure == "" && decode(data, &result) {
+			read(result)
+		} else if s.stages = nil; s.Step.Refusal == nil {
+			s.Step.Refusal = fmt.Errorf("refused before the prompt was sent, since Codex did not carry out %s (%s); `metaharness doctor codex` checks the binary", method, text.Line(cmp.Or(failure, "its reply is not usable"), 500))
+		}
+		if s.waiting--; s.waiting == 0 && len(s.stages) > 0 && !s.over {
+			next := s.stages[0]
+			s.stages = s.stages[1:]
+			next()
+		}
+	})
+}
+
+func (s *session) problem(format string, args ...any) {
+	s.problems = append(s.problems, fmt.Sprintf(format, args...))
+}
+
+type inFolders struct {
+	Folders []string `json:"cwds"`
+}
+
+// listHooks finds ours, and hands over the others that would run.
+func (s *session) listHooks(other func(listedHook)) {
+	var ours hookDefinition
+	decode(s.plan.Hook, &ours)
+	ask(s, "hooks/list", inFolders{[]string{s.plan.Workdir.Path}}, func(reply struct {
+		Data []struct {
+			Hooks []listedHook `json:"hooks"`
+		} `json:"data"`
+	},
+	) {
+		s.hook = listedHook{}
+		for _, folder := range reply.Data {
+			for _, hook := range folder.Hooks {
+				if hook.Source == configFile(s.plan) && hook.Command == ours.Command && hook.Event == "preToolUse" && hook.Matcher == nil {
+					s.hook = hook
+				} else if hook.Enabled && hook.Trust != "untrusted" {
+					other(hook)
+				}
+			}
+		}
+	})
+}
+
+// logIn is a stage of its own, since it fails the requests that are in flight.
+func (s *session) logIn() {
+	s.Write(message[any]{Method: "initialized"})
+	ask(s, "account/login/start", loginOf(s.plan.Credential), func(struct{}) {})
+}
+
+func (s *session) survey() {
+	s.listHooks(func(listedHook) {})
+	ask(s, "skills/list", inFolders{[]string{s.plan.Workdir.Path}}, func(reply struct {
+		Data []struct {
+			Skills []skillSwitch `json:"skills"`
+		} `json:"data"`
+	},
+	) {
+		// A $name in a prompt loads a skill with no hook, even in an untrusted workspace.
+		for _, folder := range reply.Data {
+			for _, skill := range folder.Skills {
+				s.skills = append(s.skills, skillSwitch{Path: skill.Path})
+			}
+		}
+	})
+}
+
+// trustHook is needed because the vendor skips an untrusted hook in silence.
+func (s *session) trustHook() {
+	edit := fmt.Appendf(nil, `{"edits":[{"keyPath":"hooks.state","value":{%s:{"trusted_hash":%s}},"mergeStrategy":"upsert"}],"reloadUserConfig":true}`, encode(s.hook.Key), encode(s.hook.Hash))
+	ask(s, "config/batchWrite", jsontext.Value(edit), func(struct{}) {})
+}
+
+// startThread leaves the vendor's own sandbox off, so that an allowed call does the
+// same under every vendor.
+func (s *session) startThread() {
+	ask(s, "thread/start", struct {
+		Cwd          string                   `json:"cwd"`
+		Sandbox      string                   `json:"sandbox"`
+		Policy       string                   `json:"approvalPolicy"`
+		Reviewer     string                   `json:"approvalsReviewer"`
+		Instructions string                   `json:"developerInstructions,omitzero"`
+		RawEvents    bool                     `json:"experimentalRawEvents"`
+		Config       map[string][]skillSwitch `json:"config"`
+	}{s.plan.Workdir.Path, "danger-full-access", askAboutAll, "user", s.plan.Instructions, true, map[string][]skillSwitch{"skills.config": s.skills}}, func(started startedThread) {
+		s.thread = started
+	})
+}
+
+// sawThread takes whichever account of the thread comes first in a recording.
+func (s *session) sawThread(data jsontext.Value) bool {
+	var started startedThread
+	readable := decode(data, &started) && started.Thread.ID != nil
+	if readable && s.Replaying && s.thread.Thread.ID == nil {
+		s.thread = started
+	}
+	return readable
+}
+
+type effectiveConfig struct {
+	Config struct {
+		WebSearch string                    `json:"web_search"`
+		Features  map[string]jsontext.Value `json:"features"`
+		Servers   map[string]jsontext.Value `json:"mcp_servers"`
+	} `json:"config"`
+	Layers []struct {
+		Name struct {
+			Type string `json:"type"`
+			File string `json:"file"`
+		} `json:"name"`
+		Config   map[string]jsontext.Value `json:"config"`
+		Disabled *string                   `json:"disabledReason"`
+	} `json:"layers"`
+}
+
+func (s *session) audit() {
+	e := &s.evidence
+	s.listHooks(func(hook listedHook) {
+		s.problem("the hook in %s runs too, and could answer in a gate's place", hook.Source)
+	})
+	ask(s, "config/read", jsontext.Value(fmt.Appendf(nil, `{"includeLayers":true,"cwd":%s}`, encode(s.plan.Workdir.Path))), s.readConfig)
+	ask(s, "account/read", jsontext.Value("{}"), func(reply struct {
+		Account *struct {
+			Type string `json:"type"`
+		} `json:"account"`
+	},
+	) {
+		e.Credentials, e.CredentialsFinal = []adapter.CredentialKind{}, true
+		if reply.Account != nil {
+			s.credentialSource = &reply.Account.Type
+			form := map[string]adapter.CredentialKind{"apiKey": adapter.APIKey, "chatgpt": adapter.OAuthToken}[reply.Account.Type]
+			e.Credentials = append(e.Credentials, cmp.Or(form, adapter.CredentialKind(reply.Account.Type)))
+		}
+	})
+}
+
+func (s *session) readConfig(reply effectiveConfig) {
+	e, config := &s.evidence, reply.Config
+	isOff := func(feature string) bool { return string(config.Features[feature]) == "false" }
+	if config.WebSearch != "disabled" || !isOff("unified_exec_tty") {
+		s.problem("other settings switch on web search or terminals, which no hook sees")
+	}
+	if isOff("plugins") {
+		e.Plugins = []string{}
+	}
+	e.DefaultStyle, e.MCPServers = new(true), append([]string{}, slices.Sorted(maps.Keys(config.Servers))...)
+	if reply.Layers != nil {
+		e.OtherSettings = append([]string{}, s.thread.Instructions...)
+	}
+	for _, layer := range reply.Layers {
+		ours := layer.Name.File == configFile(s.plan) || layer.Name.Type == "sessionFlags" || layer.Name.Type == "packagedDefaults"
+		if !ours && len(layer.Config) > 0 && layer.Disabled == nil {
+			e.OtherSettings = append(e.OtherSettings, strings.TrimSpace(layer.Name.Type+" "+layer.Name.File))
+		}
+	}
+}
+
+func (s *session) conclude() {
+	e, thread := &s.evidence, s.thread.Thread
+	e.Version, e.Cwd = wire.Value(thread.Version), wire.Value(thread.Cwd)
+	if why := whyTooOld(e.Version); why != "" {
+		s.problem("%s", why)
+	}
+	if !s.hook.Enabled || s.hook.Trust != "trusted" {
+		s.problem("our PreToolUse hook is not listed as enabled and trusted")
+	}
+	if string(s.thread.Policy) != `"`+askAboutAll+`"` || s.thread.Reviewer != "user" || thread.ID == nil {
+		s.problem("the thread does not put its approvals to us")
+	}
+	s.Step.Ready, e.Gates, e.GatesDetail = true, protocol.OK, "both gates were registered, and every call that ran was decided"
+	if len(s.problems) > 0 {
+		e.Gates, e.GatesDetail = protocol.Gap, strings.Join(s.problems, "; ")
+	}
+}
+
+func (s *session) announce() {
+	thread := s.thread.Thread
+	started := &protocol.SessionStarted{
+		Adapter: identity.ID, AdapterClass: identity.Class, HarnessVersion: thread.Version, SessionID: thread.ID,
+		Model: thread.Model, Cwd: thread.Cwd, PermissionMode: wire.StringOf(s.thread.Policy), CredentialSource: s.credentialSource,
+	}
+	for _, name := range s.evidence.MCPServers {
+		started.MCPServers = append(started.MCPServers, protocol.MCPServer{Name: name})
+	}
+	s.Emit(started)
+}

@@ -1,0 +1,147 @@
+package codex
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// A session maps the app server's JSON-RPC, and answers its requests and its hook.
+type session struct {
+	wire.Steps
+	plan     *adapter.LaunchPlan // nil in a replay
+	evidence adapter.Evidence
+
+	sent    int
+	pending map[string]func(result jsontext.Value, failure string) // by the id of our request
+
+	handshake
+	gates
+	turns
+	totals
+}
+
+// NewSession implements [adapter.Adapter].
+func (Adapter) NewSession(plan *adapter.LaunchPlan) adapter.Session {
+	s := &session{plan: plan, pending: map[string]func(jsontext.Value, string){}, gates: newGates()}
+	s.Replaying = plan == nil
+	s.evidence.Gates, s.evidence.GatesDetail = protocol.Unknown, "the vendor did not answer the handshake"
+	return s
+}
+
+func (s *session) Evidence() adapter.Evidence { return s.evidence }
+
+var (
+	decode = wire.Decode
+	encode = wire.Encode
+)
+
+type rpcError struct {
+	Code    int    `json:"code"`
+	Message string `json:"message"`
+}
+
+// A message is any line of the wire. The two sides' ids are apart, since ours are strings.
+type message[P any] struct {
+	ID     jsontext.Value `json:"id,omitzero"`
+	Method string         `json:"method,omitzero"`
+	Params P              `json:"params,omitzero"`
+	Result P              `json:"result,omitzero"`
+	Error  *rpcError      `json:"error,omitzero"`
+}
+
+// call sends a request. The failure is empty when there is a result.
+func (s *session) call(method string, params any, then func(result jsontext.Value, failure string)) {
+	s.sent++
+	id := strconv.Quote("mh-" + strconv.Itoa(s.sent))
+	s.pending[id] = then
+	s.Write(message[any]{ID: jsontext.Value(id), Method: method, Params: params})
+}
+
+func (s *session) Line(line []byte) adapter.Step {
+	s.LineNumber++
+	var m message[jsontext.Value]
+	if readable := decode(line, &m); len(bytes.TrimSpace(line)) > 0 && (!readable || !s.dispatch(m)) {
+		opaque := s.Opaque(line)
+		if readable && m.Method != "" {
+			var params struct {
+				Item struct {
+					Type *string `json:"type"`
+				} `json:"item"`
+			}
+			decode(m.Params, &params)
+			opaque.VendorType, opaque.VendorSubtype = &m.Method, params.Item.Type
+		}
+		s.Emit(opaque)
+	}
+	return s.Take()
+}
+
+// bookkeeping says nothing that another line doesn't, or nothing of the run.
+var bookkeeping = strings.Fields(`thread/status/changed thread/readState/changed serverRequest/resolved remoteControl/status/changed
+	turn/diff/updated turn/plan/updated item/commandExecution/outputDelta item/fileChange/outputDelta item/reasoning/summaryPartAdded
+	account/updated account/login/completed account/rateLimits/updated mcpServer/startupStatus/updated`)
+
+// dispatch reports whether the whole line is accounted for.
+func (s *session) dispatch(m message[jsontext.Value]) bool {
+	switch {
+	case m.Method == "":
+		return s.response(m)
+	case m.ID != nil:
+		return s.request(m)
+	}
+	switch m.Method {
+	case "thread/started":
+		return s.sawThread(m.Params)
+	case "turn/started":
+		return s.turnStarted(m.Params)
+	case "turn/completed":
+		return s.turnCompleted(m.Params)
+	case "hook/started", "hook/completed":
+		return s.hookRan(m.Params)
+	case "item/started", "item/completed":
+		return s.item(m.Params, m.Method == "item/completed")
+	case "rawResponseItem/completed":
+		return s.rawItem(m.Params)
+	case "item/agentMessage/delta", "item/reasoning/summaryTextDelta", "item/reasoning/textDelta":
+		return s.delta(m.Params, strings.Contains(m.Method, "reasoning"))
+	case "rawResponse/completed":
+		return s.usage(m.Params)
+	case "thread/tokenUsage/updated":
+		return s.runningTotal(m.Params)
+	case "error":
+		return s.apiError(m.Params)
+	}
+	return slices.Contains(bookkeeping, m.Method)
+}
+
+func (s *session) response(m message[jsontext.Value]) bool {
+	then, ours := s.pending[string(m.ID)]
+	delete(s.pending, string(m.ID))
+	switch {
+	case s.Replaying:
+		s.sawThread(m.Result)
+		return m.ID != nil && m.Error == nil
+	case ours && m.Error != nil:
+		then(nil, "error "+strconv.Itoa(m.Error.Code)+": "+m.Error.Message)
+	case ours:
+		then(m.Result, "")
+	}
+	return ours
+}
+
+func (s *session) Close() adapter.Step {
+	s.closeCalls()
+	s.closeTurns()
+	if s.ended != nil {
+		s.Emit(s.ended)
+	}
+	return s.Take()
+}

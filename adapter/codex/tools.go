@@ -1,0 +1,114 @@
+package codex
+
+import (
+	stdjson "encoding/json"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// The tools, by their names at the hook.
+const (
+	shellTool = "Bash"
+	patchTool = "apply_patch"
+	planTool  = "update_plan"
+)
+
+type toolInput struct {
+	Command string `json:"command,omitzero"`
+	Path    string `json:"path,omitzero"`
+	Server  string `json:"server,omitzero"`
+}
+
+// describe puts a call in neutral terms.
+func (s *session) describe(id, name string, input stdjson.RawMessage, dir string) adapter.Call {
+	call := adapter.Call{ID: id, Name: name, Input: input, Dir: dir}
+	var in toolInput
+	readable := json.Unmarshal(input, &in) == nil
+	switch name {
+	case shellTool:
+		call.Operation.Op = protocol.Shell
+		wire.Script(&call, in.Command)
+	case patchTool:
+		readable = readPatch(&call, in.Command) && readable
+	case "view_image":
+		call.Operation.Op = protocol.FileRead
+		wire.Reach(&call, absolute(dir, in.Path), false)
+	case "read_mcp_resource":
+		wire.MCP(&call, "mcp__"+in.Server+"__"+name, s.evidence.MCPServers)
+	case planTool:
+		call.Operation.Op, readable = protocol.TaskTodo, true
+	default:
+		wire.MCP(&call, name, s.evidence.MCPServers)
+		readable = true
+	}
+	if !readable {
+		call.Objection = "The input of this " + name + " call could not be read, so it was not run. Send it again in the documented form."
+	}
+	return call
+}
+
+func absolute(dir, file string) string {
+	if path.IsAbs(file) || dir == "" {
+		return file
+	}
+	return dir + "/" + file
+}
+
+// readPatch makes each file of a patch a subject. It takes every line that could
+// be a header for one, and the second gate checks the vendor's own reading against it.
+func readPatch(call *adapter.Call, patch string) (readable bool) {
+	var ops []protocol.Op
+	for line := range strings.Lines(patch) {
+		header, file, _ := strings.Cut(strings.TrimSpace(line), ":")
+		if !strings.HasPrefix(header, "***") {
+			continue
+		}
+		op := map[string]protocol.Op{
+			"*** Add File": protocol.FileWrite, "*** Delete File": protocol.FileWrite, "*** Move to": protocol.FileWrite, "*** Update File": protocol.FileEdit,
+		}[header]
+		if op == "" {
+			continue
+		}
+		if wire.Reach(call, absolute(call.Dir, strings.TrimSpace(file)), true); !slices.Contains(ops, op) {
+			ops = append(ops, op)
+		}
+	}
+	if len(ops) > 0 {
+		call.Operation.Op, call.Also = ops[0], ops[1:]
+	}
+	return len(ops) > 0
+}
+
+// scriptOf takes the script out of the vendor's `SHELL -c SCRIPT`, which is quoted as for a shell.
+func scriptOf(commandLine string) (script string, ok bool) {
+	var words []string
+	var word strings.Builder
+	var quote byte
+	for i := 0; i < len(commandLine); i++ {
+		switch c := commandLine[i]; {
+		case c == quote && quote != 0:
+			quote = 0
+		case quote == 0 && (c == '\'' || c == '"'):
+			quote = c
+		case quote == 0 && c == ' ':
+			words = append(words, word.String())
+			word.Reset()
+		case c == '\\' && quote != '\'' && i+1 < len(commandLine) && (quote == 0 || strings.IndexByte("$`\"\\", commandLine[i+1]) >= 0):
+			i++
+			word.WriteByte(commandLine[i])
+		default:
+			word.WriteByte(c)
+		}
+	}
+	if len(words) != 2 || quote != 0 || !slices.Contains([]string{"sh", "bash", "zsh"}, path.Base(words[0])) || words[1] != "-c" && words[1] != "-lc" {
+		return commandLine, false
+	}
+	return word.String(), true
+}

@@ -1,0 +1,57 @@
+package wire
+
+import (
+	"path"
+	"strings"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/shell"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// Script gives a shell call its script.
+func Script(call *adapter.Call, script string) {
+	call.Command = script
+	for _, program := range shell.Programs(script) {
+		call.Subjects = append(call.Subjects, "proc:"+program)
+	}
+}
+
+// Reach adds a file to a call.
+func Reach(call *adapter.Call, file string, write bool) {
+	call.Paths = append(call.Paths, adapter.PathUse{Path: file, Write: write})
+	call.Subjects = append(call.Subjects, "file:"+path.Clean(file))
+}
+
+// MCP gives a call the operation that a tool's name stands for, if there is one.
+func MCP(call *adapter.Call, name string, servers []string) {
+	if call.Operation = MCPOperation(name, servers); call.Operation.Op != "" {
+		call.Subjects = []string{"mcp:" + call.Operation.Server + "/" + call.Operation.Tool}
+	}
+}
+
+// MCPOperation finds the server among those that the vendor started, since a
+// server's name may itself hold the separator. A name that two servers could
+// own has no operation.
+func MCPOperation(name string, servers []string) protocol.Operation {
+	var owners []protocol.Operation
+	for _, server := range servers {
+		spelled := strings.Map(func(r rune) rune {
+			if r == '-' || '0' <= r && r <= '9' || 'a' <= r|0x20 && r|0x20 <= 'z' {
+				return r
+			}
+			return '_'
+		}, server)
+		tool, ok := strings.CutPrefix(name, "mcp__"+spelled+"__")
+		if !ok { // some vendors keep no hyphen either
+			tool, ok = strings.CutPrefix(name, "mcp__"+strings.ReplaceAll(spelled, "-", "_")+"__")
+		}
+		if ok && tool != "" {
+			owners = append(owners, protocol.Operation{Op: protocol.MCPCall, Server: server, Tool: tool})
+		}
+	}
+	if len(owners) != 1 {
+		return protocol.Operation{}
+	}
+	return owners[0]
+}

@@ -1,0 +1,75 @@
+// Package wire is what the adapters share in reading a vendor's lines. It is as pure as they are.
+package wire
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// ErrNoMessage refuses a session that was never given anything to do.
+var ErrNoMessage = errors.New("the session's input ended before any message; give a prompt, or send message.inject")
+
+// Steps builds what follows from each input of a session.
+type Steps struct {
+	Step       adapter.Step // under construction
+	LineNumber int64        // of the line being mapped
+	Replaying  bool
+}
+
+// Take hands over the step that has been built.
+func (s *Steps) Take() adapter.Step {
+	step := s.Step
+	s.Step = adapter.Step{}
+	return step
+}
+
+// Emit adds an event of the main agent's.
+func (s *Steps) Emit(payload protocol.EventPayload) {
+	s.Step.Events = append(s.Step.Events, protocol.Event{Payload: payload})
+}
+
+// Warn adds a warning.
+func (s *Steps) Warn(code, format string, args ...any) {
+	s.Emit(&protocol.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
+}
+
+// Write adds a line for the vendor.
+func (s *Steps) Write(message any) { s.Step.Writes = append(s.Step.Writes, Encode(message)) }
+
+// Abort has the run stopped. The first cause stands.
+func (s *Steps) Abort(reason protocol.CloseReason, detail string) {
+	if !s.Replaying && s.Step.Abort == nil {
+		s.Step.Abort = &adapter.Ending{Reason: reason, Detail: detail}
+	}
+}
+
+// Opaque stands for the line being mapped.
+func (s *Steps) Opaque(line []byte) *protocol.Opaque {
+	digest := sha256.Sum256(line)
+	return &protocol.Opaque{Digest: hex.EncodeToString(digest[:]), SourceLine: s.LineNumber}
+}
+
+// GatesAre keeps the first gap.
+func GatesAre(seen *adapter.Evidence, verdict protocol.Verdict, detail string) {
+	if seen.Gates != protocol.Gap {
+		seen.Gates, seen.GatesDetail = verdict, detail
+	}
+}
+
+// CoverageGap stops a run in which a call got past a gate.
+func (s *Steps) CoverageGap(seen *adapter.Evidence, detail string) {
+	GatesAre(seen, protocol.Gap, detail)
+	s.Warn("COVERAGE_GAP", "%s", detail)
+	s.Abort(protocol.Errored, "COVERAGE_GAP: "+detail)
+}
+
+// CoverageUnknown notes an undecided call that may have run.
+func (s *Steps) CoverageUnknown(seen *adapter.Evidence, detail string) {
+	GatesAre(seen, protocol.Unknown, detail)
+	s.Warn("COVERAGE_UNKNOWN", "%s", detail)
+}
