@@ -1,0 +1,74 @@
+// Package batch carries out a suite of tasks as many ordinary runs, and reads
+// their results.
+//
+// [Load] a suite, [Open] a batch on a folder and [Batch.Run] it. [Read] and
+// [Summarize] need only the folder.
+//
+// The folder's truth is one folder per attempt, each of which says how far it
+// got. results.jsonl is made from those at every start, so that no kill can
+// leave the two at odds.
+package batch
+
+import (
+	"time"
+
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// ResultFormat tags a line of results.jsonl.
+const ResultFormat = "metaharness.result/1"
+
+// A Status says what became of a run.
+type Status string
+
+// Only the first two say anything about the agent, so only they make the pass rate.
+const (
+	Passed      Status = "passed"
+	Failed      Status = "failed"       // the check failed, or without one the agent did not finish
+	APIFailed   Status = "api_failed"   // the model's API failed, retries included
+	FloorBroken Status = "floor_broken" // a gating row is a gap, or is not known to hold
+	Errored     Status = "error"        // a failed setup, a refused run, a vendor that died
+	NotRun      Status = "not_run"      // not begun, or cut short by a signal or the batch's budget
+)
+
+// Statuses lists them in the order of the table.
+func Statuses() []Status { return []Status{Passed, Failed, APIFailed, FloorBroken, Errored, NotRun} }
+
+// Judged reports whether the run counts toward the pass rate.
+func (s Status) Judged() bool { return s == Passed || s == Failed }
+
+// final reports whether a new start leaves the run alone. A broken floor stays:
+// trying until it holds would hide it.
+func (s Status) final() bool { return s.Judged() || s == FloorBroken }
+
+// A Key names a run within a suite.
+type Key struct {
+	Task    string `json:"task"`
+	Variant string `json:"variant"`
+	Repeat  int    `json:"repeat"` // from 1
+}
+
+// A Result is one line of results.jsonl. What nobody reported is nil.
+type Result struct {
+	Format string `json:"format"`
+	Key
+	Status Status `json:"status"`
+	Detail string `json:"detail"` // why, unless it plainly passed; it may quote a model or a tool
+
+	CostUSD  *float64          `json:"cost_usd"` // of all attempts
+	Seconds  float64           `json:"seconds"`  // of the last attempt's agent, without setup and check
+	Denials  int               `json:"denials"`
+	Floor    *protocol.Verdict `json:"floor"`
+	ExitCode *int              `json:"exit_code"`
+	// CheckExitCode is nil too when the check ran out of time or was killed.
+	CheckExitCode *int `json:"check_exit_code"`
+	Attempts      int  `json:"attempts"`
+
+	// Record and CheckLog are relative to the batch's folder, or empty when
+	// there is none. [Read] makes them absolute.
+	Record   string `json:"record"`
+	CheckLog string `json:"check_log"`
+
+	Digest string    `json:"digest"` // of all that defines the run
+	Ended  time.Time `json:"ended,omitzero"`
+}
