@@ -9,7 +9,8 @@
 // The transcripts of Claude's replay vectors were recorded from Claude Code
 // 2.1.240 against the scripted model. Each leaves out its first two lines, the
 // replies to the handshake, which hold the vendor's own prose. A vector with
-// any other edit says so in its reason.
+// any other edit says so in its reason. Codex's are lines of 0.177.3, less the
+// fields that the adapter does not read.
 package conformance
 
 import (

@@ -70,7 +70,7 @@ func (v vector) stage(dir string) (runner.Options, error) {
 	return runner.Options{
 		Prompt: "the prompt", Hermetic: protocol.HermeticStrict, Vendor: vendor, Timeout: 20 * time.Second,
 		Decisions: settings.Decisions, DecisionTimeout: time.Duration(settings.DecisionTimeoutMS) * time.Millisecond,
-		Credentials: adapter.APIKey, Environ: []string{"HOME=" + dir, "ANTHROPIC_API_KEY=sk-vector-placeholder"},
+		Credentials: adapter.APIKey, Environ: []string{"HOME=" + dir, "ANTHROPIC_API_KEY=sk-vector-placeholder", "OPENAI_API_KEY=sk-vector-placeholder"},
 		RetainDir: filepath.Join(dir, "record"),
 	}, err
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -20,7 +19,7 @@ type fault struct {
 	step         func(*adapter.Step)
 }
 
-var faults = map[string]fault{
+var claudeFaults = map[string]fault{
 	"launch/strict-hermetic": {
 		does: "passes on one of the operator's variables", complaint: "env is",
 		plan: func(plan *adapter.LaunchPlan, host adapter.Host) {
@@ -135,6 +134,36 @@ var faults = map[string]fault{
 	},
 }
 
+var codexFaults = map[string]fault{
+	"launch/strict-hermetic": {
+		does: "writes no configuration", complaint: "onFailure",
+		plan: func(plan *adapter.LaunchPlan, _ adapter.Host) { plan.Copies = nil },
+	},
+	"launch/login": {
+		does: "copies the login", complaint: "canary",
+		plan: func(plan *adapter.LaunchPlan, host adapter.Host) {
+			plan.Copies = append(plan.Copies, adapter.Copy{Content: host.Found["/home/op/.codex/auth.json"]})
+		},
+	},
+	"launch/refusals": claudeFaults["launch/refusals"],
+	"replay/session":  claudeFaults["replay/session"],
+	"replay/patch": {
+		does: "names a patch's first file alone", complaint: "subjects",
+		step: eachEvent(func(e *protocol.Event) {
+			if call, ok := e.Payload.(*protocol.ToolRequested); ok {
+				call.Subjects = call.Subjects[:1]
+			}
+		}),
+	},
+	"replay/unknown-records": claudeFaults["replay/unknown-records"],
+	"control/allow":          {does: "declines an allowed call", complaint: `"decline"`, step: rewriting("accept", "decline")},
+	"control/deny":           {does: "hides a denial's reason", complaint: "failure is", decision: claudeFaults["control/deny"].decision},
+	"control/replace":        {does: "runs the original input", complaint: "output is", decision: claudeFaults["control/replace"].decision},
+	"control/deadline":       {does: "lets the call run when time is up", complaint: "failure is", decision: claudeFaults["control/deadline"].decision},
+	"control/input-changed":  {does: "accepts any command", complaint: `"accept"`, step: rewriting("decline", "accept")},
+	"control/second-gate":    {does: "accepts any call", complaint: `"accept"`, step: rewriting("decline", "accept")},
+}
+
 func is[P protocol.EventPayload](e protocol.Event) bool {
 	_, ok := e.Payload.(P)
 	return ok
@@ -156,9 +185,9 @@ func rewriting(right, wrong string) func(*adapter.Step) {
 	}
 }
 
-// faulty is Claude's adapter with one fault.
+// faulty is an adapter with one fault.
 type faulty struct {
-	claude.Adapter
+	adapter.Adapter
 	fault
 }
 
@@ -196,4 +225,12 @@ func (s faultySession) Close() adapter.Step           { return spoil(s.Session.C
 
 func (s faultySession) Decide(callID string, decision protocol.Decision) adapter.Step {
 	return spoil(s.Session.Decide(callID, spoil(decision, s.decision)), s.step)
+}
+
+func (s faultySession) HookLine(connection int, line []byte) adapter.Step {
+	return s.Session.(adapter.HookSession).HookLine(connection, line)
+}
+
+func (s faultySession) HookClosed(connection int) adapter.Step {
+	return s.Session.(adapter.HookSession).HookClosed(connection)
 }

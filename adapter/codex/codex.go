@@ -34,7 +34,9 @@ func (Adapter) Capabilities(session bool) adapter.Capabilities {
 	c.Rendering = map[protocol.Op]*string{protocol.Shell: new("exec_command"), protocol.FileWrite: new(patchTool), protocol.FileEdit: new(patchTool), protocol.TaskTodo: new(planTool)}
 	c.Operations = map[protocol.Op]adapter.Reach{}
 	for _, op := range protocol.Ops() {
-		c.Rendering[op], c.Operations[op] = c.Rendering[op], adapter.Decided
+		if c.Operations[op] = adapter.Decided; c.Rendering[op] == nil {
+			c.Rendering[op] = nil // listed, as null
+		}
 		switch op {
 		case protocol.FileRead, protocol.DirList, protocol.Search:
 			c.Operations[op] = adapter.ThroughShell

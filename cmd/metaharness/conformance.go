@@ -32,7 +32,7 @@ func conformanceCommand() *cobra.Command {
 		Short: "Run the adapter's vectors: offline, or live on the real binary",
 		Long: `Run the adapter's vectors.
 
-The 20 offline ones need no model, network, credential or vendor binary. The
+The offline ones need no model, network, credential or vendor binary. The
 live ones drive the real binary against the scripted model and judge effects,
 which qualifies a new vendor release in a few minutes, free.
 

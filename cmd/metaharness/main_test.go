@@ -13,6 +13,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/metaharness/metaharness/adapter/claude"
+	"github.com/metaharness/metaharness/adapter/codex"
 	"github.com/metaharness/metaharness/internal/vendortest"
 )
 
@@ -20,15 +21,18 @@ import (
 type newcomer struct {
 	program string
 	pin     string // the real vendor binary, for a test that needs it
+	codex   string // and the folder of the other's
 }
 
 func newNewcomer(t *testing.T, needsVendor bool) newcomer {
 	t.Helper()
-	var pin string
+	n := newcomer{program: vendortest.Metaharness(t)}
 	if needsVendor {
-		pin = vendortest.Binary(t, claude.Adapter{}, claude.Adapter{}.Capabilities(false).VersionsPinned[0])
+		n.pin = vendortest.Binary(t, claude.Adapter{}, claude.Adapter{}.Capabilities(false).VersionsPinned[0])
+		version := codex.Adapter{}.Capabilities(false).VersionsPinned[0]
+		n.codex, _, _ = strings.Cut(vendortest.Binary(t, codex.Adapter{}, version), "/"+version+"/")
 	}
-	return newcomer{vendortest.Metaharness(t), pin}
+	return n
 }
 
 // env makes a home in dir. PATH has only the tools that the tests name, so
@@ -39,6 +43,7 @@ func (n newcomer) env(dir string) ([]string, error) {
 	errs := []error{os.MkdirAll(installs, 0o700), os.Mkdir(bin, 0o700), os.Symlink(n.program, filepath.Join(bin, "metaharness"))}
 	if n.pin != "" {
 		errs = append(errs, os.Symlink(filepath.Dir(n.pin), filepath.Join(installs, filepath.Base(filepath.Dir(n.pin)))))
+		errs = append(errs, os.Symlink(n.codex, filepath.Join(installs, "../codex")))
 	}
 	for tool := range strings.FieldsSeq("sh bash env git node cat touch ls grep sed mkdir printf sleep cp mv rm head tail wc tr") {
 		if path, err := exec.LookPath(tool); err == nil {

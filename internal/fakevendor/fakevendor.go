@@ -4,9 +4,11 @@
 //
 // A script has one step on a line:
 //
-//	< LINE       write a line; $CWD, $ID (of the last request read) and $N are filled in
+//	< LINE       write a line; $CWD, $HOME, $HOOK, $ID (of the last request read) and $N are filled in
 //	<< TEXT      write text with no newline
 //	> JSON       read a line, which must match
+//	hook JSON    start the command hook with this input
+//	hooked JSON  wait for that hook's reply, which must match
 //	repeat N     do the steps up to "end" N times, counting in $N
 //	sleep D      wait for a duration
 //	version V    answer --version with this
@@ -19,6 +21,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,7 +30,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/metaharness/metaharness/internal/hookline"
 	"github.com/metaharness/metaharness/internal/jsonmatch"
+	"github.com/metaharness/metaharness/internal/shell"
 )
 
 const role = "--metaharness-fake-vendor"
@@ -53,6 +58,7 @@ func init() {
 type player struct {
 	in      *bufio.Reader
 	cwd, id string
+	hooked  chan []byte
 }
 
 func play(file string, versionOnly bool) error {
@@ -73,7 +79,19 @@ func play(file string, versionOnly bool) error {
 	if err != nil {
 		return err
 	}
-	return (&player{in: bufio.NewReader(os.Stdin), cwd: cwd}).steps(steps, 0)
+	places := strings.NewReplacer("$HOME", os.Getenv("HOME"), "$HOOK", shell.Join(hookline.Command(scratchRoot())))
+	return (&player{in: bufio.NewReader(os.Stdin), cwd: cwd, hooked: make(chan []byte, 1)}).steps(strings.Split(places.Replace(string(script)), "\n"), 0)
+}
+
+func scratchRoot() string { return filepath.Dir(os.Getenv("HOME")) }
+
+func (p *player) hook(input string) {
+	reply, err := hookline.Ask(scratchRoot(), strings.NewReader(input))
+	if err != nil {
+		reply.Failure = err.Error()
+	}
+	encoded, _ := json.Marshal(reply) // it is plain text
+	p.hooked <- encoded
 }
 
 func (p *player) steps(steps []string, n int) error {
@@ -109,6 +127,10 @@ func (p *player) step(verb, rest string) (err error) {
 		_, err = fmt.Print(rest)
 	case ">":
 		err = p.expect(rest)
+	case "hook":
+		go p.hook(rest)
+	case "hooked":
+		err = jsonmatch.Match([]byte(rest), <-p.hooked)
 	case "sleep":
 		var d time.Duration
 		d, err = time.ParseDuration(rest)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/claude"
+	"github.com/metaharness/metaharness/adapter/codex"
 	"github.com/metaharness/metaharness/internal/install"
 	"github.com/metaharness/metaharness/internal/vendortest"
 )
@@ -23,19 +24,40 @@ var update = flag.Bool("update", false, "rewrite the matrix in docs/ from the re
 
 const matrixFile = "../../docs/matrix.md"
 
+var adapters = []adapter.Adapter{claude.Adapter{}, codex.Adapter{}}
+
+func kindOf(a adapter.Adapter) string { return a.Capabilities(false).Adapter.ID }
+
 func TestLive(t *testing.T) {
-	all := claude.Adapter{}.Capabilities(false).VersionsPinned
-	versions := all
-	if vendortest.Racing() {
-		versions = all[len(all)-1:] // the races would be ours, and the newest starts fastest
+	program := vendortest.Metaharness(t)
+	var tables []string
+	for _, a := range adapters {
+		if table, whole := runVectors(t, program, a); whole {
+			tables = append(tables, table)
+		}
 	}
-	var mu sync.Mutex
-	cells := map[string]string{}
-	for _, version := range versions {
+	if len(tables) == len(adapters) {
+		checkMatrix(t, strings.Join(tables, "\n"))
+	}
+}
+
+// Under the race detector, the races would be ours: one version serves, and the
+// vectors in which the most goes on at once.
+var racy = regexp.MustCompile(`^(session|steering|decisions|embedder|process)/|parallel|^sandbox/(network|credential)|^codex/(code-mode|session|interrupt)`)
+
+func runVectors(t *testing.T, program string, a adapter.Adapter) (table string, whole bool) {
+	all, vectors := a.Capabilities(false).VersionsPinned, Vectors(kindOf(a))
+	var cells sync.Map
+	for i, version := range all {
+		if vendortest.Racing() && i < len(all)-1 {
+			continue
+		}
 		t.Run(version, func(t *testing.T) {
-			vendor := install.Vendor{Command: []string{vendortest.Binary(t, claude.Adapter{}, version)}, Version: version}
-			target := Target{Metaharness: vendortest.Metaharness(t), Kind: "claude", Vendor: vendor}
-			for _, v := range Vectors() {
+			target := Target{program, kindOf(a), install.Vendor{Command: []string{vendortest.Binary(t, a, version)}, Version: version}}
+			for _, v := range vectors {
+				if vendortest.Racing() && !racy.MatchString(v.ID) {
+					continue
+				}
 				t.Run(v.ID, func(t *testing.T) {
 					t.Parallel()
 					result, cell := v.Run(t.Context(), target), "pass"
@@ -46,34 +68,34 @@ func TestLive(t *testing.T) {
 						cell = "FAIL"
 						t.Error(result.Detail)
 					}
-					mu.Lock()
-					defer mu.Unlock()
-					cells[version+v.ID] = cell
+					cells.Store(version+v.ID, cell)
 				})
 			}
 		})
 	}
-	if len(cells) == len(all)*len(Vectors()) {
-		checkMatrix(t, all, cells)
+	var b strings.Builder
+	fmt.Fprintf(&b, "| Vector | Claim | Backs | %s |\n|---|---|---|%s\n", strings.Join(all, " | "), strings.Repeat("---|", len(all)))
+	for _, v := range vectors {
+		fmt.Fprintf(&b, "| `%s` | %s | %s |", v.ID, strings.ReplaceAll(v.Claim, "~", `\~`), strings.Join(v.Backs, ", "))
+		for _, version := range all {
+			cell, ran := cells.Load(version + v.ID)
+			if !ran {
+				return "", false
+			}
+			fmt.Fprintf(&b, " %s |", cell)
+		}
+		b.WriteString("\n")
 	}
+	return b.String(), true
 }
 
-func checkMatrix(t *testing.T, versions []string, cells map[string]string) {
-	var table strings.Builder
-	fmt.Fprintf(&table, "| Vector | Claim | Backs | %s |\n|---|---|---|%s\n", strings.Join(versions, " | "), strings.Repeat("---|", len(versions)))
-	for _, v := range Vectors() {
-		fmt.Fprintf(&table, "| `%s` | %s | %s |", v.ID, strings.ReplaceAll(v.Claim, "~", `\~`), strings.Join(v.Backs, ", "))
-		for _, version := range versions {
-			fmt.Fprintf(&table, " %s |", cells[version+v.ID])
-		}
-		table.WriteString("\n")
-	}
+func checkMatrix(t *testing.T, tables string) {
 	page, err := os.ReadFile(matrixFile)
 	if err != nil {
 		t.Fatal(err)
 	}
 	intro, _, _ := strings.Cut(string(page), "| Vector |")
-	if want := intro + table.String(); *update {
+	if want := intro + tables; *update {
 		if err := os.WriteFile(matrixFile, []byte(want), 0o644); err != nil {
 			t.Fatal(err)
 		}
@@ -83,13 +105,19 @@ func checkMatrix(t *testing.T, versions []string, cells map[string]string) {
 }
 
 func TestEveryCapabilityHasAVector(t *testing.T) {
+	for _, a := range adapters {
+		t.Run(kindOf(a), func(t *testing.T) { compareClaims(t, a) })
+	}
+}
+
+func compareClaims(t *testing.T, a adapter.Adapter) {
 	var backed []string
-	for _, v := range Vectors() {
+	for _, v := range Vectors(kindOf(a)) {
 		backed = append(backed, v.Backs...)
 	}
 	var claimed []string
 	for session, prefix := range map[bool]string{false: "", true: "session "} {
-		c := claude.Adapter{}.Capabilities(session)
+		c := a.Capabilities(session)
 		for name, tier := range map[string]adapter.Tier{"registration": c.Tiers.Registration, "call": c.Tiers.Call, "turn": c.Tiers.Turn, "kill": c.Tiers.Kill} {
 			if tier == adapter.Delivered {
 				claimed = append(claimed, prefix+"tier:"+name)
@@ -117,7 +145,7 @@ func TestCitedVectorsExist(t *testing.T) {
 		content, err := os.ReadFile(file)
 		for _, match := range citation.FindAllStringSubmatch(string(content), -1) {
 			cited++
-			if !slices.ContainsFunc(Vectors(), func(v Vector) bool { ok, _ := path.Match(match[1], v.ID); return ok }) {
+			if !slices.ContainsFunc(append(Vectors("claude"), Vectors("codex")...), func(v Vector) bool { ok, _ := path.Match(match[1], v.ID); return ok }) {
 				t.Errorf("%s cites %s, which is no vector", file, match[1])
 			}
 		}
@@ -129,10 +157,13 @@ func TestCitedVectorsExist(t *testing.T) {
 }
 
 func TestVectorsFailOnAVendorThatDoesNothing(t *testing.T) {
-	target := Target{vendortest.Metaharness(t), install.Vendor{Command: []string{"/bin/true"}, Version: "2.1.240"}}
-	for _, v := range Vectors() {
-		if result := v.Run(t.Context(), target); result.Passed {
-			t.Errorf("%s passed", v.ID)
+	program := vendortest.Metaharness(t)
+	for _, a := range adapters {
+		target := Target{program, kindOf(a), install.Vendor{Command: []string{"/bin/true"}, Version: a.Capabilities(false).VersionsPinned[0]}}
+		for _, v := range Vectors(target.Kind) {
+			if result := v.Run(t.Context(), target); result.Passed {
+				t.Errorf("%s passed", v.ID)
+			}
 		}
 	}
 }
