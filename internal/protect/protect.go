@@ -52,7 +52,7 @@ func (p Project) Protect(ctx context.Context, req Request) error {
 	defer cancel()
 	offered, err := mcpgate.ListTools(listing, p.command(server))
 	if err != nil {
-		return refuse("server_unavailable", "%s did not list its tools: %v; check its command in %s", req.Server, err, server.Path)
+		return refuse("server_unavailable", "%s did not list its tools: %v (its entry is in %s)", req.Server, err, server.Path)
 	}
 	if unknown := missing(pr.Tools, offered); len(unknown) > 0 {
 		return refuse("unknown_tool", "%s has no tool %s; it lists %s", req.Server, text.List(unknown), cmp.Or(text.List(offered), "none"))

@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/metaharness/metaharness/internal/claudeconfig"
 	"github.com/metaharness/metaharness/internal/realpath"
 )
 
@@ -67,6 +69,20 @@ func TestWhatIsLostFailsClosedOrSaysSo(t *testing.T) {
 	p, _ := sample(t)
 	_ = os.Remove(p.places.State)
 	want(t, p, Drifted, "with no gate")
+}
+
+func TestTheEntrysPathFindsTheServer(t *testing.T) {
+	p, _ := sample(t)
+	bin := filepath.Join(p.places.Dir, "bin")
+	if err := errors.Join(os.Mkdir(bin, 0o700), os.WriteFile(filepath.Join(bin, "sh"), []byte("#!/bin/sh\necho own\n"), 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	for folders, want := range map[string]string{"${HOME}/none:${HOME}/bin:/bin": "own\n", "bin": "own\n", "${HOME}/none": ""} {
+		got, err := p.command(claudeconfig.MCPServer{Command: "sh", Env: map[string]string{"PATH": folders}}).Output()
+		if string(got) != want || errors.Is(err, exec.ErrNotFound) != (want == "") {
+			t.Errorf("PATH=%s gave %q and %v, want %q", folders, got, err, want)
+		}
+	}
 }
 
 func TestRefusalsAreNamed(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -97,7 +98,11 @@ func (p Project) command(server claudeconfig.MCPServer) *exec.Cmd {
 			return map[bool]string{true: fallback, false: whole}[hasFallback]
 		})
 	}
-	cmd := exec.Command(expand(server.Command))
+	program := expand(server.Command)
+	cmd := exec.Command(program)
+	if folders, own := server.Env["PATH"]; own && !strings.Contains(program, "/") {
+		cmd.Path, cmd.Err = p.lookPath(program, expand(folders))
+	}
 	for _, arg := range server.Args {
 		cmd.Args = append(cmd.Args, expand(arg))
 	}
@@ -106,6 +111,19 @@ func (p Project) command(server claudeconfig.MCPServer) *exec.Cmd {
 		cmd.Env = append(cmd.Env, name+"="+expand(value))
 	}
 	return cmd
+}
+
+// lookPath searches the PATH of the server's entry, as the vendor does. exec.Command searches ours.
+func (p Project) lookPath(program, folders string) (string, error) {
+	for _, folder := range filepath.SplitList(folders) {
+		if !filepath.IsAbs(folder) {
+			folder = filepath.Join(p.places.Dir, folder)
+		}
+		if path, err := exec.LookPath(filepath.Join(folder, program)); err == nil {
+			return path, nil
+		}
+	}
+	return program, &exec.Error{Name: program, Err: exec.ErrNotFound}
 }
 
 func missing(wanted, offered []string) []string {
