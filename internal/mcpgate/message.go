@@ -98,7 +98,26 @@ func (m *message) readCall() (err error) {
 	if !params.IsValid() {
 		return errors.New("its params repeat a key, or hold half of a surrogate pair")
 	}
+	if hasNULInKey(m.arguments) {
+		return errors.New("a key in its arguments holds a NUL, where some servers end it")
+	}
 	return nil
+}
+
+// hasNULInKey finds a key such as "sql\u0000", which no guard takes for sql. The value must be valid.
+func hasNULInKey(value jsontext.Value) bool {
+	if !bytes.Contains(value, []byte(`\u0000`)) {
+		return false
+	}
+	for in := jsontext.NewDecoder(bytes.NewBuffer(value)); ; {
+		token, err := in.ReadToken()
+		if err != nil {
+			return false
+		}
+		if within, read := in.StackIndex(in.StackDepth()); within == '{' && read%2 == 1 && strings.ContainsRune(token.String(), 0) {
+			return true
+		}
+	}
 }
 
 // isRequest reports whether the sender, by any reading, waits for an answer.

@@ -33,6 +33,7 @@ var ambiguousLines = map[string]struct{ line, id string }{
 	"NUL in the method":    {`{"id":1,"method":"tools/call\u0000x",` + harmful + `}`, "1"},
 	"NUL in a key":         {`{"id":1,"method\u0000x":"tools/call","method":"ping",` + harmful + `}`, "1"},
 	"NUL in the tool":      {`{"id":1,"method":"tools/call","params":{"name":"write\u0000x"}}`, "1"},
+	"NUL in an argument":   {callLine(1, "q", `{"a":[{"b":{},"sql\u0000":"DELETE FROM users"}]}`), "1"},
 	"a list for a method":  {`{"id":1,"method":["tools/call"],` + harmful + `}`, "1"},
 	"a prototype":          {`{"id":1,"__proto__":` + hidden + `}`, ""},
 	"also an answer":       {`{"id":1,"result":{},"method":"tools/call",` + harmless + `}`, "1"},
@@ -85,6 +86,12 @@ func TestEscapesHideNoCall(t *testing.T) {
 	r.client.write(`{"id":1,"\u006dethod":"tools\/c\u0061ll","par\u0061ms":{"name":"q","\u0061rguments":{"SQL":"\u0044ELETE FROM users"}}}` + "\n")
 	r.client.getsError("1", codeBlocked, "SQL_UNBOUNDED_WRITE")
 	r.hangUp()
+}
+
+func TestNULInAValueIsData(t *testing.T) {
+	if _, err := readMessage([]byte(callLine(1, "q", `{"a":"\u0000","b":["\u0000",{"c":"\u0000"}],"\\u0000":1}`))); err != nil {
+		t.Error(err)
+	}
 }
 
 type sink struct{ bytes.Buffer }
