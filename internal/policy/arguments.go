@@ -21,26 +21,48 @@ import (
 // arguments: at any depth, in any letter case, and each time that one comes.
 func (p *Policy) readArguments(s *guard.Scan, input []byte, resources []string) {
 	in := jsontext.NewDecoder(bytes.NewReader(input), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	var objects []splitCommand // one for each that is open
 	for {
 		token, err := in.ReadToken()
-		if errors.Is(err, io.EOF) {
+		switch kind, index := in.StackIndex(in.StackDepth()); {
+		case errors.Is(err, io.EOF):
 			return
-		}
-		if kind, index := in.StackIndex(in.StackDepth()); err == nil && kind == '{' && index%2 == 1 {
+		case err != nil:
+		case token.Kind() == '{':
+			objects = append(objects, splitCommand{})
+		case token.Kind() == '}':
+			if c := objects[len(objects)-1]; c.program != nil && c.args != nil {
+				shell.Argv(s, append(c.program, c.args...), p.commands(s))
+			}
+			objects = objects[:len(objects)-1]
+		case kind == '{' && index%2 == 1:
 			// Go's own decoder folds ſ to s and K to k.
 			name := strings.ToLower(strings.ToUpper(token.String()))
-			if next := in.PeekKind(); next == '"' || next == '[' {
-				if readings := p.readings(name, resources); len(readings) > 0 {
-					var value jsontext.Value
-					value, err = in.ReadValue()
-					p.readValue(s, value.Clone(), readings, resources)
-				}
+			readings, next := p.readings(name, resources), in.PeekKind()
+			if (next == '"' || next == '[') && (len(readings) > 0 || options.Among(name, "args arguments argv")) {
+				var value jsontext.Value
+				value, err = in.ReadValue()
+				objects[len(objects)-1].add(p.readValue(s, value.Clone(), readings, resources), readings)
 			}
 		}
 		if err != nil {
 			s.Report(guard.Unreadable, "", "its arguments are not valid JSON")
 			return
 		}
+	}
+}
+
+// A splitCommand is {"command":"git","args":["push"]}.
+type splitCommand struct{ program, args []string }
+
+func (c *splitCommand) add(texts []string, readings []reading) {
+	if len(texts) == 1 {
+		texts = strings.Fields(texts[0])
+	}
+	if len(readings) == 0 {
+		c.args = texts
+	} else if slices.Contains(readings, asCommand) || slices.Contains(readings, asShell) {
+		c.program = texts
 	}
 }
 
@@ -120,13 +142,12 @@ func wordsOf(name string) []string {
 }
 
 // readValue takes a string, or a list, which may be of commands or one's argv.
-func (p *Policy) readValue(s *guard.Scan, value jsontext.Value, readings []reading, resources []string) {
+func (p *Policy) readValue(s *guard.Scan, value jsontext.Value, readings []reading, resources []string) (texts []string) {
 	lenient := json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	items := []jsontext.Value{value}
 	if value.Kind() == '[' && json.Unmarshal(value, &items, lenient) != nil {
-		return // the caller reports it
+		return nil // the caller reports it
 	}
-	var texts []string
 	for _, item := range items {
 		var text string
 		if json.Unmarshal(item, &text, lenient) == nil {
@@ -153,6 +174,7 @@ func (p *Policy) readValue(s *guard.Scan, value jsontext.Value, readings []readi
 			}
 		}
 	}
+	return texts
 }
 
 // readCommand doesn't hold it against SQL that no shell could parse it.

@@ -257,6 +257,9 @@ func TestArguments(t *testing.T) {
 		BLOCK mcp:x/t {"command":"git push -f"}
 		BLOCK mcp:x/t {"command":"DELETE FROM t"}
 		BLOCK mcp:x/t {"cmd":["git","push","-f"]}
+		BLOCK mcp:x/t {"args":["push","-f"],"options":{},"command":"git"}
+		BLOCK mcp:x/t {"command":"sh","args":["-c","git push -f"]}
+		ALLOW mcp:x/t {"command":"git","args":["status"],"next":{"args":["push","-f"]}}
 		BLOCK mcp:x/t {"commands":["cd a","git push -f"]}
 		BLOCK mcp:x/t {"sql":"SELECT 1","sql":"DELETE FROM t"}
 		BLOCK mcp:x/t {"SQL":"DELETE FROM t"}
