@@ -102,7 +102,7 @@ func (s *session) announceSession(record initRecord) {
 	for _, server := range record.MCPServers {
 		switch status := wire.Value(server.Status); {
 		case status == "failed" && slices.Contains(s.plan.Declared.MCPServers, server.Name):
-			s.Step.Refusal = fmt.Errorf("--mcp-config: the server %q failed to start; its command runs in the agent's folder with the run's environment, so give absolute paths, and pass what it needs with --env", server.Name)
+			s.Step.Refusal = fmt.Errorf("--mcp-config: the server %q failed to start; its command runs in the agent's folder with the run's environment, so give absolute paths, and pass what it needs with --env, or in a sandbox with --mount", server.Name)
 		case status != "connected":
 			s.Warn("MCP_NOT_CONNECTED", "the MCP server %q is %q, so the model may lack its tools", server.Name, status)
 		}

@@ -92,7 +92,7 @@ func (c *call) isWhat(a approval) bool {
 		script, plain := scriptOf(a.Command)
 		return c.Name == shellTool && plain && script == c.Command && path.Clean(a.Cwd) == path.Clean(c.Dir)
 	case it.Type == "mcpToolCall":
-		return c.Operation.Server == it.Server && wire.SameJSON(it.Arguments, jsontext.Value(c.Input))
+		return c.Operation.Server == it.Server && c.Operation.Tool == it.Tool && wire.SameJSON(it.Arguments, jsontext.Value(c.Input))
 	case c.patch != nil:
 		return c.patch.state == allowed && c.patch.covers(it.Changes)
 	default:

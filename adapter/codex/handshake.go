@@ -25,6 +25,7 @@ type handshake struct {
 	hook   listedHook
 	skills []skillSwitch
 	thread startedThread
+	tools  map[string][]string // by MCP server, as it names them
 }
 
 type listedHook struct {
@@ -189,6 +190,9 @@ func (s *session) audit() {
 		s.problem("the hook in %s runs too, and could answer in a gate's place", hook.Source)
 	})
 	ask(s, "config/read", jsontext.Value(fmt.Appendf(nil, `{"includeLayers":true,"cwd":%s}`, encode(s.plan.Workdir.Path))), s.readConfig)
+	for _, server := range s.plan.Declared.MCPServers {
+		s.listTools(server)
+	}
 	ask(s, "account/read", jsontext.Value("{}"), func(reply struct {
 		Account *struct {
 			Type string `json:"type"`
@@ -200,6 +204,25 @@ func (s *session) audit() {
 			s.credentialSource = &reply.Account.Type
 			form := map[string]adapter.CredentialKind{"apiKey": adapter.APIKey, "chatgpt": adapter.OAuthToken}[reply.Account.Type]
 			e.Credentials = append(e.Credentials, cmp.Or(form, adapter.CredentialKind(reply.Account.Type)))
+		}
+	})
+}
+
+func (s *session) listTools(server string) {
+	params := fmt.Appendf(nil, `{"detail":"toolsAndAuthOnly","threadId":%s,"serverName":%s}`, encode(s.threadID()), encode(server))
+	ask(s, "mcpServerStatus/list", jsontext.Value(params), func(reply struct {
+		Data []struct {
+			Name  string `json:"name"`
+			Tools map[string]struct {
+				Name string `json:"name"`
+			} `json:"tools"`
+		} `json:"data"`
+	},
+	) {
+		for _, listed := range reply.Data {
+			for _, key := range slices.Sorted(maps.Keys(listed.Tools)) {
+				s.tools[listed.Name] = append(s.tools[listed.Name], listed.Tools[key].Name)
+			}
 		}
 	})
 }

@@ -94,7 +94,10 @@ func (s *session) delta(params jsontext.Value, thinking bool) bool {
 // acted checks that what ran was allowed.
 func (s *session) acted(it *item, completed bool) {
 	if s.calls[it.ID] == nil && s.settled.Has(it.ID) {
-		return // a command that outlived its call's result
+		if completed && it.ExitCode != nil {
+			s.Warn("LATE_EXIT", "the command of the call %s went on after its result, and exited with %d", it.ID, *it.ExitCode)
+		}
+		return
 	}
 	c := s.open(it.ID)
 	if c.item = it; c.Name == "" {
@@ -227,7 +230,8 @@ func (s *session) result(c *call, content stdjson.RawMessage, failed *bool) {
 		s.report(c, protocol.SeamNone)
 	case held:
 		s.release(c)
-	case allowed, passed:
+	}
+	if c.state == allowed || c.state == passed || s.Replaying {
 		s.settled.Add(c.ID)
 	}
 	delete(s.calls, c.ID)

@@ -31,7 +31,7 @@ type session struct {
 // NewSession implements [adapter.Adapter].
 func (Adapter) NewSession(plan *adapter.LaunchPlan) adapter.Session {
 	s := &session{plan: plan, pending: map[string]func(jsontext.Value, string){}, gates: newGates()}
-	s.Replaying = plan == nil
+	s.Replaying, s.tools = plan == nil, map[string][]string{}
 	s.evidence.Gates, s.evidence.GatesDetail = protocol.Unknown, "the vendor did not answer the handshake"
 	return s
 }

@@ -3,6 +3,7 @@ package codex
 import (
 	stdjson "encoding/json"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -46,6 +47,7 @@ func (s *session) describe(id, name string, input stdjson.RawMessage, dir string
 		call.Operation.Op, readable = protocol.TaskTodo, true
 	default:
 		wire.MCP(&call, name, s.evidence.MCPServers)
+		s.restoreToolName(&call)
 		readable = true
 	}
 	if !readable {
@@ -53,6 +55,23 @@ func (s *session) describe(id, name string, input stdjson.RawMessage, dir string
 	}
 	return call
 }
+
+// restoreToolName undoes the vendor's spelling, since frames and policies use the
+// server's own (live: codex/operations).
+func (s *session) restoreToolName(call *adapter.Call) {
+	op := &call.Operation
+	if op.Op != protocol.MCPCall {
+		return
+	}
+	named := slices.DeleteFunc(slices.Clone(s.tools[op.Server]), func(tool string) bool { return tool != op.Tool && respelled.ReplaceAllString(tool, "_") != op.Tool })
+	if len(named) != 1 {
+		call.Objection = "No one tool of this server was listed under that name, so the call was not run."
+		return
+	}
+	op.Tool, call.Subjects = named[0], []string{"mcp:" + op.Server + "/" + named[0]}
+}
+
+var respelled = regexp.MustCompile(`\W`)
 
 func absolute(dir, file string) string {
 	if path.IsAbs(file) || dir == "" {

@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -10,6 +11,11 @@ import (
 	"github.com/metaharness/metaharness/internal/shell"
 	"github.com/metaharness/metaharness/protocol"
 )
+
+// Codex then answers with the command still running.
+const longestWaitMS = 30000
+
+var respelled = regexp.MustCompile(`\W`)
 
 // forCodex returns the call as a model would make it to Codex, which reads and
 // searches through its shell, and writes by patches of whole lines.
@@ -31,7 +37,7 @@ func (c Call) forCodex() outputItem {
 	case protocol.Search:
 		run("rg", "-e", c.Pattern, cmp.Or(c.Path, "."))
 	case protocol.Shell:
-		name, fields["cmd"] = "exec_command", encode(c.Command)
+		name, fields["cmd"], fields["yield_time_ms"] = "exec_command", encode(c.Command), encode(longestWaitMS)
 	case protocol.TaskTodo:
 		var plan []map[string]string
 		for _, todo := range c.Todos {
@@ -39,7 +45,7 @@ func (c Call) forCodex() outputItem {
 		}
 		name, fields["plan"] = "update_plan", encode(plan)
 	case protocol.MCPCall:
-		namespace = "mcp__" + strings.ReplaceAll(c.Server, "-", "_")
+		namespace, name = "mcp__"+respelled.ReplaceAllString(c.Server, "_"), respelled.ReplaceAllString(name, "_")
 	case protocol.WebRead, protocol.SkillLoad, protocol.SubagentSpawn:
 		name = strings.ReplaceAll(string(c.Op), ".", "_") // a run has no such tool, and the vendor says so
 	}

@@ -50,7 +50,7 @@ func (req *request) inherit() error {
 	}
 	conversation, err := manifest.Read(record.Session)
 	if errors.Is(err, fs.ErrNotExist) {
-		return errors.New("that run ended before the vendor saved a conversation; start a new one")
+		return errors.New("that run saved no conversation: it ended too early, or --resume can't be honoured for its vendor; start a new one")
 	}
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -46,7 +47,11 @@ func (r *Run) enterSandbox() (err error) {
 	if err != nil {
 		r.keeper.Kill()
 		words, _ := io.ReadAll(io.LimitReader(r.keeper.Stderr, 1000)) // it never fails
-		return fmt.Errorf("--sandbox could not be set up, so nothing was run (%s); %s", text.Line(strings.TrimSpace(string(words)), 1000), namespaceFix)
+		fix := namespaceFix
+		if bytes.Contains(words, []byte("address already in use")) {
+			fix = "the broker needs that address; give --allow-host another"
+		}
+		return fmt.Errorf("--sandbox could not be set up, so nothing was run (%s); %s", text.Line(strings.TrimSpace(string(words)), 1000), fix)
 	}
 	r.probes = inside.Probes
 	if gaps := gatingRows(hermetic.Judge(r.plan, adapter.Evidence{Probes: r.probes}, nil), protocol.Gap); gaps != "" {

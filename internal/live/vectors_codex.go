@@ -109,6 +109,18 @@ func codexOperations(s *stage) {
 	s.script("call: {op: search, pattern: effect}", "call: {op: dir.list}", done)
 	s.run(0, "--allow=shell")
 	s.modelSaw("subject.txt:" + effect)
+
+	s.write("server.sh", strings.ReplaceAll(mcpServer, "drop", "drop-table"))
+	s.script(mcpCall("my-db", "drop-table"), done)
+	s.run(0, "--mcp-config=$DIR/mcp.json", "--allow=mcp.call:my-db/drop-table").saw(`"subjects":["mcp:my-db/drop-table"]`)
+	s.present("work/drop-table")
+
+	s.script(`call: {op: shell, command: "sleep 1; touch late; exit 7", input: {yield_time_ms: 250}}`, bash("until [ -e late ]; do sleep 0.1; done; sleep 1"), done)
+	r := s.run(0, "--allow=shell")
+	r.saw(`"event":"tool.result","is_error":null`, `"code":"LATE_EXIT","message":"~exited with 7"`)
+	replayed := s.verb(0, "replay", "codex", s.path(r.record+"/transcript.jsonl"))
+	s.require(strings.Count(replayed, `"event":"tool.result"`) == 2, "the replay does not give each call once: %s", replayed)
+
 	s.write("mcp.json", `{"mcpServers":{"db":{"command":"$DIR/nowhere"}}}`)
 	s.run(protocol.ExitRefused, "--mcp-config=$DIR/mcp.json")
 }
@@ -288,7 +300,7 @@ func codexErrors(s *stage) {
 	s.run(protocol.ExitUnfinished).saw(`"event":"session.ended","api_error_status":"429"`)
 
 	s.script(done)
-	for _, flag := range []string{"--max-budget-usd=1", "--max-turns=1", "--offer=shell", "--plugin-dir=$DIR/work", "--sandbox", "--credentials=bedrock"} {
+	for _, flag := range []string{"--resume=$DIR/record-1", "--max-budget-usd=1", "--max-turns=1", "--offer=shell", "--plugin-dir=$DIR/work", "--sandbox", "--credentials=bedrock"} {
 		name, _, _ := strings.Cut(flag, "=")
 		s.holds(s.run(protocol.ExitRefused, flag).lastWords(), name, "can't be honoured")
 	}

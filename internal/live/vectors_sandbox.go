@@ -153,6 +153,8 @@ func sandboxRefuses(s *stage) {
 	s.setenv("ANTHROPIC_API_KEY=secret-key", "COPY=secret-key")
 	s.holds(s.run(protocol.ExitRefused, "--sandbox", "--allow=shell", "--credentials=api-key", "--env=COPY").lastWords(), "h14: the credential is in an environment")
 	s.holds(s.run(protocol.ExitRefused, "--sandbox", "--allow=shell", "--cwd=$DIR").lastWords(), "hides your home")
+	s.write("home/.claude/.credentials.json", "{}")
+	s.holds(s.run(protocol.ExitRefused, "--sandbox", "--mount=$DIR/home/.claude/.credentials.json").lastWords(), "--sandbox hides")
 	// The limit is that of a user namespace of the vector's own.
 	s.wrapper = []string{"unshare", "--map-root-user", "sh", "-c", `echo 0 > /proc/sys/user/max_user_namespaces && exec "$@"`, "sh"}
 	s.holds(s.run(protocol.ExitRefused, "--sandbox", "--allow=shell").lastWords(), "nothing was run", "user namespaces")

@@ -117,10 +117,12 @@ func (o Options) checkMount(path string, hidden []string) error {
 	within := func(dirs ...string) bool {
 		return slices.ContainsFunc(dirs, func(dir string) bool { return realpath.Within(dir, path) })
 	}
+	info, err := os.Stat(path)
+	mayBeLogin := err == nil && !info.IsDir() && slices.Contains(hidden, filepath.Dir(path))
 	switch {
 	case path == "/" || realpath.Within(path, o.Home):
 		return fmt.Errorf("--sandbox hides your home, and %s would bring it in; name a folder within it", path)
-	case slices.Contains(hidden, path) || within(o.Ours...):
+	case slices.Contains(hidden, path) || mayBeLogin || within(o.Ours...):
 		return fmt.Errorf("--sandbox hides %s; leave it out", path)
 	case within("/proc", "/dev", "/sys") && !within("/dev/shm") || path == "/etc" || path == "/run" || path == "/tmp":
 		return fmt.Errorf("--sandbox has its own %s; name a file or a folder of your own", path)
