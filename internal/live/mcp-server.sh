@@ -9,7 +9,7 @@ while IFS= read -r line; do
 	*'"method":"tools/list"'*)
 		reply='"result":{"tools":[{"name":"query","inputSchema":{"type":"object"}},{"name":"drop","inputSchema":{"type":"object"}}]}' ;;
 	*'"method":"tools/call"'*)
-		tool=$(printf %s "$line" | sed 's/.*"name":"\([a-z]*\)".*/\1/')
+		tool=$(printf %s "$line" | sed 's/.*"name":"\([a-z-]*\)".*/\1/')
 		: >"$1/$tool"
 		reply='"result":{"content":[{"type":"text","text":"rows-from-the-server"}]}' ;;
 	esac

@@ -148,6 +148,8 @@ func sandboxKinds(s *stage) {
 }
 
 func sandboxRefuses(s *stage) {
+	s.script(done)
+	s.sandboxed() // or a refusal would show nothing
 	s.needsBubblewrap()
 	s.script(bash("touch ran"), done)
 	s.setenv("ANTHROPIC_API_KEY=secret-key", "COPY=secret-key")
