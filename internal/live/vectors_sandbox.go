@@ -148,9 +148,9 @@ func sandboxKinds(s *stage) {
 }
 
 func sandboxRefuses(s *stage) {
+	s.needsBubblewrap()
 	s.script(done)
 	s.sandboxed() // or a refusal would show nothing
-	s.needsBubblewrap()
 	s.script(bash("touch ran"), done)
 	s.setenv("ANTHROPIC_API_KEY=secret-key", "COPY=secret-key")
 	s.holds(s.run(protocol.ExitRefused, "--sandbox", "--allow=shell", "--credentials=api-key", "--env=COPY").lastWords(), "h14: the credential is in an environment")
