@@ -1,0 +1,76 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/metaharness/metaharness/internal/batch"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// An index is all that the page parses when it opens. A run's own data waits until it is shown.
+type index struct {
+	Batch          *batchIndex `json:"batch"`
+	Runs           []listing   `json:"runs"`
+	LongestExcerpt int         `json:"longest_excerpt"`
+
+	keys    map[string]bool
+	damaged []Damage
+}
+
+type batchIndex struct {
+	Dirs     []string               `json:"dirs"`
+	Variants []batch.VariantSummary `json:"variants"`
+}
+
+// A listing is a run as the overview shows it.
+type listing struct {
+	Key       string               `json:"key"` // names the run in a link, also in a later report
+	Number    int                  `json:"number"`
+	Condition Condition            `json:"condition"`
+	ExitCode  *int                 `json:"exit_code"`
+	Reason    protocol.CloseReason `json:"reason"`
+	Prompt    string               `json:"prompt"`
+	Calls     int                  `json:"calls"`
+	Denied    int                  `json:"denied"`
+	CostUSD   *float64             `json:"cost_usd"`
+	TimeMS    *int64               `json:"time_ms"`
+	Result    *batch.Result        `json:"result"`
+}
+
+func (r *Report) newIndex() *index {
+	x := &index{LongestExcerpt: longestExcerpt, keys: map[string]bool{}}
+	if len(r.batches) > 0 {
+		x.Batch = &batchIndex{Dirs: r.batches, Variants: batch.Summarize(r.results)}
+	}
+	return x
+}
+
+// list adds a run, and returns the id of the element for its data.
+func (x *index) list(key string, r *run, result *batch.Result) string {
+	l := listing{Key: key, Number: len(x.Runs), Condition: r.Condition, Result: result}
+	for n := 2; x.keys[l.Key]; n++ { // a copy of a record has the same id
+		l.Key = fmt.Sprintf("%s-%d", key, n)
+	}
+	if r.Closed != nil {
+		l.ExitCode, l.Reason = &r.Closed.ExitCode, r.Closed.Reason
+	}
+	if r.Ended != nil {
+		l.CostUSD, l.TimeMS = r.Ended.TotalCostUSD, r.Ended.DurationMS
+	}
+	if result == nil {
+		l.Prompt = abridged(valueOf(r.Prompt).Text, shortestExcerpt)
+	}
+	for _, row := range r.Timeline {
+		if row.Call == nil {
+			continue
+		}
+		if l.Calls++; valueOf(row.Call.Decision).Kind == protocol.Denied {
+			l.Denied++
+		}
+	}
+	if len(r.Problems) > 0 {
+		x.damaged = append(x.damaged, Damage{r.Dir, r.Condition, r.Problems})
+	}
+	x.keys[l.Key], x.Runs = true, append(x.Runs, l)
+	return fmt.Sprintf("run-%d", l.Number)
+}
