@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/metaharness/metaharness/internal/batch"
 	"github.com/metaharness/metaharness/internal/policy"
 	"github.com/metaharness/metaharness/internal/text"
 	"github.com/metaharness/metaharness/protocol"
@@ -12,14 +13,16 @@ import (
 
 func schemaCommand() *cobra.Command {
 	return alwaysJSON(&cobra.Command{
-		Use:       "schema event|command|frame|policy",
+		Use:       "schema event|command|frame|policy|suite",
 		Short:     "Print a JSON Schema",
-		ValidArgs: []string{"event", "command", "frame", "policy"},
+		ValidArgs: []string{"event", "command", "frame", "policy", "suite"},
 		Args:      exactly(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			schema, err := protocol.Schema(args[0])
 			if args[0] == "policy" {
 				schema, err = policy.Schema()
+			} else if args[0] == "suite" {
+				schema, err = batch.Schema(suiteVocabulary())
 			} else if err != nil {
 				err = fmt.Errorf("unknown schema %q; use %s", args[0], text.List(cmd.ValidArgs))
 			}

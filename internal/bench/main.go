@@ -32,6 +32,7 @@ var parts = map[string]func(*bench, context.Context) error{
 	"guard":    (*bench).guards,
 	"journal":  (*bench).journal,
 	"proxy":    (*bench).proxy,
+	"batch":    (*bench).batch,
 }
 
 type bench struct {

@@ -1,0 +1,164 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"github.com/metaharness/metaharness/internal/batch"
+	"github.com/metaharness/metaharness/internal/terminal"
+)
+
+type batchFlags struct {
+	batch.Options
+	junit       string
+	merge, json bool
+}
+
+func batchCommand() *cobra.Command {
+	f := &batchFlags{}
+	cmd := &cobra.Command{
+		Use:   "batch SUITE --out DIR",
+		Short: "Run a suite of tasks under several variants, and compare them",
+		Long: `Run a suite of tasks under several variants, and compare them.
+
+Started again on the same folder, it goes on where it was. The exit code is
+  0  every run was carried out with its floor intact, whatever the pass rate
+  1  some run was not
+  2  refused, or metaharness itself failed`,
+		Example: `  metaharness batch suite.yaml --out results --jobs 4 --repeat 3
+  metaharness batch suite.yaml --out results/1 --shard 1/8
+  metaharness batch --merge results/*`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if f.merge {
+				return f.showMerged(cmd.Flags(), args)
+			}
+			if err := cmp.Or(exactly(1)(cmd, args), f.validate(cmd.Flags())); err != nil {
+				return err
+			}
+			return f.run(cmd, args[0])
+		},
+	}
+	set := cmd.Flags()
+	set.SortFlags = false
+	set.StringVar(&f.Out, "out", "", "keep the records and results in `DIR`")
+	set.IntVar(&f.Jobs, "jobs", 1, "carry out `N` runs at a time")
+	set.IntVar(&f.Repeat, "repeat", 1, "run each task `N` times under each variant")
+	set.Var(&f.Shard, "shard", "carry out only part `I/N` of the runs, with I from 1")
+	set.Float64Var(&f.MaxBudgetUSD, "max-budget-usd", 0, "let all the runs in the folder cost `USD` together")
+	set.IntVar(&f.Retries, "retries", 5, "try a run again up to `N` times after a rate limit")
+	set.DurationVar(&f.Backoff, "backoff", 30*time.Second, "the first pause after a rate limit; it doubles, up to 10m")
+	set.BoolVar(&f.merge, "merge", false, "run nothing, and show the table of the folders that are named instead of a suite")
+	set.StringVar(&f.junit, "junit", "", "write the JUnit XML to `FILE` too")
+	set.BoolVar(&f.json, "json", false, "print the table as JSON")
+	return cmd
+}
+
+func suiteVocabulary() batch.Vocabulary {
+	return batch.Vocabulary{Kinds: kinds(), Flags: func() *pflag.FlagSet {
+		set := pflag.NewFlagSet("run", pflag.ContinueOnError)
+		new(runFlags).register(set)
+		return set
+	}}
+}
+
+func (f *batchFlags) validate(set *pflag.FlagSet) error {
+	switch {
+	case f.Out == "":
+		return errors.New("--out is missing; name a folder for the records and results")
+	case f.Jobs < 1 || f.Repeat < 1 || f.Repeat > 100_000:
+		return errors.New("--jobs and --repeat take a number from 1, and --repeat at most 100000")
+	case f.Retries < 0 || f.Backoff <= 0:
+		return errors.New("--retries takes a number from 0, and --backoff a duration such as 30s")
+	case set.Changed("max-budget-usd") && (!(f.MaxBudgetUSD > 0) || math.IsInf(f.MaxBudgetUSD, 0)):
+		return errors.New("--max-budget-usd must be a positive amount, such as 2.50")
+	}
+	return nil
+}
+
+func (f *batchFlags) run(cmd *cobra.Command, path string) error {
+	if batch.Holds(path) {
+		return fmt.Errorf("%s is the folder of a batch; name its suite, or add --merge to see its table", path)
+	}
+	suite, err := batch.Load(path, suiteVocabulary())
+	if err != nil {
+		return err
+	}
+	ctx, stop := untilSignalled(cmd)
+	defer stop()
+	b, err := batch.Open(ctx, suite, f.Options)
+	if err != nil {
+		return err
+	}
+	defer b.Close()
+	pending, all := b.Pending()
+	progress := batch.NewProgress(os.Stderr, barWidth(), pending, all)
+	results, err := b.Run(ctx, progress)
+	progress.Close()
+	if err != nil {
+		return err
+	}
+	if ctx.Err() != nil {
+		complain("stopped; the same command goes on from here")
+	}
+	return f.show(results, nil)
+}
+
+func barWidth() func() int {
+	if !terminal.Is(os.Stderr) || os.Getenv("TERM") == "dumb" {
+		return nil
+	}
+	return func() int {
+		width, _, _ := term.GetSize(int(os.Stderr.Fd())) // zero when it is not known
+		return cmp.Or(max(width, 0), 80)
+	}
+}
+
+func (f *batchFlags) showMerged(set *pflag.FlagSet, dirs []string) (err error) {
+	if len(dirs) == 0 {
+		return errors.New("--merge needs the folders of a batch or its shards")
+	}
+	set.Visit(func(flag *pflag.Flag) {
+		if flag.Name != "merge" && flag.Name != "junit" && flag.Name != "json" {
+			err = fmt.Errorf("--merge runs nothing and only reads its folders; drop --%s", flag.Name)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	results, err := batch.Read(dirs...)
+	if err != nil {
+		return err
+	}
+	return f.show(results, batch.CheckShards(dirs...))
+}
+
+func (f *batchFlags) show(results []batch.Result, missingShard error) (err error) {
+	whole := batch.Whole(results) && missingShard == nil
+	if f.json {
+		err = printJSON(os.Stdout, struct {
+			Format   string                 `json:"format"`
+			Whole    bool                   `json:"whole"`
+			Variants []batch.VariantSummary `json:"variants"`
+		}{"metaharness.summary/1", whole, batch.Summarize(results)})
+	} else {
+		err = batch.PrintTable(os.Stdout, results)
+	}
+	if err == nil && f.junit != "" {
+		err = batch.WriteJUnit(f.junit, results)
+	}
+	if missingShard != nil {
+		complain(missingShard.Error())
+	}
+	if err == nil && !whole {
+		return checkFailed
+	}
+	return err
+}

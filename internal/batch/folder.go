@@ -1,0 +1,135 @@
+package batch
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/renameio/v2"
+)
+
+const (
+	labelFormat = "metaharness.batch/1"
+
+	labelName = "batch.json"
+	lockName  = "batch.lock"
+	junitName = "junit.xml"
+	runsName  = "runs"
+)
+
+// A label says which part of a suite a folder is for.
+type label struct {
+	Format string `json:"format"`
+	Shard  Shard  `json:"shard,omitzero"`
+}
+
+func readLabel(dir string) (l label, err error) {
+	err = readTagged(filepath.Join(dir, labelName), labelFormat, &l)
+	return l, err
+}
+
+// claim makes the folder or takes it over, and returns its lock.
+func claim(dir string, shard Shard) (_ *os.File, err error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("--out: %w", err)
+	}
+	there, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, fmt.Errorf("--out: %w", err)
+	}
+	if len(there) > 0 && !slices.ContainsFunc(there, func(e fs.DirEntry) bool { return e.Name() == lockName || e.Name() == labelName }) {
+		return nil, fmt.Errorf("--out %s holds other files; name a new folder, or that of the batch to go on with", dir)
+	}
+	lock, err := os.OpenFile(filepath.Join(dir, lockName), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("--out: %w", err)
+	}
+	defer func() {
+		if err != nil {
+			_ = lock.Close() // nothing was written
+		}
+	}()
+	if err := tryLock(lock); errors.Is(err, syscall.EWOULDBLOCK) {
+		return nil, fmt.Errorf("another batch is running in %s; wait for it, or name another --out folder", dir)
+	} else if err != nil {
+		return nil, fmt.Errorf("--out %s can't be locked: %w; use a file system that has flock", dir, err)
+	}
+	earlier, err := readLabel(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = writeJSON(filepath.Join(dir, labelName), label{labelFormat, shard})
+	case err == nil && earlier.Shard != shard:
+		err = fmt.Errorf("--out %s was begun with --shard %s; give each shard a folder of its own", dir, cmp.Or(earlier.Shard.String(), "left out"))
+	}
+	return lock, err
+}
+
+func tryLock(f *os.File) error { return syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) }
+
+// runFolders lists those of every run that was ever begun in dir.
+func runFolders(dir string) ([]string, error) {
+	return fs.Glob(os.DirFS(dir), runsName+"/*/*-*-*")
+}
+
+func readTagged(path, format string, into any) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	var tag struct {
+		Format string `json:"format"`
+	}
+	if json.Unmarshal(data, &tag) == nil && tag.Format != format {
+		return fmt.Errorf("%s has the format %q, and this release reads %s", path, tag.Format, format)
+	}
+	if err := json.Unmarshal(data, into); err != nil {
+		return fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	return nil
+}
+
+func writeJSON(path string, v any) error {
+	return replaceFile(path, func(w io.Writer) error { return writeLine(w, v) })
+}
+
+func writeLine(w io.Writer, v any) error {
+	line, err := json.Marshal(v, jsontext.AllowInvalidUTF8(true))
+	if err == nil {
+		_, err = w.Write(append(line, '\n'))
+	}
+	return err
+}
+
+// replaceFile leaves the old file or the whole of the new one, whatever happens.
+func replaceFile(path string, write func(io.Writer) error) error {
+	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o600))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = pending.Cleanup() }() // it does nothing after the replacement
+	buffered := bufio.NewWriter(pending)
+	if err := errors.Join(write(buffered), buffered.Flush()); err != nil {
+		return fmt.Errorf("writing %s: %w", path, err)
+	}
+	return pending.CloseAtomicallyReplace()
+}
+
+func writeResults(dir string, results []Result) error {
+	return replaceFile(filepath.Join(dir, resultsName), func(w io.Writer) error {
+		for _, r := range results {
+			if err := writeLine(w, r); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

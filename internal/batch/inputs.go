@@ -1,0 +1,127 @@
+package batch
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/metaharness/metaharness/internal/realpath"
+	"github.com/metaharness/metaharness/internal/textfile"
+)
+
+// A sight is a folder that an agent is given, as it is or at a commit.
+type sight struct {
+	dir    string
+	commit commit
+}
+
+// lookUp checks a path that a key names, and returns what stands for its content.
+func (p planner) lookUp(ctx context.Context, j *job, s settings, key, written string) (content string, err error) {
+	path := p.path(written)
+	if key == "vendor-bin" && !strings.Contains(written, "/") {
+		if found, err := exec.LookPath(written); err == nil {
+			path = found
+		}
+	}
+	info, err := os.Stat(path)
+	if err == nil {
+		path, err = realpath.Abs(path)
+	}
+	if err != nil {
+		return "", s[key].errorf("%s %v, which starts from the suite's folder", key, textfile.Explain(written, err))
+	}
+	switch {
+	case !info.IsDir() && (key == "workspace" || key == "hidden"):
+		return "", s[key].errorf("%s %s: not a folder; check the path", key, written)
+	case key == "workspace" && s.has("ref"):
+		asked := [2]string{path, s.text("ref")}
+		if j.commit = p.commits[asked]; j.commit.id == "" {
+			if j.commit, err = findCommit(ctx, path, s.text("ref")); err != nil {
+				return "", s["ref"].errorf("%v", err)
+			}
+		}
+		p.commits[asked], p.visible[sight{path, j.commit}] = j.commit, true
+		return j.commit.id, nil
+	case key == "add-dir" || key == "mount" || key == "cwd":
+		p.visible[sight{dir: path}] = true
+		return "", nil // places to work in, which the runs themselves may change
+	case realpath.Within(path, p.out):
+		return "", s[key].errorf("%s %s holds the --out folder, so runs would see each other's records; put that elsewhere", key, written)
+	case key == "hidden":
+		p.hidden[path] = s[key]
+	case info.IsDir():
+		p.visible[sight{dir: path}] = true
+	}
+	if p.contents[path] == "" {
+		if p.contents[path], err = digestTree(path); err != nil {
+			return "", s[key].errorf("%s: %v", key, err)
+		}
+	}
+	return p.contents[path], nil
+}
+
+// checkHidden refuses hidden files that some agent would be given.
+func (p planner) checkHidden(ctx context.Context) error {
+	sights := map[string][]sight{}
+	for seen := range p.visible {
+		sights[seen.dir] = append(sights[seen.dir], seen)
+	}
+	for _, hidden := range slices.Sorted(maps.Keys(p.hidden)) {
+		for dir := hidden; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			for _, seen := range sights[dir] {
+				if seen.commit.id == "" || seen.commit.holds(ctx, hidden) {
+					return p.hidden[hidden].errorf("the hidden files are inside %s, which an agent is given; move them out of it", dir)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// digestTree covers a file, or a folder's names, contents, links and
+// executable bits. It leaves out .git, which changes with every fetch.
+func digestTree(root string) (string, error) {
+	digest := sha256.New()
+	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return skipUnreadable(path == root, err)
+		}
+		if entry.Name() == ".git" && entry.IsDir() {
+			return fs.SkipDir
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		target, _ := os.Readlink(path) // empty for what is no link
+		fmt.Fprintf(digest, "%q %v %q\n", path[len(root):], info.Mode()&(fs.ModeType|0o100), target)
+		if !info.Mode().IsRegular() {
+			return nil
+		}
+		f, err := os.Open(path)
+		if err != nil {
+			return skipUnreadable(path == root, err)
+		}
+		defer f.Close()
+		fmt.Fprintln(digest, info.Size())
+		_, err = io.Copy(digest, f)
+		return err
+	})
+	return fmt.Sprintf("%x", digest.Sum(nil)), err
+}
+
+// skipUnreadable leaves out what a run's own copy of a workspace does.
+func skipUnreadable(isRoot bool, err error) error {
+	if os.IsPermission(err) && !isRoot {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,144 @@
+package batch
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/internal/record"
+	"github.com/metaharness/metaharness/internal/textfile"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// An outcome is what a run's record says. Nothing else is consulted, so a
+// record found after a kill is judged as it would have been at once.
+type outcome struct {
+	exists bool
+	closed *protocol.StreamClosed // nil unless the record was sealed
+	ended  protocol.SessionEnded
+
+	seconds    float64
+	denials    int
+	usedModel  bool
+	apiTrouble string // what the API last did, unless it has answered since
+	resets     time.Time
+}
+
+func readOutcome(dir string) (o outcome) {
+	events, err := os.Open(filepath.Join(dir, record.Events))
+	if err != nil {
+		return o
+	}
+	defer events.Close()
+	o.exists = true
+	for lines := textfile.NewLines(events, 1<<30); ; {
+		line, err := lines.Next()
+		if err != nil {
+			break
+		}
+		var event protocol.Event
+		if event.UnmarshalJSON(line) == nil {
+			o.note(event.Payload)
+		}
+	}
+	first, errFirst := os.Stat(filepath.Join(dir, record.Plan))
+	last, errLast := os.Stat(filepath.Join(dir, record.ManifestName))
+	if errFirst != nil || errLast != nil {
+		o.closed = nil
+		return o
+	}
+	o.seconds = max(last.ModTime().Sub(first.ModTime()).Round(time.Millisecond).Seconds(), 0)
+	return o
+}
+
+func (o *outcome) note(payload protocol.EventPayload) {
+	switch p := payload.(type) {
+	case *protocol.ToolDecided:
+		if p.Decision.Kind == protocol.Denied {
+			o.denials++
+		}
+	case *protocol.Usage:
+		o.usedModel, o.apiTrouble = true, ""
+	case *protocol.Warning:
+		if p.Code == "API_RETRY" || p.Code == "API_ERROR" {
+			o.apiTrouble = p.Message
+		}
+	case *protocol.AuthExpired:
+		o.apiTrouble = cmp.Or(p.Detail, "the credential was refused")
+	case *protocol.RateLimit:
+		if value(p.Info.Status) == "rejected" && p.Info.ResetsAt != nil {
+			o.resets = time.Unix(*p.Info.ResetsAt, 0)
+		}
+	case *protocol.SessionEnded:
+		o.ended = *p
+	case *protocol.StreamClosed:
+		o.closed = p
+	}
+}
+
+func value[T any](p *T) (v T) {
+	if p != nil {
+		return *p
+	}
+	return v
+}
+
+// status judges a sealed record. Passed and Failed say only whether the agent
+// finished; a check has the last word on those. ration is the part of the
+// batch's budget that stood in for the run's own limit, if any did.
+func (o outcome) status(ration float64) (Status, string) {
+	code, reason, detail := o.closed.ExitCode, o.closed.Reason, value(o.closed.Detail)
+	switch {
+	case code == protocol.ExitRefused:
+		return Errored, detail
+	case code == protocol.ExitGap:
+		return FloorBroken, detail
+	case reason == protocol.Killed:
+		return NotRun, detail
+	case reason == protocol.Errored && (o.apiTrouble != "" || o.ended.APIErrorStatus != nil):
+		return APIFailed, detail
+	case reason == protocol.Budget && o.apiTrouble != "":
+		return APIFailed, detail + ", while " + o.apiTrouble
+	case reason == protocol.Budget && ration > 0 && value(o.ended.TotalCostUSD) >= ration:
+		return NotRun, "the run used up its share of the batch's --max-budget-usd"
+	case reason == protocol.Errored && (code == protocol.ExitUnknown || value(o.ended.IsError)):
+		return Errored, detail
+	case reason == protocol.Budget && !o.usedModel:
+		return Errored, detail + ", before the model had answered"
+	case o.closed.Floor == nil || o.closed.Floor.Verdict != protocol.OK:
+		return FloorBroken, cmp.Or(detail, "the floor is not known to hold")
+	case code != protocol.ExitOK:
+		return Failed, detail
+	}
+	return Passed, ""
+}
+
+// rateLimited reports whether a failed API asked us to come back later.
+func (o outcome) rateLimited() bool {
+	busy := []string{"429", "503", "529"}
+	if o.ended.APIErrorStatus != nil {
+		return slices.Contains(busy, *o.ended.APIErrorStatus)
+	}
+	return !o.resets.IsZero() || slices.ContainsFunc(strings.Fields(o.apiTrouble), func(word string) bool { return slices.Contains(busy, word) })
+}
+
+// workdir says where the agent of a record worked, and what that was a copy of.
+func workdir(dir string) (path, source string, err error) {
+	var plan struct {
+		Workdir struct {
+			Path   string `json:"path"`
+			Source string `json:"source"`
+		} `json:"workdir"`
+	}
+	data, err := os.ReadFile(filepath.Join(dir, record.Plan))
+	if err == nil {
+		err = json.Unmarshal(data, &plan, jsontext.AllowInvalidUTF8(true))
+	}
+	return plan.Workdir.Path, plan.Workdir.Source, err
+}

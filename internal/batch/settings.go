@@ -1,0 +1,182 @@
+package batch
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/internal/yamldoc"
+)
+
+const defaultCommandTimeout = 10 * time.Minute
+
+// A Vocabulary is what `run` takes, and so what a suite may say.
+type Vocabulary struct {
+	Kinds []string
+	Flags func() *pflag.FlagSet // a new set each time
+}
+
+// keys returns the flags of `run` that a suite may set, and the suite's own keys in the same form.
+func (v Vocabulary) keys() *pflag.FlagSet {
+	keys := pflag.NewFlagSet("", pflag.ContinueOnError)
+	keys.String("kind", "", "the vendor, by default claude")
+	keys.String("ref", "", "take the workspace as it is at this git branch, tag or commit")
+	keys.String("setup", "", "a shell command that prepares the workspace")
+	keys.Duration("setup-timeout", 0, "the time limit of setup, by default 10m")
+	keys.String("hidden", "", "lay the files in `DIR` over the finished workspace, before the check")
+	keys.String("check", "", "a shell command that exits 0 in the finished workspace if the task was done")
+	keys.Duration("check-timeout", 0, "the time limit of check, by default 10m")
+	v.Flags().VisitAll(func(flag *pflag.Flag) {
+		if !isBatchs(flag.Name) {
+			keys.AddFlag(flag)
+		}
+	})
+	return keys
+}
+
+// isBatchs reports whether only the batch may set a flag.
+func isBatchs(flag string) bool {
+	return slices.Contains([]string{"retain-dir", "output", "json", "dry-run"}, flag)
+}
+
+func isList(flag *pflag.Flag) bool {
+	_, is := flag.Value.(pflag.SliceValue)
+	return is
+}
+
+// A place is where something was written.
+type place struct {
+	file string
+	line int // of a file whose lines are read one by one
+	node yamldoc.Node
+}
+
+func (p place) at(node yamldoc.Node) place { return place{p.file, p.line, node} }
+
+func (p place) errorf(format string, args ...any) error {
+	p.node.Fail(format, args...)
+	return p.err()
+}
+
+// err returns the first error in the place's document.
+func (p place) err() error {
+	if p.node.Err() == nil {
+		return nil
+	}
+	message := p.node.Err().Error()
+	if rest, ok := strings.CutPrefix(message, "line 1,"); ok && p.line > 0 {
+		message = fmt.Sprintf("line %d,%s", p.line, rest)
+	}
+	return fmt.Errorf("%s: %s", p.file, message)
+}
+
+// A setting is one key's value.
+type setting struct {
+	place
+	values []string // nil takes back what an earlier layer gave
+	isFlag bool     // of `run`
+	isPath bool
+}
+
+// settings are one layer of a suite, or all the layers of one run.
+type settings map[string]setting
+
+func (s settings) text(key string) string { return strings.Join(s[key].values, ",") }
+func (s settings) has(key string) bool    { return s[key].values != nil }
+
+func (s settings) timeout(key string) time.Duration {
+	if limit, err := time.ParseDuration(s.text(key)); err == nil {
+		return limit
+	}
+	return defaultCommandTimeout
+}
+
+func merge(layers ...settings) settings {
+	all := settings{}
+	for _, layer := range layers {
+		if layer.has("prompt") || layer.has("prompt-file") {
+			delete(all, "prompt")
+			delete(all, "prompt-file")
+		}
+		maps.Copy(all, layer)
+	}
+	maps.DeleteFunc(all, func(_ string, s setting) bool { return s.values == nil })
+	return all
+}
+
+// A keyReader reads settings by the rules of the flags themselves.
+type keyReader struct {
+	kinds      []string
+	keys, runs *pflag.FlagSet
+}
+
+func (r keyReader) layer(p place) settings {
+	layer := settings{}
+	p.node.Each(func(key, value yamldoc.Node) { r.read(layer, key, p.at(value)) })
+	return layer
+}
+
+func (r keyReader) read(layer settings, key yamldoc.Node, p place) {
+	name, n := key.String(), p.node
+	flag := r.keys.Lookup(name)
+	if flag == nil {
+		key.Fail("%s", r.explainUnknown(name))
+		return
+	}
+	holds, _ := pflag.UnquoteUsage(flag)
+	s := setting{place: p, isFlag: r.runs.Lookup(name) != nil, isPath: holds == "FILE" || holds == "DIR" || holds == "PATH"}
+	switch {
+	case n.IsNull():
+	case n.IsList() && isList(flag):
+		s.values = yamldoc.List(n, func(item yamldoc.Node) string { return r.value(flag, item) })
+	default:
+		s.values = []string{r.value(flag, n)}
+	}
+	layer[name] = s
+}
+
+func (r keyReader) explainUnknown(name string) string {
+	if isBatchs(name) {
+		return fmt.Sprintf("the batch itself sets %s; leave it out", name)
+	}
+	if meant := strings.ReplaceAll(strings.ToLower(strings.Trim(name, "- ")), "_", "-"); r.keys.Lookup(meant) != nil {
+		return fmt.Sprintf("unknown key %q; write %s", name, meant)
+	}
+	return fmt.Sprintf("unknown key %q; use kind, ref, setup, setup-timeout, hidden, check, check-timeout, or a flag that `metaharness run --help` lists", name)
+}
+
+func (r keyReader) value(flag *pflag.Flag, n yamldoc.Node) string {
+	name, value, kind := flag.Name, n.String(), flag.Value.Type()
+	switch {
+	case strings.TrimSpace(value) == "":
+		n.Fail("%s is empty; give it a value, or leave it out", name)
+	case strings.ContainsRune(value, 0):
+		n.Fail("%s holds a NUL character; take it out", name)
+	case kind == "bool":
+		return fmt.Sprint(n.Bool())
+	case kind == "duration":
+		if n.Duration() == 0 && name != "timeout" {
+			n.Fail("%s must be more than zero; leave it out for the default", name)
+		}
+	case name == "hermetic" && strings.EqualFold(value, "true"):
+		return "on"
+	case name == "hermetic" && strings.EqualFold(value, "false"):
+		return "off"
+	case name == "kind" && !slices.Contains(r.kinds, value):
+		n.Fail("unknown kind %q; use %s", value, text.List(r.kinds))
+	case name == "decisions" && value == "ask":
+		n.Fail("nobody answers calls in a batch; use frame or observe")
+	case name == "prompt-file" && value == "-":
+		n.Fail("a batch has no stdin for its runs; name a file")
+	case kind == "int":
+		n.Int(1, 1<<30)
+	case kind == "float64" && flag.Value.Set(value) != nil:
+		n.Fail("want a number here, such as 2.50")
+	}
+	return value
+}

@@ -1,0 +1,157 @@
+package batch
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/internal/realpath"
+	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/internal/textfile"
+	"github.com/metaharness/metaharness/internal/yamldoc"
+)
+
+// SuiteFormat tags a suite. One without a tag has this format.
+const SuiteFormat = "metaharness.suite/1"
+
+// A Suite is tasks, and the variants under which each is run.
+type Suite struct {
+	dir      string // what its relative paths start from
+	defaults settings
+	variants []*entry
+	tasks    []*entry
+}
+
+// An entry is a task or a variant.
+type entry struct {
+	place
+	name     string
+	settings settings
+}
+
+type suiteReader struct {
+	keyReader
+	*Suite
+	ids map[string]bool
+}
+
+// Load reads a suite and its files of tasks.
+func Load(path string, vocabulary Vocabulary) (*Suite, error) {
+	data, err := textfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	root, err := yamldoc.Parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	r := suiteReader{keyReader{vocabulary.Kinds, vocabulary.keys(), vocabulary.Flags()}, &Suite{}, map[string]bool{}}
+	if r.dir, err = realpath.Abs(filepath.Dir(path)); err != nil {
+		return nil, err
+	}
+	top := place{file: path, node: root}
+	var tasks []yamldoc.Node
+	root.Read("a suite", yamldoc.Fields{
+		"format": func(n yamldoc.Node) {
+			if n.String() != SuiteFormat {
+				n.Fail("this release reads the format %s, not %q; correct it, or upgrade metaharness", SuiteFormat, n.String())
+			}
+		},
+		"defaults": func(n yamldoc.Node) { r.defaults = r.layer(top.at(n)) },
+		"variants": func(n yamldoc.Node) {
+			n.Each(func(name, value yamldoc.Node) {
+				r.variants = append(r.variants, &entry{top.at(name), readName(name), r.layer(top.at(value))})
+			})
+		},
+		"tasks": func(n yamldoc.Node) {
+			if tasks = []yamldoc.Node{n}; n.IsList() || n.IsNull() {
+				tasks = yamldoc.List(n, func(item yamldoc.Node) yamldoc.Node { return item })
+			} else if n.IsMap() {
+				n.Fail("want a list of tasks here, each beginning with `- id:`, or the name of a JSON Lines file")
+			}
+		},
+	})
+	for _, item := range tasks {
+		if item.IsMap() {
+			r.readTask(top.at(item))
+		} else if err := r.readTaskFile(top.at(item)); err != nil {
+			return nil, err
+		}
+	}
+	if len(r.tasks) == 0 {
+		root.Fail("the suite has no tasks; list some under `tasks`")
+	}
+	if len(r.variants) == 0 {
+		r.variants = []*entry{{place: top, name: "default"}}
+	}
+	return r.Suite, top.err()
+}
+
+func (s *Suite) path(written string) string {
+	if filepath.IsAbs(written) {
+		return written
+	}
+	return filepath.Join(s.dir, written)
+}
+
+func readName(n yamldoc.Node) string {
+	name := n.String()
+	if name == "" || name != strings.TrimSpace(name) || len(name) > 200 || strings.ContainsFunc(name, unicode.IsControl) {
+		n.Fail("want a name here: one line of at most 200 bytes, with no space around it")
+	}
+	return name
+}
+
+func (r suiteReader) readTask(p place) {
+	task := &entry{place: p, settings: settings{}}
+	p.node.Each(func(key, value yamldoc.Node) {
+		if key.String() != "id" {
+			r.read(task.settings, key, p.at(value))
+			return
+		}
+		if task.name = readName(value); r.ids[task.name] {
+			value.Fail("an earlier task has the id %q too; give each its own", task.name)
+		}
+		r.ids[task.name] = true
+	})
+	if task.name == "" {
+		p.node.Fail("the task has no id; give it one, which its results will go by")
+	}
+	r.tasks = append(r.tasks, task)
+}
+
+func (r suiteReader) readTaskFile(named place) error {
+	name := named.node.String()
+	if err := named.err(); err != nil {
+		return err
+	}
+	data, err := os.ReadFile(r.path(name))
+	if err != nil {
+		return named.errorf("want a task, or a JSON Lines file of them: %v", textfile.Explain(name, err))
+	}
+	if data, err = text.Decode(data); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	p := place{file: name}
+	for line := range bytes.Lines(data) {
+		p.line++
+		if line = bytes.TrimRight(line, " \t\r\n"); len(line) == 0 {
+			continue
+		}
+		if value := jsontext.Value(line); value.Kind() != '{' || !value.IsValid(jsontext.AllowDuplicateNames(true)) {
+			return fmt.Errorf("%s: line %d: not a JSON object; write each task as one, on a line of its own", name, p.line)
+		}
+		if p.node, err = yamldoc.Parse(line); err != nil {
+			return fmt.Errorf("%s: line %d: %w", name, p.line, err)
+		}
+		if r.readTask(p); p.err() != nil {
+			return p.err()
+		}
+	}
+	return nil
+}
