@@ -63,7 +63,7 @@ func effectiveSize(shares []float64, runs int) float64 {
 
 // studentT is the 97.5th percentile, by its series in 1/freedom.
 func studentT(freedom float64) float64 {
-	return z95 + 2.37227/freedom + 2.82250/math.Pow(freedom, 2) + 2.55585/math.Pow(freedom, 3) + 1.58953/math.Pow(freedom, 4)
+	return z95 + (2.37227+(2.82250+(2.55585+1.58953/freedom)/freedom)/freedom)/freedom
 }
 
 func wilson(rate, size float64) (low, high float64) {

@@ -43,11 +43,11 @@ func (f fixture) awaitDeath(pidFile string) {
 func TestKilledAtAnyInstant(t *testing.T) {
 	t.Parallel()
 	const tasks = 12
-	suite := "defaults: {setup: touch set-up, prompt: touch done, check: mv done checked}\ntasks:\n"
+	suite := []byte("defaults: {setup: touch set-up, prompt: touch done, check: mv done checked}\ntasks:\n")
 	for i := range tasks {
-		suite += fmt.Sprintf("  - id: t%d\n", i)
+		suite = fmt.Appendf(suite, "  - id: t%d\n", i)
 	}
-	f := newFixture(t, suite)
+	f := newFixture(t, string(suite))
 	for round := range 25 {
 		deadline := time.Now().Add(time.Duration(round) * 9 * time.Millisecond)
 		f.killWhen("the instant", func() bool { return time.Now().After(deadline) })

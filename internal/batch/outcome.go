@@ -53,7 +53,7 @@ func readOutcome(dir string) (o outcome) {
 		o.closed = nil
 		return o
 	}
-	o.seconds = max(last.ModTime().Sub(first.ModTime()).Round(time.Millisecond).Seconds(), 0)
+	o.seconds = float64(max(last.ModTime().Sub(first.ModTime()).Milliseconds(), 0)) / 1000
 	return o
 }
 

@@ -43,14 +43,14 @@ func (s Status) final() bool { return s.Judged() || s == FloorBroken }
 
 // A Key names a run within a suite.
 type Key struct {
-	Task    string `json:"task"`
-	Variant string `json:"variant"`
-	Repeat  int    `json:"repeat"` // from 1
+	Task    string `json:"task,omitzero"`
+	Variant string `json:"variant,omitzero"`
+	Repeat  int    `json:"repeat,omitzero"` // from 1
 }
 
 // A Result is one line of results.jsonl. What nobody reported is nil.
 type Result struct {
-	Format string `json:"format"`
+	Format string `json:"format,omitzero"`
 	Key
 	Status Status `json:"status"`
 	Detail string `json:"detail"` // why, unless it plainly passed; it may quote a model or a tool
@@ -69,6 +69,6 @@ type Result struct {
 	Record   string `json:"record"`
 	CheckLog string `json:"check_log"`
 
-	Digest string    `json:"digest"` // of all that defines the run
+	Digest string    `json:"digest,omitzero"` // of all that defines the run
 	Ended  time.Time `json:"ended,omitzero"`
 }

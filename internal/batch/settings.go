@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -131,6 +132,8 @@ func (r keyReader) read(layer settings, key yamldoc.Node, p place) {
 	holds, _ := pflag.UnquoteUsage(flag)
 	s := setting{place: p, isFlag: r.runs.Lookup(name) != nil, isPath: holds == "FILE" || holds == "DIR" || holds == "PATH"}
 	switch {
+	case n.IsNull() && p.line > 0:
+		return // how a data frame's export says that this task has no such value
 	case n.IsNull():
 	case n.IsList() && isList(flag):
 		s.values = yamldoc.List(n, func(item yamldoc.Node) string { return r.value(flag, item) })
@@ -174,6 +177,9 @@ func (r keyReader) value(flag *pflag.Flag, n yamldoc.Node) string {
 	case name == "prompt-file" && value == "-":
 		n.Fail("a batch has no stdin for its runs; name a file")
 	case kind == "int":
+		if whole, err := strconv.Atoi(strings.TrimSuffix(value, ".0")); err == nil && whole > 0 {
+			return strconv.Itoa(whole) // pflag would take 010 for octal
+		}
 		n.Int(1, 1<<30)
 	case kind == "float64" && flag.Value.Set(value) != nil:
 		n.Fail("want a number here, such as 2.50")

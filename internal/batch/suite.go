@@ -137,6 +137,9 @@ func (r suiteReader) readTaskFile(named place) error {
 	if data, err = text.Decode(data); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
+	if len(bytes.TrimSpace(data)) == 0 {
+		return named.errorf("%s holds no tasks; write it again, or leave it out", name)
+	}
 	p := place{file: name}
 	for line := range bytes.Lines(data) {
 		p.line++

@@ -39,10 +39,12 @@ func TestABadSuiteIsRefusedWithItsPlace(t *testing.T) {
 		"tasks: [{id: a, prompt: b}, {id: a}]":                                      "line 1, column 34: an earlier task has the id",
 		"tasks: gone.jsonl":                                                         "line 1, column 8: want a task, or a JSON Lines file",
 		"tasks: key.jsonl":                                                          `key.jsonl: line 3, column 13: unknown key "promt"`,
+		"tasks: [{id: a, prompt: b}, empty.jsonl]":                                  "empty.jsonl holds no tasks",
 		"tasks: list.jsonl":                                                         "list.jsonl: line 1: not a JSON object",
 	} {
 		f := newFixture(t, suite)
 		f.write("key.jsonl", "\ufeff{\"id\": \"a\", \"prompt\": \"b\"}\r\n\r\n{\"id\": \"b\", \"promt\": \"c\"}")
+		f.write("empty.jsonl", "\n")
 		f.write("list.jsonl", "[\n{}]")
 		if strings.Contains(suite, "repo") {
 			f.sh("git init -q repo; cd repo; mkdir old new; touch old/a; git add .; git commit -qm one")
@@ -61,15 +63,16 @@ func TestABadSuiteIsRefusedWithItsPlace(t *testing.T) {
 
 func TestLayers(t *testing.T) {
 	f := newFixture(t, `
-defaults: {prompt-file: suite.yaml, model: a, max-turns: 9, allow: shell, timeout: 1m}
+defaults: {prompt-file: suite.yaml, model: a, max-turns: 3, allow: shell, env: A, timeout: 1m}
 variants: {v: {kind: codex, model: c, allow: [search, file.edit], timeout: null}}
-tasks: [{id: x, prompt: --private, model: b, check: make}]
+tasks: tasks.jsonl
 `)
+	f.write("tasks.jsonl", `{"id": 1, "prompt": "--private", "model": "b", "check": "make", "max-turns": 9.0, "env": null}`)
 	suite, err := Load(f.path("suite.yaml"), testVocabulary)
 	f.must(err)
 	r := run{&job{suite: suite, task: suite.tasks[0], variant: suite.variants[0]}, 1}
 	got := runCommand(t.Context(), "", r, r.settings(), grant{}).Args
-	want := strings.Fields("metaharness run codex --output=jsonl --hermetic=on --allow=search --allow=file.edit --max-turns=9 --model=c --prompt-file=-")
+	want := strings.Fields("metaharness run codex --output=jsonl --hermetic=on --allow=search --allow=file.edit --env=A --max-turns=9 --model=c --prompt-file=-")
 	if !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}

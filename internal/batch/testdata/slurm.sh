@@ -11,12 +11,13 @@ if [ "${2-}" != inside ]; then
 	exec unshare --net --uts "$0" "$(realpath "$1")" inside
 fi
 ip link set lo up
+ip address add 127.0.0.2/8 dev lo # with only 127.0.0.1, getaddrinfo finds no IPv4
 hostname localhost
 
 here=$(dirname "$(realpath "$0")")
 dir=$(mktemp -d)
 daemons=
-trap 'kill $daemons; wait; rm -rf "$dir"' EXIT
+trap 'kill $daemons || true; wait; rm -rf "$dir"' EXIT
 trap 'exit 1' INT TERM
 cd "$dir"
 mkdir bin home state spool
@@ -45,7 +46,7 @@ export SLURM_CONF="$dir/slurm.conf"
 await() {
 	tries=0
 	until eval "$1" > /dev/null 2>&1; do
-		[ $((tries += 1)) -lt 1500 ] || { echo "still waiting for: $1" >&2; tail ./*.log ./*.out >&2; exit 1; }
+		[ $((tries += 1)) -lt 600 ] || { echo "still waiting for: $1" >&2; tail ./*.log ./*.out >&2; exit 1; }
 		sleep 0.1
 	done
 }
