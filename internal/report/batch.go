@@ -20,7 +20,8 @@ func (r *Report) readBatchRun(result batch.Result, budget int) *run {
 	logLimit := min(longestExcerpt, budget/8)
 	shown := &run{Condition: Unstarted}
 	if result.Record != "" {
-		shown = readRun(filepath.Join(r.asGiven(result.Record)), budget-logLimit)
+		dir, name := r.asGiven(result.Record)
+		shown = readRun(filepath.Join(dir, name), budget-logLimit)
 	}
 	if result.CheckLog != "" {
 		dir, name := r.asGiven(result.CheckLog)

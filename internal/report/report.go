@@ -19,6 +19,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/batch"
 	"github.com/metaharness/metaharness/internal/realpath"
+	"github.com/metaharness/metaharness/internal/record"
 	"github.com/metaharness/metaharness/internal/textfile"
 )
 
@@ -102,7 +103,7 @@ func resolved(path string) string {
 // WriteFile replaces the file at once, with one that only its owner can read.
 func (r *Report) WriteFile(path string) (Outcome, error) {
 	dir := filepath.Dir(path)
-	if isRecord(dir) {
+	if _, err := record.Open(dir); err == nil || r.seen[resolved(dir)] && isRecord(dir) {
 		return Outcome{}, fmt.Errorf("%s would be inside a run's record, which would then not match its manifest; write it elsewhere", path)
 	}
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {

@@ -84,13 +84,15 @@ func readRun(dir string, budget int) *run {
 	return r
 }
 
+// isRecord wants two of a record's files: any may be lost, and any folder may have one by chance.
 func isRecord(dir string) bool {
-	for _, name := range []string{record.Events, record.Plan} {
+	found := 0
+	for _, name := range []string{record.Events, record.Plan, record.Transcript, record.ManifestName} {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			return true
+			found++
 		}
 	}
-	return false
+	return found >= 2
 }
 
 // note keeps the first condition, which is the manifest's word if it has one.

@@ -72,7 +72,9 @@ func (t *timeline) add(event protocol.Event, line int) {
 		t.callOf(event, line, e.CallID).Call.Decision = t.decision(e, line)
 	case *protocol.ToolResult:
 		row := t.callOf(event, line, e.CallID)
-		row.AtMS = t.offset(event)
+		if row.AtMS = t.offset(event); len(row.nested) > 0 {
+			row.AtMS = row.nested[0].AtMS // so that the times go up along the page
+		}
 		row.Call.Result = &result{Line: line, Failed: valueOf(e.IsError), ExitCode: e.ExitCode, Content: t.texts.take(contentText([]byte(e.Content)))}
 	case *protocol.Warning:
 		row("warning", e.Code, e.Message)

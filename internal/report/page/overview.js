@@ -44,8 +44,8 @@ function variantsSection(variants, results) {
     h('td.number', known(variant.mean_cost_usd, mean)),
     h('td.number', totalCost(results.filter(result => result.variant === variant.variant))),
     h('td.number', known(variant.median_seconds, seconds => duration(seconds * 1000), 'none judged')),
-    h('td.number', count(variant.denials)), h('td', floors(variant.floors)));
-  const columns = ['Variant', 'Pass rate, 95% interval', ...statuses.map(status => `${STATUSES.get(status).title}#`), 'Mean cost#', 'Total cost#', 'Median time#', 'Denials#', 'Floor'];
+    h('td.number', count(variant.denials)), h('td.number', floors(variant.floors)));
+  const columns = ['Variant', 'Pass rate, 95% interval', ...statuses.map(status => `${STATUSES.get(status).title}#`), 'Mean cost#', 'Total cost#', 'Median time#', 'Denials#', 'Floor#'];
   return section('variants', 'Variants', 'Only passed and failed runs make the pass rate.', scrolling('Variants', table(columns, variants.map(row))));
 }
 
@@ -112,7 +112,7 @@ function batchVerdict(listings) {
     damaged.length && `${plural(damaged.length, 'record')} ${damaged.length === 1 ? 'is' : 'are'} cut off, changed or missing.`,
   ].filter(Boolean);
   return h(`div.verdict.${tone}`,
-    h('h1', { tabindex: -1 }, judged ? `${count(having('passed'))} of ${plural(judged, 'judged run')} passed` : 'No run was judged'),
+    h('h1', { tabindex: -1 }, judged ? `${count(having('passed'))} of ${plural(judged, judged < listings.length ? 'judged run' : 'run')} passed` : 'No run was judged'),
     h('p', notes.join(' ') || judged > 0 && 'Every run here was carried out with its floor intact.'));
 }
 

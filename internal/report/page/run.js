@@ -37,7 +37,7 @@ function verdictBanner(run, listing) {
   const notes = [...run.problems, closed?.detail, ...faults.filter(row => !closed.detail?.includes(row.detail)).map(row => `${row.row}: ${row.detail}`)]
     .filter(note => note && !why.toLowerCase().includes(note.toLowerCase()));
   return h(`div.verdict.${tone}`,
-    h('h1', { tabindex: -1 }, title, ' ', closed && h('span.exit', `${isDamaged(run) ? 'it claims ' : listing.result ? 'the run had ' : ''}exit ${closed.exit_code}`)),
+    h('h1', { tabindex: -1 }, title, ' ', closed && h('span.exit', `${isDamaged(run) ? 'it claims ' : listing.result ? 'run ' : ''}exit ${closed.exit_code}`)),
     h('p', why), notes.length > 0 && h('ul', notes.map(note => h('li', note))));
 }
 

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/metaharness/metaharness/internal/report"
+	"github.com/metaharness/metaharness/internal/text"
+)
+
+type reportFlags struct {
+	out  string
+	json bool
+}
+
+func reportCommand() *cobra.Command {
+	f := &reportFlags{}
+	cmd := &cobra.Command{
+		Use:   "report DIR... -o FILE",
+		Short: "Write one HTML page of a run, several runs or a batch",
+		Long: `Write one HTML page of a run, several runs or a batch. It needs no other file and
+uses no network.
+
+Each DIR is a run's record, a batch's folder, or a folder of those. Batches are
+read together, as shards. A record that was cut off or changed is shown as such,
+and the exit code is still 0.`,
+		RunE: f.run,
+	}
+	cmd.Flags().StringVarP(&f.out, "out", "o", "", "the page's `FILE`, which is replaced; - is stdout")
+	cmd.Flags().BoolVar(&f.json, "json", false, "say what was written as JSON")
+	return cmd
+}
+
+func (f *reportFlags) run(cmd *cobra.Command, dirs []string) error {
+	switch {
+	case len(dirs) == 0:
+		return fmt.Errorf("name the folder of a run or a batch; usage: %s", cmd.UseLine())
+	case f.out == "":
+		return errors.New("say where the page goes, as in -o report.html")
+	case f.out == "-" && f.json:
+		return errors.New("--json and -o - would both write to stdout; give -o a file")
+	}
+	runs, err := report.Find(dirs...)
+	if err != nil {
+		return err
+	}
+	var outcome report.Outcome
+	if f.out == "-" {
+		outcome, err = runs.Write(os.Stdout)
+	} else {
+		outcome, err = runs.WriteFile(f.out)
+	}
+	if err != nil {
+		return err
+	}
+	if f.json {
+		return printJSON(os.Stdout, struct {
+			File string `json:"file"`
+			report.Outcome
+		}{f.out, outcome})
+	}
+	for _, damage := range outcome.Damaged {
+		complain(fmt.Sprintf("%s is %s: %s", damage.Record, strings.ReplaceAll(string(damage.Condition), "_", " "), strings.Join(damage.Problems, "; ")))
+	}
+	if f.out == "-" {
+		return nil
+	}
+	noun := "runs"
+	if outcome.Runs == 1 {
+		noun = "run"
+	}
+	_, err = fmt.Printf("wrote %s (%d %s)\n", text.Inert(f.out), outcome.Runs, noun)
+	return err
+}
