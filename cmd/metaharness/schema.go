@@ -19,11 +19,12 @@ func schemaCommand() *cobra.Command {
 		Args:      exactly(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			schema, err := protocol.Schema(args[0])
-			if args[0] == "policy" {
+			switch {
+			case args[0] == "policy":
 				schema, err = policy.Schema()
-			} else if args[0] == "suite" {
+			case args[0] == "suite":
 				schema, err = batch.Schema(suiteVocabulary())
-			} else if err != nil {
+			case err != nil:
 				err = fmt.Errorf("unknown schema %q; use %s", args[0], text.List(cmd.ValidArgs))
 			}
 			if err == nil {

@@ -234,6 +234,6 @@ func (b *Batch) report(i int, result Result) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.results[i] = result
-	b.watcher.Ended(result)
+	defer b.watcher.Ended(result)
 	return writeLine(b.log, result)
 }
