@@ -66,6 +66,9 @@ func (f *reportFlags) run(cmd *cobra.Command, dirs []string) error {
 	for _, damage := range outcome.Damaged {
 		complain(fmt.Sprintf("%s is %s: %s", damage.Record, strings.ReplaceAll(string(damage.Condition), "_", " "), strings.Join(damage.Problems, "; ")))
 	}
+	if outcome.Lacking != "" {
+		complain(outcome.Lacking)
+	}
 	if f.out == "-" {
 		return nil
 	}

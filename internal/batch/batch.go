@@ -214,6 +214,10 @@ func (b *Batch) carryOut(ctx context.Context, i int) error {
 			return err
 		}
 		attempts = append(attempts, a)
+		if err := b.noteBegun(resultOf(r, attempts), a); err != nil {
+			b.budget.giveBack(g, 0)
+			return err
+		}
 		o, err := b.work(r, a).do(ctx, func(cost float64) { b.budget.giveBack(g, cost) })
 		if err != nil {
 			return err
@@ -228,6 +232,14 @@ func (b *Batch) carryOut(ctx context.Context, i int) error {
 		b.mu.Unlock()
 	}
 	return b.report(i, resultOf(r, attempts))
+}
+
+// noteBegun lets a reader of a killed batch find the record that was cut off.
+func (b *Batch) noteBegun(result Result, a *attempt) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	result.Detail, result.Record = "begun, and not finished", filepath.Join(a.folder, recordName)
+	return writeLine(b.log, result)
 }
 
 func (b *Batch) report(i int, result Result) error {

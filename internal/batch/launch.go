@@ -128,7 +128,8 @@ func (s settings) shape() string {
 
 // blame finds where the first flag that a message names was set.
 func (s settings) blame(message string, otherwise place) place {
-	for word := range strings.FieldsSeq(message) {
+	problem, _, _ := strings.Cut(message, "; ") // the advice names other flags
+	for word := range strings.FieldsSeq(problem) {
 		if key, isFlag := strings.CutPrefix(strings.TrimRight(word, ":;,"), "--"); isFlag && s.has(key) {
 			return s[key].place
 		}

@@ -64,7 +64,7 @@ func (p *Progress) Ended(r Result) {
 
 // Paused says why nothing will start for a while.
 func (p *Progress) Paused(cause Result, pause time.Duration) {
-	p.say(fmt.Sprintf("rate limit: no run starts for %s, after %s", pause.Round(time.Second), cause.describe()))
+	p.say(fmt.Sprintf("rate limit: no run starts for %s, after %s", max(pause.Round(time.Second), min(pause, time.Second)), cause.describe()))
 }
 
 // Close takes the bar away.

@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/metaharness/metaharness/internal/batch"
@@ -19,9 +20,12 @@ type checkLog struct {
 func (r *Report) readBatchRun(result batch.Result, budget int) *run {
 	logLimit := min(longestExcerpt, budget/8)
 	shown := &run{Condition: Unstarted}
-	if result.Record != "" {
+	if result.Record != "" && (result.Status != batch.NotRun || isRecord(result.Record)) {
 		dir, name := r.asGiven(result.Record)
 		shown = readRun(filepath.Join(dir, name), budget-logLimit)
+		if result.CheckLog != "" { // the batch kept the workspace for that alone
+			shown.Timeline = slices.DeleteFunc(shown.Timeline, func(e *entry) bool { return e.Kind == "warning" && e.Label == "WORKSPACE_KEPT" })
+		}
 	}
 	if result.CheckLog != "" {
 		dir, name := r.asGiven(result.CheckLog)

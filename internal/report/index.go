@@ -20,6 +20,7 @@ type index struct {
 type batchIndex struct {
 	Dirs     []string               `json:"dirs"`
 	Variants []batch.VariantSummary `json:"variants"`
+	Lacking  string                 `json:"lacking,omitzero"`
 }
 
 // A listing is a run as the overview shows it.
@@ -40,7 +41,7 @@ type listing struct {
 func (r *Report) newIndex() *index {
 	x := &index{LongestExcerpt: longestExcerpt, keys: map[string]bool{}}
 	if len(r.batches) > 0 {
-		x.Batch = &batchIndex{Dirs: r.batches, Variants: batch.Summarize(r.results)}
+		x.Batch = &batchIndex{Dirs: r.batches, Variants: batch.Summarize(r.results), Lacking: r.lacking}
 	}
 	return x
 }

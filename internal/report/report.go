@@ -27,6 +27,7 @@ import (
 type Report struct {
 	batches []string
 	results []batch.Result
+	lacking string          // says which shard
 	records []string        // of the runs outside any batch
 	seen    map[string]bool // folders, by their real path
 }
@@ -35,6 +36,7 @@ type Report struct {
 type Outcome struct {
 	Runs    int      `json:"runs"`
 	Damaged []Damage `json:"damaged"`
+	Lacking string   `json:"lacking,omitzero"` // says which shard
 }
 
 // A Damage is a record that is not whole.
@@ -55,6 +57,9 @@ func Find(dirs ...string) (_ *Report, err error) {
 	}
 	if r.results, err = batch.Read(r.batches...); err != nil {
 		return nil, err
+	}
+	if err := batch.CheckShards(r.batches...); err != nil {
+		r.lacking = err.Error()
 	}
 	return r, nil
 }
@@ -142,5 +147,5 @@ func (r *Report) Write(w io.Writer) (Outcome, error) {
 		out.data(contents.list(cmp.Or(run.ID, filepath.Base(dir)), run, nil), run)
 	}
 	out.data("report", contents)
-	return Outcome{Runs: len(contents.Runs), Damaged: contents.damaged}, out.end()
+	return Outcome{Runs: len(contents.Runs), Damaged: contents.damaged, Lacking: r.lacking}, out.end()
 }

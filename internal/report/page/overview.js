@@ -102,9 +102,10 @@ function runsSection(title, listings) {
 function batchVerdict(listings) {
   const having = status => listings.filter(listing => listing.result.status === status).length;
   const broken = having('floor_broken'), unfinished = having('api_failed') + having('error') + having('not_run'), damaged = listings.filter(isDamaged);
-  const judged = having('passed') + having('failed');
-  const tone = broken || damaged.some(listing => listing.condition === 'changed') ? 'bad' : unfinished || damaged.length || !judged ? 'warn' : having('failed') ? 'info' : 'good';
+  const judged = having('passed') + having('failed'), { lacking } = report.batch;
+  const tone = broken || damaged.some(listing => listing.condition === 'changed') ? 'bad' : unfinished || damaged.length || lacking || !judged ? 'warn' : having('failed') ? 'info' : 'good';
   const notes = [
+    lacking && `This is only a part: ${lacking}.`,
     broken && `The floor did not hold in ${plural(broken, 'run')}.`,
     having('api_failed') && `The model's API failed in ${plural(having('api_failed'), 'run')}.`,
     having('error') && `${plural(having('error'), 'run')} ended in an error.`,
