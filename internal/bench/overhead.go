@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"time"
 
 	"github.com/go-json-experiment/json"
 )
@@ -25,7 +26,7 @@ func (b *bench) memory(ctx context.Context) error {
 	for _, calls := range []int{1000, 10_000} {
 		var runner, keeper, own, sum, shared []float64
 		for range b.rounds {
-			run, err := b.runFake(ctx, calls)
+			run, err := b.runFake(ctx, calls, 0)
 			if err != nil {
 				return err
 			}
@@ -39,27 +40,30 @@ func (b *bench) memory(ctx context.Context) error {
 
 // The fake vendor never pauses, so a hook's wait takes in our work on the two
 // lines before it: the last call's result, and this call's announcement.
+// decisions is measured twice. With no pause, a request also waits while the last call's result is recorded and signed.
 func (b *bench) decisions(ctx context.Context) error {
 	const calls = 5000
-	var p50, p99 [2][]float64
-	for range b.rounds {
-		run, err := b.runFake(ctx, calls)
-		if err != nil {
-			return err
+	table(fmt.Sprintf("From a request being written to our reply being read, over %d calls", calls), "Gate", "Pause after each result", "p50", "p99")
+	for _, pause := range []time.Duration{time.Millisecond, 0} {
+		var p50, p99 [2][]float64
+		for range b.rounds {
+			run, err := b.runFake(ctx, calls, pause)
+			if err != nil {
+				return err
+			}
+			for gate, waits := range [][]float64{run.Hook, run.Permission} {
+				p50[gate], p99[gate] = append(p50[gate], percentile(waits, 50)), append(p99[gate], percentile(waits, 99))
+			}
 		}
-		for gate, waits := range [][]float64{run.Hook, run.Permission} {
-			p50[gate], p99[gate] = append(p50[gate], percentile(waits, 50)), append(p99[gate], percentile(waits, 99))
+		for gate, name := range []string{"Hook: decided, judged by the policy, recorded and signed", "Permission prompt"} {
+			fmt.Printf("| %s | %s | %.2f ms | %.2f ms |\n", name, pause, median(p50[gate])/1000, median(p99[gate])/1000)
 		}
-	}
-	table(fmt.Sprintf("From a request being written to our reply being read, over %d calls with no pause", calls), "Gate", "p50", "p99")
-	for gate, name := range []string{"Hook: the call is decided, judged by the policy, recorded and signed", "Permission prompt"} {
-		fmt.Printf("| %s | %.3f ms | %.3f ms |\n", name, median(p50[gate])/1000, median(p99[gate])/1000)
 	}
 	return nil
 }
 
 // runFake uses a session, which stays open while its memory is read.
-func (b *bench) runFake(ctx context.Context, calls int) (run fakeRun, err error) {
+func (b *bench) runFake(ctx context.Context, calls int, pause time.Duration) (run fakeRun, err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return run, err
@@ -67,7 +71,7 @@ func (b *bench) runFake(ctx context.Context, calls int) (run fakeRun, err error)
 	err = b.inHome(func(home string, env []string) error {
 		reportFile := filepath.Join(home, "report.json")
 		cmd := command(ctx, env, b.metaharness, "run", "claude", "--hermetic", "--session", "--credentials", "none", "--model-endpoint", "http://127.0.0.1:1",
-			"--vendor-cmd", fmt.Sprintf("%q %s %d %q", self, vendorRole, calls, reportFile), "-p", prompt)
+			"--vendor-cmd", fmt.Sprintf("%q %s %d %s %q", self, vendorRole, calls, pause, reportFile), "-p", prompt)
 		if err := drive(cmd, nil, decidedEvent, calls, func(pid int) error {
 			keeper, err := onlyChild(pid)
 			run.runnerPeak, run.keeperPeak, run.keeperOwn, run.pss = peakRSS(pid), peakRSS(keeper), private(keeper), pss(pid)+pss(keeper)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -20,12 +21,12 @@ const vendorRole = "--bench-vendor"
 type vendorReport struct{ Hook, Permission []float64 }
 
 func init() {
-	if len(os.Args) < 4 || os.Args[1] != vendorRole {
+	if len(os.Args) < 5 || os.Args[1] != vendorRole {
 		return
 	}
 	if os.Args[len(os.Args)-1] == "--version" {
 		fmt.Println("2.1.240")
-	} else if err := playVendor(os.Args[2], os.Args[3]); err != nil {
+	} else if err := playVendor(os.Args[2], os.Args[3], os.Args[4]); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -63,9 +64,10 @@ func (p *player) ask(kind, call int) (microseconds float64) {
 	return time.Since(began).Seconds() * 1e6
 }
 
-func playVendor(count, reportFile string) error {
-	calls, err := strconv.Atoi(count)
-	if err != nil {
+func playVendor(count, wait, reportFile string) error {
+	calls, noCount := strconv.Atoi(count)
+	pause, noPause := time.ParseDuration(wait)
+	if err := errors.Join(noCount, noPause); err != nil {
 		return err
 	}
 	cwd, err := os.Getwd()
@@ -76,6 +78,7 @@ func playVendor(count, reportFile string) error {
 	}
 	var report vendorReport
 	for call := range calls {
+		time.Sleep(pause)
 		p.write(p.wire.line(toolUseLine, call))
 		report.Hook = append(report.Hook, p.ask(hookLine, call))
 		report.Permission = append(report.Permission, p.ask(permissionLine, call))
