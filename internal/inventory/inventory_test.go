@@ -97,7 +97,7 @@ func TestBadFilesAreReportedAndPassed(t *testing.T) {
 		m.must(syscall.Mkfifo(m.root+"/"+name, 0o600))
 	}
 	report := m.take("work", "")
-	m.wantPrinted(report, "/work/.mcp.json: line 2", "/config/settings.json: line 3", "yaml: line 3", "unverified bad user",
+	m.wantPrinted(report, "/work/.mcp.json: line 2", "/config/settings.json: line 3", "not valid YAML or JSON: line 3", "unverified bad user",
 		"/work/pipe: not a regular file", "/config/CLAUDE.md: not a regular file", "zero.md: not a regular file",
 		"active fine user", `active \x1b[2J user`)
 	if len(report.Commands) != 1 || len(report.Instructions) != 1 {
