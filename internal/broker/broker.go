@@ -92,12 +92,17 @@ func quiet() *log.Logger { return log.New(io.Discard, "", 0) }
 func (b *Broker) relay(transport *http.Transport, rewrite func(*httputil.ProxyRequest)) http.Handler {
 	transport.DisableCompression, transport.IdleConnTimeout, transport.TLSHandshakeTimeout = true, time.Minute, 30*time.Second
 	context.AfterFunc(b.ctx, transport.CloseIdleConnections)
-	return &httputil.ReverseProxy{
+	proxy := &httputil.ReverseProxy{
 		Transport: transport, Rewrite: rewrite, FlushInterval: -1, ErrorLog: quiet(),
 		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
 			http.Error(w, fmt.Sprintf("metaharness's broker could not reach %s: %v", r.URL.Host, err), http.StatusBadGateway)
 		},
 	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Otherwise a quick reply closes the request's body under the transport, which then cuts the reply off.
+		_ = http.NewResponseController(w).EnableFullDuplex() // our own server supports it
+		proxy.ServeHTTP(w, r)
+	})
 }
 
 func (b *Broker) refuse(w http.ResponseWriter, target, why string) {

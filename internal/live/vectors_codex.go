@@ -270,7 +270,10 @@ func (s *stage) chatGPTBackend() (flags []string) {
 	model, err := url.Parse(s.model.URL)
 	s.must(err)
 	mux := http.NewServeMux()
-	mux.Handle("/", httputil.NewSingleHostReverseProxy(model))
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).EnableFullDuplex() // a proxy needs it, as the broker does
+		httputil.NewSingleHostReverseProxy(model).ServeHTTP(w, r)
+	})
 	mux.HandleFunc("/api/codex/accounts/check", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, `{"accounts":[{"id":"account","plan_type":"pro","workspace_backend_origin":"NO_CONSTRAINT","account_routing_override":"NO_CONSTRAINT"}]}`)
 	})

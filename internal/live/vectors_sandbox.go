@@ -86,6 +86,7 @@ func (s *stage) counting(handler http.Handler) (address string, requests *atomic
 	requests = new(atomic.Int32)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		requests.Add(1)
+		_ = http.NewResponseController(w).EnableFullDuplex() // a proxy needs it, as the broker does
 		handler.ServeHTTP(w, r)
 	}))
 	s.cleanup = append(s.cleanup, server.Close)
