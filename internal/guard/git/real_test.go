@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/internal/guard"
+	"github.com/metaharness/metaharness/internal/guard/guardtest"
 	"github.com/metaharness/metaharness/internal/guard/options"
 )
 
@@ -31,7 +32,7 @@ func (s sandbox) git(args string) (string, error) {
 // newSandbox has one of each thing to lose: an edit, an untracked file, a
 // stash, an unmerged branch, and a commit that only the remote's main has.
 func newSandbox(t *testing.T) sandbox {
-	s := sandbox{t, newSite(t, map[string]string{"home/.gitconfig": "[user]\nname = T\nemail = t@example.com\n", "repo/tracked": "first"})}
+	s := sandbox{t, guardtest.NewSite(t, map[string]string{"home/.gitconfig": "[user]\nname = T\nemail = t@example.com\n", "repo/tracked": "first"})}
 	s.Dir = filepath.Join(s.Workspace, "repo")
 	run := func(commands ...string) {
 		for _, args := range commands {

@@ -1,14 +1,12 @@
 package sql
 
 import (
-	"errors"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/metaharness/metaharness/internal/guard"
+	"github.com/metaharness/metaharness/internal/guard/guardtest"
 	"github.com/metaharness/metaharness/internal/guard/shell"
 )
 
@@ -28,21 +26,6 @@ func codes(s *guard.Scan) string {
 	}
 	slices.Sort(found)
 	return strings.Join(slices.Compact(found), " ")
-}
-
-// newSite makes a workspace that holds files, with a home folder inside it.
-func newSite(t testing.TB, files map[string]string) guard.Site {
-	dir, err := filepath.EvalSymlinks(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	for name, text := range files {
-		path := filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return guard.Site{Dir: dir, Workspace: dir, Home: filepath.Join(dir, "home")}
 }
 
 var files = map[string]string{
@@ -217,7 +200,7 @@ var cases = map[string]string{
 var spelled = strings.NewReplacer("⏎", "\n", "´", "`")
 
 func TestScripts(t *testing.T) {
-	site := newSite(t, files)
+	site := guardtest.NewSite(t, files)
 	for want, scripts := range cases {
 		for script := range strings.Lines(scripts) {
 			if got := judge(site, spelled.Replace(script)); got != want {
@@ -228,7 +211,7 @@ func TestScripts(t *testing.T) {
 }
 
 func FuzzCheck(f *testing.F) {
-	site := newSite(f, files)
+	site := guardtest.NewSite(f, files)
 	for _, scripts := range cases {
 		for script := range strings.Lines(scripts) {
 			f.Add(spelled.Replace(script))
