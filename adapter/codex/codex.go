@@ -31,12 +31,10 @@ const pin = "0.177.3"
 func (Adapter) Capabilities(session bool) adapter.Capabilities {
 	c := adapter.GatedCapabilities(identity, []string{pin}, session)
 	c.Tiers.Registration = adapter.Absent // the model's name picks the tools
-	c.Rendering = map[protocol.Op]*string{protocol.Shell: new("exec_command"), protocol.FileWrite: new(patchTool), protocol.FileEdit: new(patchTool), protocol.TaskTodo: new(planTool)}
-	c.Operations = map[protocol.Op]adapter.Reach{}
+	tools := map[protocol.Op]*string{protocol.Shell: new("exec_command"), protocol.FileWrite: new(patchTool), protocol.FileEdit: new(patchTool), protocol.TaskTodo: new(planTool)}
+	c.Rendering, c.Operations = map[protocol.Op]*string{}, map[protocol.Op]adapter.Reach{}
 	for _, op := range protocol.Ops() {
-		if c.Operations[op] = adapter.Decided; c.Rendering[op] == nil {
-			c.Rendering[op] = nil // listed, as null
-		}
+		c.Rendering[op], c.Operations[op] = tools[op], adapter.Decided
 		switch op {
 		case protocol.FileRead, protocol.DirList, protocol.Search:
 			c.Operations[op] = adapter.ThroughShell
