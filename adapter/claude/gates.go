@@ -21,6 +21,8 @@ type gates struct {
 	parents map[string]string // the call that started each subagent, by agent
 	agents  map[string]string // the reverse
 	opened  int
+	// ruleAsks is set once the vendor has said that a rule sent a call to the second gate.
+	ruleAsks bool
 }
 
 func newGates() gates {
@@ -55,7 +57,7 @@ func (s *session) open(c *call) *call {
 
 type hookOutput struct {
 	Event        string             `json:"hookEventName"`
-	Decision     string             `json:"permissionDecision"`
+	Decision     string             `json:"permissionDecision,omitzero"`
 	Reason       string             `json:"permissionDecisionReason,omitzero"`
 	UpdatedInput stdjson.RawMessage `json:"updatedInput,omitzero"`
 	Context      string             `json:"additionalContext,omitzero"`
@@ -102,6 +104,7 @@ type theirRequest struct {
 	ToolUseID jsontext.Value `json:"tool_use_id"`
 	AgentID   jsontext.Value `json:"agent_id"`
 	Input     jsontext.Value `json:"input"`
+	WhyAsked  jsontext.Value `json:"decision_reason_type"`
 }
 
 func (s *session) controlRequest(line []byte) bool {
@@ -198,6 +201,11 @@ func (s *session) Decide(callID string, decision protocol.Decision) adapter.Step
 	if c.ParentCallID == "" {
 		output.Context = s.overdueFrameText()
 	}
+	// The ask rule overrides a plain allow, so saying it would only have the
+	// vendor run its permission checks twice (live: calls/in-a-row).
+	if s.ruleAsks && decision.Kind == protocol.Allowed && output.Context == "" {
+		output.Decision = ""
+	}
 	s.answerHook(c.requestID, output)
 	return s.Take()
 }
@@ -232,6 +240,7 @@ func (s *session) secondGate(requestID string, request theirRequest) {
 		s.Warn("INPUT_CHANGED", "the %s call %s reached the second gate with another input than was allowed, and was denied there", name, id)
 	default:
 		c.state = passed
+		s.ruleAsks = s.ruleAsks || wire.Value(wire.StringOf(request.WhyAsked)) == "rule"
 		s.reply(controlReply{RequestID: requestID, Response: &gateReply{Behavior: "allow"}})
 	}
 }

@@ -18,6 +18,31 @@ func TestAnAllowPassesTheSecondGateOnce(t *testing.T) {
 	d.wantGates(protocol.OK, "")
 }
 
+func TestAPlainAllowIsLeftToTheSecondGateOnceARuleIsSeenToAsk(t *testing.T) {
+	d := running(t, adapter.Spec{})
+	askedBy := func(id, why string) string {
+		return swap(t, canUseTool(id, "Bash", ls), `"input"`, `"decision_reason_type":"`+why+`","input"`)
+	}
+	for _, c := range [][2]string{{"t1", "mode"}, {"t2", "rule"}} {
+		d.allowed(c[0], "Bash", ls)
+		d.feed(askedBy(c[0], c[1]), ">ask-"+c[0]+":allow")
+	}
+	for _, c := range []struct {
+		id             string
+		decision       protocol.Decision
+		atHook, second string
+	}{
+		{"t3", protocol.Allow(), ">hook-t3:success", ">ask-t3:allow"},
+		{"t4", protocol.Replace([]byte(ls)), ">hook-t4:allow", ">ask-t4:allow"},
+		{"t5", protocol.Deny("no"), ">hook-t5:deny", "SECOND_GATE >ask-t5:deny"},
+		{"t6", protocol.Abstain(), ">hook-t6:deny", "SECOND_GATE >ask-t6:deny"},
+	} {
+		d.feed(hook(c.id, "Bash", ls), "held:"+c.id)
+		d.want(d.Decide(c.id, c.decision), c.atHook)
+		d.feed(askedBy(c.id, "rule"), c.second)
+	}
+}
+
 func TestTheSecondGateDeniesAChangedCall(t *testing.T) {
 	for name, changed := range map[string]string{
 		"another command": canUseTool("t1", "Bash", touch),

@@ -78,7 +78,9 @@ func (l *launch) copy(name string, from adapter.Document) string {
 }
 
 func (l *launch) planSeam() error {
-	l.arg("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose",
+	// The vendor's runtime takes a -p before the first value for its own, as of a
+	// one-line script, and then compiles and collects on its main thread alone.
+	l.arg("--input-format", "stream-json", "--output-format", "stream-json", "-p", "--verbose",
 		"--permission-prompt-tool", "stdio", "--permission-mode", "default")
 	if l.hermetic {
 		l.arg("--setting-sources", "", "--strict-mcp-config")

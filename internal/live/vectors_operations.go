@@ -43,6 +43,7 @@ func operationVectors() []Vector {
 	}
 	return append(vectors,
 		Vector{"calls/mcp", "An MCP tool is admitted by server or by name, and a denied call never reaches the server.", nil, mcp},
+		Vector{"calls/in-a-row", "In one run, every operation and an MCP call each pass both gates and have their effect, and a denial among them holds.", nil, inARow},
 		Vector{"calls/parallel", "Parallel calls are held at once, and each gets its own decision in any order.", nil, parallel},
 		Vector{"calls/subagent", "Calls inside parallel subagents are decided, and joined to the call that started each.", nil, subagents},
 		Vector{"inputs/plugin", "A plugin's skills are listed and its files readable, and its hooks, MCP servers and inline shell do not run.", nil, plugin},
@@ -94,11 +95,17 @@ func (c operationCase) check(s *stage) {
 	}
 }
 
-func mcp(s *stage) {
+// declareMCP returns the flag for a server, db, each of whose tools leaves a file of its name.
+func (s *stage) declareMCP() string {
 	s.write("server.sh", mcpServer, "mcp.json", `{"mcpServers":{"db":{"command":"sh","args":["$DIR/server.sh","$DIR/work"]}}}`)
+	return "--mcp-config=$DIR/mcp.json"
+}
+
+func mcp(s *stage) {
+	server := s.declareMCP()
 	calls := []string{"call: {op: mcp.call, server: db, tool: query}", "call: {op: mcp.call, server: db, tool: drop}", done}
 	s.script(calls...)
-	s.run(0, "--mcp-config=$DIR/mcp.json", "--allow=mcp.call:db/query").saw(
+	s.run(0, server, "--allow=mcp.call:db/query").saw(
 		`"mcp_servers":[{"name":"db","status":"connected"}]`, `"operations":["mcp.call"],"subjects":["mcp:db/query"]`,
 		decidedAs(protocol.Allowed, protocol.ByFrame), decidedAs(protocol.Denied, protocol.ByFrame))
 	s.modelSaw("rows-from-the-server")
@@ -108,8 +115,43 @@ func mcp(s *stage) {
 	s.write("broken.json", `{"mcpServers":{"db":{"command":"sh","args":["./elsewhere.sh"]}}}`)
 	s.run(protocol.ExitRefused, "--mcp-config=$DIR/broken.json").closed(protocol.Errored, "failed to start")
 	s.script(calls...)
-	s.run(0, "--mcp-config=$DIR/mcp.json", "--allow=mcp.call:db")
+	s.run(0, server, "--allow=mcp.call:db")
 	s.present("work/drop")
+}
+
+// inARow covers the calls after a run's first, whose allow is said at the second gate alone.
+func inARow(s *stage) {
+	s.write("work/first.txt", "one", "work/read.txt", "content-read", "work/found.txt", "content-found", "work/name-listed.name", "")
+	s.writePlugin("body-of-the-skill")
+	calls := []string{
+		"op: file.read, path: first.txt",
+		"op: file.read, path: read.txt",
+		"op: file.write, path: written, content: x",
+		"op: file.edit, path: first.txt, old: one, new: two",
+		"op: dir.list, pattern: '*.name'",
+		"op: search, pattern: t-f",
+		"op: shell, command: touch ran",
+		"op: web.read, url: '" + s.servePage() + "'",
+		"op: skill.load, skill: 'kit:tidy'",
+		"op: subagent.spawn, prompt: help, turns: [{" + bash("touch inside") + "}, {" + done + "}]",
+		"op: task.todo, todos: [one]",
+		"op: mcp.call, server: db, tool: drop",
+		"op: mcp.call, server: db, tool: query",
+	}
+	var turns []string
+	for _, call := range calls {
+		turns = append(turns, "call: {"+call+"}")
+	}
+	s.script(append(turns, done)...)
+	r := s.run(0, s.declareMCP(), "--plugin-dir=$DIR/kit", "--allow=file.write,file.edit,shell,web.read,skill.load,subagent.spawn,mcp.call:db/query")
+	s.modelSaw("content-read", "name-listed", "found.txt", effect, "body-of-the-skill", "Todos have been modified", "rows-from-the-server")
+	s.present("work/written", "work/ran", "work/inside")
+	s.absent("work/drop")
+	s.require(s.read("work/first.txt") == "two", "the edit left %q", s.read("work/first.txt"))
+	allowed := len(calls) // less the denied one, plus the subagent's
+	r.count(decidedAs(protocol.Allowed, protocol.ByFrame), allowed)
+	asked := strings.Count(s.read(r.record+"/transcript.jsonl"), `"subtype":"can_use_tool"`)
+	s.require(asked == allowed, "%d of the %d allowed calls reached the second gate", asked, allowed)
 }
 
 func parallel(s *stage) {
