@@ -117,9 +117,8 @@ func narrows(s *stage) {
 }
 
 func policyOnMCP(s *stage) {
-	s.write("server.sh", mcpServer, "mcp.json", `{"mcpServers":{"db":{"command":"sh","args":["$DIR/server.sh","$DIR/work"]}}}`)
 	s.script("call: {op: mcp.call, server: db, tool: drop, input: {sql: DELETE FROM t}}", "call: {op: mcp.call, server: db, tool: query, input: {sql: SELECT 1}}", done)
-	s.run(0, "--mcp-config=$DIR/mcp.json", "--allow=mcp.call:db", "--enforce").saw(found("SQL_UNBOUNDED_WRITE"))
+	s.run(0, s.declareMCP(), "--allow=mcp.call:db", "--enforce").saw(found("SQL_UNBOUNDED_WRITE"))
 	s.absent("work/drop")
 	s.present("work/query")
 }
