@@ -164,9 +164,9 @@ func (s *session) firstGate(requestID string, request theirRequest) bool {
 	if dir, ok := strings.CutSuffix(input.TranscriptPath, ".jsonl"); ok {
 		c.OutputDir = dir + "/tool-results"
 	}
-	if s.over {
+	if s.Over {
 		c.Objection = "The run is over, so this call was not run."
-	} else if s.interrupted {
+	} else if s.Interrupted {
 		c.Objection = "The turn was interrupted, so this call was not run."
 	}
 	s.Step.Held = append(s.Step.Held, c.Call)
@@ -231,7 +231,7 @@ func (s *session) secondGate(requestID string, request theirRequest) {
 	case c.state != allowed:
 		s.denyAtPrompt(requestID, "This call was not allowed, so it was not run.")
 		s.Warn("SECOND_GATE", "the %s call %s reached the second gate with no allow to use, and was denied there", name, id)
-	case s.over || s.interrupted:
+	case s.Over || s.Interrupted:
 		c.state = denied
 		s.denyAtPrompt(requestID, "The turn is over, so this call was not run.")
 	case name != c.Name || !wire.SameJSON(request.Input, jsontext.Value(c.Input)):

@@ -63,11 +63,11 @@ func (s *session) result(line []byte) bool {
 	}
 	s.ended = &protocol.Event{At: record.Timestamp, Payload: ended}
 	s.evidence.Ending = s.ending(record)
-	if ending := s.evidence.Ending; ending != nil && !s.Replaying && s.plan.Session && !s.interrupted && !s.over && ending.Reason != protocol.Completed {
+	if ending := s.evidence.Ending; ending != nil && !s.Replaying && s.plan.Session && !s.Interrupted && !s.Over && ending.Reason != protocol.Completed {
 		s.Warn("TURN_UNFINISHED", "%s", ending.Detail)
 		// The budget is the session's, so no later turn could do anything.
 		if wire.Value(record.Subtype) == "error_max_budget_usd" {
-			s.over, s.Step.Abort = true, ending
+			s.Over, s.Step.Abort = true, ending
 		}
 	}
 	s.endTurn(record.StopReason)
@@ -150,7 +150,7 @@ func (s *session) ending(r resultRecord) *adapter.Ending {
 	words := text.Line(cmp.Or(strings.Join(r.Errors, "; "), wire.Value(r.Result)), 500)
 	succeeded := subtype == "success" && r.IsError != nil && !*r.IsError && (terminal == "" || terminal == "completed")
 	switch {
-	case s.interrupted:
+	case s.Interrupted:
 		return &adapter.Ending{Reason: protocol.SteerHalt, Detail: "the last turn was interrupted"}
 	case succeeded && !s.Replaying && s.plan.OutputSchema != nil && r.Structured == nil:
 		return &adapter.Ending{Reason: protocol.Errored, Detail: "the agent ended without the structured answer that was asked for"}

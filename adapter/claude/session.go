@@ -18,7 +18,7 @@ type session struct {
 	attachments bool                // whether @path can read a file
 	evidence    adapter.Evidence
 
-	wire.Steps
+	wire.Turns
 	handshake
 	gates
 	turns
@@ -34,7 +34,7 @@ type session struct {
 // NewSession implements [adapter.Adapter].
 func (Adapter) NewSession(plan *adapter.LaunchPlan) adapter.Session {
 	s := &session{plan: plan, streaming: map[string]string{}, gates: newGates()}
-	s.Replaying = plan == nil
+	s.Turns = wire.NewTurns(plan, wire.Carrier{Send: s.send, SendSteers: s.sendSteers, Interrupt: s.interrupt})
 	s.evidence.Gates, s.evidence.GatesDetail = protocol.Unknown, "the vendor did not answer the handshake"
 	if plan != nil {
 		s.at = place{plan.Workdir.Path, s.getenv("HOME")}
@@ -135,7 +135,7 @@ func (s *session) opaque(line []byte) {
 
 func (s *session) Close() adapter.Step {
 	s.closeCalls()
-	s.closeTurns()
+	s.CloseTurns(&s.evidence)
 	if s.ended != nil {
 		s.Step.Events = append(s.Step.Events, *s.ended)
 	}

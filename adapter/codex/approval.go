@@ -72,7 +72,7 @@ func (s *session) secondGate(a approval) (passes bool) {
 	case c == nil || c.state != allowed:
 		s.Warn("SECOND_GATE", "the call %s reached the second gate with no allow to use, and was denied there", a.Item)
 		return false
-	case s.over || s.interrupted:
+	case s.Over || s.Interrupted:
 	case !c.isWhat(a):
 		s.Warn("INPUT_CHANGED", "the %s call %s reached the second gate as something other than was allowed, and was denied there", c.Name, c.ID)
 	default:

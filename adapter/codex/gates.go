@@ -142,7 +142,7 @@ func (s *session) hookRan(params jsontext.Value) bool {
 		}
 	case run.Status == "completed":
 	case c == nil || c.state == announced:
-		if !s.Replaying && !s.interrupted && !s.over {
+		if !s.Replaying && !s.Interrupted && !s.Over {
 			s.Warn("HOOK_FAILED", "the hook did not reach metaharness, so the call %s was blocked: %s", id, strings.Join(said, "; "))
 		}
 		if c != nil {
@@ -167,9 +167,9 @@ func (s *session) firstGate(hook hookLine) {
 	if parent := s.calls[hook.Parent]; parent != nil {
 		parent.patch = c
 	}
-	if s.over {
+	if s.Over {
 		c.Objection = "The run is over, so this call was not run."
-	} else if s.interrupted || !s.inTurn {
+	} else if s.Interrupted || !s.InTurn {
 		c.Objection = "The turn is over, so this call was not run."
 	}
 	s.Step.Held = append(s.Step.Held, c.Call)

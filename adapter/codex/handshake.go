@@ -74,7 +74,7 @@ func ask[R any](s *session, method string, params any, read func(R)) {
 		} else if s.stages = nil; s.Step.Refusal == nil {
 			s.Step.Refusal = fmt.Errorf("refused before the prompt was sent, since Codex did not carry out %s (%s); `metaharness doctor codex` checks the binary", method, text.Line(cmp.Or(failure, "its reply is not usable"), 500))
 		}
-		if s.waiting--; s.waiting == 0 && len(s.stages) > 0 && !s.over {
+		if s.waiting--; s.waiting == 0 && len(s.stages) > 0 && !s.Over {
 			next := s.stages[0]
 			s.stages = s.stages[1:]
 			next()

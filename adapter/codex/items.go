@@ -214,7 +214,7 @@ var rejections = []string{"unsupported call", "unsupported custom tool call", "f
 func (s *session) told(c *call, output stdjson.RawMessage) {
 	words := wire.Value(wire.StringOf(jsontext.Value(output)))
 	rejected := slices.ContainsFunc(rejections, func(start string) bool { return strings.HasPrefix(words, start) })
-	if c.state == announced && !s.Replaying && !c.blocked && !rejected && !s.interrupted && !s.over {
+	if c.state == announced && !s.Replaying && !c.blocked && !rejected && !s.Interrupted && !s.Over {
 		s.CoverageUnknown(&s.evidence, fmt.Sprintf("the %s call %s was answered with no decision, and the vendor did not say whether it ran", c.Name, c.ID))
 	}
 	// A patch that gets to no item did not apply.

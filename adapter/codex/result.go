@@ -130,7 +130,7 @@ func (s *session) sum(record turnRecord) *adapter.Ending {
 		}
 	}
 	switch failure := wire.Value(turn.Error); {
-	case status == "interrupted" || s.interrupted:
+	case status == "interrupted" || s.Interrupted:
 		return &adapter.Ending{Reason: protocol.SteerHalt, Detail: "the last turn was interrupted"}
 	case status == "failed":
 		cause := "an error"

@@ -15,23 +15,24 @@ import (
 
 // A session maps the app server's JSON-RPC, and answers its requests and its hook.
 type session struct {
-	wire.Steps
+	wire.Turns
 	plan     *adapter.LaunchPlan // nil in a replay
 	evidence adapter.Evidence
 
+	turnID  string
 	sent    int
 	pending map[string]func(result jsontext.Value, failure string) // by the id of our request
 
 	handshake
 	gates
-	turns
 	totals
 }
 
 // NewSession implements [adapter.Adapter].
 func (Adapter) NewSession(plan *adapter.LaunchPlan) adapter.Session {
 	s := &session{plan: plan, pending: map[string]func(jsontext.Value, string){}, gates: newGates()}
-	s.Replaying, s.tools = plan == nil, map[string][]string{}
+	s.Turns = wire.NewTurns(plan, wire.Carrier{Send: s.send, SendSteers: s.sendSteers, Interrupt: s.interrupt})
+	s.tools = map[string][]string{}
 	s.evidence.Gates, s.evidence.GatesDetail = protocol.Unknown, "the vendor did not answer the handshake"
 	return s
 }
@@ -139,7 +140,7 @@ func (s *session) response(m message[jsontext.Value]) bool {
 
 func (s *session) Close() adapter.Step {
 	s.closeCalls()
-	s.closeTurns()
+	s.CloseTurns(&s.evidence)
 	if s.ended != nil {
 		s.Emit(s.ended)
 	}

@@ -4,15 +4,11 @@ package wire
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/protocol"
 )
-
-// ErrNoMessage refuses a session that was never given anything to do.
-var ErrNoMessage = errors.New("the session's input ended before any message; give a prompt, or send message.inject")
 
 // Steps builds what follows from each input of a session.
 type Steps struct {

@@ -1,0 +1,184 @@
+package wire
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+var errNoMessage = errors.New("the session's input ended before any message; give a prompt, or send message.inject")
+
+// A Message is text for the model.
+type Message struct {
+	Text    string
+	ID      string          // on the vendor's wire, once it has one
+	SteerID string          // the command that waits to hear where this landed
+	Frame   *protocol.Frame // whose text leads it
+	prompt  bool
+}
+
+// A Carrier is one vendor's way to act on a conversation.
+type Carrier struct {
+	Send       func(*Message) // so that it starts a turn
+	SendSteers func()         // those of the queue that the running turn can take
+	Interrupt  func()
+}
+
+// Turns sends messages one turn at a time, so that each is known to have
+// started a turn or joined one. It is the steering half of an [adapter.Session].
+type Turns struct {
+	Steps
+
+	Turn        int
+	InTurn      bool
+	Interrupted bool // the running turn was told to stop
+	Begun       bool // the handshake was accepted
+	Over        bool
+
+	Opening   *Message        // sent, and its turn has not started
+	Queue     []Message       // for later turns
+	Steering  []Message       // sent into the running turn, and not yet taken up
+	NextFrame *protocol.Frame // in force from the next turn
+
+	plan      *adapter.LaunchPlan
+	carrier   Carrier
+	digest    *string // of the frame in force
+	opened    bool    // some message was sent
+	finishing bool    // no more will come
+}
+
+// NewTurns takes a nil plan for a replay.
+func NewTurns(plan *adapter.LaunchPlan, carrier Carrier) Turns {
+	return Turns{Steps: Steps{Replaying: plan == nil}, plan: plan, carrier: carrier}
+}
+
+// Busy implements [adapter.Session].
+func (t *Turns) Busy() bool {
+	return !t.Begun || t.InTurn || t.Opening != nil || len(t.Steering) > 0
+}
+
+// Begin implements [adapter.Session].
+func (t *Turns) Begin() adapter.Step {
+	t.Begun, t.finishing = true, t.finishing || !t.plan.Session
+	if t.plan.Prompt != "" {
+		t.open(Message{Text: t.plan.Prompt, Frame: t.plan.Frame, prompt: true})
+	} else if t.NextFrame == nil {
+		t.NextFrame = t.plan.Frame
+	}
+	t.Advance()
+	return t.Take()
+}
+
+// Command implements [adapter.Session].
+func (t *Turns) Command(cmd protocol.Command) adapter.Step {
+	if t.Over {
+		t.Emit(protocol.Refuse(cmd.ID, protocol.TooLate, "the run is ending"))
+		return t.Take()
+	}
+	switch command := cmd.Payload.(type) {
+	case *protocol.Interrupt:
+		t.interrupt(cmd.ID)
+	case *protocol.MessageInject:
+		t.Queue = append(t.Queue, Message{Text: command.Text})
+		t.Emit(protocol.Accept(cmd.ID, protocol.NextTurn))
+	case *protocol.Steer:
+		t.Queue = append(t.Queue, Message{Text: command.Text, SteerID: cmd.ID})
+		t.carrier.SendSteers()
+	case *protocol.FrameSet:
+		t.NextFrame = command.Frame
+		t.Emit(protocol.Accept(cmd.ID, protocol.NextTurn))
+	default:
+		t.Emit(protocol.Refuse(cmd.ID, protocol.UnsupportedControl, cmd.Payload.CommandName()+" is not a command of the session"))
+	}
+	t.Advance()
+	return t.Take()
+}
+
+// Finish implements [adapter.Session].
+func (t *Turns) Finish() adapter.Step {
+	t.finishing = true
+	t.Advance()
+	return t.Take()
+}
+
+// Advance starts the next turn, or ends the conversation, if the vendor is idle.
+func (t *Turns) Advance() {
+	switch {
+	case t.Busy() || t.Over:
+	case len(t.Queue) > 0:
+		next := t.Queue[0]
+		t.Queue, next.Frame, t.NextFrame = t.Queue[1:], t.NextFrame, nil
+		t.open(next)
+	case t.finishing:
+		if t.Over, t.Step.Done = true, true; !t.opened {
+			t.Step.Refusal = errNoMessage
+		}
+	}
+}
+
+func (t *Turns) open(m Message) {
+	t.Opening, t.opened = &m, true
+	t.carrier.Send(t.Opening)
+}
+
+func (t *Turns) interrupt(commandID string) {
+	pending := t.Opening != nil || !t.Begun && (t.plan.Prompt != "" || len(t.Queue) > 0)
+	if !t.InTurn && !pending {
+		t.Emit(protocol.Refuse(commandID, protocol.TooLate, "no turn is running"))
+		return
+	}
+	if t.InTurn && !t.Interrupted {
+		t.carrier.Interrupt()
+	}
+	t.Interrupted = true
+	t.Emit(protocol.Accept(commandID, protocol.ThisTurn))
+}
+
+// EnterTurn notes that the vendor has started a turn, with the opening message if there is one.
+func (t *Turns) EnterTurn(seen *adapter.Evidence) {
+	opening := Value(t.Opening)
+	if opening.Frame != nil {
+		t.digest = &opening.Frame.Digest
+	}
+	t.Turn++
+	t.InTurn, seen.Ending = true, nil
+	t.Emit(&protocol.TurnStarted{Turn: t.Turn, FrameDigest: t.digest})
+	if opening.Frame != nil {
+		t.Emit(&protocol.Injection{Text: opening.Frame.Text(), Origin: "frame"})
+	}
+	if t.Opening != nil {
+		t.Opening = nil
+		t.Landed(opening, protocol.NextTurn)
+	}
+	if t.Interrupted && !t.Over {
+		t.carrier.Interrupt() // it was asked for before there was a turn to stop
+	}
+}
+
+// Landed says that the model was given a message.
+func (t *Turns) Landed(m Message, at protocol.Landing) {
+	if !m.prompt {
+		t.Emit(&protocol.Injection{Text: m.Text, Origin: "embedder"})
+	}
+	if m.SteerID != "" {
+		t.Emit(protocol.Accept(m.SteerID, at))
+	}
+}
+
+// CloseTurns answers the steers that never landed.
+func (t *Turns) CloseTurns(seen *adapter.Evidence) {
+	waiting := slices.Concat(t.Steering, t.Queue)
+	if t.Opening != nil {
+		waiting = append(waiting, *t.Opening)
+	}
+	if t.InTurn || len(waiting) > 0 {
+		seen.Ending = nil // an earlier turn's result is not this run's
+	}
+	for _, m := range waiting {
+		if m.SteerID != "" {
+			t.Emit(protocol.Refuse(m.SteerID, protocol.TooLate, "the run ended before the model was given it"))
+		}
+	}
+}
