@@ -276,7 +276,8 @@ func (req *request) fillSpec() {
 }
 
 func (req *request) placeRecord() (err error) {
-	if req.RetainDir == "" {
+	named := req.RetainDir != ""
+	if !named {
 		state, err := xdg.State(req.host.Getenv)
 		if err != nil {
 			return fmt.Errorf("finding a place for the record: %w, or give --retain-dir", err)
@@ -286,10 +287,12 @@ func (req *request) placeRecord() (err error) {
 	if req.RetainDir, err = realpath.Abs(req.RetainDir); err == nil {
 		err = record.CheckFree(req.RetainDir)
 	}
-	if err != nil {
+	switch {
+	case err != nil && !named:
+		return fmt.Errorf("finding a place for the record: %w; set XDG_STATE_HOME to a folder that you can write, or give --retain-dir", err)
+	case err != nil:
 		return fmt.Errorf("--retain-dir: %w; name a new or empty folder", err)
-	}
-	if realpath.Within(req.RetainDir, req.Cwd) || realpath.Within(req.RetainDir, req.Workspace) {
+	case realpath.Within(req.RetainDir, req.Cwd) || realpath.Within(req.RetainDir, req.Workspace):
 		return errors.New("--retain-dir is the agent's own folder; name another")
 	}
 	return nil
