@@ -16,6 +16,17 @@ func TestStatistics(t *testing.T) {
 	}
 }
 
+func TestRatioKeepsTheRoundsPaired(t *testing.T) {
+	for want, arms := range map[string][2][]float64{
+		"2.00x (2.00 to 2.00)": {{2, 20, 200}, {1, 10, 100}},
+		"2.00x (1.00 to 3.00)": {{10, 20, 30}, {10, 10, 10}},
+	} {
+		if got := ratio(arms[0], arms[1]); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 // A line that became opaque would be timed on a cheaper path.
 func TestTranscriptIsMappedWhole(t *testing.T) {
 	transcript, _ := transcriptOf(3, 100_000)

@@ -38,9 +38,8 @@ func (b *bench) memory(ctx context.Context) error {
 	return nil
 }
 
-// The fake vendor never pauses, so a hook's wait takes in our work on the two
-// lines before it: the last call's result, and this call's announcement.
-// decisions is measured twice. With no pause, a request also waits while the last call's result is recorded and signed.
+// decisions is measured twice. A hook's wait takes in our work on the call's
+// announcement and, with no pause, on the last call's result too.
 func (b *bench) decisions(ctx context.Context) error {
 	const calls = 5000
 	table(fmt.Sprintf("From a request being written to our reply being read, over %d calls", calls), "Gate", "Pause after each result", "p50", "p99")

@@ -50,9 +50,10 @@ func (b *bench) wholeProcess(ctx context.Context) error {
 			if err != nil {
 				return fmt.Errorf("%s with %d calls: %w", version, calls, err)
 			}
-			bare, ours, theirs, ungated := median(times[bareArm]), median(times[ourArm]), median(times[sdkArm]), median(times[ungatedArm])
-			fmt.Printf("| %s | %d | %.0f ms | %.0f ms | %.0f ms | %.0f ms | %.2fx | %.2fx | %.2fx | %s | %.2fx |\n",
-				version, calls, bare, ours, theirs, ungated, ours/bare, ours/theirs, ours/ungated, megabytes(sdkPeaks), median(times[sandboxArm])/ours)
+			ours := times[ourArm]
+			fmt.Printf("| %s | %d | %.0f ms | %.0f ms | %.0f ms | %.0f ms | %s | %s | %s | %s | %s |\n",
+				version, calls, median(times[bareArm]), median(ours), median(times[sdkArm]), median(times[ungatedArm]),
+				ratio(ours, times[bareArm]), ratio(ours, times[sdkArm]), ratio(ours, times[ungatedArm]), megabytes(sdkPeaks), ratio(times[sandboxArm], ours))
 		}
 	}
 	return nil

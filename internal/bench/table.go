@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 )
@@ -20,6 +21,21 @@ func median(values []float64) float64 {
 // percentile goes by the nearest rank.
 func percentile(values []float64, p float64) float64 {
 	return slices.Sorted(slices.Values(values))[int(math.Ceil(p*float64(len(values))/100))-1]
+}
+
+// ratio compares the medians of two arms, with the range that holds 95% of the
+// ratios when the rounds are drawn again with replacement.
+func ratio(ours, theirs []float64) string {
+	random := rand.New(rand.NewPCG(1, 1))
+	ratios, a, b := make([]float64, 2000), make([]float64, len(ours)), make([]float64, len(ours))
+	for i := range ratios {
+		for j := range ours {
+			round := random.IntN(len(ours))
+			a[j], b[j] = ours[round], theirs[round]
+		}
+		ratios[i] = median(a) / median(b)
+	}
+	return fmt.Sprintf("%.2fx (%.2f to %.2f)", median(ours)/median(theirs), percentile(ratios, 2.5), percentile(ratios, 97.5))
 }
 
 // megabytes is the median of sizes in bytes, of which NaN is one that could not be read.
