@@ -8,12 +8,13 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 )
 
-// seamSwitches keep the first gate armed, the ten tools as they are, and each
-// turn to one result.
+// seamSwitches keep the first gate armed, the ten tools as they are, each turn
+// to one result, and the socket for other sessions' messages shut.
 var seamSwitches = map[string]string{
 	"CLAUDE_CODE_SIMPLE":                   "0",
 	"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
 	"CLAUDE_CODE_ENABLE_TASKS":             "0",
+	"CLAUDE_CODE_HARBOR_KITE":              "0",
 	"ENABLE_TOOL_SEARCH":                   "false",
 }
 

@@ -29,6 +29,7 @@ type settings struct {
 	DisableAllHooks            bool              `json:"disableAllHooks"`
 	DisableSkillShellExecution bool              `json:"disableSkillShellExecution"`
 	DisableBundledSkills       bool              `json:"disableBundledSkills"`
+	CrossSessionInbound        string            `json:"crossSessionInbound"`
 	SkipWebFetchPreflight      bool              `json:"skipWebFetchPreflight,omitzero"`
 	APIKeyHelper               *string           `json:"apiKeyHelper,omitzero"`
 	Env                        map[string]string `json:"env"`
@@ -92,6 +93,8 @@ func (l *launch) planSeam() error {
 	// shell runs with no hook at all.
 	l.settings = settings{DisableAllHooks: true, DisableSkillShellExecution: true, DisableBundledSkills: true, Env: map[string]string{}}
 	l.settings.Permissions.Ask = []string{"*"}
+	// A shell could otherwise steer the model, with no event (live: proc/peer-socket).
+	l.settings.CrossSessionInbound = "refuse"
 	return nil
 }
 
