@@ -78,6 +78,9 @@ func (r *Run) launch(ctx context.Context) (err error) {
 	if err := r.keeper.Launch(command); err != nil {
 		return fmt.Errorf("starting the vendor: %w; `metaharness doctor %s` checks the binary", err, r.plan.Adapter)
 	}
+	if r.journal != nil {
+		r.journal.Prepare() // while the vendor starts, and not while it waits for a decision
+	}
 	if command.Sandboxed {
 		return r.enterSandbox()
 	}

@@ -191,9 +191,11 @@ func (s Store) packageOf(version string) (adapter.Package, error) {
 // platform is in npm's words.
 func platform() string {
 	name := runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
-	musl, _ := filepath.Glob("/lib/ld-musl-*") // the patterns are well formed
-	glibc, _ := filepath.Glob("/lib*/ld-linux-*")
-	if len(musl) > 0 && len(glibc) == 0 {
+	has := func(pattern string) bool {
+		found, _ := filepath.Glob(pattern) // the patterns are well formed
+		return len(found) > 0
+	}
+	if has("/lib/ld-musl-*") && !has("/lib*/ld-linux-*") {
 		return name + "-musl"
 	}
 	return name

@@ -91,6 +91,17 @@ func (j *Journal) Close() {
 	}
 }
 
+// Prepare does the slow part of the first append, such as making the key, if
+// the lock is free. Whatever goes wrong is left for that append to report.
+func (j *Journal) Prepare() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if unlock, err := lockWithin(0, j.entries, syscall.LOCK_EX); err == nil {
+		defer unlock()
+		_ = j.catchUp()
+	}
+}
+
 // Append adds entries, which then outlive this process however it ends.
 func (j *Journal) Append(entries ...Entry) error {
 	for i := range entries {
@@ -135,7 +146,9 @@ func (j *Journal) Commit(entries ...Entry) error {
 // lockPatience is far past any append, and reached when its holder is suspended.
 const lockPatience = 10 * time.Second
 
-func lock(f *os.File, how int) (unlock func(), err error) {
+func lock(f *os.File, how int) (unlock func(), err error) { return lockWithin(lockPatience, f, how) }
+
+func lockWithin(patience time.Duration, f *os.File, how int) (unlock func(), err error) {
 	fd, pause := int(f.Fd()), 20*time.Microsecond
 	for began := time.Now(); ; pause = min(2*pause, 2*time.Millisecond) {
 		switch err := syscall.Flock(fd, how|syscall.LOCK_NB); {
@@ -143,8 +156,8 @@ func lock(f *os.File, how int) (unlock func(), err error) {
 			return func() { _ = syscall.Flock(fd, syscall.LOCK_UN) }, nil // closing unlocks too
 		case !errors.Is(err, syscall.EWOULDBLOCK):
 			return nil, fmt.Errorf("locking %s: %w", f.Name(), err)
-		case time.Since(began) > lockPatience:
-			return nil, fmt.Errorf("another process has held %s for %s; resume or end a suspended metaharness", f.Name(), lockPatience)
+		case time.Since(began) >= patience:
+			return nil, fmt.Errorf("another process has held %s for %s; resume or end a suspended metaharness", f.Name(), patience)
 		}
 		time.Sleep(pause)
 	}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -277,5 +278,29 @@ func TestFollowingSeesNewEntriesAndANewJournal(t *testing.T) {
 	}))
 	if !slices.Equal(seen, []string{"0", "1", "2"}) {
 		t.Errorf("saw %v", seen)
+	}
+}
+
+func TestPrepareMakesTheKeyUnlessTheLockIsHeld(t *testing.T) {
+	f := newFixture(t, 0)
+	j, err := Open(f.env)
+	must(t, err)
+	defer j.Close()
+	holder, err := os.Open(filepath.Join(f.dir, EntriesName))
+	must(t, err)
+	must(t, syscall.Flock(int(holder.Fd()), syscall.LOCK_EX))
+	j.Prepare()
+	if _, err := os.Stat(KeyFile(j.State)); err == nil {
+		t.Error("the key was made without the lock")
+	}
+	must(t, syscall.Flock(int(holder.Fd()), syscall.LOCK_UN))
+	must(t, holder.Close())
+	j.Prepare()
+	_, err = os.Stat(KeyFile(j.State))
+	must(t, err)
+	must(t, f.add(Entry{Call: "another process's"}))
+	must(t, j.Append(Entry{Call: "ours"}))
+	if j.head.size != 2 {
+		t.Errorf("the journal has %d entries, want 2", j.head.size)
 	}
 }
