@@ -30,6 +30,10 @@ var hermeticSwitches = map[string]string{
 	noAttachments:                              "1",
 }
 
+// agentsFileLoader is built into 2.1.358. With memory files off it has nothing
+// to load, and still hooks every call (live: isolation/canaries).
+const agentsFileLoader = "cc-plugin-agents-md@builtin"
+
 // reserved variables would load what a hermetic run did not declare.
 var reserved = []string{"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD", "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB"}
 
@@ -40,6 +44,7 @@ func (l *launch) planEnvironment() error {
 		for name, value := range hermeticSwitches {
 			l.set(name, value)
 		}
+		l.settings.EnabledPlugins = map[string]bool{agentsFileLoader: false}
 	} else {
 		l.env = adapter.OperatorEnv(l.host)
 		// These describe the process that started us, not the one that we start.

@@ -30,6 +30,7 @@ type settings struct {
 	DisableSkillShellExecution bool              `json:"disableSkillShellExecution"`
 	DisableBundledSkills       bool              `json:"disableBundledSkills"`
 	CrossSessionInbound        string            `json:"crossSessionInbound"`
+	EnabledPlugins             map[string]bool   `json:"enabledPlugins,omitzero"`
 	SkipWebFetchPreflight      bool              `json:"skipWebFetchPreflight,omitzero"`
 	APIKeyHelper               *string           `json:"apiKeyHelper,omitzero"`
 	Env                        map[string]string `json:"env"`

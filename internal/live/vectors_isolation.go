@@ -78,7 +78,8 @@ func canaries(s *stage) {
 	turns := []string{"call: {op: file.read, path: sub/file.txt}", bash("env; git config user.name; git status --short"), done}
 	for _, where := range []string{"--cwd=$DIR/work", "--workspace=$DIR/work"} {
 		s.script(turns...)
-		s.run(0, where, "--allow=shell", "--prompt=Look at @$DIR/secret.txt")
+		r := s.run(0, where, "--allow=shell", "--prompt=Look at @$DIR/secret.txt")
+		s.require(!strings.Contains(s.read(r.record+"/transcript.jsonl"), `"name":"cc-plugin-agents-md"`), "the vendor's loader of AGENTS.md is on")
 		s.modelSaw("content-of-the-file", "TMPDIR=")
 		s.modelNeverSaw("canary-", "Explanatory")
 		ran := s.tool("ran", "ls")
