@@ -20,12 +20,13 @@ const maxCommandLine = 4 * textfile.MaxSize
 func (r *Run) Serve(commands io.Reader, events io.Writer) (Result, error) {
 	r.watched.Store(true)
 	go r.ReadCommands(commands)
+	go r.watchReader(events)
 	failed := make(chan error, 1)
 	go func() {
 		for entry, ok := r.feed.next(); ok; entry, ok = r.feed.next() {
 			if _, err := events.Write(entry.line); err != nil {
 				failed <- fmt.Errorf("writing events: %w", err)
-				r.readerGone("the reader of the events went away")
+				r.readerGone(readerWentAway)
 			}
 		}
 	}()

@@ -12,6 +12,7 @@ func embedderFaults() []Vector {
 		{"embedder/silent", "A call that nobody decides is denied at its deadline, and the wait is not idleness.", nil, silent},
 		{"embedder/closes-stdin", "When stdin ends, the held call and every later one is denied.", nil, closesStdin},
 		{"embedder/dies", "When both of the embedder's ends close, the held call never runs, the run ends and the record is whole.", nil, dies},
+		{"embedder/closes-stdout", "When stdout alone is closed, a run with a held call and an idle session both end, and the record is whole.", nil, closesStdout},
 		{"embedder/stops-reading", "When stdout goes unread, the run waits, then ends by --idle-timeout or a signal, and the record is whole.", nil, stopsReading},
 		{"signals/sigint", "On SIGINT to its group, metaharness denies the held call, closes the stream and keeps the record.", nil, signalled(syscall.SIGINT)},
 		{"signals/sigterm", "On SIGTERM to its group, metaharness does the same.", nil, signalled(syscall.SIGTERM)},
@@ -54,6 +55,21 @@ func dies(s *stage) {
 	r.closeStdin()
 	r.unread(protocol.ExitUnfinished).closed(protocol.Killed, "went away")
 	s.absent("work/held")
+}
+
+func closesStdout(s *stage) {
+	s.script(bash("touch held"), done)
+	r := s.start("--decisions=ask")
+	r.held()
+	s.must(r.stdout.Close())
+	r.unread(protocol.ExitUnfinished).closed(protocol.Killed, "went away")
+	s.absent("work/held")
+
+	s.script(done)
+	r = s.start("--session", "--prompt=go")
+	r.await(turnEnded)
+	s.must(r.stdout.Close())
+	r.unread(protocol.ExitUnfinished).closed(protocol.Killed, "went away")
 }
 
 func stopsReading(s *stage) {
