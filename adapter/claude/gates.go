@@ -105,6 +105,11 @@ type theirRequest struct {
 	AgentID   jsontext.Value `json:"agent_id"`
 	Input     jsontext.Value `json:"input"`
 	WhyAsked  jsontext.Value `json:"decision_reason_type"`
+	AskRule   jsontext.Value `json:"matched_ask_rule"` // when the tool has a reason of its own to ask
+}
+
+func (r theirRequest) askedByRule() bool {
+	return wire.Value(wire.StringOf(r.WhyAsked)) == "rule" || r.AskRule.Kind() == '{'
 }
 
 func (s *session) controlRequest(line []byte) bool {
@@ -240,7 +245,7 @@ func (s *session) secondGate(requestID string, request theirRequest) {
 		s.Warn("INPUT_CHANGED", "the %s call %s reached the second gate with another input than was allowed, and was denied there", name, id)
 	default:
 		c.state = passed
-		s.ruleAsks = s.ruleAsks || wire.Value(wire.StringOf(request.WhyAsked)) == "rule"
+		s.ruleAsks = s.ruleAsks || request.askedByRule()
 		s.reply(controlReply{RequestID: requestID, Response: &gateReply{Behavior: "allow"}})
 	}
 }

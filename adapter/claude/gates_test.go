@@ -43,6 +43,14 @@ func TestAPlainAllowIsLeftToTheSecondGateOnceARuleIsSeenToAsk(t *testing.T) {
 	}
 }
 
+func TestAMatchedRuleShowsThatARuleAsks(t *testing.T) {
+	d := running(t, adapter.Spec{})
+	d.allowed("t1", "Bash", touch)
+	d.feed(swap(t, canUseTool("t1", "Bash", touch), `"input"`, `"matched_ask_rule":{"tool_name":"*"},"input"`), ">ask-t1:allow")
+	d.feed(hook("t2", "Bash", touch), "held:t2")
+	d.want(d.Decide("t2", protocol.Allow()), ">hook-t2:success")
+}
+
 func TestTheSecondGateDeniesAChangedCall(t *testing.T) {
 	for name, changed := range map[string]string{
 		"another command": canUseTool("t1", "Bash", touch),

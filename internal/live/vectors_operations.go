@@ -150,8 +150,10 @@ func inARow(s *stage) {
 	s.require(s.read("work/first.txt") == "two", "the edit left %q", s.read("work/first.txt"))
 	allowed := len(calls) // less the denied one, plus the subagent's
 	r.count(decidedAs(protocol.Allowed, protocol.ByFrame), allowed)
-	asked := strings.Count(s.read(r.record+"/transcript.jsonl"), `"subtype":"can_use_tool"`)
+	prompts := strings.Split(s.read(r.record+"/transcript.jsonl"), `"subtype":"can_use_tool"`)
+	asked := len(prompts) - 1
 	s.require(asked == allowed, "%d of the %d allowed calls reached the second gate", asked, allowed)
+	s.require(strings.Contains(prompts[1], `"decision_reason_type":"rule"`), "the vendor did not say that a rule sent the first call there")
 }
 
 func parallel(s *stage) {
