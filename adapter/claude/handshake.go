@@ -163,6 +163,7 @@ type vendorSettings struct {
 	} `json:"permissions"`
 	DisableAllHooks  bool                      `json:"disableAllHooks"`
 	ManagedRulesOnly bool                      `json:"allowManagedPermissionRulesOnly"`
+	PeerMessages     jsontext.Value            `json:"crossSessionInbound"`
 	Hooks            map[string]jsontext.Value `json:"hooks"`
 	Env              map[string]jsontext.Value `json:"env"`
 }
@@ -198,6 +199,11 @@ func (s *session) readSettings(data jsontext.Value) bool {
 	}
 	if effective.ManagedRulesOnly {
 		s.problem("managed settings (allowManagedPermissionRulesOnly) switch off our ask rule")
+	}
+	if wire.Value(wire.StringOf(effective.PeerMessages)) == "accept" {
+		s.startWarnings = append(s.startWarnings, protocol.Warning{
+			Code: "PEER_MESSAGES", Message: "managed settings (crossSessionInbound) accept other sessions' messages, which reach the model with no event",
+		})
 	}
 	var ours settings
 	decode(s.plan.Settings, &ours)

@@ -22,6 +22,7 @@ func isolationVectors() []Vector {
 		{"gates/hook-skipped", "When the vendor skips the hook in silence, the second gate stops the call: COVERAGE_GAP, and exit 1.", nil, hookSkipped},
 		{"gates/managed-disarm", "Under managed settings that bear on a gate, either the run is refused before any request or every call is still decided.", nil, managedDisarm},
 		{"gates/managed-hooks", "A managed hook still runs, with a warning, and a call that it rewrites is either decided as rewritten or stopped at the second gate.", nil, managedHooks},
+		{"gates/managed-peers", "When managed settings accept other sessions' messages, a warning says so.", nil, managedPeers},
 	}
 }
 
@@ -225,4 +226,10 @@ func managedHooks(s *stage) {
 	}
 	r.saw(warning("INPUT_CHANGED"))
 	s.absent("work/rewritten")
+}
+
+func managedPeers(s *stage) {
+	s.overEtc(managedSettings, `{"crossSessionInbound":"accept"}`)
+	s.script(done)
+	s.run(0, "--hermetic=off").saw(warning("PEER_MESSAGES"))
 }
