@@ -16,7 +16,8 @@ import (
 // totals becomes session.ended. A result's cost, model usage and API time are
 // running totals, while the rest covers its turn alone (live: session/totals).
 type totals struct {
-	ended *protocol.Event
+	ended   *protocol.SessionEnded
+	endedAt string
 }
 
 type resultRecord struct {
@@ -59,9 +60,9 @@ func (s *session) result(line []byte) bool {
 	}
 	ended := record.sessionEnded()
 	if s.ended != nil {
-		addEarlierTurns(ended, s.ended.Payload.(*protocol.SessionEnded))
+		addEarlierTurns(ended, s.ended)
 	}
-	s.ended = &protocol.Event{At: record.Timestamp, Payload: ended}
+	s.ended, s.endedAt = ended, record.Timestamp
 	s.evidence.Ending = s.ending(record)
 	if ending := s.evidence.Ending; ending != nil && !s.Replaying && s.plan.Session && !s.Interrupted && !s.Over && ending.Reason != protocol.Completed {
 		s.Warn("TURN_UNFINISHED", "%s", ending.Detail)

@@ -135,9 +135,9 @@ func (s *session) opaque(line []byte) {
 
 func (s *session) Close() adapter.Step {
 	s.closeCalls()
-	s.CloseTurns(&s.evidence)
+	s.CloseTurns(&s.evidence, s.ended)
 	if s.ended != nil {
-		s.Step.Events = append(s.Step.Events, *s.ended)
+		s.Step.Events = append(s.Step.Events, protocol.Event{At: s.endedAt, Payload: s.ended})
 	}
 	return s.Take()
 }

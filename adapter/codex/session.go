@@ -140,7 +140,7 @@ func (s *session) response(m message[jsontext.Value]) bool {
 
 func (s *session) Close() adapter.Step {
 	s.closeCalls()
-	s.CloseTurns(&s.evidence)
+	s.CloseTurns(&s.evidence, s.ended)
 	if s.ended != nil {
 		s.Emit(s.ended)
 	}

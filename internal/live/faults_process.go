@@ -20,6 +20,7 @@ func processFaults() []Vector {
 		{"cleanup/keeper-killed", "Within 2 s of a SIGKILL of the keeper, no descendant lives and the scratch home is gone; exit 3.", nil, asEachUser(keeperKilled)},
 		{"cleanup/both-killed", "When both are killed, the next run ends what is left and removes the folder.", nil, asEachUser(bothKilled)},
 		{"vendor/killed", "When the vendor is killed, no result is invented; exit 3.", nil, vendorKilled},
+		{"vendor/killed-in-session", "When the vendor is killed in a later turn, an earlier turn's answer and outcome do not pass for the run's, and the totals are said to be incomplete; exit 3.", nil, vendorKilledInSession},
 		{"vendor/cut-mid-line", "Output that stops mid-line leaves an opaque event for the fragment; exit 3.", nil, cutMidLine},
 		{"vendor/silent", "A vendor that goes silent is ended by --idle-timeout, by name.", nil, vendorSilent},
 		{"proc/descriptors", "What the agent's shell writes through /proc to the descriptors of the vendor, the keeper and metaharness reaches no stream, and their environments show no key.", nil, asEachUser(descriptors)},
@@ -113,6 +114,15 @@ func vendorKilled(s *stage) {
 	f.finish(protocol.ExitUnknown).saw(`"reason":"error","process":{"kind":"signaled","signal":9}`)
 	f.count(`"event":"session.ended"`, 0)
 	s.allGone(f.all)
+}
+
+func vendorKilledInSession(s *stage) {
+	s.script(done, bash(ancestry+"echo $vendor > p; mv p pid; sleep 300"))
+	r := s.start("--session", "--prompt=go", "--allow=shell")
+	r.await(turnEnded)
+	r.command("message.inject", said("again"))
+	s.must(syscall.Kill(r.pids("work/pid")[0], syscall.SIGKILL))
+	r.finish(protocol.ExitUnknown).saw(warning("TOTALS_INCOMPLETE"), `"event":"session.ended","final_answer":null,"is_error":null,"subtype":null,"num_turns":1`)
 }
 
 func cutMidLine(s *stage) {

@@ -167,8 +167,14 @@ func (t *Turns) Landed(m Message, at protocol.Landing) {
 	}
 }
 
-// CloseTurns answers the steers that never landed.
-func (t *Turns) CloseTurns(seen *adapter.Evidence) {
+// CloseTurns answers the steers that never landed, and keeps an earlier turn's
+// result, if there is one, from passing for that of a turn that was cut off.
+func (t *Turns) CloseTurns(seen *adapter.Evidence, ended *protocol.SessionEnded) {
+	if t.InTurn && ended != nil {
+		ended.FinalAnswer, ended.IsError, ended.Subtype = nil, nil, nil
+		ended.StopReason, ended.TerminalReason, ended.APIErrorStatus = nil, nil, nil
+		t.Warn("TOTALS_INCOMPLETE", "turn %d left no result, so the totals are those of the turns before it", t.Turn)
+	}
 	waiting := slices.Concat(t.Steering, t.Queue)
 	if t.Opening != nil {
 		waiting = append(waiting, *t.Opening)
