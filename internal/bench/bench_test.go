@@ -2,10 +2,14 @@ package main
 
 import (
 	"bytes"
+	"os"
+	"path/filepath"
 	"testing"
 
+	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/protocol"
 )
 
 func TestStatistics(t *testing.T) {
@@ -38,5 +42,23 @@ func TestTranscriptIsMappedWhole(t *testing.T) {
 	count := func(name string) int { return bytes.Count(events.Bytes(), []byte(`"event":"`+name+`"`)) }
 	if closed.ExitCode != 0 || count("opaque") != 0 || count("tool.result") != 3 || count("usage") != 3 {
 		t.Errorf("exit code %d, with the events\n%.2000s", closed.ExitCode, &events)
+	}
+}
+
+func TestTheFakeVendorPlaysAWholeRun(t *testing.T) {
+	home := t.TempDir()
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	run, err := runner.Start(t.Context(), claude.Adapter{}, runner.Options{
+		Prompt: prompt, Hermetic: protocol.HermeticOn, Credentials: adapter.NoCredential, ModelEndpoint: "http://127.0.0.1:1",
+		Vendor: []string{self, vendorRole, "3", "0s", filepath.Join(home, "report.json")}, Environ: []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if result := run.Wait(); result.ExitCode != protocol.ExitOK {
+		t.Errorf("exit code %d: %s", result.ExitCode, *result.Detail)
 	}
 }

@@ -38,6 +38,7 @@ var parts = map[string]func(*bench, context.Context) error{
 type bench struct {
 	rounds   int
 	versions []string
+	calls    []int
 
 	dir         string // removed at the end
 	metaharness string
@@ -52,13 +53,17 @@ func main() {
 	chosen := flag.String("parts", allParts, "what to measure")
 	rounds := flag.Int("rounds", 15, "how many runs each median is taken over")
 	versions := flag.String("versions", strings.Join(verified, ","), "the vendor's versions, for the process part")
+	calls := flag.Int("calls", 0, "the calls in a run, for the process part (default: 1, and then 50)")
 	flag.Parse()
 	names := strings.Split(*chosen, ",")
-	if *rounds < 1 || flag.NArg() > 0 || slices.ContainsFunc(names, func(name string) bool { return parts[name] == nil }) {
-		fmt.Fprintf(os.Stderr, "bench: -rounds takes a number from 1, and -parts any of %s\n", allParts)
+	if *rounds < 1 || *calls < 0 || flag.NArg() > 0 || slices.ContainsFunc(names, func(name string) bool { return parts[name] == nil }) {
+		fmt.Fprintf(os.Stderr, "bench: -rounds and -calls take a number from 1, and -parts any of %s\n", allParts)
 		os.Exit(2)
 	}
-	b := &bench{rounds: *rounds, versions: strings.Split(*versions, ",")}
+	b := &bench{rounds: *rounds, versions: strings.Split(*versions, ","), calls: []int{1, 50}}
+	if *calls > 0 {
+		b.calls = []int{*calls}
+	}
 	if err := b.run(names); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)

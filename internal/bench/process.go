@@ -45,7 +45,7 @@ func (b *bench) wholeProcess(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		for _, calls := range []int{1, 50} {
+		for _, calls := range b.calls {
 			times, sdkPeaks, err := b.measureCell(ctx, &cell{calls: calls, metaharness: b.metaharness, vendor: vendor, sdk: sdk})
 			if err != nil {
 				return fmt.Errorf("%s with %d calls: %w", version, calls, err)

@@ -56,11 +56,11 @@ func (p *player) expect(part string) {
 	}
 }
 
-func (p *player) ask(kind, call int) (microseconds float64) {
+func (p *player) ask(kind, call int, answer string) (microseconds float64) {
 	line := p.wire.line(kind, call)
 	began := time.Now()
 	p.write(line)
-	p.expect(`"allow"`)
+	p.expect(answer)
 	return time.Since(began).Seconds() * 1e6
 }
 
@@ -80,8 +80,8 @@ func playVendor(count, wait, reportFile string) error {
 	for call := range calls {
 		time.Sleep(pause)
 		p.write(p.wire.line(toolUseLine, call))
-		report.Hook = append(report.Hook, p.ask(hookLine, call))
-		report.Permission = append(report.Permission, p.ask(permissionLine, call))
+		report.Hook = append(report.Hook, p.ask(hookLine, call, `"PreToolUse"`))
+		report.Permission = append(report.Permission, p.ask(permissionLine, call, `"behavior":"allow"`))
 		p.write(p.wire.line(toolResultLine, call))
 	}
 	p.write(p.wire[resultLine])
