@@ -81,7 +81,8 @@ func (l *launch) copy(name string, from adapter.Document) string {
 
 func (l *launch) planSeam() error {
 	// The vendor's runtime takes a -p before the first value for its own, as of a
-	// one-line script, and then compiles and collects on its main thread alone.
+	// one-line script, and then compiles and collects on its main thread alone
+	// (seen in a profile of 2.1.240; no vector holds it, since only speed depends on it).
 	l.arg("--input-format", "stream-json", "--output-format", "stream-json", "-p", "--verbose",
 		"--permission-prompt-tool", "stdio", "--permission-mode", "default")
 	if l.hermetic {
