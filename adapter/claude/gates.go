@@ -29,20 +29,9 @@ func newGates() gates {
 	return gates{calls: map[string]*call{}, parents: map[string]string{}, agents: map[string]string{}}
 }
 
-type callState int
-
-const (
-	announced callState = iota // in the model's message, and not yet at the hook
-	reported                   // its tool.requested is out, though no hook held it
-	held
-	denied
-	allowed
-	passed // the second gate too, which an allow does once
-)
-
 type call struct {
 	adapter.Call
-	state     callState
+	state     wire.CallState
 	order     int
 	at        place
 	requestID string // of the hook callback
@@ -157,13 +146,13 @@ func (s *session) firstGate(requestID string, request theirRequest) bool {
 	if c == nil {
 		c = s.open(&call{Call: adapter.Call{ID: id}}) // a subagent's hook comes before its message
 	}
-	if c.state != announced {
+	if c.state != wire.Announced {
 		s.answerHook(requestID, hookOutput{Decision: "deny", Reason: "Another call has this call's id, so it was not run. Send it again."})
 		s.Warn("DUPLICATE_CALL", "a second call with the id %s was denied", id)
 		return true
 	}
 	parent := cmp.Or(c.ParentCallID, s.parents[input.AgentID])
-	c.state, c.requestID, c.at = held, requestID, place{cmp.Or(input.Cwd, s.at.cwd), s.at.home}
+	c.state, c.requestID, c.at = wire.Held, requestID, place{cmp.Or(input.Cwd, s.at.cwd), s.at.home}
 	c.Call = s.describe(id, input.ToolName, input.ToolInput, c.at)
 	c.ParentCallID, c.AgentID = parent, input.AgentID
 	if dir, ok := strings.CutSuffix(input.TranscriptPath, ".jsonl"); ok {
@@ -191,17 +180,17 @@ func (s *session) Describe(callID string, input stdjson.RawMessage) adapter.Call
 
 func (s *session) Decide(callID string, decision protocol.Decision) adapter.Step {
 	c := s.calls[callID]
-	if c == nil || c.state != held {
+	if c == nil || c.state != wire.Held {
 		return s.Take()
 	}
 	output := hookOutput{Decision: "allow"}
 	switch decision.Kind {
 	case protocol.Allowed:
-		c.state = allowed
+		c.state = wire.Allowed
 	case protocol.Replaced:
-		c.state, c.Input, output.UpdatedInput = allowed, decision.Input, decision.Input
+		c.state, c.Input, output.UpdatedInput = wire.Allowed, decision.Input, decision.Input
 	default:
-		c.state, output = denied, hookOutput{Decision: "deny", Reason: decision.Reason}
+		c.state, output = wire.Denied, hookOutput{Decision: "deny", Reason: decision.Reason}
 	}
 	if c.ParentCallID == "" {
 		output.Context = s.overdueFrameText()
@@ -224,27 +213,27 @@ func (s *session) secondGate(requestID string, request theirRequest) {
 		c.ParentCallID = s.parents[c.AgentID]
 	}
 	switch {
-	case c.state == announced:
+	case c.state == wire.Announced:
 		const reason = "This call got past the first gate unseen, so it was not run and the run is being stopped."
 		s.report(c, protocol.SeamControlRequest)
-		c.state = denied
+		c.state = wire.Denied
 		s.Step.Events = append(s.Step.Events, c.Event(&protocol.ToolDecided{
 			CallID: id, Decision: protocol.Deny(reason), DecidedBy: protocol.ByAdapter, Seam: protocol.SeamControlRequest,
 		}))
 		s.denyAtPrompt(requestID, reason)
 		s.coverageGap("the %s call %s reached the second gate unseen by the first", name, id)
-	case c.state != allowed:
+	case c.state != wire.Allowed:
 		s.denyAtPrompt(requestID, "This call was not allowed, so it was not run.")
 		s.Warn("SECOND_GATE", "the %s call %s reached the second gate with no allow to use, and was denied there", name, id)
 	case s.Over || s.Interrupted:
-		c.state = denied
+		c.state = wire.Denied
 		s.denyAtPrompt(requestID, "The turn is over, so this call was not run.")
 	case name != c.Name || !wire.SameJSON(request.Input, jsontext.Value(c.Input)):
-		c.state = denied
+		c.state = wire.Denied
 		s.denyAtPrompt(requestID, "This call's input changed after it was decided, so it was not run.")
 		s.Warn("INPUT_CHANGED", "the %s call %s reached the second gate with another input than was allowed, and was denied there", name, id)
 	default:
-		c.state = passed
+		c.state = wire.Passed
 		s.ruleAsks = s.ruleAsks || request.askedByRule()
 		s.reply(controlReply{RequestID: requestID, Response: &gateReply{Behavior: "allow"}})
 	}
@@ -258,8 +247,8 @@ func (s *session) cancelRequest(line []byte) bool {
 		return false
 	}
 	for _, c := range s.calls {
-		if c.state == held && c.requestID == record.RequestID {
-			c.state = denied
+		if c.state == wire.Held && c.requestID == record.RequestID {
+			c.state = wire.Denied
 			s.Step.Released = append(s.Step.Released, c.ID)
 		}
 	}
@@ -272,7 +261,7 @@ func (s *session) report(c *call, seam protocol.Seam) {
 	described.ParentCallID, described.AgentID = c.ParentCallID, c.AgentID
 	event, _ := described.Requested(seam)
 	s.Step.Events = append(s.Step.Events, event)
-	c.state = reported
+	c.state = wire.Reported
 }
 
 // settle closes a call at its result, and checks that what ran was allowed.
@@ -281,19 +270,19 @@ func (s *session) settle(c *call, outcome callOutcome) {
 	delete(s.parents, s.agents[c.ID])
 	delete(s.agents, c.ID)
 	delete(s.streaming, c.ID)
-	if c.state == announced {
+	if c.state == wire.Announced {
 		s.report(c, protocol.SeamNone)
 	}
-	if c.state == held {
+	if c.state == wire.Held {
 		s.Step.Released = append(s.Step.Released, c.ID)
 	}
 	switch {
-	case s.Replaying || c.state == allowed || c.state == passed:
-	case outcome == ran && c.state == denied:
+	case s.Replaying || c.state == wire.Allowed || c.state == wire.Passed:
+	case outcome == ran && c.state == wire.Denied:
 		s.coverageGap("the %s call %s ran though it was denied", c.Name, c.ID)
 	case outcome == ran:
 		s.coverageGap("the %s call %s ran with no decision", c.Name, c.ID)
-	case outcome == failed && c.state == reported:
+	case outcome == failed && c.state == wire.Reported:
 		s.CoverageUnknown(&s.evidence, fmt.Sprintf("the %s call %s failed with no decision, and the vendor did not say whether it ran", c.Name, c.ID))
 	}
 }
@@ -304,7 +293,7 @@ func (s *session) coverageGap(format string, args ...any) {
 
 func (s *session) closeCalls() {
 	for _, c := range slices.SortedFunc(maps.Values(s.calls), func(a, b *call) int { return a.order - b.order }) {
-		if c.state == announced {
+		if c.state == wire.Announced {
 			s.report(c, protocol.SeamNone)
 		}
 	}

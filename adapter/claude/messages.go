@@ -176,7 +176,7 @@ func (s *session) toolResult(from origin, b block, detail stdjson.RawMessage, me
 	c, outcome := s.calls[b.ToolUseID], ran
 	if wire.Value(b.IsError) {
 		outcome = failed
-		if code, ok := exitCode(b.Content); ok && c != nil && opOf(c.Name) == protocol.Shell && c.state != denied {
+		if code, ok := exitCode(b.Content); ok && c != nil && opOf(c.Name) == protocol.Shell && c.state != wire.Denied {
 			outcome, result.ExitCode = ran, &code
 		} else if wasRejected(b, meta) {
 			outcome = rejected

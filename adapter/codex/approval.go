@@ -54,7 +54,7 @@ func (s *session) request(m message[jsontext.Value]) bool {
 // awaitingMCP finds the call of a request that names none.
 func (s *session) awaitingMCP(a approval) string {
 	for _, c := range s.inOrder() {
-		if it := c.item; it != nil && c.state != passed && it.Server == a.Server && it.Tool == a.Meta.Tool && (a.Meta.Params == nil || wire.SameJSON(it.Arguments, a.Meta.Params)) {
+		if it := c.item; it != nil && c.state != wire.Passed && it.Server == a.Server && it.Tool == a.Meta.Tool && (a.Meta.Params == nil || wire.SameJSON(it.Arguments, a.Meta.Params)) {
 			return c.ID
 		}
 	}
@@ -64,22 +64,22 @@ func (s *session) awaitingMCP(a approval) string {
 func (s *session) secondGate(a approval) (passes bool) {
 	c := s.calls[a.Item]
 	switch {
-	case c != nil && c.state == announced:
+	case c != nil && c.state == wire.Announced:
 		const reason = "This call got past the first gate unseen, so it was not run and the run is being stopped."
 		s.report(c, protocol.SeamControlRequest)
 		s.Step.Events = append(s.Step.Events, c.Event(&protocol.ToolDecided{CallID: c.ID, Decision: protocol.Deny(reason), DecidedBy: protocol.ByAdapter, Seam: protocol.SeamControlRequest}))
 		s.coverageGap("the %s call %s reached the second gate unseen by the first", c.Name, c.ID)
-	case c == nil || c.state != allowed:
+	case c == nil || c.state != wire.Allowed:
 		s.Warn("SECOND_GATE", "the call %s reached the second gate with no allow to use, and was denied there", a.Item)
 		return false
 	case s.Over || s.Interrupted:
 	case !c.isWhat(a):
 		s.Warn("INPUT_CHANGED", "the %s call %s reached the second gate as something other than was allowed, and was denied there", c.Name, c.ID)
 	default:
-		c.state = passed
+		c.state = wire.Passed
 		return true
 	}
-	c.state = denied
+	c.state = wire.Denied
 	return false
 }
 
@@ -94,7 +94,7 @@ func (c *call) isWhat(a approval) bool {
 	case it.Type == "mcpToolCall":
 		return c.Operation.Server == it.Server && c.Operation.Tool == it.Tool && wire.SameJSON(it.Arguments, jsontext.Value(c.Input))
 	case c.patch != nil:
-		return c.patch.state == allowed && c.patch.covers(it.Changes)
+		return c.patch.state == wire.Allowed && c.patch.covers(it.Changes)
 	default:
 		return c.Name == patchTool && c.covers(it.Changes)
 	}

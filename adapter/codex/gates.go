@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/adapter/internal/wire"
 	"github.com/metaharness/metaharness/internal/recent"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -28,20 +29,9 @@ type gates struct {
 
 func newGates() gates { return gates{calls: map[string]*call{}, hooks: map[string]hookLine{}} }
 
-type callState int
-
-const (
-	announced callState = iota // by the model or an item, and not yet at the hook
-	reported                   // its tool.requested is out, though no hook held it
-	held
-	denied
-	allowed
-	passed // the second gate too, which an allow does once
-)
-
 type call struct {
 	adapter.Call
-	state      callState
+	state      wire.CallState
 	order      int
 	connection int
 
@@ -100,7 +90,7 @@ func (s *session) refuseDuplicate(hook hookLine) {
 func (s *session) HookClosed(connection int) adapter.Step {
 	maps.DeleteFunc(s.hooks, func(_ string, hook hookLine) bool { return hook.connection == connection })
 	for _, c := range s.calls {
-		if c.state == held && c.connection == connection {
+		if c.state == wire.Held && c.connection == connection {
 			s.release(c)
 		}
 	}
@@ -108,7 +98,7 @@ func (s *session) HookClosed(connection int) adapter.Step {
 }
 
 func (s *session) release(c *call) {
-	c.state, s.Step.Released = denied, append(s.Step.Released, c.ID)
+	c.state, s.Step.Released = wire.Denied, append(s.Step.Released, c.ID)
 	s.refuseHook(c.connection, "This call was withdrawn.")
 }
 
@@ -141,7 +131,7 @@ func (s *session) hookRan(params jsontext.Value) bool {
 			s.firstGate(hook)
 		}
 	case run.Status == "completed":
-	case c == nil || c.state == announced:
+	case c == nil || c.state == wire.Announced:
 		if !s.Replaying && !s.Interrupted && !s.Over {
 			s.Warn("HOOK_FAILED", "the hook did not reach metaharness, so the call %s was blocked: %s", id, strings.Join(said, "; "))
 		}
@@ -158,11 +148,11 @@ func (s *session) hookRan(params jsontext.Value) bool {
 
 func (s *session) firstGate(hook hookLine) {
 	c := s.open(hook.ID)
-	if c.state != announced {
+	if c.state != wire.Announced {
 		s.refuseDuplicate(hook)
 		return
 	}
-	c.Call, c.state, c.connection = s.describe(hook.ID, hook.Tool, hook.Input, hook.Cwd), held, hook.connection
+	c.Call, c.state, c.connection = s.describe(hook.ID, hook.Tool, hook.Input, hook.Cwd), wire.Held, hook.connection
 	c.ParentCallID, c.AgentID = hook.Parent, hook.Agent
 	if parent := s.calls[hook.Parent]; parent != nil {
 		parent.patch = c
@@ -188,17 +178,17 @@ func (s *session) Describe(callID string, input stdjson.RawMessage) adapter.Call
 // Decide denies by the hook's failure, which no stray output of a shell can garble.
 func (s *session) Decide(callID string, decision protocol.Decision) adapter.Step {
 	c := s.calls[callID]
-	if c == nil || c.state != held {
+	if c == nil || c.state != wire.Held {
 		return s.Take()
 	}
 	reply := adapter.HookReply{Connection: c.connection}
-	switch c.state = allowed; decision.Kind {
+	switch c.state = wire.Allowed; decision.Kind {
 	case protocol.Allowed:
 	case protocol.Replaced:
 		c.Call = s.Describe(callID, decision.Input)
 		reply.Output = fmt.Sprintf(`{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"allow","updatedInput":%s}}`, encode(decision.Input))
 	default:
-		c.state, reply.Failure = denied, decision.Reason
+		c.state, reply.Failure = wire.Denied, decision.Reason
 	}
 	s.Step.HookReplies = append(s.Step.HookReplies, reply)
 	return s.Take()
@@ -207,7 +197,7 @@ func (s *session) Decide(callID string, decision protocol.Decision) adapter.Step
 // report sends the tool.requested of a call that the hook never held.
 func (s *session) report(c *call, seam protocol.Seam) {
 	event, _ := c.Requested(seam)
-	s.Step.Events, c.state = append(s.Step.Events, event), reported
+	s.Step.Events, c.state = append(s.Step.Events, event), wire.Reported
 }
 
 func (s *session) coverageGap(format string, args ...any) {
@@ -222,11 +212,11 @@ func (s *session) inOrder() []*call {
 func (s *session) closeCalls() {
 	for _, c := range s.inOrder() {
 		switch c.state {
-		case announced:
+		case wire.Announced:
 			s.report(c, protocol.SeamNone)
-		case held:
+		case wire.Held:
 			s.release(c)
-		case allowed, passed:
+		case wire.Allowed, wire.Passed:
 			s.settled.Add(c.ID)
 		}
 	}

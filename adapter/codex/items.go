@@ -107,11 +107,11 @@ func (s *session) acted(it *item, completed bool) {
 	if !completed {
 		return
 	}
-	if c.state == announced {
+	if c.state == wire.Announced {
 		s.report(c, protocol.SeamNone)
 	}
-	stopped := it.Status == "declined" || it.Status == "failed" && it.Type != "commandExecution" && c.state == denied
-	if !s.Replaying && !stopped && c.state != allowed && c.state != passed {
+	stopped := it.Status == "declined" || it.Status == "failed" && it.Type != "commandExecution" && c.state == wire.Denied
+	if !s.Replaying && !stopped && c.state != wire.Allowed && c.state != wire.Passed {
 		s.coverageGap("the %s call %s ran with no decision that allowed it", c.Name, c.ID)
 	}
 	failed := it.Status == "failed" || it.Status == "declined"
@@ -194,7 +194,7 @@ func (s *session) rawItem(params jsontext.Value) bool {
 			input = encode(toolInput{Command: raw.Input})
 		}
 		c := s.open(raw.Call)
-		if c.direct = true; c.state == announced {
+		if c.direct = true; c.state == wire.Announced {
 			c.Call = s.describe(raw.Call, name, input, wire.Value(s.thread.Thread.Cwd))
 		}
 		return true
@@ -214,11 +214,11 @@ var rejections = []string{"unsupported call", "unsupported custom tool call", "f
 func (s *session) told(c *call, output stdjson.RawMessage) {
 	words := wire.Value(wire.StringOf(jsontext.Value(output)))
 	rejected := slices.ContainsFunc(rejections, func(start string) bool { return strings.HasPrefix(words, start) })
-	if c.state == announced && !s.Replaying && !c.blocked && !rejected && !s.Interrupted && !s.Over {
+	if c.state == wire.Announced && !s.Replaying && !c.blocked && !rejected && !s.Interrupted && !s.Over {
 		s.CoverageUnknown(&s.evidence, fmt.Sprintf("the %s call %s was answered with no decision, and the vendor did not say whether it ran", c.Name, c.ID))
 	}
 	// A patch that gets to no item did not apply.
-	if c.blocked || rejected || c.state == denied || c.Name == patchTool && c.item == nil {
+	if c.blocked || rejected || c.state == wire.Denied || c.Name == patchTool && c.item == nil {
 		c.failed = new(true)
 	}
 	s.result(c, output, c.failed)
@@ -226,12 +226,12 @@ func (s *session) told(c *call, output stdjson.RawMessage) {
 
 func (s *session) result(c *call, content stdjson.RawMessage, failed *bool) {
 	switch c.state {
-	case announced:
+	case wire.Announced:
 		s.report(c, protocol.SeamNone)
-	case held:
+	case wire.Held:
 		s.release(c)
 	}
-	if c.state == allowed || c.state == passed || s.Replaying {
+	if c.state == wire.Allowed || c.state == wire.Passed || s.Replaying {
 		s.settled.Add(c.ID)
 	}
 	delete(s.calls, c.ID)

@@ -9,6 +9,19 @@ import (
 	"github.com/metaharness/metaharness/protocol"
 )
 
+// A CallState is how far a call has come through the two gates.
+type CallState int
+
+// The states of a call.
+const (
+	Announced CallState = iota // by the model or the vendor, and not yet at the hook
+	Reported                   // its tool.requested is out, though no hook held it
+	Held
+	Denied
+	Allowed
+	Passed // the second gate too, which an allow does once
+)
+
 // Script gives a shell call its script.
 func Script(call *adapter.Call, script string) {
 	call.Command = script
