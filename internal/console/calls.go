@@ -11,45 +11,30 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/calltext"
 	"github.com/metaharness/metaharness/internal/text"
 	"github.com/metaharness/metaharness/protocol"
 )
-
-func subjects(call *protocol.ToolRequested, kind string) []string {
-	var names []string
-	for _, subject := range call.Subjects {
-		if name, ok := strings.CutPrefix(subject, kind+":"); ok {
-			names = append(names, name)
-		}
-	}
-	return names
-}
 
 // operationOf is the call's operation as --allow spells it, or else its tool.
 func operationOf(call *protocol.ToolRequested) string {
 	if len(call.Operations) == 0 {
 		return call.Name
 	}
-	return strings.Join(append([]string{strings.ReplaceAll(text.List(call.Operations), " ", "")}, subjects(call, "mcp")...), ":")
+	return strings.Join(append([]string{strings.ReplaceAll(text.List(call.Operations), " ", "")}, calltext.Subjects(call, "mcp")...), ":")
 }
 
 // gist is the part of a call's input that says the most about it.
 func (s *screen) gist(call *protocol.ToolRequested) string {
-	var input struct {
-		Command string `json:"command"`
-		Pattern string `json:"pattern"`
-		URL     string `json:"url"`
-		Skill   string `json:"skill"`
-		Prompt  string `json:"prompt"`
-	}
+	var input calltext.Input
 	if slices.Contains(call.Operations, protocol.MCPCall) || json.Unmarshal(call.Input, &input) != nil {
 		return string(call.Input)
 	}
-	if files := subjects(call, "file"); input.Command != "" && len(files) > 0 { // a patch
+	if files := calltext.Subjects(call, "file"); input.Command != "" && len(files) > 0 { // a patch
 		return strings.ReplaceAll(strings.Join(files, " "), s.cwd+"/", "")
 	}
-	words := []string{cmp.Or(input.Command, input.Pattern, input.URL, input.Skill, input.Prompt)}
-	if files := subjects(call, "file"); len(files) > 0 && files[0] != s.cwd {
+	words := []string{input.Lead()}
+	if files := calltext.Subjects(call, "file"); len(files) > 0 && files[0] != s.cwd {
 		words = append(words, strings.TrimPrefix(files[0], s.cwd+"/"))
 	}
 	return cmp.Or(strings.TrimSpace(strings.Join(words, " ")), string(call.Input))
@@ -94,7 +79,7 @@ func (r *refusals) note(call *protocol.ToolRequested, decided *protocol.ToolDeci
 	if decided.By == runner.RuleOperation {
 		r.operations = appendNew(r.operations, operationOf(call))
 	}
-	for _, file := range subjects(call, "file") {
+	for _, file := range calltext.Subjects(call, "file") {
 		if real, err := filepath.EvalSymlinks(file); err == nil {
 			file = real
 		}

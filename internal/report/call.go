@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/calltext"
 	"github.com/metaharness/metaharness/internal/text"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -54,35 +55,20 @@ type result struct {
 // What a vendor wrote is shown even when it is not strictly JSON.
 var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
-func subjects(request *protocol.ToolRequested, kind string) (names []string) {
-	for _, subject := range request.Subjects {
-		if name, ok := strings.CutPrefix(subject, kind+":"); ok {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
 func operationOf(request *protocol.ToolRequested) string {
 	return cmp.Or(text.List(request.Operations), request.Name)
 }
 
 // gist is the part of a call that says the most about it.
 func gist(request *protocol.ToolRequested, cwd string) string {
-	var input struct {
-		Command string `json:"command"`
-		Pattern string `json:"pattern"`
-		URL     string `json:"url"`
-		Skill   string `json:"skill"`
-		Prompt  string `json:"prompt"`
-	}
+	var input calltext.Input
 	var words []string
-	files := subjects(request, "file")
+	files := calltext.Subjects(request, "file")
 	switch err := json.Unmarshal(request.Input, &input, lenient); {
 	case err != nil || slices.Contains(request.Operations, protocol.MCPCall):
-		words = append(subjects(request, "mcp"), string(request.Input))
+		words = append(calltext.Subjects(request, "mcp"), string(request.Input))
 	case input.Command == "" || len(files) == 0: // a command with files is a patch, and they say more
-		words = []string{cmp.Or(input.Command, input.Pattern, input.URL, input.Skill, input.Prompt)}
+		words = []string{input.Lead()}
 	}
 	for _, file := range files {
 		if cwd == "" {
