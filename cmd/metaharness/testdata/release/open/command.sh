@@ -1,0 +1,1 @@
+reread command given/commands.jsonl

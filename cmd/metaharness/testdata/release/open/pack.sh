@@ -1,0 +1,1 @@
+metaharness verify pack --json

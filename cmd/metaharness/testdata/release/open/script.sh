@@ -1,0 +1,1 @@
+reread script given/script.yaml given/agent.yaml

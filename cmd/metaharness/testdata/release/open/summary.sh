@@ -1,0 +1,1 @@
+metaharness batch --merge batch/1 batch/2 --json

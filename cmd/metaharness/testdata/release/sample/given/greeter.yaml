@@ -1,0 +1,2 @@
+- call: {op: file.write, path: greeting, content: "hello\n"}
+- text: Done.
