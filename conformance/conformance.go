@@ -28,7 +28,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic/runner"
-	"github.com/metaharness/metaharness/internal/jsonmatch"
+	"github.com/metaharness/metaharness/internal/base/jsonmatch"
 )
 
 //go:embed vectors

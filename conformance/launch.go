@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/jsonmatch"
+	"github.com/metaharness/metaharness/internal/base/jsonmatch"
 	"github.com/metaharness/metaharness/internal/scratch"
 )
 

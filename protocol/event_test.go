@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/metaharness/metaharness/internal/jsonmatch"
+	"github.com/metaharness/metaharness/internal/base/jsonmatch"
 )
 
 func TestTheTwentyEventsRoundTrip(t *testing.T) {

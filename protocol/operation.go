@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/internal/base/text"
 )
 
 // An Op is what a tool call does, whatever the vendor calls the tool.

@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/internal/base/text"
 )
 
 // plainFrame is a Frame without its methods.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/internal/wire"
-	"github.com/metaharness/metaharness/internal/recent"
+	"github.com/metaharness/metaharness/internal/base/recent"
 	"github.com/metaharness/metaharness/protocol"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/internal/base/text"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/shell"
-	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/internal/base/shell"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/protocol"
 )
 

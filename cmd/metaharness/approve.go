@@ -12,9 +12,9 @@ import (
 
 	"github.com/metaharness/metaharness/internal/approval"
 	"github.com/metaharness/metaharness/internal/audit"
+	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/journal"
-	"github.com/metaharness/metaharness/internal/text"
-	"github.com/metaharness/metaharness/internal/xdg"
 )
 
 type approveFlags struct {

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/policy"
-	"github.com/metaharness/metaharness/internal/text"
-	"github.com/metaharness/metaharness/internal/textfile"
 	"github.com/metaharness/metaharness/protocol"
 )
 

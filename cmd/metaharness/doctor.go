@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/doctor"
-	"github.com/metaharness/metaharness/internal/text"
 )
 
 func doctorCommand() *cobra.Command {

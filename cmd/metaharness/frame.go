@@ -9,7 +9,7 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
-	"github.com/metaharness/metaharness/internal/textfile"
+	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/protocol"
 )
 

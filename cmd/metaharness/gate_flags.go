@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/gate"
 	"github.com/metaharness/metaharness/internal/policy"
-	"github.com/metaharness/metaharness/internal/realpath"
 )
 
 const policyUsage = "the policy's `FILE` (default: metaharness/policy.yaml in your config folder, else the built-in one)"

@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/gate"
 	"github.com/metaharness/metaharness/internal/mcpgate"
 	"github.com/metaharness/metaharness/internal/policy"
 	"github.com/metaharness/metaharness/internal/protect"
-	"github.com/metaharness/metaharness/internal/realpath"
 	"github.com/metaharness/metaharness/internal/selfpath"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic/runner"
-	"github.com/metaharness/metaharness/internal/textfile"
+	"github.com/metaharness/metaharness/internal/base/textfile"
 )
 
 func replayCommand() *cobra.Command {

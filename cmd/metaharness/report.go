@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/report"
-	"github.com/metaharness/metaharness/internal/text"
 )
 
 type reportFlags struct {

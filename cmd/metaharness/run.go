@@ -14,8 +14,8 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/conformance/model"
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/base/terminal"
 	"github.com/metaharness/metaharness/internal/console"
-	"github.com/metaharness/metaharness/internal/terminal"
 	"github.com/metaharness/metaharness/protocol"
 )
 

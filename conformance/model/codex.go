@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/metaharness/metaharness/internal/shell"
+	"github.com/metaharness/metaharness/internal/base/shell"
 	"github.com/metaharness/metaharness/protocol"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/metaharness/metaharness/internal/text"
-	"github.com/metaharness/metaharness/internal/yamldoc"
+	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/base/yamldoc"
 	"github.com/metaharness/metaharness/protocol"
 )
 

@@ -11,7 +11,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/metaharness/metaharness/internal/textfile"
+	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/protocol"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/realpath"
-	"github.com/metaharness/metaharness/internal/text"
-	"github.com/metaharness/metaharness/internal/xdg"
+	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/base/xdg"
 )
 
 // bounds are the folders that file tools may reach, all resolved. They don't

@@ -18,16 +18,16 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic"
+	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/base/textfile"
+	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/broker"
 	"github.com/metaharness/metaharness/internal/hookline"
 	"github.com/metaharness/metaharness/internal/install"
-	"github.com/metaharness/metaharness/internal/realpath"
 	"github.com/metaharness/metaharness/internal/record"
 	"github.com/metaharness/metaharness/internal/scratch"
 	"github.com/metaharness/metaharness/internal/survey"
-	"github.com/metaharness/metaharness/internal/text"
-	"github.com/metaharness/metaharness/internal/textfile"
-	"github.com/metaharness/metaharness/internal/xdg"
 	"github.com/metaharness/metaharness/protocol"
 )
 

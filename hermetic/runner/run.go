@@ -21,11 +21,11 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/recent"
 	"github.com/metaharness/metaharness/internal/broker"
 	"github.com/metaharness/metaharness/internal/hookline"
 	"github.com/metaharness/metaharness/internal/journal"
 	"github.com/metaharness/metaharness/internal/keeper"
-	"github.com/metaharness/metaharness/internal/recent"
 	"github.com/metaharness/metaharness/internal/record"
 	"github.com/metaharness/metaharness/internal/workspace"
 	"github.com/metaharness/metaharness/protocol"

@@ -11,12 +11,12 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic"
+	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/broker"
 	"github.com/metaharness/metaharness/internal/journal"
 	"github.com/metaharness/metaharness/internal/sandbox"
 	"github.com/metaharness/metaharness/internal/survey"
-	"github.com/metaharness/metaharness/internal/text"
-	"github.com/metaharness/metaharness/internal/xdg"
 	"github.com/metaharness/metaharness/protocol"
 )
 

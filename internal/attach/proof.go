@@ -16,10 +16,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/conformance/model"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/claudeconfig"
 	"github.com/metaharness/metaharness/internal/journal"
 	"github.com/metaharness/metaharness/internal/policy"
-	"github.com/metaharness/metaharness/internal/text"
 	"github.com/metaharness/metaharness/internal/trial"
 	"github.com/metaharness/metaharness/protocol"
 )

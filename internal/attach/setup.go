@@ -10,11 +10,11 @@ import (
 	"path/filepath"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/claudeconfig"
 	"github.com/metaharness/metaharness/internal/install"
 	"github.com/metaharness/metaharness/internal/policy"
 	"github.com/metaharness/metaharness/internal/selfpath"
-	"github.com/metaharness/metaharness/internal/xdg"
 	"github.com/metaharness/metaharness/protocol"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/metaharness/metaharness/internal/shell"
+	"github.com/metaharness/metaharness/internal/base/shell"
 )
 
 // Telemetry points the vendor's own OpenTelemetry at a collector.

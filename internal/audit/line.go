@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/base/shell"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/journal"
-	"github.com/metaharness/metaharness/internal/shell"
-	"github.com/metaharness/metaharness/internal/text"
 )
 
 // Line is an entry for a person, on one inert line.

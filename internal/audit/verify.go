@@ -12,11 +12,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/journal"
 	"github.com/metaharness/metaharness/internal/pack"
-	"github.com/metaharness/metaharness/internal/realpath"
 	"github.com/metaharness/metaharness/internal/record"
-	"github.com/metaharness/metaharness/internal/textfile"
 )
 
 // A Result is what verifying showed.

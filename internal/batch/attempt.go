@@ -13,9 +13,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/metaharness/metaharness/internal/realpath"
+	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/scratch"
-	"github.com/metaharness/metaharness/internal/text"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/metaharness/metaharness/internal/realpath"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
 // Options are the flags of `metaharness batch`.

@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/metaharness/metaharness/internal/realpath"
-	"github.com/metaharness/metaharness/internal/textfile"
+	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/textfile"
 )
 
 // A sight is a folder that an agent is given, as it is or at a commit.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/internal/base/text"
 )
 
 // How much of a failed check's output goes into the XML.

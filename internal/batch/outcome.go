@@ -11,8 +11,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/record"
-	"github.com/metaharness/metaharness/internal/textfile"
 	"github.com/metaharness/metaharness/protocol"
 )
 

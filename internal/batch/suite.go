@@ -10,10 +10,10 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/metaharness/metaharness/internal/realpath"
-	"github.com/metaharness/metaharness/internal/text"
-	"github.com/metaharness/metaharness/internal/textfile"
-	"github.com/metaharness/metaharness/internal/yamldoc"
+	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/base/textfile"
+	"github.com/metaharness/metaharness/internal/base/yamldoc"
 )
 
 // SuiteFormat tags a suite. One without a tag has this format.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/metaharness/metaharness/internal/yamldoc"
+	"github.com/metaharness/metaharness/internal/base/yamldoc"
 )
 
 func TestABadSuiteIsRefusedWithItsPlace(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/metaharness/metaharness/internal/realpath"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/record"
 	"github.com/metaharness/metaharness/internal/scratch"
 	"github.com/metaharness/metaharness/internal/workspace"

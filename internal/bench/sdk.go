@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/metaharness/metaharness/internal/xdg"
+	"github.com/metaharness/metaharness/internal/base/xdg"
 )
 
 // sdkVersions are the Agent SDK's releases that go with the vendor's.

@@ -12,10 +12,10 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/install"
 	"github.com/metaharness/metaharness/internal/scratch"
 	"github.com/metaharness/metaharness/internal/survey"
-	"github.com/metaharness/metaharness/internal/text"
 	"github.com/metaharness/metaharness/protocol"
 )
 

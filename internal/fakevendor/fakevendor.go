@@ -30,9 +30,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/metaharness/metaharness/internal/base/jsonmatch"
+	"github.com/metaharness/metaharness/internal/base/shell"
 	"github.com/metaharness/metaharness/internal/hookline"
-	"github.com/metaharness/metaharness/internal/jsonmatch"
-	"github.com/metaharness/metaharness/internal/shell"
 )
 
 const role = "--metaharness-fake-vendor"

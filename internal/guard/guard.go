@@ -5,8 +5,8 @@ package guard
 import (
 	"slices"
 
-	"github.com/metaharness/metaharness/internal/realpath"
-	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/protocol"
 )
 

@@ -14,11 +14,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/claudeconfig"
 	"github.com/metaharness/metaharness/internal/gate"
 	"github.com/metaharness/metaharness/internal/journal"
 	"github.com/metaharness/metaharness/internal/policy"
-	"github.com/metaharness/metaharness/internal/realpath"
 )
 
 // NoObjection is the reply, when one is asked for, that leaves a call to the vendor.

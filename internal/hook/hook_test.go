@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/gate"
-	"github.com/metaharness/metaharness/internal/realpath"
 )
 
 type fixture struct {

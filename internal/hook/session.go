@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/xdg"
+	"github.com/metaharness/metaharness/internal/base/xdg"
 )
 
 // A session is the little that one hook's process leaves for the next: a list of

@@ -20,7 +20,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/textfile"
+	"github.com/metaharness/metaharness/internal/base/textfile"
 )
 
 const (

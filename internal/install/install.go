@@ -22,8 +22,8 @@ import (
 	"github.com/rogpeppe/go-internal/lockedfile"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/text"
-	"github.com/metaharness/metaharness/internal/xdg"
+	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/base/xdg"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/claudeconfig"
-	"github.com/metaharness/metaharness/internal/text"
-	"github.com/metaharness/metaharness/internal/textfile"
 )
 
 // The limits, which docs/inventory.md states.

@@ -4,8 +4,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/metaharness/metaharness/internal/base/yamldoc"
 	"github.com/metaharness/metaharness/internal/claudeconfig"
-	"github.com/metaharness/metaharness/internal/yamldoc"
 )
 
 // A document is a Markdown file, with the front matter that decides its loading.

@@ -25,8 +25,8 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/redact"
-	"github.com/metaharness/metaharness/internal/xdg"
 )
 
 // The files of a journal's folder.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/metaharness/metaharness/internal/textfile"
+	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/protocol"
 )
 

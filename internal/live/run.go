@@ -13,9 +13,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/metaharness/metaharness/internal/jsonmatch"
+	"github.com/metaharness/metaharness/internal/base/jsonmatch"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/record"
-	"github.com/metaharness/metaharness/internal/text"
 	"github.com/metaharness/metaharness/protocol"
 )
 

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/metaharness/metaharness/internal/shell"
+	"github.com/metaharness/metaharness/internal/base/shell"
 	"github.com/metaharness/metaharness/internal/trial"
 )
 

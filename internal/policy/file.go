@@ -12,8 +12,8 @@ import (
 	"github.com/google/shlex"
 	"github.com/invopop/jsonschema"
 
-	"github.com/metaharness/metaharness/internal/text"
-	"github.com/metaharness/metaharness/internal/yamldoc"
+	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/base/yamldoc"
 	"github.com/metaharness/metaharness/protocol"
 )
 

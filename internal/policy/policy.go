@@ -15,15 +15,15 @@ import (
 	"sync/atomic"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/textfile"
+	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/guard"
 	"github.com/metaharness/metaharness/internal/guard/files"
 	"github.com/metaharness/metaharness/internal/guard/git"
 	"github.com/metaharness/metaharness/internal/guard/shell"
 	"github.com/metaharness/metaharness/internal/guard/sql"
 	"github.com/metaharness/metaharness/internal/guard/terraform"
-	"github.com/metaharness/metaharness/internal/realpath"
-	"github.com/metaharness/metaharness/internal/textfile"
-	"github.com/metaharness/metaharness/internal/xdg"
 	"github.com/metaharness/metaharness/protocol"
 )
 

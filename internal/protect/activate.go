@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/internal/base/text"
 )
 
 // A Route is a protected server that a client is starting. It holds the lease until it is closed.

@@ -12,11 +12,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/claudeconfig"
 	"github.com/metaharness/metaharness/internal/journal"
 	"github.com/metaharness/metaharness/internal/mcpgate"
 	"github.com/metaharness/metaharness/internal/selfpath"
-	"github.com/metaharness/metaharness/internal/text"
 )
 
 // A Refusal is a check that failed, under a stable name.

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/claudeconfig"
-	"github.com/metaharness/metaharness/internal/realpath"
 )
 
 // sample is a project that the stored sample protects. It stands for what users'

@@ -17,10 +17,10 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/batch"
-	"github.com/metaharness/metaharness/internal/realpath"
 	"github.com/metaharness/metaharness/internal/record"
-	"github.com/metaharness/metaharness/internal/textfile"
 )
 
 // A Report is the runs that a page will show.

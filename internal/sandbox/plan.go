@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/realpath"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
 // system are the machine's programs and libraries, and the parts of /etc that they

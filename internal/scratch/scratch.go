@@ -12,7 +12,7 @@ import (
 	"syscall"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/realpath"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/xdg"
+	"github.com/metaharness/metaharness/internal/base/xdg"
 )
 
 // A Program is where this program will be found later.

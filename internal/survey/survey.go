@@ -14,7 +14,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/textfile"
+	"github.com/metaharness/metaharness/internal/base/textfile"
 )
 
 // Host describes this machine to an adapter that is to plan spec.

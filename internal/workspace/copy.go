@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/metaharness/metaharness/internal/realpath"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
 // copyWorkTree copies every file, the ignored ones too since builds need them.

@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/base/terminal"
 	"github.com/metaharness/metaharness/internal/journal"
-	"github.com/metaharness/metaharness/internal/terminal"
 )
 
 // A stream passes one of the command's outputs on, and hashes it on the way. A

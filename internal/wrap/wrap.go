@@ -16,13 +16,13 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/internal/approval"
+	"github.com/metaharness/metaharness/internal/base/terminal"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/gate"
 	"github.com/metaharness/metaharness/internal/guard"
 	"github.com/metaharness/metaharness/internal/guard/terraform"
 	"github.com/metaharness/metaharness/internal/journal"
 	"github.com/metaharness/metaharness/internal/policy"
-	"github.com/metaharness/metaharness/internal/terminal"
-	"github.com/metaharness/metaharness/internal/text"
 	"github.com/metaharness/metaharness/protocol"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/guard"
 	"github.com/metaharness/metaharness/internal/guard/shell/options"
-	"github.com/metaharness/metaharness/internal/realpath"
 )
 
 func (c *check) rm() {

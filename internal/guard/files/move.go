@@ -4,9 +4,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/guard"
 	"github.com/metaharness/metaharness/internal/guard/shell/options"
-	"github.com/metaharness/metaharness/internal/realpath"
 )
 
 // maxMoves is how many moves of one call are kept in mind.

@@ -4,8 +4,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/guard"
-	"github.com/metaharness/metaharness/internal/realpath"
 )
 
 // A use is what a command does with a path.

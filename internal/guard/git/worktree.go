@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/guard"
 	"github.com/metaharness/metaharness/internal/guard/options"
-	"github.com/metaharness/metaharness/internal/realpath"
 )
 
 const checkoutOptions = "f,force b= B= orphan= d,detach t,track? p,patch 2,ours 3,theirs conflict= pathspec-from-file="

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/guard"
 	"github.com/metaharness/metaharness/internal/guard/shell/options"
-	"github.com/metaharness/metaharness/internal/realpath"
 )
 
 // builtin follows the commands that change the shell itself.

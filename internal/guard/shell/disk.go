@@ -8,7 +8,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/metaharness/metaharness/internal/realpath"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
 // A file is one that the script has written.

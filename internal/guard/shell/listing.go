@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/guard"
 	"github.com/metaharness/metaharness/internal/guard/shell/options"
-	"github.com/metaharness/metaharness/internal/realpath"
 )
 
 const grepValued = "-e -f -m -g -t -T --regexp --file --include --exclude --exclude-dir --glob --type"

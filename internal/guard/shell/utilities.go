@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/guard"
 	"github.com/metaharness/metaharness/internal/guard/shell/options"
-	"github.com/metaharness/metaharness/internal/realpath"
 )
 
 // utility follows what a program writes, to stdout and to files, as far as a

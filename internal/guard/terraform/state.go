@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/guard"
 	"github.com/metaharness/metaharness/internal/guard/options"
-	"github.com/metaharness/metaharness/internal/realpath"
 )
 
 // deleteState judges a delete of local state by its name.

@@ -9,7 +9,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/metaharness/metaharness/internal/text"
+	"github.com/metaharness/metaharness/internal/base/text"
 )
 
 // MaxSize bounds a prompt, frame, script, schema or context file. It is four
