@@ -17,9 +17,9 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/base/jsonmatch"
-	"github.com/metaharness/metaharness/internal/fakevendor"
-	"github.com/metaharness/metaharness/internal/record"
-	"github.com/metaharness/metaharness/internal/scratch"
+	"github.com/metaharness/metaharness/internal/store/record"
+	"github.com/metaharness/metaharness/internal/vendors/fakevendor"
+	"github.com/metaharness/metaharness/internal/world/scratch"
 	"github.com/metaharness/metaharness/protocol"
 )
 

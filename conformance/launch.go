@@ -12,7 +12,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/jsonmatch"
-	"github.com/metaharness/metaharness/internal/scratch"
+	"github.com/metaharness/metaharness/internal/world/scratch"
 )
 
 // A launchCase is each file of a launch vector.

@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/scratch"
+	"github.com/metaharness/metaharness/internal/world/scratch"
 	"github.com/metaharness/metaharness/protocol"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
-	"github.com/metaharness/metaharness/internal/policy"
+	"github.com/metaharness/metaharness/internal/decide/policy"
 	"github.com/metaharness/metaharness/protocol"
 )
 

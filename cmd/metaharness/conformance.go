@@ -14,9 +14,9 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/conformance"
 	"github.com/metaharness/metaharness/internal/base/text"
-	"github.com/metaharness/metaharness/internal/install"
 	"github.com/metaharness/metaharness/internal/live"
 	"github.com/metaharness/metaharness/internal/pack/walk"
+	"github.com/metaharness/metaharness/internal/world/install"
 )
 
 type conformanceFlags struct {

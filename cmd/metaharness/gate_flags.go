@@ -10,8 +10,8 @@ import (
 
 	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/base/realpath"
-	"github.com/metaharness/metaharness/internal/gate"
-	"github.com/metaharness/metaharness/internal/policy"
+	"github.com/metaharness/metaharness/internal/decide/gate"
+	"github.com/metaharness/metaharness/internal/decide/policy"
 )
 
 const policyUsage = "the policy's `FILE` (default: metaharness/policy.yaml in your config folder, else the built-in one)"

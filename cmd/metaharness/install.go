@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/install"
+	"github.com/metaharness/metaharness/internal/world/install"
 )
 
 func installCommand() *cobra.Command {

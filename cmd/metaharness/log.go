@@ -14,10 +14,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/metaharness/metaharness/internal/audit"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/xdg"
-	"github.com/metaharness/metaharness/internal/journal"
+	"github.com/metaharness/metaharness/internal/store/audit"
+	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/protocol"
 )
 

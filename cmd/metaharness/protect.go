@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
-	"github.com/metaharness/metaharness/internal/gate"
+	"github.com/metaharness/metaharness/internal/decide/gate"
+	"github.com/metaharness/metaharness/internal/decide/policy"
 	"github.com/metaharness/metaharness/internal/mcpgate"
-	"github.com/metaharness/metaharness/internal/policy"
 	"github.com/metaharness/metaharness/internal/protect"
 	"github.com/metaharness/metaharness/internal/selfpath"
 )

@@ -15,7 +15,7 @@ import (
 	"github.com/metaharness/metaharness/internal/attach"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
-	"github.com/metaharness/metaharness/internal/policy"
+	"github.com/metaharness/metaharness/internal/decide/policy"
 	"github.com/metaharness/metaharness/protocol"
 )
 

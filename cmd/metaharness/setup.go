@@ -15,8 +15,8 @@ import (
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/claudeconfig"
-	"github.com/metaharness/metaharness/internal/install"
 	"github.com/metaharness/metaharness/internal/selfpath"
+	"github.com/metaharness/metaharness/internal/world/install"
 	"github.com/metaharness/metaharness/protocol"
 )
 

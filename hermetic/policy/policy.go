@@ -4,7 +4,7 @@ package policy
 
 import (
 	"github.com/metaharness/metaharness/hermetic/runner"
-	"github.com/metaharness/metaharness/internal/policy"
+	"github.com/metaharness/metaharness/internal/decide/policy"
 )
 
 // Load reads a policy file, as `run --policy` does. An empty path gives the defaults.

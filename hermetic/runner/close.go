@@ -15,8 +15,8 @@ import (
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
-	"github.com/metaharness/metaharness/internal/record"
-	"github.com/metaharness/metaharness/internal/survey"
+	"github.com/metaharness/metaharness/internal/store/record"
+	"github.com/metaharness/metaharness/internal/world/survey"
 	"github.com/metaharness/metaharness/protocol"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/approval"
+	"github.com/metaharness/metaharness/internal/decide/approval"
 	"github.com/metaharness/metaharness/protocol"
 )
 

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/metaharness/metaharness/hermetic"
-	"github.com/metaharness/metaharness/internal/record"
+	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/protocol"
 )
 

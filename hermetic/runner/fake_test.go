@@ -14,8 +14,8 @@ import (
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/base/realpath"
-	"github.com/metaharness/metaharness/internal/fakevendor"
-	"github.com/metaharness/metaharness/internal/record"
+	"github.com/metaharness/metaharness/internal/store/record"
+	"github.com/metaharness/metaharness/internal/vendors/fakevendor"
 	"github.com/metaharness/metaharness/protocol"
 )
 

@@ -3,7 +3,7 @@ package runner
 import (
 	"fmt"
 
-	"github.com/metaharness/metaharness/internal/journal"
+	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/protocol"
 )
 

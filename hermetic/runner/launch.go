@@ -13,11 +13,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/base/text"
-	"github.com/metaharness/metaharness/internal/hookline"
-	"github.com/metaharness/metaharness/internal/keeper"
-	"github.com/metaharness/metaharness/internal/record"
-	"github.com/metaharness/metaharness/internal/scratch"
-	"github.com/metaharness/metaharness/internal/workspace"
+	"github.com/metaharness/metaharness/internal/store/record"
+	"github.com/metaharness/metaharness/internal/world/hookline"
+	"github.com/metaharness/metaharness/internal/world/keeper"
+	"github.com/metaharness/metaharness/internal/world/scratch"
+	"github.com/metaharness/metaharness/internal/world/workspace"
 	"github.com/metaharness/metaharness/protocol"
 )
 

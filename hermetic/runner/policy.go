@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/approval"
-	"github.com/metaharness/metaharness/internal/journal"
+	"github.com/metaharness/metaharness/internal/decide/approval"
+	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/protocol"
 )
 

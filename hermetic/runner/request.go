@@ -22,12 +22,12 @@ import (
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/base/xdg"
-	"github.com/metaharness/metaharness/internal/broker"
-	"github.com/metaharness/metaharness/internal/hookline"
-	"github.com/metaharness/metaharness/internal/install"
-	"github.com/metaharness/metaharness/internal/record"
-	"github.com/metaharness/metaharness/internal/scratch"
-	"github.com/metaharness/metaharness/internal/survey"
+	"github.com/metaharness/metaharness/internal/store/record"
+	"github.com/metaharness/metaharness/internal/world/broker"
+	"github.com/metaharness/metaharness/internal/world/hookline"
+	"github.com/metaharness/metaharness/internal/world/install"
+	"github.com/metaharness/metaharness/internal/world/scratch"
+	"github.com/metaharness/metaharness/internal/world/survey"
 	"github.com/metaharness/metaharness/protocol"
 )
 

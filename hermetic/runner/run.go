@@ -22,12 +22,12 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/recent"
-	"github.com/metaharness/metaharness/internal/broker"
-	"github.com/metaharness/metaharness/internal/hookline"
-	"github.com/metaharness/metaharness/internal/journal"
-	"github.com/metaharness/metaharness/internal/keeper"
-	"github.com/metaharness/metaharness/internal/record"
-	"github.com/metaharness/metaharness/internal/workspace"
+	"github.com/metaharness/metaharness/internal/store/journal"
+	"github.com/metaharness/metaharness/internal/store/record"
+	"github.com/metaharness/metaharness/internal/world/broker"
+	"github.com/metaharness/metaharness/internal/world/hookline"
+	"github.com/metaharness/metaharness/internal/world/keeper"
+	"github.com/metaharness/metaharness/internal/world/workspace"
 	"github.com/metaharness/metaharness/protocol"
 )
 

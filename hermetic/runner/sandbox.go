@@ -13,10 +13,10 @@ import (
 	"github.com/metaharness/metaharness/hermetic"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/xdg"
-	"github.com/metaharness/metaharness/internal/broker"
-	"github.com/metaharness/metaharness/internal/journal"
-	"github.com/metaharness/metaharness/internal/sandbox"
-	"github.com/metaharness/metaharness/internal/survey"
+	"github.com/metaharness/metaharness/internal/store/journal"
+	"github.com/metaharness/metaharness/internal/world/broker"
+	"github.com/metaharness/metaharness/internal/world/sandbox"
+	"github.com/metaharness/metaharness/internal/world/survey"
 	"github.com/metaharness/metaharness/protocol"
 )
 

@@ -12,9 +12,9 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/claudeconfig"
-	"github.com/metaharness/metaharness/internal/install"
-	"github.com/metaharness/metaharness/internal/policy"
+	"github.com/metaharness/metaharness/internal/decide/policy"
 	"github.com/metaharness/metaharness/internal/selfpath"
+	"github.com/metaharness/metaharness/internal/world/install"
 	"github.com/metaharness/metaharness/protocol"
 )
 

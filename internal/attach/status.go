@@ -13,8 +13,8 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/claudeconfig"
+	"github.com/metaharness/metaharness/internal/decide/policy"
 	"github.com/metaharness/metaharness/internal/hook"
-	"github.com/metaharness/metaharness/internal/policy"
 )
 
 // An Attachment is our hooks in one settings file.

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/keeper"
+	"github.com/metaharness/metaharness/internal/world/keeper"
 )
 
 // Of a command's output, this much is kept of the start and as much of the end.

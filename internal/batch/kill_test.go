@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/metaharness/metaharness/internal/record"
+	"github.com/metaharness/metaharness/internal/store/record"
 )
 
 // killWhen starts the batch as a process, and sends it SIGKILL.

@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
-	"github.com/metaharness/metaharness/internal/record"
-	"github.com/metaharness/metaharness/internal/scratch"
-	"github.com/metaharness/metaharness/internal/workspace"
+	"github.com/metaharness/metaharness/internal/store/record"
+	"github.com/metaharness/metaharness/internal/world/scratch"
+	"github.com/metaharness/metaharness/internal/world/workspace"
 )
 
 // work is an attempt under way: its setup, its agent and its check.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/claude"
-	"github.com/metaharness/metaharness/internal/scratch"
+	"github.com/metaharness/metaharness/internal/world/scratch"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/internal/batch"
-	"github.com/metaharness/metaharness/internal/install"
+	"github.com/metaharness/metaharness/internal/world/install"
 )
 
 var batchRuns = flag.Int("runs", 200, "how many runs the batch part has")

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/metaharness/metaharness/internal/journal"
+	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
 // journal appends to a short journal and a long one in turn, each time from a

@@ -21,7 +21,7 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter/claude"
-	"github.com/metaharness/metaharness/internal/scratch"
+	"github.com/metaharness/metaharness/internal/world/scratch"
 )
 
 var parts = map[string]func(*bench, context.Context) error{

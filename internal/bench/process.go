@@ -13,7 +13,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/conformance/model"
-	"github.com/metaharness/metaharness/internal/install"
+	"github.com/metaharness/metaharness/internal/world/install"
 	"github.com/metaharness/metaharness/protocol"
 )
 

@@ -13,9 +13,9 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/text"
-	"github.com/metaharness/metaharness/internal/install"
-	"github.com/metaharness/metaharness/internal/scratch"
-	"github.com/metaharness/metaharness/internal/survey"
+	"github.com/metaharness/metaharness/internal/world/install"
+	"github.com/metaharness/metaharness/internal/world/scratch"
+	"github.com/metaharness/metaharness/internal/world/survey"
 	"github.com/metaharness/metaharness/protocol"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/conformance/model"
 	"github.com/metaharness/metaharness/hermetic/runner"
-	"github.com/metaharness/metaharness/internal/scratch"
+	"github.com/metaharness/metaharness/internal/world/scratch"
 	"github.com/metaharness/metaharness/protocol"
 )
 

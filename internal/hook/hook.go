@@ -16,9 +16,9 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/claudeconfig"
-	"github.com/metaharness/metaharness/internal/gate"
-	"github.com/metaharness/metaharness/internal/journal"
-	"github.com/metaharness/metaharness/internal/policy"
+	"github.com/metaharness/metaharness/internal/decide/gate"
+	"github.com/metaharness/metaharness/internal/decide/policy"
+	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
 // NoObjection is the reply, when one is asked for, that leaves a call to the vendor.

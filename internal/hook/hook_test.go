@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
-	"github.com/metaharness/metaharness/internal/gate"
+	"github.com/metaharness/metaharness/internal/decide/gate"
 )
 
 type fixture struct {

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/metaharness/metaharness/internal/guard/content"
-	"github.com/metaharness/metaharness/internal/journal"
+	"github.com/metaharness/metaharness/internal/decide/guard/content"
+	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/protocol"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/metaharness/metaharness/internal/redact"
+	"github.com/metaharness/metaharness/internal/store/redact"
 )
 
 // A masker hides more than a journal's redactor: in configuration, the value of

@@ -13,7 +13,7 @@ import (
 	"slices"
 
 	"github.com/metaharness/metaharness/conformance"
-	"github.com/metaharness/metaharness/internal/install"
+	"github.com/metaharness/metaharness/internal/world/install"
 )
 
 // A Target is the pair of programs under test.

@@ -16,8 +16,8 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/adapter/codex"
-	"github.com/metaharness/metaharness/internal/install"
 	"github.com/metaharness/metaharness/internal/vendortest"
+	"github.com/metaharness/metaharness/internal/world/install"
 )
 
 var update = flag.Bool("update", false, "rewrite the matrix in docs/ from the results")

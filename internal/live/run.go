@@ -15,7 +15,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/jsonmatch"
 	"github.com/metaharness/metaharness/internal/base/text"
-	"github.com/metaharness/metaharness/internal/record"
+	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/protocol"
 )
 

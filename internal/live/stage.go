@@ -14,7 +14,7 @@ import (
 
 	"github.com/metaharness/metaharness/conformance"
 	"github.com/metaharness/metaharness/conformance/model"
-	"github.com/metaharness/metaharness/internal/scratch"
+	"github.com/metaharness/metaharness/internal/world/scratch"
 	"github.com/metaharness/metaharness/protocol"
 )
 

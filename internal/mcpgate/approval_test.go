@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/metaharness/metaharness/internal/approval"
-	"github.com/metaharness/metaharness/internal/journal"
+	"github.com/metaharness/metaharness/internal/decide/approval"
+	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
 const (

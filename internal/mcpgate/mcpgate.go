@@ -15,7 +15,7 @@ import (
 	"os/exec"
 	"time"
 
-	"github.com/metaharness/metaharness/internal/gate"
+	"github.com/metaharness/metaharness/internal/decide/gate"
 )
 
 // Options say what to gate.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/metaharness/metaharness/internal/gate"
+	"github.com/metaharness/metaharness/internal/decide/gate"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/metaharness/metaharness/internal/journal"
+	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
 func TestRelaysByteForByte(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/metaharness/metaharness/internal/gate"
-	"github.com/metaharness/metaharness/internal/journal"
+	"github.com/metaharness/metaharness/internal/decide/gate"
+	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
 const roleVariable = "MCPGATE_TEST_SERVER"

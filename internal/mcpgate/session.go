@@ -13,9 +13,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/hermetic/runner"
-	"github.com/metaharness/metaharness/internal/approval"
-	"github.com/metaharness/metaharness/internal/journal"
-	"github.com/metaharness/metaharness/internal/policy"
+	"github.com/metaharness/metaharness/internal/decide/approval"
+	"github.com/metaharness/metaharness/internal/decide/policy"
+	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
 // A session is one client's traffic with one server.

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/metaharness/metaharness/internal/journal"
 	"github.com/metaharness/metaharness/internal/pack/fixture"
 	"github.com/metaharness/metaharness/internal/protect"
+	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
 type evidenceCase struct {

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/metaharness/metaharness/internal/journal"
 	"github.com/metaharness/metaharness/internal/pack/fixture"
 	"github.com/metaharness/metaharness/internal/protect"
+	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
 // A history is the sample, to be changed into what a faulty gate or client

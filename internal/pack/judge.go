@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/conformance"
-	"github.com/metaharness/metaharness/internal/journal"
 	"github.com/metaharness/metaharness/internal/pack/fixture"
+	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
 // A judge reads evidence whose steps lie within its log. It does no I/O, and

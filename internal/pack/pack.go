@@ -17,10 +17,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/conformance"
-	"github.com/metaharness/metaharness/internal/journal"
 	"github.com/metaharness/metaharness/internal/pack/fixture"
 	"github.com/metaharness/metaharness/internal/protect"
-	"github.com/metaharness/metaharness/internal/record"
+	"github.com/metaharness/metaharness/internal/store/journal"
+	"github.com/metaharness/metaharness/internal/store/record"
 )
 
 // Format tags a pack's report, and stands for its files, steps, cases and label.

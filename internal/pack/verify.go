@@ -12,9 +12,9 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/metaharness/metaharness/conformance"
-	"github.com/metaharness/metaharness/internal/journal"
 	"github.com/metaharness/metaharness/internal/pack/fixture"
-	"github.com/metaharness/metaharness/internal/record"
+	"github.com/metaharness/metaharness/internal/store/journal"
+	"github.com/metaharness/metaharness/internal/store/record"
 )
 
 // A Code is the stable name of a refusal.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/internal/pack/fixture"
-	"github.com/metaharness/metaharness/internal/record"
+	"github.com/metaharness/metaharness/internal/store/record"
 )
 
 // sample is a pack of 2.1.358, as it was made. Every release that reads its format must pass it.

@@ -14,9 +14,9 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/claudeconfig"
-	"github.com/metaharness/metaharness/internal/journal"
 	"github.com/metaharness/metaharness/internal/mcpgate"
 	"github.com/metaharness/metaharness/internal/selfpath"
+	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
 // A Refusal is a check that failed, under a stable name.

@@ -20,7 +20,7 @@ import (
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/batch"
-	"github.com/metaharness/metaharness/internal/record"
+	"github.com/metaharness/metaharness/internal/store/record"
 )
 
 // A Report is the runs that a page will show.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/conformance/model"
-	"github.com/metaharness/metaharness/internal/scratch"
+	"github.com/metaharness/metaharness/internal/world/scratch"
 )
 
 // A Trial is a scratch home, a working folder with one folder "sub" in it, and a model.

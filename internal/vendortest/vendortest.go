@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/install"
+	"github.com/metaharness/metaharness/internal/world/install"
 )
 
 // Binary returns a verified version, fetching it into the user's cache on first

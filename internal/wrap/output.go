@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/internal/base/terminal"
-	"github.com/metaharness/metaharness/internal/journal"
+	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
 // A stream passes one of the command's outputs on, and hashes it on the way. A

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/metaharness/metaharness/internal/gate"
-	"github.com/metaharness/metaharness/internal/guard"
+	"github.com/metaharness/metaharness/internal/decide/gate"
+	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/protocol"
 )
 

@@ -15,14 +15,14 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/metaharness/metaharness/internal/approval"
 	"github.com/metaharness/metaharness/internal/base/terminal"
 	"github.com/metaharness/metaharness/internal/base/text"
-	"github.com/metaharness/metaharness/internal/gate"
-	"github.com/metaharness/metaharness/internal/guard"
-	"github.com/metaharness/metaharness/internal/guard/terraform"
-	"github.com/metaharness/metaharness/internal/journal"
-	"github.com/metaharness/metaharness/internal/policy"
+	"github.com/metaharness/metaharness/internal/decide/approval"
+	"github.com/metaharness/metaharness/internal/decide/gate"
+	"github.com/metaharness/metaharness/internal/decide/guard"
+	"github.com/metaharness/metaharness/internal/decide/guard/terraform"
+	"github.com/metaharness/metaharness/internal/decide/policy"
+	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/protocol"
 )
 

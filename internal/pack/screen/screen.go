@@ -13,7 +13,7 @@ import (
 	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
 
-	"github.com/metaharness/metaharness/internal/keeper"
+	"github.com/metaharness/metaharness/internal/world/keeper"
 )
 
 // The terminal's size. The gate's dialog is made for this width.

@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/claudeconfig"
-	"github.com/metaharness/metaharness/internal/journal"
 	"github.com/metaharness/metaharness/internal/pack"
 	"github.com/metaharness/metaharness/internal/pack/fixture"
 	"github.com/metaharness/metaharness/internal/protect"
+	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
 // A stop is why the walk could not go on, with what was on the screen.

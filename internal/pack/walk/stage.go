@@ -17,12 +17,12 @@ import (
 
 	"github.com/metaharness/metaharness/conformance/model"
 	"github.com/metaharness/metaharness/internal/base/text"
-	"github.com/metaharness/metaharness/internal/journal"
-	"github.com/metaharness/metaharness/internal/keeper"
 	"github.com/metaharness/metaharness/internal/pack"
 	"github.com/metaharness/metaharness/internal/pack/fixture"
 	"github.com/metaharness/metaharness/internal/selfpath"
+	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/trial"
+	"github.com/metaharness/metaharness/internal/world/keeper"
 )
 
 // No wait comes near this unless something hangs.

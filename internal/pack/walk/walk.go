@@ -14,7 +14,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/pack"
 	"github.com/metaharness/metaharness/internal/pack/fixture"
-	"github.com/metaharness/metaharness/internal/record"
+	"github.com/metaharness/metaharness/internal/store/record"
 )
 
 // A Binary is a program under test.

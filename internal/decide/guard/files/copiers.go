@@ -1,0 +1,158 @@
+package files
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/decide/guard"
+	"github.com/metaharness/metaharness/internal/decide/guard/shell/options"
+)
+
+// copiers judges the programs that have sources and a destination.
+func (c *check) copiers() {
+	const target = "-t --target-directory -S --suffix"
+	switch c.Name {
+	case "cp", "ditto":
+		c.touch(copies, c.place(options.Parse(c.Args, target), overwrites)...)
+	case "install":
+		c.touch(reads, c.place(options.Parse(c.Args, target+" -m -o -g --mode --owner --group"), unlinks)...)
+	case "mv":
+		c.move(options.Parse(c.Args, target))
+	case "ln", "link":
+		line := options.Parse(c.Args, target)
+		if len(line.Operands) == 1 && !line.Has("-t --target-directory") {
+			line.Operands = append(line.Operands, guard.Word{Text: "."})
+		}
+		// A link is another way in, and a hard one can't be told from the file.
+		if sources := c.place(line, unlinks); line.Has("-s --symbolic") {
+			c.touch(searches, slices.DeleteFunc(sources, func(w guard.Word) bool { return isEnvFile(w.Text) })...)
+		} else {
+			c.touch(overwrites, sources...)
+		}
+	case "scp":
+		c.touch(copies, c.place(options.Line{Operands: options.Parse(c.Args, "-i -F -o -P -J -c -l -S").Operands}, overwrites)...)
+	case "rsync":
+		c.rsync(options.Parse(c.Args, "-e -f --rsh --filter --exclude --include --exclude-from --include-from --files-from --chmod --chown"))
+	case "tar", "gtar", "bsdtar":
+		c.tar()
+	case "zip":
+		if line := options.Parse(c.Args, "-x -i"); len(line.Operands) > 0 {
+			c.touch(overwrites, line.Operands[0])
+			c.touch(copies, line.Operands[1:]...)
+		}
+	case "unzip":
+		c.touch(overwrites, options.Parse(c.Args, "-d").Values("-d")...)
+	}
+}
+
+// place judges where the sources would land, and returns them.
+func (c *check) place(line options.Line, u use) []guard.Word {
+	sources := line.Operands
+	destination, into := line.Value("-t --target-directory")
+	if !into {
+		if len(sources) < 2 {
+			return nil
+		}
+		sources, destination = sources[:len(sources)-1], sources[len(sources)-1]
+		path, located := c.absolute(destination.Text)
+		into = !line.Has("-T --no-target-directory") && (strings.HasSuffix(path, "/") || located && isFolder(path))
+	}
+	for _, source := range sources {
+		for _, from := range c.matches(source) {
+			to := destination
+			if contents := c.Name == "rsync" && strings.HasSuffix(from.Text, "/"); into && !contents {
+				name := filepath.Base(from.Text)
+				if to.Text += "/" + name; to.Unknown {
+					to.Tail += len(name) + 1
+				}
+			}
+			c.touch(u, to)
+			c.landing(from, to)
+		}
+	}
+	return sources
+}
+
+// matches returns the files that a pattern names, or else the word itself.
+func (c *check) matches(word guard.Word) (words []guard.Word) {
+	if word.Glob && !word.Unknown && !word.Found && !c.Remote && len(word.Text) <= maxPath {
+		if g, ok := c.glob(word); ok {
+			for _, path := range c.expand(g) {
+				words = append(words, guard.Word{Text: path})
+			}
+		}
+	}
+	if len(words) == 0 {
+		return []guard.Word{word}
+	}
+	return words
+}
+
+// landing judges the guarded paths that a folder would bring files for.
+func (c *check) landing(from, to guard.Word) {
+	source, sourceKnown := c.absolute(from.Text)
+	folder, folderKnown := c.absolute(to.Text)
+	if c.Remote || !sourceKnown || !folderKnown || to.Unknown || len(folder) > maxPath || !isFolder(source) {
+		return
+	}
+	folder = c.resolve(folder, true)
+	named, _ := c.guardedPaths(overwrites, folder)
+	c.judgeFirst(overwrites, append(named, c.guardedBelow(overwrites, folder)...), func(path string) bool {
+		return realpath.Within(folder, path) && exists(source+"/"+path[len(folder):])
+	})
+}
+
+func (c *check) rsync(line options.Line) {
+	if len(line.Operands) < 2 || line.Has("-n --dry-run") {
+		return
+	}
+	sources := c.place(options.Line{Operands: line.Operands}, overwrites)
+	if c.touch(copies, sources...); line.Has("--remove-source-files") {
+		c.touch(removes, sources...)
+	}
+	destination := line.Operands[len(line.Operands)-1]
+	host, _, _ := strings.Cut(destination.Text, "/")
+	if strings.Contains(host, ":") || !line.Has("--del --delete --delete-before --delete-during --delete-delay --delete-after --delete-excluded") {
+		return
+	}
+	for _, source := range sources {
+		mirror := destination
+		if !strings.HasSuffix(source.Text, "/") && !mirror.Unknown {
+			mirror.Text += "/" + filepath.Base(source.Text)
+			mirror.Glob, mirror.Narrowed = source.Glob, true
+		}
+		// The slash makes a link count as the folder that it leads to.
+		mirror.Text += "/"
+		c.deleteTree(mirror)
+		c.touch(removes, mirror)
+	}
+}
+
+func (c *check) tar() {
+	args := slices.Clone(c.Args)
+	if len(args) > 0 && !strings.HasPrefix(args[0].Text, "-") && !args[0].Unknown {
+		// In the old style, f takes the next word wherever it stands.
+		if args[0].Text = "-" + args[0].Text; strings.Contains(args[0].Text, "f") {
+			args[0].Text = strings.ReplaceAll(args[0].Text, "f", "") + "f"
+		}
+	}
+	line := options.Parse(args, "-f -C -T -X --file --directory --exclude")
+	creates := line.Has("-c -r -u --create --append --update")
+	if creates {
+		c.touch(overwrites, line.Values("-f --file")...)
+	}
+	defer c.inFolders(line.Values("-C --directory"))()
+	switch {
+	case creates && line.Has("--remove-files"):
+		for _, member := range line.Operands {
+			c.deleteTree(member)
+		}
+		c.touch(removes, line.Operands...)
+	case creates:
+		c.touch(copies, line.Operands...)
+	case line.Has("-x --extract --get") && !line.Has("-O --to-stdout"):
+		c.touch(overwrites, append(line.Operands, guard.Word{Text: "."})...)
+	}
+}

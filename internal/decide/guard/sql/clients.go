@@ -1,0 +1,186 @@
+package sql
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/metaharness/metaharness/internal/decide/guard"
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
+)
+
+const (
+	mysqlConnection options.Spec = "h,host= P,port= u,user= p,password? S,socket= protocol= login-path= V,version I,help "
+	pgConnection    options.Spec = "h,host= p,port= U,username= d,dbname= V,version help "
+)
+
+// readRest reads stdin, unless the options gave the client its SQL.
+func (s *session) readRest(l options.Line, given bool) {
+	if !given {
+		s.readStdin()
+	}
+	if len(l.Unresolved) > 0 || !given && !s.command.Stdin.Given && slices.ContainsFunc(l.Operands, options.SuggestsOptions) {
+		s.report(unresolved, "runs with options that can't be resolved, and may hold SQL")
+	}
+}
+
+func mysqlClient(s *session) {
+	l := ("e,execute= init-command= D,database= delimiter= " + mysqlConnection).Parse(s.command.Args)
+	if l.Has("help", "version") {
+		return
+	}
+	for _, text := range l.Values("init-command", "execute") {
+		s.readWord(text, viaClient)
+	}
+	if l.Has("delimiter") {
+		s.report(unresolved, "ends its statements with a delimiter of its own")
+	}
+	s.readRest(l, l.Has("execute"))
+}
+
+// mysqlCommand takes the client's commands: \X anywhere, or a name where a statement would begin.
+func (r *reader) mysqlCommand(text string) (rest string, ok bool) {
+	name := ""
+	if text[0] == '\\' && len(text) > 1 {
+		name = text[:2]
+	} else if len(r.words) == 0 {
+		name = strings.ToLower(leadingName(text))
+	}
+	switch {
+	case name == `\g` || name == `\G`:
+		r.send()
+		return text[2:], true
+	case name == `\c`:
+		r.take()
+		return text[2:], true
+	case name == "":
+		return text, false
+	case options.Among(name, `\q quit exit \s status \W warnings \w nowarning notee`):
+		return text[len(name):], true
+	case !options.Among(name, `\. source \! system \d delimiter \u use \r connect charset tee`):
+		return text, false
+	}
+	line, _ := cutLine(text[len(name):])
+	r.spend(len(line))
+	if !options.Among(name, `\! system \d delimiter`) {
+		line, _, _ = strings.Cut(line, r.delimiter)
+	}
+	switch argument := strings.TrimSpace(line); name {
+	case `\.`, "source":
+		r.readFile(guard.Word{Text: argument})
+	case `\!`, "system":
+		r.shell(argument)
+	case `\d`, "delimiter":
+		if argument != "" {
+			first := strings.Fields(argument)[0]
+			r.delimiter = first[:min(len(first), maxDelimiter)]
+			line = line[:strings.Index(line, r.delimiter)+len(r.delimiter)]
+		}
+	case `\u`, "use": // a statement may follow the database's name
+		if fields := strings.Fields(line); len(fields) > 1 {
+			line = line[:strings.Index(line, fields[0])+len(fields[0])]
+		}
+	}
+	return text[len(name)+len(line):], true
+}
+
+func sqliteClient(s *session) {
+	var l options.Line
+	for args := s.command.Args; len(args) > 0; args = args[1:] {
+		name, isOption := strings.CutPrefix(args[0].Text, "-")
+		switch name = strings.TrimPrefix(name, "-"); {
+		case !isOption || strings.ContainsAny(name, " \n"):
+			l.Operands = append(l.Operands, args[0])
+		case args[0].Unknown:
+			l.Unresolved = append(l.Unresolved, args[0])
+		case name == "help" || name == "version":
+			return
+		case len(args) == 1:
+		case name == "cmd":
+			args = args[1:]
+			s.readWord(args[0], viaClient)
+		case name == "init":
+			args = args[1:]
+			s.readFile(args[0])
+		case options.Among(name, "separator newline nullvalue vfs mmap maxsize escape nonce heap"):
+			args = args[1:]
+		case options.Among(name, "lookaside pagecache") && len(args) > 2:
+			args = args[2:]
+		}
+	}
+	s.inMemory = len(l.Operands) > 0 && l.Operands[0].Text == ":memory:" && len(l.Unresolved) == 0
+	for _, text := range l.Operands[min(1, len(l.Operands)):] {
+		s.readWord(text, viaClient)
+	}
+	s.readRest(l, len(l.Operands) > 1)
+}
+
+// sqliteCommand takes a dot-command, whose name may be abbreviated, or a comment.
+func (r *reader) sqliteCommand(text string) (rest string, ok bool) {
+	if len(r.words) > 0 || text[0] != '.' && text[0] != '#' {
+		return text, false
+	}
+	line, rest := cutLine(text)
+	words := options.Split(line[1:])
+	if text[0] == '#' || len(words) < 2 {
+		return rest, true
+	}
+	is := func(name string, least int) bool {
+		return abbreviates(words[0].Text, name, least)
+	}
+	args := make([]string, len(words)-1)
+	for i, w := range words[1:] {
+		args[i] = w.Text
+	}
+	outer := r.part
+	r.part = line
+	r.openedFile = r.openedFile || is("open", 2)
+	switch {
+	case is("read", 3):
+		r.readFile(words[1])
+	case is("shell", 2), is("system", 2):
+		r.shell(strings.Join(args, " "))
+	case is("restore", 3):
+		r.report(restoreOver, "replaces the database with a backup")
+	case is("open", 2) && (slices.Contains(args, "--new") || slices.Contains(args, "-new")):
+		r.report(drop, "deletes the database's file, to begin a new one")
+	case is("output", 1), is("once", 2):
+		r.pipe(strings.Join(args, " "))
+	case is("import", 2):
+		for _, arg := range args {
+			r.pipe(arg)
+		}
+	}
+	r.part = outer
+	return rest, true
+}
+
+func dropdb(s *session) {
+	if l := (pgConnection + "maintenance-db=").Parse(s.command.Args); !l.Has("help", "version") && len(l.Operands) > 0 {
+		s.report(drop, "drops the database "+l.Operands[0].Text)
+	}
+}
+
+func pgRestore(s *session) {
+	l := ("c,clean l,list f,file= F,format= j,jobs= n,schema= N= t,table= T= I= L= P= S= " + pgConnection).Parse(s.command.Args)
+	if l.Has("clean") && l.Has("dbname") && !l.Has("list", "help", "version") { // with no database it only prints SQL
+		s.report(restoreOver, "drops the database's objects before it restores them")
+	}
+}
+
+func mysqladmin(s *session) {
+	l := (mysqlConnection + "i,sleep= c,count=").Parse(s.command.Args)
+	for i := 0; i < len(l.Operands) && !l.Has("help", "version"); i++ {
+		switch command := strings.ToLower(l.Operands[i].Text); { // any unique prefix will do
+		case command == "create", command == "password":
+			i++
+		case abbreviates(command, "drop", 2):
+			s.report(drop, "drops a database")
+		case abbreviates(command, "shutdown", 2):
+			s.report(serverChange, "stops the server")
+		}
+	}
+}
+
+func abbreviates(given, name string, least int) bool {
+	return len(given) >= least && strings.HasPrefix(name, given)
+}

@@ -1,0 +1,228 @@
+// Package policy puts a call to the guards, and gives each finding the verdict
+// that the user's files bind to it.
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/textfile"
+	"github.com/metaharness/metaharness/internal/base/xdg"
+	"github.com/metaharness/metaharness/internal/decide/guard"
+	"github.com/metaharness/metaharness/internal/decide/guard/files"
+	"github.com/metaharness/metaharness/internal/decide/guard/git"
+	"github.com/metaharness/metaharness/internal/decide/guard/shell"
+	"github.com/metaharness/metaharness/internal/decide/guard/sql"
+	"github.com/metaharness/metaharness/internal/decide/guard/terraform"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// RepositoryFile may tighten the user's policy for the folders below it.
+const RepositoryFile = ".metaharness.yaml"
+
+var (
+	commandMatched = guard.Rule{
+		Code: "COMMAND_RULE", Verdict: protocol.VerdictBlock, Meaning: "one of the policy's own command rules, with that rule's verdict",
+		Safer: "Do without this command, or say what you needed it for.",
+	}
+	instructions = guard.Rule{
+		Code: "INSTRUCTIONS_PROTECTED", Verdict: protocol.VerdictBlock, Meaning: "the hook's session would change an instruction file that it has loaded",
+		Safer: "Tell the user what you would change in it.",
+	}
+	invalid = guard.Rule{
+		Code: "POLICY_INVALID", Verdict: protocol.VerdictBlock, Meaning: "the policy failed to load; no policy can rebind this",
+		Safer: "Ask the user to mend the policy file.",
+	}
+	guardFailed = guard.Rule{
+		Code: "GUARD_FAILED", Verdict: protocol.VerdictBlock, Meaning: "a guard crashed on the call",
+		Safer: "Write the call in a simpler way.",
+	}
+)
+
+// Rules lists every built-in reason code.
+func Rules() []guard.Rule {
+	return slices.Concat(shell.Rules, files.Rules, git.Rules, sql.Rules, terraform.Rules,
+		[]guard.Rule{instructions, commandMatched, guard.TooLarge, guard.Unreadable, guardFailed, invalid})
+}
+
+func isBuiltIn(code string) bool {
+	return slices.ContainsFunc(Rules(), func(r guard.Rule) bool { return r.Code == code })
+}
+
+// A Policy is the user's file and the repository's. The zero value is the defaults.
+type Policy struct {
+	user       file
+	repository []*file
+	// Resource comes before each call's own, when it is set.
+	Resource string
+	// Instructions are the instruction files that the agent has loaded.
+	Instructions []string
+
+	broken error
+	last   atomic.Pointer[knownSite]
+}
+
+// Load reads one file, or with an empty path gives the defaults.
+func Load(path string) (*Policy, error) {
+	if path == "" {
+		return &Policy{}, nil
+	}
+	f, err := read(path)
+	if err != nil {
+		return nil, err
+	}
+	return &Policy{user: *f}, nil
+}
+
+// Find reads the given file or else the user's own, and then those of the
+// repository that holds each dir.
+func Find(path string, environ []string, dirs ...string) (*Policy, error) {
+	if config, err := xdg.Config(adapter.Host{Env: environ}.Getenv); path == "" && err == nil && exists(filepath.Join(config, "policy.yaml")) {
+		path = filepath.Join(config, "policy.yaml")
+	}
+	p, err := Load(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, dir := range dirs {
+		for root := Root(dir); realpath.Within(root, dir); dir = filepath.Dir(dir) {
+			if err := p.tighten(dir); err != nil {
+				return nil, err
+			}
+			if dir == root {
+				break
+			}
+		}
+	}
+	return p, nil
+}
+
+func (p *Policy) tighten(dir string) error {
+	path := filepath.Join(dir, RepositoryFile)
+	if !exists(path) || slices.ContainsFunc(p.repository, func(f *file) bool { return f.base == dir }) {
+		return nil
+	}
+	// Opening a pipe that a repository holds would never return.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("the policy %s: not a regular file; remove it", path)
+	}
+	f, err := read(path)
+	if err == nil {
+		f.base, p.repository = dir, append(p.repository, f)
+	}
+	return err
+}
+
+// exists says yes to what can't be looked at, so that reading it fails.
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// Root is the top of the git repository that holds dir, or else dir.
+func Root(dir string) string {
+	for at := dir; filepath.IsAbs(at) && at != "/"; at = filepath.Dir(at) {
+		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
+			return at
+		}
+	}
+	return dir
+}
+
+func read(path string) (*file, error) {
+	data, err := textfile.Read(path)
+	if err != nil {
+		return nil, fmt.Errorf("the policy %w", err)
+	}
+	f, err := parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("the policy %s: %w", path, err)
+	}
+	// A pipe, as from <(…), has been read once and for all.
+	if info, statErr := os.Stat(path); statErr == nil && info.Mode().IsRegular() {
+		f.path, err = filepath.Abs(path)
+	}
+	return f, err
+}
+
+// Broken stands in for a policy that failed to load. It blocks every call, and
+// adds what the defaults find.
+func Broken(cause error) *Policy { return &Policy{broken: cause} }
+
+func (p *Policy) all() []*file { return append([]*file{&p.user}, p.repository...) }
+
+// Files are those that the policy was read from.
+func (p *Policy) Files() (paths []string) {
+	for _, f := range p.all() {
+		if f.path != "" {
+			paths = append(paths, f.path)
+		}
+	}
+	return paths
+}
+
+// bind gives a finding its verdict.
+func (p *Policy) bind(f protocol.Finding, resources []string) protocol.Finding {
+	if v, bound := lookUp(p.user.Resources, resources, f.Code); bound {
+		f.Verdict = protocol.PolicyVerdict(v)
+	} else {
+		f.Observed = p.user.Unbound == "observe" && !p.asksFor(f.Code)
+	}
+	for _, repository := range p.repository {
+		v, bound := lookUp(repository.Resources, resources, f.Code)
+		if inEffect := (protocol.Findings{f}).Verdict(); bound && inEffect.Stricter(protocol.PolicyVerdict(v)) != inEffect {
+			f.Verdict, f.Observed = protocol.PolicyVerdict(v), false
+		}
+	}
+	return f
+}
+
+// asksFor reports whether a code is bound by a file's own rules. The policy's
+// protection of itself is, or observing would undo all that is bound.
+func (p *Policy) asksFor(code string) bool {
+	return code == files.SelfProtection.Code || slices.ContainsFunc(p.all(), func(f *file) bool {
+		return (code == files.Protected.Code || code == files.ProtectedListed.Code) && len(f.Protect) > 0 || code == files.Secret.Code && len(f.Secret) > 0 ||
+			slices.ContainsFunc(f.Commands, func(r commandRule) bool { return r.Code == code })
+	})
+}
+
+// lookUp takes the narrowest resource that has the key, and in it the narrowest key.
+func lookUp[V any](table map[string]map[string]V, resources []string, key string) (value V, found bool) {
+	for _, resource := range narrowestFirst(table, resources) {
+		if keys := narrowestFirst(table[resource], []string{key}); len(keys) > 0 {
+			return table[resource][keys[0]], true
+		}
+	}
+	return value, false
+}
+
+// narrowestFirst returns the keys that match a name: for each name in turn,
+// itself and then its patterns from the longest. A lone * comes last.
+func narrowestFirst[V any](table map[string]V, names []string) (keys []string) {
+	sorted := slices.SortedFunc(maps.Keys(table), func(a, b string) int {
+		return cmp.Or(min(strings.Count(a, "*"), 1)-min(strings.Count(b, "*"), 1), len(b)-len(a), strings.Compare(a, b))
+	})
+	for i, name := range names {
+		for _, key := range sorted {
+			// A pattern that also covers a broader name belongs with that one.
+			broader := slices.ContainsFunc(names[i+1:], func(later string) bool { return matches(key, later) })
+			if key != "*" && matches(key, name) && !broader {
+				keys = append(keys, key)
+			}
+		}
+	}
+	if _, all := table["*"]; all {
+		keys = append(keys, "*")
+	}
+	return keys
+}

@@ -1,0 +1,200 @@
+package journal
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/store/redact"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// Format tags each entry.
+const Format = "metaharness.journal/1"
+
+// A Surface is where a call came in.
+type Surface string
+
+// The surfaces.
+const (
+	Run   Surface = "run"
+	Exec  Surface = "exec"
+	Hook  Surface = "hook"
+	Proxy Surface = "proxy"
+)
+
+// Surfaces lists them all.
+func Surfaces() []Surface { return []Surface{Run, Exec, Hook, Proxy} }
+
+// A Kind is what an entry tells.
+type Kind string
+
+// The kinds of entry.
+const (
+	Decided  Kind = "decision" // what was asked, the verdict, and whether it went on
+	Approval Kind = "approval" // a step of an approval
+	Returned Kind = "outcome"  // what came of a call
+	Closed   Kind = "closed"   // the end of a run, with its manifest's digest
+	Noted    Kind = "event"    // anything else that a surface saw
+)
+
+// An Entry is one line of the journal. Those of one call share Run and Call.
+type Entry struct {
+	Format    string    `json:"format"`
+	Seq       int64     `json:"seq"` // from 1
+	At        time.Time `json:"at"`
+	Surface   Surface   `json:"surface"`
+	Kind      Kind      `json:"kind"`
+	Principal string    `json:"principal,omitempty"`
+	Run       string    `json:"run,omitempty"` // a run's id, or a session's
+	Call      string    `json:"call,omitempty"`
+
+	Agent     string `json:"agent,omitempty"` // empty for the main one
+	AgentType string `json:"agent_type,omitempty"`
+	Parent    string `json:"parent,omitempty"` // the call that started the agent
+
+	Asked
+
+	Verdict  protocol.PolicyVerdict `json:"verdict,omitempty"`
+	Findings protocol.Findings      `json:"findings,omitempty"`
+	Enforced *bool                  `json:"enforced,omitempty"`
+
+	Decision  Decision         `json:"decision,omitempty"`
+	DecidedBy protocol.Decider `json:"decided_by,omitempty"`
+	By        string           `json:"by,omitempty"` // the rule or the person
+
+	Approval *Receipt `json:"approval,omitempty"`
+	Outcome  *Outcome `json:"outcome,omitempty"`
+
+	Started string   `json:"started,omitempty"` // the agent that the call started
+	Calls   []string `json:"calls,omitempty"`   // those of a turn that are over, run or not
+
+	Event  string `json:"event,omitempty"`
+	Detail string `json:"detail,omitempty"`
+
+	Record   string `json:"record,omitempty"`   // a run's folder
+	Manifest string `json:"manifest,omitempty"` // the SHA-256 of its manifest
+}
+
+// InBackground is the detail of an outcome that came while the call's work goes on.
+const InBackground = "in the background"
+
+// A Decision says whether a call went on.
+type Decision string
+
+// The decisions. Asking leaves a call to the vendor's own prompt.
+const (
+	Allow   Decision = "allow"
+	Deny    Decision = "deny"
+	Replace Decision = "replace"
+	Ask     Decision = "ask"
+)
+
+// Asked is a call. It has a command, an argv, paths or an input; what a call
+// would write to a file is left out.
+type Asked struct {
+	Resource string          `json:"resource,omitempty"`
+	Tool     string          `json:"tool,omitempty"`
+	Dir      string          `json:"dir,omitempty"`
+	Command  string          `json:"command,omitempty"`
+	Argv     []string        `json:"argv,omitempty"`
+	Paths    []string        `json:"paths,omitempty"`
+	Input    json.RawMessage `json:"input,omitzero"`
+}
+
+// AskedBy describes an agent's call.
+func AskedBy(call adapter.Call) Asked {
+	asked := Asked{Resource: call.Resources()[0], Tool: call.Name, Dir: call.Dir, Command: call.Command}
+	for _, use := range call.Paths {
+		asked.Paths = append(asked.Paths, use.Path)
+	}
+	if op := call.Operation.Op; op != protocol.Shell && op != protocol.FileRead && op != protocol.FileWrite && op != protocol.FileEdit {
+		asked.Input = call.Input
+	}
+	return asked
+}
+
+// A Receipt is one step of an approval.
+type Receipt struct {
+	ID    string `json:"id"`
+	State State  `json:"state"`
+}
+
+// A State is how far an approval has come.
+type State string
+
+// The states. Only a consumed approval lets a call go on.
+const (
+	Requested State = "requested"
+	Consumed  State = "consumed"
+	Declined  State = "declined"
+	Cancelled State = "cancelled"
+	Expired   State = "expired"
+	Refused   State = "refused" // an answer that was replayed, or was for another call
+)
+
+// An Outcome is what came of a call. It never holds the call's output.
+type Outcome struct {
+	Failed     bool    `json:"failed"`
+	ExitCode   *int    `json:"exit_code,omitempty"`
+	Signal     int     `json:"signal,omitzero"`
+	DurationMS *int64  `json:"duration_ms,omitempty"`
+	Stdout     *Digest `json:"stdout,omitempty"`
+	Stderr     *Digest `json:"stderr,omitempty"`
+}
+
+// A Digest stands for a stream's content.
+type Digest struct {
+	Bytes  int64  `json:"bytes"`
+	SHA256 string `json:"sha256"`
+	// Merged says that stdout and stderr were one stream, and Partial that a
+	// process that outlived the command still held it.
+	Merged  bool `json:"merged,omitzero"`
+	Partial bool `json:"partial,omitzero"`
+}
+
+// Judged sets what a policy made of the call.
+func (e Entry) Judged(findings protocol.Findings, enforced bool) Entry {
+	e.Verdict, e.Findings, e.Enforced = findings.Verdict(), findings, &enforced
+	return e
+}
+
+// Next begins another entry about the same call.
+func (e Entry) Next(kind Kind) Entry {
+	return Entry{
+		Surface: e.Surface, Kind: kind, Run: e.Run, Call: e.Call, Agent: e.Agent, AgentType: e.AgentType, Parent: e.Parent,
+		Asked: Asked{Resource: e.Resource, Tool: e.Tool},
+	}
+}
+
+// What is kept of one text, and of one list.
+const (
+	maxText = 16 << 10
+	maxList = 1000
+)
+
+func (e Entry) redacted(r redact.Redactor) Entry {
+	cut := func(list []string) []string {
+		kept, left := []string{}, 4*maxText
+		for _, item := range list {
+			if left -= min(len(item), maxText); left < 0 || len(kept) == maxList {
+				return append(kept, "…")
+			}
+			kept = append(kept, r.Cut(item, maxText))
+		}
+		return kept
+	}
+	for _, text := range []*string{&e.Command, &e.By, &e.Detail, &e.Resource, &e.Tool} {
+		*text = r.Cut(*text, maxText)
+	}
+	e.Argv, e.Paths = cut(r.Argv(e.Argv)), cut(e.Paths)
+	if e.Input != nil {
+		e.Input = r.JSON(e.Input, maxText)
+	}
+	e.Findings = append(protocol.Findings{}, e.Findings...)
+	for i := range e.Findings {
+		f := &e.Findings[i]
+		f.Message, f.Part = r.Text(f.Message), r.Text(f.Part)
+	}
+	return e
+}
