@@ -14,8 +14,8 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/conformance"
 	"github.com/metaharness/metaharness/internal/base/text"
-	"github.com/metaharness/metaharness/internal/live"
-	"github.com/metaharness/metaharness/internal/pack/walk"
+	"github.com/metaharness/metaharness/internal/selftest/live"
+	"github.com/metaharness/metaharness/internal/selftest/pack/walk"
 	"github.com/metaharness/metaharness/internal/world/install"
 )
 

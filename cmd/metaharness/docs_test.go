@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/metaharness/metaharness/internal/vendortest"
+	"github.com/metaharness/metaharness/internal/dev/vendortest"
 )
 
 var fence = regexp.MustCompile("(?ms)^```(\\w*)(?: (\\S+))?\\n(.*?)^```$")

@@ -8,7 +8,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/text"
-	"github.com/metaharness/metaharness/internal/doctor"
+	"github.com/metaharness/metaharness/internal/selftest/doctor"
 )
 
 func doctorCommand() *cobra.Command {

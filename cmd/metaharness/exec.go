@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/metaharness/metaharness/internal/decide/gate"
-	"github.com/metaharness/metaharness/internal/wrap"
+	"github.com/metaharness/metaharness/internal/surface/wrap"
 )
 
 func execCommand() *cobra.Command {

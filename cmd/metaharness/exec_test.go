@@ -13,7 +13,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/metaharness/metaharness/internal/vendortest"
+	"github.com/metaharness/metaharness/internal/dev/vendortest"
 )
 
 // A shellUser types commands in a folder of their own.

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/metaharness/metaharness/internal/hook"
+	"github.com/metaharness/metaharness/internal/surface/hook"
 )
 
 func hookCommand() *cobra.Command {

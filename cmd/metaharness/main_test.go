@@ -14,7 +14,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/adapter/codex"
-	"github.com/metaharness/metaharness/internal/vendortest"
+	"github.com/metaharness/metaharness/internal/dev/vendortest"
 )
 
 // A newcomer is a user with an empty home, outside the checkout.

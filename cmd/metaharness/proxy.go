@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/metaharness/metaharness/internal/decide/gate"
-	"github.com/metaharness/metaharness/internal/mcpgate"
+	"github.com/metaharness/metaharness/internal/surface/mcpgate"
 )
 
 func proxyCommand() *cobra.Command {

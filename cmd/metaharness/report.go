@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/metaharness/metaharness/internal/base/text"
-	"github.com/metaharness/metaharness/internal/report"
+	"github.com/metaharness/metaharness/internal/view/report"
 )
 
 type reportFlags struct {

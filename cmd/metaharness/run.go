@@ -15,7 +15,7 @@ import (
 	"github.com/metaharness/metaharness/conformance/model"
 	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/base/terminal"
-	"github.com/metaharness/metaharness/internal/console"
+	"github.com/metaharness/metaharness/internal/view/watch"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -139,7 +139,7 @@ func unread(result runner.Result, cause error) runner.Result {
 }
 
 func (f *runFlags) showText(ctx context.Context, a adapter.Adapter, options runner.Options) (runner.Result, error) {
-	view := console.View{Out: os.Stdout, Color: terminal.Is(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	view := watch.View{Out: os.Stdout, Color: terminal.Is(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 	asks := options.Decisions == protocol.DecideByAsking
 	switch {
 	case terminal.Is(os.Stdin) && (asks || options.Session || options.Enforce && terminal.InForeground()):

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/metaharness/metaharness/internal/attach"
-	"github.com/metaharness/metaharness/internal/hook"
-	"github.com/metaharness/metaharness/internal/protect"
+	"github.com/metaharness/metaharness/internal/attach/protect"
+	"github.com/metaharness/metaharness/internal/surface/hook"
 )
 
 type status struct {

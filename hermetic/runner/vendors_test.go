@@ -14,7 +14,7 @@ import (
 	"github.com/metaharness/metaharness/adapter/codex"
 	"github.com/metaharness/metaharness/conformance/model"
 	"github.com/metaharness/metaharness/hermetic/runner"
-	"github.com/metaharness/metaharness/internal/vendortest"
+	"github.com/metaharness/metaharness/internal/dev/vendortest"
 	"github.com/metaharness/metaharness/protocol"
 )
 

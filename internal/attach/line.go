@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/mod/semver"
 
+	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/base/shell"
-	"github.com/metaharness/metaharness/internal/claudeconfig"
-	"github.com/metaharness/metaharness/internal/hook"
+	"github.com/metaharness/metaharness/internal/surface/hook"
 )
 
 // A Mode is all that a hook line says.

@@ -10,10 +10,10 @@ import (
 	"path/filepath"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/attach/selfpath"
 	"github.com/metaharness/metaharness/internal/base/xdg"
-	"github.com/metaharness/metaharness/internal/claudeconfig"
 	"github.com/metaharness/metaharness/internal/decide/policy"
-	"github.com/metaharness/metaharness/internal/selfpath"
 	"github.com/metaharness/metaharness/internal/world/install"
 	"github.com/metaharness/metaharness/protocol"
 )

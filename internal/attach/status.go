@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/claudeconfig"
+	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/decide/policy"
-	"github.com/metaharness/metaharness/internal/hook"
+	"github.com/metaharness/metaharness/internal/surface/hook"
 )
 
 // An Attachment is our hooks in one settings file.

@@ -1,0 +1,76 @@
+package inventory
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+)
+
+// A machine is a folder with a home, a configuration and an etc of its own.
+type machine struct {
+	t        *testing.T
+	root     string
+	env      []string
+	canaries map[string]string // by the file that holds each
+}
+
+func newMachine(t *testing.T) *machine {
+	root := resolved(t.TempDir())
+	m := &machine{t, root, []string{"HOME=" + root + "/home", "CLAUDE_CONFIG_DIR=" + root + "/config"}, map[string]string{}}
+	m.plant("-- home/.keep --\n-- etc/.keep --\n")
+	return m
+}
+
+func (m *machine) must(err error) {
+	m.t.Helper()
+	if err != nil {
+		m.t.Fatal(err)
+	}
+}
+
+// plant writes an archive's files, and a link for "NAME -> TARGET". CANARY becomes
+// a word of that file alone. SERVER(id) and HOOK(id) add a line to $ROOT/ran.
+func (m *machine) plant(archive string) {
+	m.t.Helper()
+	archive = regexp.MustCompile(`SERVER\((.*?)\)`).ReplaceAllString(archive,
+		`{"command": "/bin/sh", "args": ["-c", "echo server:$1 >> $$ROOT/ran"]}`)
+	archive = regexp.MustCompile(`HOOK\((.*?)\)`).ReplaceAllString(archive,
+		`{"SessionStart": [{"hooks": [{"type": "command", "command": "echo hook:$1 >> $$ROOT/ran"}]}]}`)
+	archive = strings.NewReplacer("$ROOT", m.root, "$SLUG", slug(m.root+"/work/repo")).Replace(archive)
+	for _, file := range txtar.Parse([]byte(archive)).Files {
+		name, target, isLink := strings.Cut(file.Name, " -> ")
+		path, content := filepath.Join(m.root, name), string(file.Data)
+		m.must(os.MkdirAll(filepath.Dir(path), 0o700))
+		m.must(os.RemoveAll(path))
+		if isLink {
+			m.must(os.Symlink(target, path))
+			continue
+		}
+		if strings.Contains(content, "CANARY") {
+			m.canaries[path] = fmt.Sprintf("canary%03d", len(m.canaries))
+		}
+		m.must(os.WriteFile(path, []byte(strings.ReplaceAll(content, "CANARY", m.canaries[path])), 0o600))
+	}
+}
+
+func (m *machine) plantFile(name string) {
+	m.t.Helper()
+	archive, err := os.ReadFile("testdata/" + name + ".txtar")
+	m.must(err)
+	m.plant(string(archive))
+}
+
+func (m *machine) take(dir, version string) Report {
+	m.t.Helper()
+	places, err := claudeconfig.Find(m.env, filepath.Join(m.root, dir))
+	m.must(err)
+	places.Managed = m.root + "/etc/claude-code"
+	return Take(places, m.env, version)
+}

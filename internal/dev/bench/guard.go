@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/metaharness/metaharness/internal/attach"
+	"github.com/metaharness/metaharness/internal/surface/hook"
+)
+
+const peer = "cc-safety-net@2.4.5"
+
+// A guardArm is one whole process that judges a command. None runs it.
+type guardArm struct {
+	argv  func(command string) []string
+	stops string // what it prints when it would stop the command
+}
+
+// guards times our processes beside the peer's hook, on the same commands.
+func (b *bench) guards(ctx context.Context) error {
+	dir, err := npmInstall(ctx, peer)
+	if err != nil {
+		return err
+	}
+	arms := []guardArm{
+		{func(string) []string {
+			return []string{"node", filepath.Join(dir, "node_modules/cc-safety-net/dist/bin/cc-safety-net.js"), "hook", "--claude-code"}
+		}, `"deny"`},
+		{func(command string) []string { return []string{b.metaharness, "check", "--shell", command} }, "BLOCK"},
+		{func(string) []string { return []string{b.metaharness, "hook", "claude", "--enforce"} }, `"deny"`},
+		{func(string) []string {
+			return []string{"sh", "-c", attach.Mode{Binary: b.metaharness, Enforce: true}.Hook(hook.PreToolUse).Command}
+		}, `"deny"`},
+	}
+	table("A whole process that judges one command, beside "+peer+"'s hook", "Command", "Peer", "`check`", "Ratio", "`hook`, with its journal sync", "Ratio", "The same in setup's shell line", "Ratio")
+	for _, c := range []struct {
+		command string
+		stopped [2]bool // by the peer, and by us
+	}{
+		{"go test ./... && git status", [2]bool{false, false}},
+		{"git reset --hard", [2]bool{true, true}},
+		{"psql -c 'DELETE FROM t'", [2]bool{false, true}},
+	} {
+		times, err := b.timeGuards(ctx, arms, c.command, c.stopped)
+		if err != nil {
+			return fmt.Errorf("%s: %w", c.command, err)
+		}
+		fmt.Printf("| `%s` | %.1f ms |", c.command, median(times[0]))
+		for _, ours := range times[1:] {
+			fmt.Printf(" %.1f ms | %.2fx |", median(ours), median(ours)/median(times[0]))
+		}
+		fmt.Println()
+	}
+	return nil
+}
+
+func (b *bench) timeGuards(ctx context.Context, arms []guardArm, shell string, stopped [2]bool) ([][]float64, error) {
+	times := make([][]float64, len(arms))
+	return times, b.inHome(func(home string, env []string) error {
+		work := filepath.Join(home, "work")
+		if err := os.Mkdir(work, 0o700); err != nil {
+			return err
+		}
+		event := fmt.Sprintf(`{"session_id":"s","cwd":%q,"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":%q},"tool_use_id":"t"}`, work, shell)
+		// Round 0 only makes each one's state. These are short, so there are more rounds.
+		for round := range 3*b.rounds + 1 {
+			for _, i := range rand.Perm(len(arms)) {
+				cmd := command(ctx, env, arms[i].argv(shell)...)
+				cmd.Dir, cmd.Stdin = work, strings.NewReader(event)
+				began := time.Now()
+				output, _ := cmd.CombinedOutput() // the verdict is in what it prints
+				if took := time.Since(began); round > 0 {
+					times[i] = append(times[i], took.Seconds()*1000)
+				}
+				if stops := stopped[min(i, 1)]; strings.Contains(string(output), arms[i].stops) != stops || !stops && !cmd.ProcessState.Success() {
+					return fmt.Errorf("%s gave another verdict: %s", cmd.Args[0], output)
+				}
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,169 @@
+package live
+
+import (
+	"flag"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/adapter/claude"
+	"github.com/metaharness/metaharness/adapter/codex"
+	"github.com/metaharness/metaharness/internal/dev/vendortest"
+	"github.com/metaharness/metaharness/internal/world/install"
+)
+
+var update = flag.Bool("update", false, "rewrite the matrix in docs/ from the results")
+
+const matrixFile = "../../../docs/matrix.md"
+
+var adapters = []adapter.Adapter{claude.Adapter{}, codex.Adapter{}}
+
+func kindOf(a adapter.Adapter) string { return a.Capabilities(false).Adapter.ID }
+
+func TestLive(t *testing.T) {
+	program := vendortest.Metaharness(t)
+	var tables []string
+	for _, a := range adapters {
+		if table, whole := runVectors(t, program, a); whole {
+			tables = append(tables, table)
+		}
+	}
+	if len(tables) == len(adapters) {
+		checkMatrix(t, strings.Join(tables, "\n"))
+	}
+}
+
+// Under the race detector, the races would be ours: one version serves, and the
+// vectors in which the most goes on at once.
+var racy = regexp.MustCompile(`^(session|steering|decisions|embedder|process)/|parallel|^sandbox/(network|credential)|^codex/(code-mode|session|interrupt)`)
+
+func runVectors(t *testing.T, program string, a adapter.Adapter) (table string, whole bool) {
+	all, vectors := a.Capabilities(false).VersionsPinned, Vectors(kindOf(a))
+	var cells sync.Map
+	for i, version := range all {
+		if vendortest.Racing() && i < len(all)-1 {
+			continue
+		}
+		t.Run(version, func(t *testing.T) {
+			target := Target{program, kindOf(a), install.Vendor{Command: []string{vendortest.Binary(t, a, version)}, Version: version}}
+			for _, v := range vectors {
+				if vendortest.Racing() && !racy.MatchString(v.ID) {
+					continue
+				}
+				t.Run(v.ID, func(t *testing.T) {
+					t.Parallel()
+					result, cell := v.Run(t.Context(), target), "pass"
+					if result.Skipped && os.Getenv("CI") == "" {
+						t.Skip(result.Detail)
+					}
+					if !result.Passed {
+						cell = "FAIL"
+						t.Error(result.Detail)
+					}
+					cells.Store(version+v.ID, cell)
+				})
+			}
+		})
+	}
+	var b strings.Builder
+	fmt.Fprintf(&b, "| Vector | Claim | Backs | %s |\n|---|---|---|%s\n", strings.Join(all, " | "), strings.Repeat("---|", len(all)))
+	for _, v := range vectors {
+		fmt.Fprintf(&b, "| `%s` | %s | %s |", v.ID, strings.ReplaceAll(v.Claim, "~", `\~`), strings.Join(v.Backs, ", "))
+		for _, version := range all {
+			cell, ran := cells.Load(version + v.ID)
+			if !ran {
+				return "", false
+			}
+			fmt.Fprintf(&b, " %s |", cell)
+		}
+		b.WriteString("\n")
+	}
+	return b.String(), true
+}
+
+func checkMatrix(t *testing.T, tables string) {
+	page, err := os.ReadFile(matrixFile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	intro, _, _ := strings.Cut(string(page), "| Vector |")
+	if want := intro + tables; *update {
+		if err := os.WriteFile(matrixFile, []byte(want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if string(page) != want {
+		t.Errorf("%s is not what the vectors gave; run `go test ./internal/selftest/live -update`", matrixFile)
+	}
+}
+
+func TestEveryCapabilityHasAVector(t *testing.T) {
+	for _, a := range adapters {
+		t.Run(kindOf(a), func(t *testing.T) { compareClaims(t, a) })
+	}
+}
+
+func compareClaims(t *testing.T, a adapter.Adapter) {
+	var backed []string
+	for _, v := range Vectors(kindOf(a)) {
+		backed = append(backed, v.Backs...)
+	}
+	var claimed []string
+	for session, prefix := range map[bool]string{false: "", true: "session "} {
+		c := a.Capabilities(session)
+		for name, tier := range map[string]adapter.Tier{"registration": c.Tiers.Registration, "call": c.Tiers.Call, "turn": c.Tiers.Turn, "kill": c.Tiers.Kill} {
+			if tier == adapter.Delivered {
+				claimed = append(claimed, prefix+"tier:"+name)
+			}
+		}
+		for name, support := range c.Commands {
+			if support.Refused == "" {
+				claimed = append(claimed, prefix+"command:"+name)
+			}
+		}
+	}
+	slices.Sort(backed)
+	slices.Sort(claimed)
+	if backed = slices.Compact(backed); !slices.Equal(claimed, backed) {
+		t.Errorf("the capabilities claim\n%q\nand the vectors back\n%q", claimed, backed)
+	}
+}
+
+func TestCitedVectorsExist(t *testing.T) {
+	citation, cited := regexp.MustCompile("\\(live:\\s+(?://\\s+)?`?([\\w./*-]+)"), 0
+	err := filepath.WalkDir("../../..", func(file string, _ fs.DirEntry, err error) error {
+		if ext := filepath.Ext(file); err != nil || ext != ".go" && ext != ".md" {
+			return err
+		}
+		content, err := os.ReadFile(file)
+		for _, match := range citation.FindAllStringSubmatch(string(content), -1) {
+			cited++
+			if !slices.ContainsFunc(append(Vectors("claude"), Vectors("codex")...), func(v Vector) bool { ok, _ := path.Match(match[1], v.ID); return ok }) {
+				t.Errorf("%s cites %s, which is no vector", file, match[1])
+			}
+		}
+		return err
+	})
+	if err != nil || cited == 0 {
+		t.Fatalf("found %d citations: %v", cited, err)
+	}
+}
+
+func TestVectorsFailOnAVendorThatDoesNothing(t *testing.T) {
+	program := vendortest.Metaharness(t)
+	for _, a := range adapters {
+		target := Target{program, kindOf(a), install.Vendor{Command: []string{"/bin/true"}, Version: a.Capabilities(false).VersionsPinned[0]}}
+		for _, v := range Vectors(target.Kind) {
+			if result := v.Run(t.Context(), target); result.Passed {
+				t.Errorf("%s passed", v.ID)
+			}
+		}
+	}
+}

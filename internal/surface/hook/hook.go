@@ -1,0 +1,115 @@
+// Package hook answers one hook event of the Claude Code that a user started. It
+// denies, asks or says nothing: it never grants what the user's settings would refuse.
+package hook
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/decide/gate"
+	"github.com/metaharness/metaharness/internal/decide/policy"
+	"github.com/metaharness/metaharness/internal/store/journal"
+)
+
+// NoObjection is the reply, when one is asked for, that leaves a call to the vendor.
+const NoObjection = "{}"
+
+// maxEvent is far past the largest call or result that the vendor passes on.
+const maxEvent = 256 << 20
+
+// Options are the flags of hook.
+type Options struct {
+	gate.Options
+	// FailOpen lets a call go on when the hook fails, though not when the policy does.
+	FailOpen bool
+}
+
+// Answer returns the reply to the event on in, which is empty when there is
+// nothing to say. No fault of its own escapes it.
+func Answer(o Options, in io.Reader) (reply string) {
+	var e event
+	fail := func(cause any) {
+		message := fmt.Sprintf("the hook failed: %v", cause)
+		if o.Tell(message); o.Enforce && !o.FailOpen && (e.Name == "" || Gates(e.Name)) {
+			reply = decision(cmp.Or(e.Name, PreToolUse), journal.Deny, "Blocked by metaharness: "+message+". "+wayOut)
+		}
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			fail(cause)
+		}
+	}()
+	reply, err := o.answer(&e, in)
+	if err != nil {
+		fail(err)
+	}
+	return reply
+}
+
+const wayOut = "If this goes on, the user can run `metaharness status` or `metaharness teardown claude` in a terminal."
+
+func (o Options) answer(e *event, in io.Reader) (reply string, err error) {
+	data, err := io.ReadAll(io.LimitReader(in, maxEvent))
+	if err == nil {
+		err = json.Unmarshal(data, e, jsontext.AllowInvalidUTF8(true))
+	}
+	if err != nil || e.Name == "" {
+		return "", fmt.Errorf("its input is not a hook event: %w", cmp.Or(err, errors.New("it has no hook_event_name")))
+	}
+	if e.Name == MessageDisplay {
+		return "", nil // it comes for every few lines on the screen
+	}
+	s := openSession(o.Environ, e.Session)
+	s.fired()
+	if Gates(e.Name) {
+		return o.decide(e, s)
+	}
+	return "", o.observe(e, s)
+}
+
+func (o Options) decide(e *event, s session) (reply string, err error) {
+	getenv := adapter.Host{Env: o.Environ}.Getenv
+	cwd, _ := realpath.Resolve(e.Cwd) // the guards take an empty one as not known
+	project, _ := realpath.Resolve(cmp.Or(getenv("CLAUDE_PROJECT_DIR"), e.Cwd))
+	g := gate.Open(o.Options, project, cwd)
+	defer g.Close()
+
+	site := policy.Here(o.Environ, project)
+	g.Policy.Instructions, site.Folders = s.remembered()
+	if places, err := claudeconfig.Find(o.Environ, project); err == nil {
+		site.Ours = []string{places.Managed, places.SettingsFile(claudeconfig.User), places.SettingsFile(claudeconfig.Project), places.SettingsFile(claudeconfig.Local)}
+	}
+	if self, err := os.Executable(); err == nil {
+		site.Ours = append(site.Ours, self, filepath.Clean(os.Args[0]))
+	}
+	call, readable := e.call(getenv("HOME"))
+	if !readable {
+		return "", fmt.Errorf("the input of the %s call could not be read", cmp.Or(e.Tool, "unnamed"))
+	}
+	entry := e.entry(journal.Decided)
+	entry.Asked = journal.AskedBy(call)
+	entry = g.Rule(entry, g.Policy.Judge(call, site))
+	err = g.Commit(entry)
+	switch entry.Decision {
+	case journal.Deny:
+		return decision(e.Name, journal.Deny, gate.Blocked(entry.Findings)), nil
+	case journal.Ask:
+		reply = decision(e.Name, journal.Ask, "metaharness asks for approval. "+entry.Findings.Deciding().Explain())
+	}
+	return reply, err
+}
+
+func decision(event string, decided journal.Decision, reason string) string {
+	quoted, _ := jsontext.AppendQuote(nil, reason) // invalid UTF-8 is replaced
+	return fmt.Sprintf(`{"hookSpecificOutput":{"hookEventName":%q,"permissionDecision":%q,"permissionDecisionReason":%s}}`, event, decided, quoted)
+}

@@ -1,0 +1,158 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/view/calltext"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// A call is a request, with its decision and result if they came.
+type call struct {
+	ID         string            `json:"id"`
+	Tool       string            `json:"tool"`
+	Operation  string            `json:"operation"`
+	Gist       string            `json:"gist"`
+	Input      []field           `json:"input"`
+	Findings   protocol.Findings `json:"findings,omitempty"`
+	ApprovalID string            `json:"approval_id,omitempty"`
+	Decision   *decision         `json:"decision,omitzero"`
+	Result     *result           `json:"result,omitzero"`
+}
+
+// A field is one member of an input: a string as it reads, anything else as JSON.
+type field struct {
+	Name  string   `json:"name"`
+	Value *excerpt `json:"value"`
+}
+
+type decision struct {
+	Line        int                   `json:"line"`
+	Kind        protocol.DecisionKind `json:"kind"`
+	Decider     protocol.Decider      `json:"decider"`
+	By          string                `json:"by,omitempty"`
+	Seam        protocol.Seam         `json:"seam"`
+	LatencyMS   int64                 `json:"latency_ms"`
+	Reason      *excerpt              `json:"reason,omitzero"`
+	Replacement []field               `json:"replacement,omitempty"`
+}
+
+type result struct {
+	Line     int      `json:"line"`
+	Failed   bool     `json:"failed,omitzero"`
+	ExitCode *int     `json:"exit_code,omitzero"`
+	Content  *excerpt `json:"content"`
+}
+
+// What a vendor wrote is shown even when it is not strictly JSON.
+var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
+func operationOf(request *protocol.ToolRequested) string {
+	return cmp.Or(text.List(request.Operations), request.Name)
+}
+
+// gist is the part of a call that says the most about it.
+func gist(request *protocol.ToolRequested, cwd string) string {
+	var input calltext.Input
+	var words []string
+	files := calltext.Subjects(request, "file")
+	switch err := json.Unmarshal(request.Input, &input, lenient); {
+	case err != nil || slices.Contains(request.Operations, protocol.MCPCall):
+		words = append(calltext.Subjects(request, "mcp"), string(request.Input))
+	case input.Command == "" || len(files) == 0: // a command with files is a patch, and they say more
+		words = []string{input.Lead()}
+	}
+	for _, file := range files {
+		if cwd == "" {
+			words = append(words, file)
+		} else if file != cwd {
+			words = append(words, strings.TrimPrefix(file, cwd+"/"))
+		}
+	}
+	return abridged(cmp.Or(strings.TrimSpace(strings.Join(words, " ")), string(request.Input)), shortestExcerpt)
+}
+
+// findings bounds what they quote. The call's input stands beside them.
+func findings(request *protocol.ToolRequested) protocol.Findings {
+	const longestQuote = 2 << 10
+	for i := range request.Findings {
+		f := &request.Findings[i]
+		f.Message, f.Part = abridged(f.Message, longestQuote), abridged(f.Part, longestQuote)
+	}
+	return request.Findings
+}
+
+// fields keeps the input's order and its repeated names. What is no modest object stays JSON.
+func (a *allowance) fields(input []byte) []field {
+	const mostFields, longestName = 32, 64
+	var names, values []string
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(input), lenient)
+	open, err := decoder.ReadToken()
+	plain := err == nil && open.Kind() == '{'
+	for plain && decoder.PeekKind() != '}' {
+		token, nameErr := decoder.ReadToken()
+		name := token.String()
+		value, valueErr := decoder.ReadValue()
+		plain = nameErr == nil && valueErr == nil && len(name) <= longestName && len(names) < mostFields
+		names, values = append(names, name), append(values, readable(value))
+	}
+	if !plain {
+		return []field{{"input", a.take(indented(input))}}
+	}
+	fields := make([]field, len(names))
+	for i, name := range names {
+		fields[i] = field{name, a.take(values[i])}
+	}
+	return fields
+}
+
+func readable(value jsontext.Value) string {
+	var words string
+	if value.Kind() == '"' && json.Unmarshal(value, &words, lenient) == nil {
+		return words
+	}
+	return indented(value)
+}
+
+func indented(value jsontext.Value) string {
+	if len(value) <= longestExcerpt { // indenting can square the size of what is deeply nested
+		value = value.Clone()
+		_ = value.Indent(jsontext.WithIndent("  "), lenient) // it is shown as it came if that fails
+	}
+	return string(value)
+}
+
+// contentText is what the model was told. An image is named and left out.
+func contentText(content jsontext.Value) string {
+	var blocks []jsontext.Value
+	if content.Kind() == 'n' {
+		return ""
+	}
+	if content.Kind() != '[' || json.Unmarshal(content, &blocks, lenient) != nil {
+		return readable(content)
+	}
+	parts := make([]string, len(blocks))
+	for i, raw := range blocks {
+		var block struct {
+			Type string `json:"type"`
+			Text string `json:"text"`
+		}
+		switch err := json.Unmarshal(raw, &block, lenient); {
+		case err == nil && block.Type == "text":
+			parts[i] = block.Text
+		case err == nil && block.Type == "image":
+			parts[i] = fmt.Sprintf("[an image, %d bytes in the record]", len(raw))
+		default:
+			parts[i] = readable(raw)
+		}
+	}
+	return strings.Join(parts, "\n")
+}

@@ -1,0 +1,146 @@
+package report
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/batch"
+	"github.com/metaharness/metaharness/internal/store/record"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// sample is a record that the real binary left.
+const sample = "../../../hermetic/runner/testdata/record"
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func encode(value any) []byte {
+	data, err := json.Marshal(value, lenient)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+// A story is a record in the making.
+type story struct {
+	prompt, patch, stderr string
+	parent                string // the call whose subagent is acting
+	events                []protocol.Event
+}
+
+func (s *story) add(payloads ...protocol.EventPayload) *story {
+	for _, payload := range payloads {
+		s.events = append(s.events, protocol.Event{Seq: int64(len(s.events) + 1), ParentCallID: s.parent, Payload: payload})
+	}
+	return s
+}
+
+func shellCall(id, command string) *protocol.ToolRequested {
+	return &protocol.ToolRequested{CallID: id, Name: "Bash", Operations: []protocol.Op{protocol.Shell}, Input: encode(map[string]string{"command": command})}
+}
+
+func (s *story) allow(id, command, output string) *story {
+	return s.add(shellCall(id, command),
+		&protocol.ToolDecided{CallID: id, Decision: protocol.Allow(), DecidedBy: protocol.ByFrame},
+		&protocol.ToolResult{CallID: id, Content: encode(output)})
+}
+
+func (s *story) deny(id, command, reason string) *story {
+	return s.add(shellCall(id, command),
+		&protocol.ToolDecided{CallID: id, Decision: protocol.Deny(reason), DecidedBy: protocol.ByFrame, By: "frame.operations"},
+		&protocol.ToolResult{CallID: id, Content: encode(reason), IsError: new(true)})
+}
+
+// finish reports no cost and no tokens.
+func (s *story) finish(answer string) *story {
+	floor := &protocol.Floor{Verdict: protocol.OK, Rows: []protocol.FloorRow{{Row: "h8", Verdict: protocol.OK, Gating: true, Evidence: "record", Detail: "decided"}}}
+	return s.add(&protocol.SessionEnded{FinalAnswer: &protocol.FinalAnswer{Text: &answer}}, &protocol.StreamClosed{Reason: protocol.Completed, Floor: floor})
+}
+
+// write seals the record of a run that is named after its folder.
+func (s *story) write(t testing.TB, dir string) string {
+	t.Helper()
+	r, err := record.Create(dir)
+	check(t, err)
+	var lines []byte
+	for _, event := range s.events {
+		event.Run = filepath.Base(dir)
+		lines, err = event.AppendJSON(lines)
+		check(t, err)
+		lines = append(lines, '\n')
+	}
+	plan := adapter.LaunchPlan{Format: adapter.PlanFormat, Adapter: "vendor", Run: filepath.Base(dir), Prompt: s.prompt}
+	for name, content := range map[string][]byte{record.Plan: encode(plan), record.Events: lines, record.Patch: []byte(s.patch), record.Stderr: []byte(s.stderr)} {
+		f, err := r.Add(name)
+		check(t, err)
+		_, err = f.Write(content)
+		check(t, err)
+	}
+	_, err = r.Seal()
+	check(t, err)
+	return dir
+}
+
+// longStory has every thousandth call denied, and prints about size bytes for each of the others.
+func longStory(calls, size int) *story {
+	s := &story{prompt: "Go through them all"}
+	for n := 1; n <= calls; n++ {
+		id, command := fmt.Sprint("call", n), fmt.Sprintf("make item-%d.", n)
+		if n%1000 == 0 {
+			s.deny(id, command, "not this one")
+		} else {
+			s.allow(id, command, fmt.Sprintf("output-%d.\n", n)+strings.Repeat("    if a < b { return \"less\" } \n", size/32))
+		}
+	}
+	return s.finish("Done.")
+}
+
+func resultOf(task, variant string, status batch.Status, cost *float64) batch.Result {
+	return batch.Result{Format: batch.ResultFormat, Key: batch.Key{Task: task, Variant: variant, Repeat: 1}, Status: status, CostUSD: cost}
+}
+
+// writeBatch gives each run that took place the story as its record, and its prompt as the check's log.
+func writeBatch(t testing.TB, dir string, s *story, results ...batch.Result) string {
+	t.Helper()
+	check(t, os.MkdirAll(dir, 0o700))
+	var lines []byte
+	for i, result := range results {
+		if result.Status != batch.NotRun {
+			result.Record, result.CheckLog, result.ExitCode = fmt.Sprint("run", i), fmt.Sprint("check", i), new(0)
+			s.write(t, filepath.Join(dir, result.Record))
+			check(t, os.WriteFile(filepath.Join(dir, result.CheckLog), []byte(s.prompt), 0o600))
+		}
+		lines = append(append(lines, encode(result)...), '\n')
+	}
+	check(t, os.WriteFile(filepath.Join(dir, "results.jsonl"), lines, 0o600))
+	return dir
+}
+
+func copyOfSample(t testing.TB) string {
+	t.Helper()
+	dir := filepath.Join(t.TempDir(), "record")
+	check(t, os.CopyFS(dir, os.DirFS(sample)))
+	return dir
+}
+
+func writePage(t testing.TB, dirs ...string) string {
+	t.Helper()
+	r, err := Find(dirs...)
+	check(t, err)
+	path := filepath.Join(t.TempDir(), "report.html")
+	_, err = r.WriteFile(path)
+	check(t, err)
+	return path
+}

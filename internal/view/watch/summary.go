@@ -1,0 +1,121 @@
+package watch
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/shell"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+func (s *screen) field(name, format string, args ...any) {
+	s.line("%s %s", s.paint(bold, fmt.Sprintf("%-7s", name)), fmt.Sprintf(format, args...))
+}
+
+func (s *screen) summarize(result runner.Result) {
+	s.line("")
+	if ended := s.ended; ended != nil {
+		if answer := ended.FinalAnswer; answer != nil && answer.Structured != nil && string(answer.Structured) != "null" {
+			s.field("answer", "")
+			s.quote(string(answer.Structured))
+		}
+		s.field("cost", "%s", s.cost(ended))
+	}
+	s.showFloor(result.Floor)
+	s.field("record", "%s", oneLine(result.RecordDir))
+	if result.Patch != "" && result.Original != "" {
+		s.field("patch", "git -C %s apply %s", quoted(result.Original), quoted(result.Patch))
+	} else if result.Patch != "" {
+		s.field("patch", "git apply %s", quoted(result.Patch))
+	}
+	if result.Workspace != "" {
+		s.field("kept", "%s", oneLine(result.Workspace))
+	}
+	s.suggest(result.Original)
+	color := green
+	if result.ExitCode != protocol.ExitOK {
+		color = red
+	}
+	s.field("exit", "%s", s.paint(color, fmt.Sprintf("%d, %s", result.ExitCode, or(result.Detail, string(result.Reason)))))
+}
+
+func (s *screen) cost(ended *protocol.SessionEnded) string {
+	words := "not reported"
+	if ended.TotalCostUSD != nil {
+		words = fmt.Sprintf("$%.4f", *ended.TotalCostUSD)
+	}
+	if u := ended.Usage; u != nil && u.InputTokens != nil && u.OutputTokens != nil {
+		in := *u.InputTokens
+		for _, cached := range []*int64{u.CacheReadInputTokens, u.CacheCreationInputTokens} {
+			if cached != nil {
+				in += *cached
+			}
+		}
+		words += fmt.Sprintf(" for %d tokens in and %d out", in, *u.OutputTokens)
+	}
+	if s.Scripted {
+		words += " (the vendor's figure; a scripted model is free)"
+	}
+	return words
+}
+
+func (s *screen) showFloor(floor *protocol.Floor) {
+	held, gating := 0, 0
+	for _, row := range floor.Rows {
+		if row.Gating {
+			gating++
+			if row.Verdict == protocol.OK {
+				held++
+			}
+		}
+	}
+	color := map[protocol.Verdict]string{protocol.OK: green, protocol.Unknown: yellow, protocol.Gap: red}[floor.Verdict]
+	s.field("floor", "%s: %d of %d gating rows hold", s.paint(color, string(floor.Verdict)), held, gating)
+	for _, row := range floor.Rows {
+		// With a gap, the rows that were never reached only bury it.
+		if row.Gating && row.Verdict == floor.Verdict && row.Verdict != protocol.OK {
+			s.line("        %-3s %s: %s", row.Row, row.Verdict, oneLine(row.Detail))
+		}
+	}
+}
+
+// suggest gives the flags that would have admitted the denied calls.
+func (s *screen) suggest(original string) {
+	var flags []string
+	if denied := s.refusals.operations; len(denied) > 0 {
+		if s.Options.FrameFile != "" {
+			s.field("denied", "to admit that, add %s to the frame's operations and seal it again, or replace --frame with --allow %s", oneLine(strings.Join(denied, ", ")), quoted(strings.Join(denied, ",")))
+		} else {
+			flags = append(flags, "--allow "+quoted(strings.Join(denied, ",")))
+		}
+	}
+	// What lies beside a scratch workspace is gone with the run.
+	own := []string{s.cwd}
+	if strings.HasPrefix(filepath.Base(filepath.Dir(s.cwd)), "metaharness-") {
+		own = []string{filepath.Dir(s.cwd)}
+	}
+	own = append(own, original) // the agent has its copy
+	for _, dir := range s.Options.AddDirs {
+		if real, err := realpath.Abs(dir); err == nil {
+			own = append(own, real)
+		}
+	}
+	for _, dir := range s.refusals.paths {
+		if dir != "/" && !slices.ContainsFunc(own, func(admitted string) bool { return realpath.Within(admitted, dir) }) {
+			flags = append(flags, "--add-dir "+quoted(dir))
+		}
+	}
+	if len(flags) > 0 {
+		s.field("denied", "to admit that, add %s", strings.Join(flags, " "))
+	}
+	if slices.Contains(s.refusals.operations, string(protocol.Shell)) && !s.Options.Sandbox {
+		s.line("        (path limits don't bind an admitted shell)")
+	}
+}
+
+// quoted is safe to paste into a shell.
+func quoted(word string) string { return oneLine(shell.Join([]string{word})) }
