@@ -1,18 +1,22 @@
 package main
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/base/xdg"
+	"github.com/metaharness/metaharness/internal/selftest/pack"
 	"github.com/metaharness/metaharness/internal/store/audit"
 	"github.com/metaharness/metaharness/internal/store/journal"
 )
@@ -47,12 +51,7 @@ that finds mistakes and not forgery.`,
 	return cmd
 }
 
-func (f *verifyFlags) trust() (trust audit.Trust, err error) {
-	digest, err := hex.DecodeString(f.clientSHA256)
-	if f.clientSHA256 != "" && (err != nil || len(digest) != sha256.Size) {
-		return trust, fmt.Errorf("--client-sha256 %q is not 64 hex digits; sha256sum prints them", f.clientSHA256)
-	}
-	trust.ClientSHA256 = hex.EncodeToString(digest)
+func (f *verifyFlags) trust() (trust journal.Trust, err error) {
 	if f.checkpoint != "" {
 		if trust.Earlier, err = textfile.Read(f.checkpoint); err != nil {
 			return trust, fmt.Errorf("--checkpoint %w", err)
@@ -76,6 +75,9 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	if err = errors.Join(refuseEmpty(cmd.Flags()), err); err != nil {
 		return err
 	}
+	if digest, err := hex.DecodeString(f.clientSHA256); f.clientSHA256 != "" && (err != nil || len(digest) != sha256.Size) {
+		return fmt.Errorf("--client-sha256 %q is not 64 hex digits; sha256sum prints them", f.clientSHA256)
+	}
 	if state, err := xdg.State(os.Getenv); f.journal == "" && err == nil {
 		f.journal = journal.Dir(state)
 	} else if f.journal != "" && !journal.Holds(f.journal) {
@@ -84,7 +86,7 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 && !journal.Holds(f.journal) {
 		return fmt.Errorf("there is no journal in %s; the first run, exec, hook or proxy makes one", f.journal)
 	}
-	result, err := audit.Verify(cmd.Context(), append(args, f.journal)[0], f.journal, trust)
+	result, err := f.verify(cmd.Context(), append(args, f.journal)[0], trust)
 	switch {
 	case err != nil:
 	case f.json:
@@ -99,4 +101,39 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 		return checkFailed
 	}
 	return err
+}
+
+// verify checks whatever the folder of path holds.
+func (f *verifyFlags) verify(ctx context.Context, path string, trust journal.Trust) (audit.Result, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return audit.Result{}, textfile.Explain(path, err)
+	}
+	if !info.IsDir() {
+		path = filepath.Dir(path)
+	}
+	dir, err := realpath.Abs(path)
+	switch {
+	case err != nil:
+		return audit.Result{}, err
+	case pack.Holds(dir):
+		return f.verifyPack(dir)
+	case f.clientSHA256 != "":
+		return audit.Result{}, fmt.Errorf("--client-sha256 is for an evidence pack, and %s is not one", dir)
+	}
+	return audit.Verify(ctx, dir, f.journal, trust)
+}
+
+func (f *verifyFlags) verifyPack(dir string) (audit.Result, error) {
+	result := audit.Result{Kind: "pack", Path: dir}
+	if f.key != "" || f.checkpoint != "" {
+		return result, errors.New("nothing in an evidence pack is signed; leave out --key and --checkpoint")
+	}
+	report, err := pack.Verify(dir, strings.ToLower(f.clientSHA256))
+	if refusal, refused := errors.AsType[*pack.Refusal](err); refused {
+		result.Refusal, result.Detail = string(refusal.Code), refusal.Error()
+		return result, nil
+	}
+	result.OK, result.Detail, result.Limits = err == nil, report.Label, report.Limits
+	return result, err
 }

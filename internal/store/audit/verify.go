@@ -1,5 +1,5 @@
-// Package audit reads what was recorded: it verifies a journal, a run's record
-// or an evidence pack, and selects and sums up the journal's entries.
+// Package audit reads what was recorded: it verifies a journal or a run's record,
+// and selects and sums up the journal's entries.
 package audit
 
 import (
@@ -12,9 +12,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/metaharness/metaharness/internal/base/realpath"
-	"github.com/metaharness/metaharness/internal/base/textfile"
-	"github.com/metaharness/metaharness/internal/selftest/pack"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/store/record"
 )
@@ -27,7 +24,7 @@ type Result struct {
 	// Detail is the first problem, or else what was shown.
 	Detail string `json:"detail"`
 	// Refusal is the stable name of a pack's problem.
-	Refusal pack.Code `json:"refusal,omitempty"`
+	Refusal string `json:"refusal,omitempty"`
 	// Limits are what was not shown.
 	Limits []string `json:"limits"`
 }
@@ -37,56 +34,20 @@ func (r Result) fails(format string, args ...any) (Result, error) {
 	return r, nil
 }
 
-// Trust is what a verifier brings from outside the folder.
-type Trust struct {
-	journal.Trust
-	ClientSHA256 string // for a pack, in lower case
-}
-
-// Verify checks the journal, run's record or pack at path. A run is also looked
-// up in the journal in journalDir. An error means that no check could be made.
-func Verify(ctx context.Context, path, journalDir string, trust Trust) (Result, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return Result{}, textfile.Explain(path, err)
-	}
-	if !info.IsDir() {
-		path = filepath.Dir(path)
-	}
-	if path, err = realpath.Abs(path); err != nil {
-		return Result{}, err
-	}
-	if pack.Holds(path) {
-		return verifyPack(path, trust)
-	}
-	if trust.ClientSHA256 != "" {
-		return Result{}, fmt.Errorf("--client-sha256 is for an evidence pack, and %s is not one", path)
-	}
+// Verify checks the journal or run's record in the resolved folder path. A run is
+// also looked up in the journal in journalDir. An error means that no check could be made.
+func Verify(ctx context.Context, path, journalDir string, trust journal.Trust) (Result, error) {
 	for _, name := range []string{record.ManifestName, record.Events, record.Plan} {
 		if _, err := os.Stat(filepath.Join(path, name)); err == nil {
-			return verifyRun(ctx, path, journalDir, trust.Trust)
+			return verifyRun(ctx, path, journalDir, trust)
 		}
 	}
 	for _, dir := range []string{path, journal.Dir(path)} {
 		if journal.Holds(dir) {
-			return verifyJournal(dir, trust.Trust)
+			return verifyJournal(dir, trust)
 		}
 	}
 	return Result{}, fmt.Errorf("%s is not a journal, a run's record or an evidence pack; name the folder of one", path)
-}
-
-func verifyPack(dir string, trust Trust) (Result, error) {
-	result := Result{Kind: "pack", Path: dir}
-	if trust.Key != "" || trust.Earlier != nil {
-		return result, errors.New("nothing in an evidence pack is signed; leave out --key and --checkpoint")
-	}
-	report, err := pack.Verify(dir, trust.ClientSHA256)
-	if refusal, refused := errors.AsType[*pack.Refusal](err); refused {
-		result.Refusal = refusal.Code
-		return result.fails("%v", refusal)
-	}
-	result.OK, result.Detail, result.Limits = err == nil, report.Label, report.Limits
-	return result, err
 }
 
 func verifyJournal(dir string, trust journal.Trust) (Result, error) {
