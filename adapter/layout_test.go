@@ -9,22 +9,36 @@ import (
 	"testing"
 )
 
-// layers go from the ground up, and a package may depend on none above its own.
-// An internal package that is not named here has no layer of its own: it is
-// bound by those of the packages that import it.
-var layers = []*regexp.Regexp{
+// core goes from the ground up, and a package may depend on none above its own.
+// The guards lie above the runner, so that an embedder need not link their parsers.
+var core = []*regexp.Regexp{
+	regexp.MustCompile(`^internal/base/`),
 	regexp.MustCompile(`^protocol$`),
 	regexp.MustCompile(`^adapter$`),
+	regexp.MustCompile(`^adapter/internal/`),
 	vendorAdapter,
 	regexp.MustCompile(`^hermetic$`),
-	regexp.MustCompile(`^internal/(scratch|keeper|sandbox|broker|record|install|journal|approval)(/|$)`),
+	regexp.MustCompile(`^internal/store/`),
+	regexp.MustCompile(`^internal/world/`),
+	regexp.MustCompile(`^internal/decide/approval$`),
 	regexp.MustCompile(`^hermetic/runner$`),
+	regexp.MustCompile(`^internal/vendors(/|$)`),
 	regexp.MustCompile(`^conformance(/|$)`),
-	regexp.MustCompile(`^internal/(policy|guard)(/|$)`),
-	regexp.MustCompile(`^(hermetic/policy|internal/gate)$`),
-	regexp.MustCompile(`^internal/(doctor|live|wrap|audit|hook|inventory|attach|mcpgate|protect|pack|batch|report)(/|$)`),
-	regexp.MustCompile(`^cmd/`),
+	regexp.MustCompile(`^internal/decide/(policy|guard)(/|$)`),
+	regexp.MustCompile(`^(hermetic/policy|internal/decide/gate)$`),
 }
+
+// leaves lie above the whole core, so the core builds without any of them.
+var leaves = []*regexp.Regexp{
+	regexp.MustCompile(`^internal/(surface|attach)(/|$)`),
+	regexp.MustCompile(`^internal/batch(/|$)`),
+	regexp.MustCompile(`^internal/view/`),
+	regexp.MustCompile(`^internal/selftest/`),
+	regexp.MustCompile(`^cmd/`),
+	regexp.MustCompile(`^internal/dev/`), // never shipped
+}
+
+var layers = slices.Concat(core, leaves)
 
 var vendorAdapter = regexp.MustCompile(`^adapter/[^/]+$`)
 
@@ -38,20 +52,28 @@ func TestImportsRunOneWay(t *testing.T) {
 	m := readModule(t)
 	for dir := range m.packages {
 		if layerOf(dir) < 0 {
-			if !isInternal(dir) {
-				t.Errorf("%s is public and has no layer", dir)
-			}
+			t.Errorf("%s has no layer; put it in one of the areas that DESIGN.md lists", dir)
 			continue
 		}
 		for reached, chain := range m.reach(dir) {
 			vendor := vendorAdapter.FindString(reached)
 			switch {
+			case layerOf(dir) < len(core) && layerOf(reached) >= len(core):
+				t.Errorf("the core depends on a leaf: %s", chain)
 			case layerOf(reached) > layerOf(dir):
 				t.Errorf("an import runs upwards: %s", chain)
 			case vendor != "" && !within(dir, vendor) && !isInternal(dir) && !within(dir, "cmd"):
 				t.Errorf("a package for every vendor depends on one: %s", chain)
 			}
 		}
+	}
+}
+
+func TestInternalReadsAtAGlance(t *testing.T) {
+	const most = 12
+	areas, err := os.ReadDir("../internal")
+	if err != nil || len(areas) > most {
+		t.Errorf("internal has %d folders, and should have at most %d: %v", len(areas), most, err)
 	}
 }
 
