@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
@@ -53,7 +54,7 @@ func Open(ctx context.Context, suite *Suite, o Options) (_ *Batch, err error) {
 	if o.Out, err = realpath.Abs(o.Out); err != nil {
 		return nil, fmt.Errorf("--out: %w", err)
 	}
-	hideFromAgents()
+	_ = child.HideParent() // it may hold a credential; where this fails, every run is refused for it
 	b := &Batch{options: o, budget: newBudget(o.MaxBudgetUSD), backoff: backoff{first: o.Backoff}}
 	if b.runs, err = suite.plan(ctx, o); err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/store/record"
 )
 
@@ -22,7 +23,7 @@ func (f fixture) killWhen(what string, reached func() bool) {
 	if runtime.GOOS != "linux" {
 		f.Skip("needs a parent-death signal")
 	}
-	cmd := exec.CommandContext(f.Context(), self(), "batch", f.dir)
+	cmd := exec.CommandContext(f.Context(), child.Self(), "batch", f.dir)
 	cmd.Stderr = os.Stderr
 	f.must(cmd.Start())
 	f.await(what, reached)

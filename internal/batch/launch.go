@@ -9,11 +9,12 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/metaharness/metaharness/internal/base/child"
 )
 
 // runCommand builds a `metaharness run` in the suite's folder. The prompt goes
@@ -39,9 +40,9 @@ func runCommand(ctx context.Context, program string, r run, s settings, g grant,
 	if g.Rationed {
 		args = append(args, "--max-budget-usd="+strconv.FormatFloat(g.USD, 'f', -1, 64))
 	}
-	cmd := exec.CommandContext(ctx, cmp.Or(program, self()), append(args, more...)...) // of a repeated flag, the last counts
+	cmd := exec.CommandContext(ctx, cmp.Or(program, child.Self()), append(args, more...)...) // of a repeated flag, the last counts
 	cmd.Args[0], cmd.Dir, cmd.Stdin = "metaharness", r.suite.dir, strings.NewReader(s.text("prompt"))
-	cmd.SysProcAttr = dyingWithParent()
+	cmd.SysProcAttr = child.TiedGroup(syscall.SIGTERM)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // it then seals its record
 	return cmd
 }
@@ -64,9 +65,7 @@ func (w work) runAgent(ctx context.Context, source string) error {
 	cmd := runCommand(ctx, w.program, w.run, w.settings, w.Grant, more...)
 	// Through a pipe, whose closing ends the run where there is no parent-death signal.
 	cmd.Env, cmd.Stdout, cmd.Stderr = env, io.Discard, log
-	runtime.LockOSThread() // that signal belongs to a thread
-	defer runtime.UnlockOSThread()
-	if err := cmd.Run(); err != nil {
+	if err := child.Run(cmd); err != nil {
 		return complaint(tailOf(w.path(runLog), 2<<10), err)
 	}
 	return nil

@@ -7,13 +7,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/attach/selfpath"
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/surface/mcpgate"
@@ -136,10 +135,10 @@ func (p Project) uninstall(ctx context.Context, vendor []string, pr *protection)
 func (p Project) claudeMCP(ctx context.Context, vendor []string, verb string, args ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, vendor[0], slices.Concat(vendor[1:], []string{"mcp", verb, "--scope", "local"}, args)...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = p.places.Dir, p.environ, time.Second
-	if said, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("`claude mcp %s` failed (%w): %s", verb, err, text.Line(strings.TrimSpace(string(said)), 500))
+	argv := slices.Concat(vendor, []string{"mcp", verb, "--scope", "local"}, args)
+	err := child.Run(child.Command(ctx, p.places.Dir, p.environ, argv...))
+	if failure, failed := errors.AsType[*child.Failure](err); failed {
+		return fmt.Errorf("`claude mcp %s` failed (%w): %s", verb, failure.Err, text.Line(failure.Said, 500))
 	}
 	return nil
 }

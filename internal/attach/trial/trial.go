@@ -9,10 +9,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/conformance/model"
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/world/scratch"
 )
 
@@ -51,10 +51,8 @@ func Env(modelURL string) []string {
 
 // Claude is the vendor with these arguments.
 func (t *Trial) Claude(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, t.vendor[0], slices.Concat(t.vendor[1:], args)...)
-	cmd.Dir, cmd.WaitDelay = t.Work, time.Second
-	cmd.Env = append(Env(t.model.URL), "HOME="+t.Home, "TMPDIR="+t.root, "PATH="+t.path)
-	return cmd
+	env := append(Env(t.model.URL), "HOME="+t.Home, "TMPDIR="+t.root, "PATH="+t.path)
+	return child.Command(ctx, t.Work, env, slices.Concat(t.vendor, args)...)
 }
 
 // Close removes it all.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/claude"
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/world/scratch"
 )
 
@@ -37,12 +38,6 @@ var arms = [...]struct {
 	sandboxArm: {"metaharness --sandbox", (*cell).sandboxed},
 }
 
-func command(ctx context.Context, env []string, argv ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Env = env
-	return cmd
-}
-
 // vendorEnv keeps the vendor on loopback. That also spares the other arms the
 // update checks and telemetry that a user's would wait for.
 func (c *cell) vendorEnv(env []string) []string {
@@ -50,11 +45,11 @@ func (c *cell) vendorEnv(env []string) []string {
 }
 
 func (c *cell) bare(ctx context.Context, _ string, env []string) (*exec.Cmd, error) {
-	return command(ctx, c.vendorEnv(env), c.vendor, "-p", prompt), nil
+	return child.Command(ctx, "", c.vendorEnv(env), c.vendor, "-p", prompt), nil
 }
 
 func (c *cell) ours(ctx context.Context, _ string, env []string) (*exec.Cmd, error) {
-	return command(ctx, env, c.metaharness, "run", "claude", "--hermetic", "--cwd", c.work, "--vendor-bin", c.vendor,
+	return child.Command(ctx, "", env, c.metaharness, "run", "claude", "--hermetic", "--cwd", c.work, "--vendor-bin", c.vendor,
 		"--credentials", "none", "--model-endpoint", c.modelURL, "-p", prompt), nil
 }
 
@@ -65,7 +60,7 @@ func (c *cell) sandboxed(ctx context.Context, home string, env []string) (*exec.
 }
 
 func (c *cell) throughSDK(ctx context.Context, _ string, env []string) (*exec.Cmd, error) {
-	return command(ctx, c.vendorEnv(env), "node", c.sdk, c.vendor, prompt), nil
+	return child.Command(ctx, "", c.vendorEnv(env), "node", c.sdk, c.vendor, prompt), nil
 }
 
 // ungated is the adapter's own plan less the two gates, with nothing of ours
@@ -93,7 +88,7 @@ func (c *cell) ungated(ctx context.Context, home string, env []string) (*exec.Cm
 		err = errors.Join(err, os.MkdirAll(filepath.Dir(file.To), 0o700), os.WriteFile(file.To, file.Content, 0o600))
 	}
 	gate := slices.Index(plan.Argv, "--permission-prompt-tool")
-	cmd := command(ctx, nil, slices.Delete(plan.Argv, gate, gate+2)...)
+	cmd := child.Command(ctx, "", nil, slices.Delete(plan.Argv, gate, gate+2)...)
 	for _, v := range plan.Env {
 		cmd.Env = append(cmd.Env, v.Name+"="+v.Value)
 	}

@@ -6,12 +6,12 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/metaharness/metaharness/adapter/claude"
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/batch"
 	"github.com/metaharness/metaharness/internal/world/install"
 )
@@ -62,9 +62,9 @@ func (r batchRig) xargs(ctx context.Context, from, to int) (seconds float64, err
 	for i := from; i < to; i++ {
 		fmt.Fprintln(&ids, i)
 	}
-	cmd := exec.CommandContext(ctx, "xargs", "-P2", "-I{}", r.metaharness, "run", "claude", "--hermetic",
+	cmd := child.Command(ctx, r.dir, r.env, "xargs", "-P2", "-I{}", r.metaharness, "run", "claude", "--hermetic",
 		"--vendor-bin", r.vendor, "--model-script", "script.yaml", "-p", "Task {}", "--retain-dir", "xargs/{}")
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = r.dir, r.env, strings.NewReader(ids.String()), os.Stderr
+	cmd.Stdin, cmd.Stderr = strings.NewReader(ids.String()), os.Stderr
 	began := time.Now()
 	err = cmd.Run()
 	return time.Since(began).Seconds(), err
@@ -80,9 +80,8 @@ func (r batchRig) batch(ctx context.Context, out string, runs, killAt int) (seco
 	if err := os.WriteFile(filepath.Join(r.dir, "suite.yaml"), []byte(suite.String()), 0o600); err != nil {
 		return 0, 0, err
 	}
-	cmd := exec.CommandContext(ctx, r.metaharness, "batch", "suite.yaml", "--out", out, "--jobs", "2")
+	cmd := child.Command(ctx, r.dir, r.env, r.metaharness, "batch", "suite.yaml", "--out", out, "--jobs", "2")
 	var said strings.Builder
-	cmd.Dir, cmd.Env = r.dir, r.env
 	cmd.Stderr = writerFunc(func(line []byte) {
 		said.Write(line)
 		if now := peakRSS(cmd.Process.Pid); now > peak { // never so of a NaN

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/internal/attach"
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/surface/hook"
 )
 
@@ -70,7 +71,7 @@ func (b *bench) timeGuards(ctx context.Context, arms []guardArm, shell string, s
 		// Round 0 only makes each one's state. These are short, so there are more rounds.
 		for round := range 3*b.rounds + 1 {
 			for _, i := range rand.Perm(len(arms)) {
-				cmd := command(ctx, env, arms[i].argv(shell)...)
+				cmd := child.Command(ctx, "", env, arms[i].argv(shell)...)
 				cmd.Dir, cmd.Stdin = work, strings.NewReader(event)
 				began := time.Now()
 				output, _ := cmd.CombinedOutput() // the verdict is in what it prints

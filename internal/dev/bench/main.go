@@ -13,7 +13,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"runtime"
@@ -21,6 +20,7 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter/claude"
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/world/scratch"
 )
 
@@ -81,8 +81,9 @@ func (b *bench) run(names []string) (err error) {
 	}
 	defer func() { err = errors.Join(err, scratch.Remove(b.dir)) }()
 	b.metaharness = filepath.Join(b.dir, "metaharness")
-	if output, err := exec.CommandContext(ctx, "go", "build", "-o", b.metaharness, "github.com/metaharness/metaharness/cmd/metaharness").CombinedOutput(); err != nil {
-		return fmt.Errorf("building metaharness: %w; run this in its checkout\n%s", err, output)
+	build := child.Command(ctx, "", nil, "go", "build", "-o", b.metaharness, "github.com/metaharness/metaharness/cmd/metaharness")
+	if err := child.Run(build); err != nil {
+		return fmt.Errorf("building metaharness, which takes its checkout: %w", err)
 	}
 	fmt.Printf("%s/%s, %d cores, %s. Rounds: %d. Figures are medians.\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), b.rounds)
 	for _, name := range names {

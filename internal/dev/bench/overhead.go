@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/metaharness/metaharness/internal/base/child"
 )
 
 // A fakeRun is what one run on the fake vendor showed. Sizes are in bytes.
@@ -69,7 +71,7 @@ func (b *bench) runFake(ctx context.Context, calls int, pause time.Duration) (ru
 	}
 	err = b.inHome(func(home string, env []string) error {
 		reportFile := filepath.Join(home, "report.json")
-		cmd := command(ctx, env, b.metaharness, "run", "claude", "--hermetic", "--session", "--credentials", "none", "--model-endpoint", "http://127.0.0.1:1",
+		cmd := child.Command(ctx, "", env, b.metaharness, "run", "claude", "--hermetic", "--session", "--credentials", "none", "--model-endpoint", "http://127.0.0.1:1",
 			"--vendor-cmd", fmt.Sprintf("%q %s %d %s %q", self, vendorRole, calls, pause, reportFile), "-p", prompt)
 		if err := drive(cmd, nil, decidedEvent, calls, func(pid int) error {
 			keeper, err := onlyChild(pid)

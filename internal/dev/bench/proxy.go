@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/metaharness/metaharness/internal/base/child"
 )
 
 // An mcpArm is a way to reach a server that answers each call at once.
@@ -34,8 +36,8 @@ func (b *bench) proxy(ctx context.Context) error {
 		server := []string{"sed", "-u", `s/"method".*/"result":{"content":[]}}/`}
 		proxied := append([]string{b.metaharness, "proxy", "mcp", "--enforce", "--"}, server...)
 		command := func(argv []string, more ...string) *exec.Cmd {
-			cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-			cmd.Dir, cmd.Env, cmd.Stderr = home, slices.Concat(env, more), os.Stderr
+			cmd := child.Command(ctx, home, slices.Concat(env, more), argv...)
+			cmd.Stderr = os.Stderr
 			return cmd
 		}
 		arms := []*mcpArm{

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/metaharness/metaharness/internal/base/child"
 )
 
 // replay pipes a transcript in and its events out, from start to exit.
@@ -16,7 +18,7 @@ func (b *bench) replay(ctx context.Context) error {
 		var speeds, peaks []float64
 		for range b.rounds {
 			began := time.Now()
-			err := drive(command(ctx, []string{}, b.metaharness, "replay", "claude", "-"), bytes.NewReader(transcript), `"event":"tool.result"`, shape.calls, func(pid int) error {
+			err := drive(child.Command(ctx, "", []string{}, b.metaharness, "replay", "claude", "-"), bytes.NewReader(transcript), `"event":"tool.result"`, shape.calls, func(pid int) error {
 				peaks = append(peaks, peakRSS(pid))
 				return nil
 			})

@@ -5,11 +5,11 @@ import (
 	_ "embed"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/xdg"
 )
 
@@ -60,9 +60,9 @@ func npmInstall(ctx context.Context, spec string) (string, error) {
 		return "", err
 	}
 	fmt.Fprintf(os.Stderr, "fetching %s with npm\n", spec)
-	npm := exec.CommandContext(ctx, "npm", "install", "--prefix", dir, "--omit=optional", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error", spec)
-	if output, err := npm.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("npm could not install %s: %w\n%s", spec, err, output)
+	npm := child.Command(ctx, "", nil, "npm", "install", "--prefix", dir, "--omit=optional", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error", spec)
+	if err := child.Run(npm); err != nil {
+		return "", fmt.Errorf("npm could not install %s: %w", spec, err)
 	}
 	return dir, os.WriteFile(done, nil, 0o600)
 }

@@ -7,6 +7,8 @@ import (
 	"runtime/debug"
 	"slices"
 	"testing"
+
+	"github.com/metaharness/metaharness/internal/base/child"
 )
 
 // Racing reports whether this test runs under the race detector.
@@ -19,12 +21,13 @@ func Racing() bool {
 func Metaharness(t testing.TB) string {
 	t.Helper()
 	program := filepath.Join(t.TempDir(), "metaharness")
-	args := []string{"build", "-o", program}
+	args := []string{"go", "build", "-o", program}
 	if Racing() {
 		args = append(args, "-race")
 	}
-	if out, err := exec.CommandContext(t.Context(), "go", append(args, "github.com/metaharness/metaharness/cmd/metaharness")...).CombinedOutput(); err != nil {
-		t.Fatalf("building metaharness: %v\n%s", err, out)
+	args = append(args, "github.com/metaharness/metaharness/cmd/metaharness")
+	if err := child.Run(child.Command(t.Context(), "", nil, args...)); err != nil {
+		t.Fatalf("building metaharness: %v", err)
 	}
 	return program
 }

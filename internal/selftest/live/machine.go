@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/metaharness/metaharness/internal/base/child"
 )
 
 func (s *stage) needsLinux() {
@@ -32,8 +34,8 @@ func (s *stage) mounting(mount string) {
 	if id := strconv.Itoa(s.user); s.user != 0 {
 		s.wrapper = append(s.wrapper, "setpriv", "--reuid="+id, "--regid="+id, "--clear-groups")
 	}
-	if out, err := exec.CommandContext(s.ctx, s.wrapper[0], append(s.wrapper[1:], "true")...).CombinedOutput(); err != nil {
-		s.skip("it needs a private mount namespace: " + err.Error() + ": " + strings.TrimSpace(string(out)))
+	if err := child.Run(child.Command(s.ctx, "", nil, append(s.wrapper, "true")...)); err != nil {
+		s.skip("it needs a private mount namespace: " + err.Error())
 	}
 }
 
@@ -117,13 +119,11 @@ func (s *stage) tool(dir string, argv ...string) string {
 	if _, err := exec.LookPath(argv[0]); err != nil {
 		s.skip("it needs " + argv[0])
 	}
-	cmd := exec.CommandContext(s.ctx, argv[0], argv[1:]...)
-	cmd.Dir = s.path(dir)
-	cmd.Env = append([]string{
+	env := append([]string{
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_AUTHOR_NAME=operator", "GIT_AUTHOR_EMAIL=operator@example.invalid",
 		"GIT_COMMITTER_NAME=operator", "GIT_COMMITTER_EMAIL=operator@example.invalid",
 	}, s.env...)
-	out, err := cmd.CombinedOutput()
+	out, err := child.Command(s.ctx, s.path(dir), env, argv...).CombinedOutput()
 	s.require(err == nil, "%s: %v: %s", strings.Join(argv, " "), err, out)
 	return string(out)
 }

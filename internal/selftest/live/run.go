@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/jsonmatch"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/store/record"
@@ -60,8 +61,8 @@ func (s *stage) start(args ...string) *run {
 }
 
 func (r *run) launch(argv []string) {
-	r.cmd = exec.CommandContext(r.ctx, argv[0], argv[1:]...)
-	r.cmd.Dir, r.cmd.Env, r.cmd.Stderr, r.cmd.WaitDelay = r.dir, r.env, &r.stderr, time.Second
+	r.cmd = child.Command(r.ctx, r.dir, r.env, argv...)
+	r.cmd.Stderr = &r.stderr
 	r.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if r.user != 0 {
 		r.handOver()

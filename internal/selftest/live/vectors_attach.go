@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/internal/attach/trial"
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/shell"
 )
 
@@ -41,9 +42,7 @@ func (s *stage) setup(args ...string) string {
 // ownClaude is the vendor as a user starts it, with nothing of ours around it.
 func (s *stage) ownClaude(args ...string) *exec.Cmd {
 	argv := slices.Concat(s.wrapper, s.Vendor.Command, args)
-	cmd := exec.CommandContext(s.ctx, argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = s.path(s.in), append(trial.Env(s.model.URL), s.env...), time.Second
-	return cmd
+	return child.Command(s.ctx, s.path(s.in), append(trial.Env(s.model.URL), s.env...), argv...)
 }
 
 var freeHand = []string{"--permission-mode=default", "--allowedTools=Bash,Read,Write,Edit"}

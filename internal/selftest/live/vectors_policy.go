@@ -1,10 +1,9 @@
 package live
 
 import (
-	"bytes"
-	"os/exec"
 	"strings"
 
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -31,12 +30,10 @@ func (s *stage) verb(exit int, args ...string) string {
 	for _, arg := range args {
 		argv = append(argv, s.expand(arg))
 	}
-	var out bytes.Buffer
-	cmd := exec.CommandContext(s.ctx, argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.path(s.in), s.env, &out, &out
-	err := cmd.Run()
-	s.require(cmd.ProcessState.ExitCode() == exit, "%s: %v, want exit %d: %.1000s", strings.Join(args, " "), err, exit, &out)
-	return out.String()
+	cmd := child.Command(s.ctx, s.path(s.in), s.env, argv...)
+	out, err := cmd.CombinedOutput()
+	s.require(cmd.ProcessState.ExitCode() == exit, "%s: %v, want exit %d: %.1000s", strings.Join(args, " "), err, exit, out)
+	return string(out)
 }
 
 func (s *stage) holds(printed string, parts ...string) {

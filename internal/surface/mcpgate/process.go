@@ -8,9 +8,10 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"runtime"
 	"syscall"
 	"time"
+
+	"github.com/metaharness/metaharness/internal/base/child"
 )
 
 // A process is a running server. It leads a process group, because a launcher
@@ -37,36 +38,27 @@ func start(cmd *exec.Cmd) (*process, error) {
 	defer theirIn.Close()
 	defer theirOut.Close()
 	p := &process{cmd: cmd, stdin: stdin, stdout: stdout, exited: make(chan struct{})}
+	var ended <-chan error
 	err := cmp.Or(inErr, outErr)
 	if err == nil {
-		cmd.Stdin, cmd.Stdout, cmd.SysProcAttr, cmd.WaitDelay = theirIn, theirOut, groupLeader(), drainPause
-		started := make(chan error)
-		go p.run(started)
-		err = <-started
+		cmd.Stdin, cmd.Stdout, cmd.WaitDelay = theirIn, theirOut, drainPause
+		cmd.SysProcAttr = child.TiedGroup(syscall.SIGKILL)
+		ended, err = child.Start(cmd)
 	}
 	if err != nil {
 		p.close()
 		return nil, fmt.Errorf("the server could not be started: %w; check its command and PATH", err)
 	}
+	go func() {
+		<-ended // its state says how
+		p.signal(syscall.SIGKILL)
+		close(p.exited)
+		_ = p.stdout.SetReadDeadline(time.Now()) // wakes Read, which looks again
+	}()
 	return p, nil
 }
 
-func (p *process) run(started chan<- error) {
-	runtime.LockOSThread() // the parent that the kernel watches is this thread
-	defer runtime.UnlockOSThread()
-	err := p.cmd.Start()
-	if started <- err; err != nil {
-		return
-	}
-	_ = p.cmd.Wait() // its state says how it ended
-	p.signal(syscall.SIGKILL)
-	close(p.exited)
-	_ = p.stdout.SetReadDeadline(time.Now()) // wakes Read, which looks again
-}
-
-func (p *process) signal(sig syscall.Signal) {
-	_ = syscall.Kill(-p.cmd.Process.Pid, sig) // they may all be gone
-}
+func (p *process) signal(sig syscall.Signal) { child.SignalGroup(p.cmd.Process.Pid, sig) }
 
 func (p *process) Read(b []byte) (int, error) {
 	if p.drained > drainBytes || p.draining > termGrace {
@@ -94,10 +86,8 @@ func (p *process) stop(ctx context.Context, grace time.Duration) int {
 			<-p.exited
 		}
 	}
-	if status, ok := p.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return 128 + int(status.Signal())
-	}
-	return p.cmd.ProcessState.ExitCode()
+	code, _ := child.ExitCode(p.cmd.ProcessState)
+	return code
 }
 
 func (p *process) endsWithin(limit time.Duration, impatient <-chan struct{}) bool {

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/terminal"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/decide/approval"
@@ -113,7 +114,7 @@ func run(cmd *exec.Cmd, held backlog, signals chan os.Signal) (*journal.Outcome,
 	if err != nil {
 		return outcome, err
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = stdin, out.stdout.theirs, out.stderr.theirs, diesWithUs()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = stdin, out.stdout.theirs, out.stderr.theirs, child.Tied(syscall.SIGKILL)
 	runtime.LockOSThread() // the parent that the kernel watches is this thread
 	defer runtime.UnlockOSThread()
 	began := time.Now()

@@ -3,7 +3,6 @@
 package install
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha512"
@@ -12,7 +11,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -22,6 +20,7 @@ import (
 	"github.com/rogpeppe/go-internal/lockedfile"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/xdg"
 )
@@ -150,11 +149,9 @@ func (s Store) fetch(ctx context.Context, pkg adapter.Package, into string, prog
 		return nil, errors.New("npm is needed to fetch the vendor's package; install Node.js, or name a binary that you have with --vendor-bin")
 	}
 	fmt.Fprintf(progress, "fetching %s with npm\n", pkg.Spec)
-	var output bytes.Buffer
-	cmd := exec.CommandContext(ctx, npm, "pack", "--ignore-scripts", "--loglevel=error", "--pack-destination", into, pkg.Spec)
-	cmd.Dir, cmd.Env, cmd.Stderr, cmd.WaitDelay = into, s.host.Env, &output, time.Second
+	cmd := child.Command(ctx, into, s.host.Env, npm, "pack", "--ignore-scripts", "--loglevel=error", "--pack-destination", into, pkg.Spec)
 	done := make(chan error, 1)
-	go func() { done <- cmd.Run() }()
+	go func() { done <- child.Run(cmd) }()
 	for started, waiting := time.Now(), true; waiting; {
 		select {
 		case err = <-done:
@@ -163,8 +160,8 @@ func (s Store) fetch(ctx context.Context, pkg adapter.Package, into string, prog
 			fmt.Fprintf(progress, "  still fetching, %s so far\n", time.Since(started).Round(time.Second))
 		}
 	}
-	if err != nil {
-		return nil, fmt.Errorf("npm could not fetch %s (%w); check your network and `npm config get registry`:\n%s", pkg.Spec, err, text.Inert(strings.TrimSpace(output.String())))
+	if failure, failed := errors.AsType[*child.Failure](err); failed {
+		return nil, fmt.Errorf("npm could not fetch %s (%w); check your network and `npm config get registry`:\n%s", pkg.Spec, failure.Err, failure.Said)
 	}
 	entries, err := os.ReadDir(into)
 	if err != nil || len(entries) != 1 {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/world/scratch"
 )
 
@@ -103,10 +104,9 @@ func (s Store) askVersion(ctx context.Context, command []string) (string, error)
 	defer os.RemoveAll(home)
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, command[0], slices.Concat(command[1:], []string{"--version"})...)
-	cmd.Env = append([]string{"HOME=" + home, "TMPDIR=" + home, "PATH=" + s.host.Getenv("PATH")}, s.dist.ProbeEnv...)
-	cmd.Dir, cmd.WaitDelay = home, time.Second
-	output, err := cmd.Output()
+	env := append([]string{"HOME=" + home, "TMPDIR=" + home, "PATH=" + s.host.Getenv("PATH")}, s.dist.ProbeEnv...)
+	cmd := child.Command(ctx, home, env, slices.Concat(command, []string{"--version"})...)
+	output, err := child.Output(cmd)
 	if cmd.Process == nil {
 		return "", fmt.Errorf("the vendor's binary %s can't be run (%w); check that it is built for this machine, or leave the flag out and add --install", command[0], rootCause(err))
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/world/scratch"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -87,12 +88,8 @@ type Keeper struct {
 }
 
 // Start makes a scratch folder and starts its keeper.
-func Start() (*Keeper, error) {
-	self, err := executable()
-	if err != nil {
-		return nil, fmt.Errorf("finding this program, to start it as the keeper: %w", err)
-	}
-	if err := hideFromProc(); err != nil {
+func Start() (_ *Keeper, err error) {
+	if err := child.HideParent(); err != nil {
 		return nil, fmt.Errorf("closing this process to /proc: %w", err)
 	}
 	k := &Keeper{mark: newMark(), gone: make(chan struct{}), process: protocol.Process{Kind: "unknown"}}
@@ -101,7 +98,7 @@ func Start() (*Keeper, error) {
 	}
 	k.swept.Go(func() { scratch.Sweep(killMarked) })
 	k.cmd = &exec.Cmd{
-		Path: self, Args: []string{processName, k.Scratch.Root}, Dir: "/",
+		Path: child.Self(), Args: []string{processName, k.Scratch.Root}, Dir: "/",
 		Env: []string{roleVariable + "=1", "GOMAXPROCS=1"},
 		// In its own session, so that a terminal's ^C reaches the runner alone.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},

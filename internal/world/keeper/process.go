@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/world/scratch"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -82,7 +83,7 @@ func spawn(c wireCommand, firstFD int) (*os.Process, error) {
 	}
 	if !c.Sandboxed {
 		files = files[:SideFD]
-	} else if self, err := os.Open("/proc/self/exe"); err == nil {
+	} else if self, err := os.Open(child.Self()); err == nil {
 		defer self.Close()
 		files[SelfFD] = self
 	}
@@ -99,7 +100,9 @@ func spawn(c wireCommand, firstFD int) (*os.Process, error) {
 		files[adapter.SecretFD] = r
 	}
 	argv := convert[string](c.Argv)
-	return os.StartProcess(argv[0], argv, &os.ProcAttr{Dir: string(c.Dir), Env: convert[string](c.Env), Files: files, Sys: vendorAttributes()})
+	return os.StartProcess(argv[0], argv, &os.ProcAttr{
+		Dir: string(c.Dir), Env: convert[string](c.Env), Files: files, Sys: child.TiedGroup(syscall.SIGKILL),
+	})
 }
 
 // reapUntil also collects the orphans that die while the vendor runs.

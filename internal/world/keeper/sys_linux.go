@@ -10,17 +10,12 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/metaharness/metaharness/internal/base/child"
 )
 
-// This name still works after `go run` or an upgrade has deleted the file.
-func executable() (string, error) { return "/proc/self/exe", nil }
-
-// hideFromProc keeps the agent's shell from opening this process's descriptors,
-// memory and environment.
-func hideFromProc() error { return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) }
-
 // blankInProc overwrites a secret in the environment that the kernel shows for
-// this process, which root's shell can read despite hideFromProc. Go reads its
+// this process, which root's shell can read despite child.HideParent. Go reads its
 // variables from a copy.
 func blankInProc(secret []byte) error {
 	const environmentStart = 47
@@ -48,16 +43,12 @@ const leastMark = 1 << 61
 func newMark() uint64 { return leastMark + rand.Uint64N(leastMark) }
 
 func becomeKeeper(mark uint64) error {
-	// Root's shell would otherwise see past hideFromProc. Others have no such
+	// Root's shell would otherwise see past child.HideParent. Others have no such
 	// capability to drop, and get an error for trying.
 	_ = unix.Prctl(unix.PR_CAPBSET_DROP, unix.CAP_SYS_PTRACE, 0, 0, 0)
 	// Under a finite hard limit there is no mark, and the keeper is the only line.
 	_ = unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: mark, Max: unix.RLIM_INFINITY})
-	return errors.Join(hideFromProc(), unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
-}
-
-func vendorAttributes() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+	return errors.Join(child.HideParent(), unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 }
 
 // killDescendants kills this process's children until it has none: each one's

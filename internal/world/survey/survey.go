@@ -6,7 +6,6 @@ import (
 	"context"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 )
 
@@ -23,9 +23,7 @@ func Host(ctx context.Context, a adapter.Adapter, spec adapter.Spec, env []strin
 	found := map[string][]byte{}
 	for _, lookup := range a.Survey(spec, host) {
 		if lookup.Command != nil {
-			cmd := exec.CommandContext(ctx, lookup.Command[0], lookup.Command[1:]...)
-			cmd.Env = env
-			if output, err := cmd.Output(); err == nil {
+			if output, err := child.Output(child.Command(ctx, "", env, lookup.Command...)); err == nil {
 				found[lookup.Name] = output
 			}
 		}

@@ -6,6 +6,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/metaharness/metaharness/internal/base/child"
 )
 
 const role = "--metaharness-on-terminal"
@@ -13,7 +15,7 @@ const role = "--metaharness-on-terminal"
 // onTerminal starts this program, which trades the keeper's sockets for the
 // terminal and then becomes the command.
 func onTerminal(device string, argv []string) []string {
-	return append([]string{"/proc/self/exe", role, device}, argv...)
+	return append([]string{child.Self(), role, device}, argv...)
 }
 
 func init() {
