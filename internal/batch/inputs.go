@@ -15,12 +15,13 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/textfile"
+	"github.com/metaharness/metaharness/internal/world/workspace"
 )
 
 // A sight is a folder that an agent is given, as it is or at a commit.
 type sight struct {
 	dir    string
-	commit commit
+	commit workspace.Commit
 }
 
 // lookUp checks a path that a key names, and returns what stands for its content.
@@ -43,13 +44,13 @@ func (p planner) lookUp(ctx context.Context, j *job, s settings, key, written st
 		return "", s[key].errorf("%s %s: not a folder; check the path", key, written)
 	case key == "workspace" && s.has("ref"):
 		asked := [2]string{path, s.text("ref")}
-		if j.commit = p.commits[asked]; j.commit.id == "" {
-			if j.commit, err = findCommit(ctx, path, s.text("ref")); err != nil {
+		if j.commit = p.commits[asked]; j.commit.ID == "" {
+			if j.commit, err = workspace.FindCommit(ctx, path, s.text("ref")); err != nil {
 				return "", s["ref"].errorf("%v", err)
 			}
 		}
 		p.commits[asked], p.visible[sight{path, j.commit}] = j.commit, true
-		return j.commit.id, nil
+		return j.commit.ID, nil
 	case key == "add-dir" || key == "mount" || key == "cwd":
 		p.visible[sight{dir: path}] = true
 		return "", nil // places to work in, which the runs themselves may change
@@ -77,7 +78,7 @@ func (p planner) checkHidden(ctx context.Context) error {
 	for _, hidden := range slices.Sorted(maps.Keys(p.hidden)) {
 		for dir := hidden; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 			for _, seen := range sights[dir] {
-				if seen.commit.id == "" || seen.commit.holds(ctx, hidden) {
+				if seen.commit.ID == "" || seen.commit.Holds(ctx, hidden) {
 					return p.hidden[hidden].errorf("the hidden files are inside %s, which an agent is given; move them out of it", dir)
 				}
 			}

@@ -8,13 +8,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/metaharness/metaharness/internal/world/workspace"
 )
 
 // A job is a task under a variant, with everything that it names looked up.
 type job struct {
 	suite         *Suite
 	task, variant *entry
-	commit        commit // zero without a ref
+	commit        workspace.Commit // zero without a ref
 	digest        string
 }
 
@@ -51,16 +53,16 @@ func slug(name string) string {
 type planner struct {
 	*Suite
 	out      string
-	commits  map[[2]string]commit // by workspace and ref
-	contents map[string]string    // digests, by path
-	hidden   map[string]setting   // by path
-	visible  map[sight]bool       // the folders that agents are given
+	commits  map[[2]string]workspace.Commit // by workspace and ref
+	contents map[string]string              // digests, by path
+	hidden   map[string]setting             // by path
+	visible  map[sight]bool                 // the folders that agents are given
 }
 
 // plan lists a shard's runs. All variants of a task come together, and repeats
 // last, so that a batch which is cut short still compares like with like.
 func (s *Suite) plan(ctx context.Context, o Options) ([]run, error) {
-	p := planner{s, o.Out, map[[2]string]commit{}, map[string]string{}, map[string]setting{}, map[sight]bool{}}
+	p := planner{s, o.Out, map[[2]string]workspace.Commit{}, map[string]string{}, map[string]setting{}, map[sight]bool{}}
 	var runs []run
 	for _, task := range s.tasks {
 		for _, variant := range s.variants {

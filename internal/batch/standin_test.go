@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/metaharness/metaharness/internal/store/record"
+	"github.com/metaharness/metaharness/internal/world/workspace"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -83,7 +84,7 @@ func standIn(args []string) {
 		defer os.RemoveAll(work)
 	}
 	if flag("workspace") != "" {
-		must(overlay(flag("workspace"), work, false))
+		must(workspace.Overlay(flag("workspace"), work, false))
 	}
 	kept, err := record.Create(flag("retain-dir"))
 	must(err)

@@ -45,7 +45,7 @@ func (w work) do(ctx context.Context, paid func(cost float64)) (outcome, error) 
 
 // stage is where the setup runs, and later the check. Tools write their path
 // into what they install, so the two get the same one.
-func (w work) stage() string { return filepath.Join(w.stageRoot(), w.run.commit.prefix) }
+func (w work) stage() string { return filepath.Join(w.stageRoot(), w.run.commit.Prefix) }
 
 func (w work) stageRoot() string { return filepath.Join(w.Scratch, "stage") }
 
@@ -64,7 +64,7 @@ func (w work) prepare(ctx context.Context) (source string, err error) {
 		return "", err
 	}
 	if s.has("ref") {
-		err = w.run.commit.checkOut(ctx, w.stageRoot())
+		err = w.run.commit.CheckOut(ctx, w.stageRoot())
 	} else if source != "" {
 		_, err = w.copyWorkspace(ctx, source, w.stage())
 	}
@@ -152,14 +152,14 @@ func (w work) stageFinished(ctx context.Context) (note string, err error) {
 	if err := errors.Join(scratch.Remove(w.stage()), os.MkdirAll(w.stage(), 0o700)); err != nil {
 		return "", err
 	}
-	if err := overlay(finished, w.stage(), false); err != nil || !w.settings.has("hidden") {
+	if err := workspace.Overlay(finished, w.stage(), false); err != nil || !w.settings.has("hidden") {
 		return note, err
 	}
 	hidden, err := realpath.Abs(w.run.suite.path(w.settings.text("hidden")))
 	if err != nil {
 		return "", err
 	}
-	return note, overlay(hidden, w.stage(), true)
+	return note, workspace.Overlay(hidden, w.stage(), true)
 }
 
 func (w work) rebuild(ctx context.Context, recordedSource string) (string, error) {

@@ -1,4 +1,4 @@
-package batch
+package workspace
 
 import (
 	"errors"
@@ -11,10 +11,10 @@ import (
 	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
-// overlay copies the folder from over the folder to, and follows no link in
+// Overlay copies the folder from over the folder to, and follows no link in
 // either: whatever is in the way of a file or a folder is removed. Files
 // keep their times, by which make and its like decide what to build, unless asNew.
-func overlay(from, to string, asNew bool) error {
+func Overlay(from, to string, asNew bool) error {
 	return filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return skipUnreadable(path == from, err)
@@ -36,7 +36,7 @@ func overlay(from, to string, asNew bool) error {
 		case info.IsDir():
 			return os.Mkdir(target, info.Mode().Perm()|0o700)
 		case info.Mode().IsRegular():
-			return skipUnreadable(false, copyFile(path, target, info, asNew))
+			return skipUnreadable(false, overlayFile(path, target, info, asNew))
 		case info.Mode().Type() == fs.ModeSymlink:
 			link, err := os.Readlink(path)
 			if err != nil {
@@ -51,7 +51,7 @@ func overlay(from, to string, asNew bool) error {
 	})
 }
 
-func copyFile(from, to string, info fs.FileInfo, asNew bool) error {
+func overlayFile(from, to string, info fs.FileInfo, asNew bool) error {
 	source, err := os.Open(from)
 	if err != nil {
 		return err
@@ -66,4 +66,12 @@ func copyFile(from, to string, info fs.FileInfo, asNew bool) error {
 		return err
 	}
 	return os.Chtimes(to, time.Time{}, info.ModTime())
+}
+
+// skipUnreadable leaves out what a run's own copy of a workspace does.
+func skipUnreadable(isRoot bool, err error) error {
+	if os.IsPermission(err) && !isRoot {
+		return nil
+	}
+	return err
 }
