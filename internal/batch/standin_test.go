@@ -84,7 +84,7 @@ func standIn(args []string) {
 		defer os.RemoveAll(work)
 	}
 	if flag("workspace") != "" {
-		must(workspace.Overlay(flag("workspace"), work, false))
+		must(workspace.Overlay(context.Background(), flag("workspace"), work, false))
 	}
 	kept, err := record.Create(flag("retain-dir"))
 	must(err)

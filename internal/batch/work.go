@@ -152,14 +152,14 @@ func (w work) stageFinished(ctx context.Context) (note string, err error) {
 	if err := errors.Join(scratch.Remove(w.stage()), os.MkdirAll(w.stage(), 0o700)); err != nil {
 		return "", err
 	}
-	if err := workspace.Overlay(finished, w.stage(), false); err != nil || !w.settings.has("hidden") {
+	if err := workspace.Overlay(ctx, finished, w.stage(), false); err != nil || !w.settings.has("hidden") {
 		return note, err
 	}
 	hidden, err := realpath.Abs(w.run.suite.path(w.settings.text("hidden")))
 	if err != nil {
 		return "", err
 	}
-	return note, workspace.Overlay(hidden, w.stage(), true)
+	return note, workspace.Overlay(ctx, hidden, w.stage(), true)
 }
 
 func (w work) rebuild(ctx context.Context, recordedSource string) (string, error) {

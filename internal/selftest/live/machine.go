@@ -3,7 +3,6 @@ package live
 import (
 	"bytes"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -14,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/world/workspace"
 )
 
 func (s *stage) needsLinux() {
@@ -76,13 +76,7 @@ func (s *stage) bring(program, name string) string {
 	// While the copy is open for writing, a fork would keep it from being run.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	source, err := os.Open(program)
-	s.must(err)
-	defer source.Close()
-	dest, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o755)
-	s.must(err)
-	_, err = io.Copy(dest, source)
-	s.must(errors.Join(err, dest.Close()))
+	s.must(workspace.CopyFile(program, to, 0o755))
 	return to
 }
 

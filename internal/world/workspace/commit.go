@@ -1,11 +1,8 @@
 package workspace
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 )
@@ -19,11 +16,11 @@ type Commit struct {
 
 // FindCommit resolves a ref in the repository around dir.
 func FindCommit(ctx context.Context, dir, ref string) (Commit, error) {
-	id, err := plainGit(ctx, dir, "rev-parse", "--verify", "--end-of-options", ref+"^{commit}")
+	id, err := gitIn(dir).run(ctx, "", "rev-parse", "--verify", "--end-of-options", ref+"^{commit}")
 	if err != nil {
 		return Commit{}, fmt.Errorf("%q is no commit in %s (%w); fetch it, or correct the ref", ref, dir, err)
 	}
-	prefix, err := plainGit(ctx, dir, "rev-parse", "--show-prefix")
+	prefix, err := gitIn(dir).run(ctx, "", "rev-parse", "--show-prefix")
 	c := Commit{id, filepath.Join(dir, strings.Repeat("../", strings.Count(prefix, "/"))), prefix}
 	if err == nil && !c.Holds(ctx, dir) {
 		err = fmt.Errorf("%s has no folder %s; correct the ref or the workspace", ref, prefix)
@@ -33,7 +30,7 @@ func FindCommit(ctx context.Context, dir, ref string) (Commit, error) {
 
 // Holds reports whether the commit has a path of its repository.
 func (c Commit) Holds(ctx context.Context, path string) bool {
-	_, err := plainGit(ctx, c.repository, "cat-file", "-e", c.ID+":"+strings.TrimPrefix(path[len(c.repository):], "/"))
+	_, err := gitIn(c.repository).run(ctx, "", "cat-file", "-e", c.ID+":"+strings.TrimPrefix(path[len(c.repository):], "/"))
 	return err == nil
 }
 
@@ -49,22 +46,12 @@ func (c Commit) CheckOut(ctx context.Context, dir string) error {
 		{"fetch", "--quiet", "--depth=1", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", c.repository, c.ID},
 		{"reset", "--quiet", "--hard", c.ID},
 	} {
-		if _, err := plainGit(ctx, dir, args...); err != nil {
+		if _, err := gitIn(dir).run(ctx, "", args...); err != nil {
 			return fmt.Errorf("checking out %s: %w", c.ID, err)
 		}
 	}
 	return nil
 }
 
-// plainGit runs without the operator's configuration, so that a checkout is the same everywhere.
-func plainGit(ctx context.Context, dir string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.fsync=none"}, args...)...)
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_ATTR_NOSYSTEM=1", "GIT_NO_LAZY_FETCH=1"}
-	var stderr bytes.Buffer
-	cmd.Dir, cmd.Stderr = dir, &stderr
-	out, err := cmd.Output()
-	if words, _, _ := strings.Cut(stderr.String(), "\n"); err != nil && words != "" {
-		err = fmt.Errorf("git: %s", strings.TrimPrefix(words, "fatal: "))
-	}
-	return strings.TrimSuffix(string(out), "\n"), err
-}
+// gitIn never fetches on its own, as it would in a partial clone.
+func gitIn(dir string) git { return git{dir, []string{"GIT_NO_LAZY_FETCH=1"}} }

@@ -30,13 +30,15 @@ func (w *Workspace) copyWorkTree(ctx context.Context, skip []string) error {
 			if moved := rehome(given, w.source, w.dir); moved != given {
 				w.inward = append(w.inward, link{target, given, moved})
 			}
-		} else if errors.Is(unix.Access(path, unix.R_OK), fs.ErrPermission) {
+		} else if isUnreadable(path) {
 			w.Unreadable = append(w.Unreadable, path) // such as a container's volume
 			return true, nil
 		}
 		return false, nil
 	})
 }
+
+func isUnreadable(path string) bool { return errors.Is(unix.Access(path, unix.R_OK), fs.ErrPermission) }
 
 func copyTree(ctx context.Context, source, dest string, intercept func(path, target string) (handled bool, err error)) error {
 	return filepath.WalkDir(source, func(path string, entry fs.DirEntry, err error) error {
@@ -58,35 +60,38 @@ func copyTree(ctx context.Context, source, dest string, intercept func(path, tar
 		case info.IsDir():
 			return os.MkdirAll(target, info.Mode().Perm()|0o700)
 		case info.Mode().IsRegular():
-			return copyFile(path, target, info)
+			if err := CopyFile(path, target, info.Mode().Perm()); err != nil {
+				return err
+			}
+			return os.Chtimes(target, info.ModTime(), info.ModTime()) // builds go by them
 		case info.Mode()&fs.ModeSymlink != 0:
-			return copyLink(path, target, source, dest)
+			return copyLink(path, target, func(given string) string { return rehome(given, source, dest) })
 		}
 		return nil // a socket or a device belongs to whoever made it
 	})
 }
 
-func copyFile(path, target string, info fs.FileInfo) error {
+// CopyFile copies a file's content. A target that it creates gets perm.
+func CopyFile(path, target string, perm fs.FileMode) error {
 	from, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer from.Close()
-	to, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, info.Mode().Perm())
+	to, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, perm)
 	if err != nil {
 		return err
 	}
 	_, err = io.Copy(to, from)
-	// Builds go by modification times.
-	return errors.Join(err, to.Close(), os.Chtimes(target, info.ModTime(), info.ModTime()))
+	return errors.Join(err, to.Close())
 }
 
-func copyLink(path, target, source, dest string) error {
+func copyLink(path, target string, move func(given string) string) error {
 	given, err := os.Readlink(path)
 	if err != nil {
 		return err
 	}
-	return os.Symlink(rehome(given, source, dest), target)
+	return os.Symlink(move(given), target)
 }
 
 // gitDirs finds a work tree's own git directory and the one that it shares with

@@ -1,15 +1,15 @@
 package workspace
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"strings"
 	"syscall"
+
+	"github.com/metaharness/metaharness/internal/base/child"
 )
 
 // git runs with no configuration but ours, so that no filter, hook or
@@ -26,23 +26,24 @@ func (g git) with(env ...string) git {
 }
 
 func (g git) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.compression=0", "-c", "core.fsync=none", "-c", "gc.auto=0", "-c", "core.protectNTFS=false"}, args...)...)
-	cmd.Env = append([]string{
+	env := append([]string{
 		"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_ATTR_NOSYSTEM=1",
 		"GIT_AUTHOR_NAME=metaharness", "GIT_AUTHOR_EMAIL=agent@metaharness.invalid",
 		"GIT_COMMITTER_NAME=metaharness", "GIT_COMMITTER_EMAIL=agent@metaharness.invalid",
 	}, g.env...)
-	var stderr bytes.Buffer
-	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = g.dir, stdin, stdout, &stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // a second ^C must not cost the patch
-	err := cmd.Run()
+	argv := []string{"git", "-c", "core.compression=0", "-c", "core.fsync=none", "-c", "gc.auto=0", "-c", "core.protectNTFS=false"}
+	cmd := child.Command(ctx, g.dir, env, append(argv, args...)...)
+	cmd.Stdin, cmd.Stdout = stdin, stdout
+	cmd.WaitDelay = 0                                     // a slow disk must not cut the patch short
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // nor a second ^C
+	err := child.Run(cmd)
 	switch {
 	case err == nil:
 		return nil
 	case args[0] == "config" && cmd.ProcessState.ExitCode() == 5:
 		return errNoSuchKey
 	}
-	return fmt.Errorf("git %s: %w: %s", args[0], err, strings.TrimSpace(stderr.String()))
+	return fmt.Errorf("git %s: %w", args[0], err)
 }
 
 func (g git) run(ctx context.Context, stdin string, args ...string) (string, error) {
