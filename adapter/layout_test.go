@@ -10,7 +10,8 @@ import (
 )
 
 // core goes from the ground up, and a package may depend on none above its own.
-// The guards lie above the runner, so that an embedder need not link their parsers.
+// The gate lies beneath the runner, and the guards above it, so that
+// an embedder need not link their parsers.
 var core = []*regexp.Regexp{
 	regexp.MustCompile(`^internal/base/`),
 	regexp.MustCompile(`^protocol$`),
@@ -20,12 +21,12 @@ var core = []*regexp.Regexp{
 	regexp.MustCompile(`^hermetic$`),
 	regexp.MustCompile(`^internal/store/`),
 	regexp.MustCompile(`^internal/world/`),
-	regexp.MustCompile(`^internal/decide/approval$`),
+	regexp.MustCompile(`^internal/decide/(gate|approval|guard)$`),
 	regexp.MustCompile(`^hermetic/runner$`),
 	regexp.MustCompile(`^internal/vendors(/|$)`),
 	regexp.MustCompile(`^conformance(/|$)`),
 	regexp.MustCompile(`^internal/decide/(policy|guard)(/|$)`),
-	regexp.MustCompile(`^(hermetic/policy|internal/decide/gate)$`),
+	regexp.MustCompile(`^hermetic/policy$`),
 }
 
 // leaves lie above the whole core, so the core builds without any of them.

@@ -107,6 +107,18 @@ type Call struct {
 	Objection string
 }
 
+// A Site is where calls run, as a policy needs to know it.
+type Site struct {
+	Workspace   string
+	Folders     []string // further ones that the work may change
+	Ours        []string // files and folders of the controls, such as the record
+	Env         []string // that of the agent's shell
+	OperatorEnv []string
+	// Visible are the folders of a sandboxed agent, and nil without a sandbox. A
+	// finding reaches the model, so a policy must quote no file from elsewhere.
+	Visible []string
+}
+
 // A PathUse is an absolute path, neither cleaned nor resolved.
 type PathUse struct {
 	Path  string

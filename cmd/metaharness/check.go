@@ -12,6 +12,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
+	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/decide/policy"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -82,25 +83,26 @@ func (f *checkFlags) run(cmd *cobra.Command, _ []string) error {
 }
 
 func (f *checkFlags) judge(dir string) (protocol.Findings, error) {
-	p, err := policy.Find(f.PolicyFile, f.Environ, dir)
+	p, err := f.FindPolicy(dir)
 	if err != nil {
 		return nil, err
 	}
-	p.Resource = f.Resource
 	input := f.shell + f.sql
 	if input == "-" || f.plan != "" {
 		if input, err = readToCheck(input + f.plan); err != nil {
 			return nil, err
 		}
 	}
-	switch site := policy.Here(f.Environ, dir); {
+	call := gate.Call{Call: adapter.Call{Dir: dir}, Resource: f.Resource}
+	switch {
 	case f.plan != "":
-		return p.JudgePlan([]byte(input)), nil
+		call.Plan = []byte(input)
 	case f.sql != "":
-		return p.JudgeSQL(input, site, dir), nil
+		call.SQL = input
 	default:
-		return p.Judge(adapter.Call{Name: "Bash", Operation: protocol.Operation{Op: protocol.Shell}, Command: input, Dir: dir}, site), nil
+		call.Name, call.Operation.Op, call.Command = "Bash", protocol.Shell, input
 	}
+	return p.Examine(call, policy.Here(f.Environ, dir)), nil
 }
 
 // readToCheck stops past every guard's own limit, which then gives the finding.

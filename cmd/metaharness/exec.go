@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/metaharness/metaharness/internal/decide/gate"
+	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/surface/wrap"
 )
 
@@ -29,7 +29,8 @@ command was stopped, and 127 when it could not be started.`,
 			}
 			ctx, stop := untilSignalled(cmd)
 			defer stop()
-			g := gate.Open(f.Options, dir)
+			f.Surface = journal.Exec
+			g := f.Open(dir)
 			defer g.Close()
 			return exitStatus(wrap.Exec(ctx, stop, g, dir, argv))
 		},

@@ -10,8 +10,8 @@ import (
 
 	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/base/realpath"
-	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/decide/policy"
+	"github.com/metaharness/metaharness/internal/surface"
 )
 
 const policyUsage = "the policy's `FILE` (default: metaharness/policy.yaml in your config folder, else the built-in one)"
@@ -19,10 +19,13 @@ const policyUsage = "the policy's `FILE` (default: metaharness/policy.yaml in yo
 const enforceUsage = "stop what the policy blocks, and hold what needs approval; without it, verdicts are only recorded"
 
 // gateFlags are those of every verb that puts a call to the policy.
-type gateFlags struct{ gate.Options }
+type gateFlags struct {
+	surface.Options
+	policyFile string
+}
 
 func (f *gateFlags) registerPolicy(set *pflag.FlagSet) {
-	set.StringVar(&f.PolicyFile, "policy", "", policyUsage)
+	set.StringVar(&f.policyFile, "policy", "", policyUsage)
 }
 
 func (f *gateFlags) registerResource(set *pflag.FlagSet) {
@@ -43,6 +46,7 @@ func registerApprovalTimeout(set *pflag.FlagSet, timeout *time.Duration) {
 // here completes the options, and returns the current folder.
 func (f *gateFlags) here(set *pflag.FlagSet) (dir string, err error) {
 	f.Environ, f.Tell = os.Environ(), complain
+	f.FindPolicy = func(dirs ...string) (*policy.Policy, error) { return policy.Find(f.policyFile, f.Environ, dirs...) }
 	if err := refuseEmpty(set); err != nil {
 		return "", err
 	}

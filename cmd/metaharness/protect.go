@@ -14,7 +14,6 @@ import (
 	"github.com/metaharness/metaharness/internal/attach/protect"
 	"github.com/metaharness/metaharness/internal/attach/selfpath"
 	"github.com/metaharness/metaharness/internal/base/realpath"
-	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/decide/policy"
 	"github.com/metaharness/metaharness/internal/surface/mcpgate"
 )
@@ -85,9 +84,9 @@ local override. .mcp.json is not changed.`,
 		req := protect.Request{Server: args[0], Tools: args[1:], Vendor: vendor}
 		req.Enforce, req.ApprovalMS = options.Enforce, max(options.ApprovalTimeout.Milliseconds(), 1)
 		_, badFlag := options.here(cmd.Flags())
-		_, badPolicy := policy.Load(options.PolicyFile)
-		if req.Program, err = selfpath.Lasting(os.Environ()); err == nil && options.PolicyFile != "" {
-			req.Policy, err = filepath.Abs(options.PolicyFile)
+		_, badPolicy := policy.Load(options.policyFile)
+		if req.Program, err = selfpath.Lasting(os.Environ()); err == nil && options.policyFile != "" {
+			req.Policy, err = filepath.Abs(options.policyFile)
 		}
 		if err = cmp.Or(badFlag, badPolicy, err); err != nil {
 			return err
@@ -144,7 +143,8 @@ func proxyProtectedCommand() *cobra.Command {
 				return checkFailed
 			}
 			defer route.Close()
-			f := gateFlags{gate.Options{Enforce: route.Enforce, PolicyFile: route.Policy, ApprovalTimeout: time.Duration(route.ApprovalMS) * time.Millisecond}}
+			f := gateFlags{policyFile: route.Policy}
+			f.Enforce, f.ApprovalTimeout = route.Enforce, time.Duration(route.ApprovalMS)*time.Millisecond
 			dir, err := f.here(cmd.Flags())
 			if err != nil {
 				return err

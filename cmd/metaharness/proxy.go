@@ -11,7 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/metaharness/metaharness/internal/decide/gate"
+	"github.com/metaharness/metaharness/internal/decide/approval"
+	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/surface/mcpgate"
 )
 
@@ -68,7 +69,8 @@ func (f *proxyFlags) serve(cmd *cobra.Command, argv []string) error {
 func (f *gateFlags) relay(cmd *cobra.Command, options mcpgate.Options, server *exec.Cmd) error {
 	ctx, stop := untilSignalled(cmd)
 	defer stop()
-	options.Gate = gate.Open(f.Options, options.Dir)
+	f.Surface, f.Run = journal.Proxy, "mcp-"+approval.NewID()
+	options.Gate = f.Open(options.Dir)
 	defer options.Gate.Close()
 	exitCode, err := mcpgate.Serve(ctx, options, server, os.Stdin, os.Stdout)
 	if err != nil {

@@ -91,7 +91,7 @@ func (r *Run) seal(verdict func() *protocol.StreamClosed) {
 	} else if manifest, err = r.record.Seal(); err != nil {
 		r.loseRecord(err)
 	}
-	r.closeJournal(verdict(), manifest)
+	r.closeGate(verdict(), manifest)
 	if r.recordLost {
 		entry, _ = r.write(protocol.Event{Payload: verdict()})
 	}

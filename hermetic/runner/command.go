@@ -90,7 +90,7 @@ func (r *Run) decide(cmd *protocol.ToolDecide) *protocol.Refusal {
 	if r.req.Attended {
 		asked.by = protocol.ByPerson
 	}
-	if overruled := r.answer(held, asked); overruled != "" {
+	if overruled := r.answer(held, asked, cmd.Decision.Reason); overruled != "" {
 		return refusal(protocol.Shadowed, "the call was denied instead: %s", overruled)
 	}
 	return nil

@@ -8,6 +8,8 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/decide/approval"
+	"github.com/metaharness/metaharness/internal/decide/gate"
+	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -37,10 +39,9 @@ var (
 
 type heldCall struct {
 	adapter.Call
-	since      time.Time
-	findings   protocol.Findings
-	approvalID string // set when the policy holds it
-	withdraw   func() // ends the wait for an answer
+	since    time.Time
+	ruled    gate.Ruling
+	withdraw func() // ends the wait for an answer
 }
 
 // An admission is the operations in force.
@@ -62,19 +63,21 @@ func (a admission) covers(call protocol.Operation) bool {
 
 // hold announces a call, and decides it unless someone has to be asked.
 func (r *Run) hold(call adapter.Call) {
-	held := &heldCall{Call: call, since: time.Now(), findings: r.examine(call)}
+	held := &heldCall{Call: call, since: time.Now(), ruled: r.gate.Judge(gate.Call{Call: call})}
 	verdict, ask := r.judge(call)
 	abandoned := ask && r.inputClosed
 	wait := r.req.DecisionTimeout
-	switch policy := r.enforced(held.findings); {
-	case verdict.denies() && !ask, !policy.Stops():
-	case policy == protocol.VerdictRequireApproval:
-		ask, wait, held.approvalID = true, r.req.ApprovalTimeout, approval.NewID()
-	default:
-		ask, verdict = false, byPolicy(held.findings, blockedLead)
-	}
 	event, request := call.Requested(protocol.SeamHook)
-	request.Findings, request.ApprovalID = held.findings, held.approvalID
+	request.Findings = held.ruled.Findings
+	switch {
+	case verdict.denies() && !ask:
+	case held.ruled.Decision == journal.Deny:
+		ask, verdict = false, byGate(held.ruled)
+	case held.ruled.Decision == journal.Ask:
+		held.ruled.AskApproval()
+		ask, wait = true, r.req.ApprovalTimeout
+		request.ApprovalID = held.ruled.Approval.ID
+	}
 	if ask {
 		request.DecisionRequired, request.DeadlineMS = true, new(wait.Milliseconds())
 	}
@@ -84,9 +87,8 @@ func (r *Run) hold(call adapter.Call) {
 		r.resolve(held, verdict)
 	case abandoned:
 		r.resolve(held, inputClosed)
-	case held.approvalID != "":
-		if err := r.awaitApproval(held); err != nil {
-			r.refuse(err)
+	case held.ruled.AwaitsApproval():
+		if !r.awaitApproval(held) {
 			r.resolve(held, unrecorded)
 			return
 		}
@@ -104,7 +106,8 @@ func (r *Run) hold(call adapter.Call) {
 	}
 }
 
-// judge rules on a call, or says that the embedder is to be asked.
+// judge is the run's own ruling on a call, which the gate can only narrow.
+// It also says whether the embedder is to be asked.
 func (r *Run) judge(call adapter.Call) (verdict ruling, ask bool) {
 	switch {
 	case r.done || r.stopped != nil:
@@ -147,11 +150,15 @@ func (r *Run) byFrame(call adapter.Call, reached []adapter.PathUse) ruling {
 	return ruling{protocol.Allow(), protocol.ByFrame, ""}
 }
 
-// answer applies someone's decision, and returns why it did not stand, if it
-// did not. The call is judged anew, since files may have moved meanwhile.
-func (r *Run) answer(held *heldCall, asked ruling) (overruled string) {
+// answer applies someone's decision, with their note for the journal, and returns
+// why it did not stand, if it did not. The call is judged anew, since files may
+// have moved meanwhile.
+func (r *Run) answer(held *heldCall, asked ruling, note string) (overruled string) {
 	kind := asked.decision.Kind
 	if asked.denies() {
+		if held.ruled.AwaitsApproval() {
+			held.ruled = r.gate.Settle(held.ruled, approval.Answer{State: journal.Declined, Reason: note})
+		}
 		asked.decision = protocol.Deny(asked.decision.Reason)
 		return r.resolve(held, asked)
 	}
@@ -165,15 +172,15 @@ func (r *Run) answer(held *heldCall, asked ruling) (overruled string) {
 	} else if open || !verdict.denies() {
 		verdict = asked
 	}
-	findings := r.examine(held.Call)
-	switch policy := r.enforced(findings); {
-	case verdict.denies(), !policy.Stops():
-	case policy != protocol.VerdictRequireApproval:
-		verdict = byPolicy(findings, blockedLead)
-	case kind != protocol.Allowed || !held.covers(findings):
-		verdict = byPolicy(findings, unapprovedLead)
+	if kind == protocol.Allowed && held.ruled.AwaitsApproval() && !verdict.denies() {
+		held.ruled = r.gate.Settle(held.ruled, approval.Answer{State: journal.Consumed, Reason: note})
+	} else {
+		held.ruled = r.gate.Review(held.ruled, gate.Call{Call: held.Call})
 	}
-	if held.findings = findings; verdict.denies() && kind != protocol.Abstained {
+	if held.ruled.Decision == journal.Deny && !verdict.denies() {
+		verdict = byGate(held.ruled)
+	}
+	if verdict.denies() && kind != protocol.Abstained {
 		overruled = verdict.decision.Reason
 	}
 	return cmp.Or(overruled, r.resolve(held, verdict))
@@ -182,7 +189,7 @@ func (r *Run) answer(held *heldCall, asked ruling) (overruled string) {
 // resolve releases a call only after its decision is in the record. It returns
 // why an allow became a denial, if it did.
 func (r *Run) resolve(held *heldCall, verdict ruling) (overruled string) {
-	if !r.noteDecision(held, verdict) && !verdict.denies() {
+	if !r.journalDecision(held, verdict) && !verdict.denies() {
 		verdict, overruled = unrecorded, unrecorded.decision.Reason
 	}
 	decided := &protocol.ToolDecided{
@@ -195,7 +202,7 @@ func (r *Run) resolve(held *heldCall, verdict ruling) (overruled string) {
 		return unrecorded.decision.Reason
 	}
 	if !verdict.denies() {
-		r.running[held.ID] = held.Name
+		r.running[held.ID] = held.ruled.Next(journal.Returned)
 	}
 	r.publish(entry)
 	r.count(decided)

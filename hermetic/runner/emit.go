@@ -28,7 +28,7 @@ func (r *Run) pass(event protocol.Event) {
 	case *protocol.ToolDecided:
 		r.count(payload)
 	case *protocol.ToolResult:
-		r.noteResult(event, payload)
+		r.journalResult(payload)
 	}
 	r.emit(event)
 }
@@ -37,6 +37,7 @@ func (r *Run) warnAboutLaunch() {
 	for _, warning := range r.plan.Warnings {
 		r.say(&warning)
 	}
+	r.gate.CheckJournal()
 	if kept := r.keptWorkspace(); kept != "" {
 		r.say(&protocol.Warning{Code: "WORKSPACE_KEPT", Message: "the workspace stays in " + kept + "; remove it when you are done"})
 	}

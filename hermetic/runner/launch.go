@@ -37,8 +37,8 @@ func (r *Run) launch(ctx context.Context) (err error) {
 			r.record.Discard()
 		}
 		r.stopListening()
-		if r.journal != nil {
-			r.journal.Close()
+		if r.gate != nil {
+			r.gate.Close()
 		}
 		err = errors.Join(err, r.keeper.Close(), scratch.Remove(parent))
 	}()
@@ -51,8 +51,7 @@ func (r *Run) launch(ctx context.Context) (err error) {
 		return err
 	}
 	r.masker, r.bounds = record.NewMasker(r.plan.Credential.Secrets), newBounds(r.req, r.plan)
-	r.site = newSite(r.req, r.plan)
-	if err := r.openJournal(); err != nil {
+	if err := r.openGate(); err != nil {
 		return err
 	}
 	if err := r.makeWorkspace(ctx); err != nil {
@@ -71,16 +70,14 @@ func (r *Run) launch(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	command := keeper.Command{Argv: r.plan.Argv, Env: r.site.Env, Dir: r.plan.Workdir.Path, Secret: r.plan.Credential.Piped}
+	command := keeper.Command{Argv: r.plan.Argv, Env: r.gate.Site.Env, Dir: r.plan.Workdir.Path, Secret: r.plan.Credential.Piped}
 	if box := r.plan.Sandbox; box != nil {
 		command.Argv, command.Sandboxed = slices.Concat(box.Argv, r.plan.Argv), true
 	}
 	if err := r.keeper.Launch(command); err != nil {
 		return fmt.Errorf("starting the vendor: %w; `metaharness doctor %s` checks the binary", err, r.plan.Adapter)
 	}
-	if r.journal != nil {
-		r.journal.Prepare() // while the vendor starts, and not while it waits for a decision
-	}
+	r.gate.Prepare() // while the vendor starts, and not while it waits for a decision
 	if command.Sandboxed {
 		return r.enterSandbox()
 	}

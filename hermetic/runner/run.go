@@ -22,6 +22,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/recent"
+	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/world/broker"
@@ -38,7 +39,7 @@ type Run struct {
 	keeper    *keeper.Keeper
 	workspace *workspace.Workspace // nil when the agent works in place
 	bounds    bounds
-	site      Site
+	gate      *gate.Gate
 	masker    record.Masker
 	broker    *broker.Broker // nil without a sandbox
 	probes    adapter.Probes
@@ -68,8 +69,7 @@ type Run struct {
 	inStep    *protocol.Frame
 	turnEnded *adapter.Ending
 
-	journal *journal.Journal  // nil without a policy
-	running map[string]string // the tool of each call that went on and has no result yet
+	running map[string]journal.Entry // the outcome, so far, of each call that went on
 	held    []*heldCall
 	decided recent.Set
 	census  protocol.Census
@@ -101,7 +101,7 @@ func Start(ctx context.Context, a adapter.Adapter, options Options) (*Run, error
 	}
 	r := &Run{
 		req: req, feed: newFeed(req.IdleTimeout), started: make(chan struct{}), closed: make(chan struct{}), activity: time.Now(),
-		admits: newAdmission(req.Frame, req.Allow), frames: map[string]*protocol.Frame{}, running: map[string]string{},
+		admits: newAdmission(req.Frame, req.Allow), frames: map[string]*protocol.Frame{}, running: map[string]journal.Entry{},
 		census: protocol.Census{BySeam: map[protocol.Seam]int{}, ByDecider: map[protocol.Decider]int{}},
 	}
 	if req.Frame != nil {

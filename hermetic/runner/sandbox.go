@@ -90,7 +90,7 @@ func (r *Run) egressRefused(target, why string) {
 	<-r.started
 	message := text.Line(fmt.Sprintf("the sandbox refused %s: %s", target, why), 1000)
 	r.locked(func() {
-		r.note(journal.Entry{Kind: journal.Noted, Event: "egress refused", Decision: journal.Deny, DecidedBy: protocol.ByAdapter, Detail: message}, false)
+		r.gate.Note(journal.Entry{Kind: journal.Noted, Event: "egress refused", Decision: journal.Deny, DecidedBy: protocol.ByAdapter, Detail: message})
 		r.say(&protocol.Warning{Code: "EGRESS_REFUSED", Message: message})
 	})
 	r.feed.waitBelow(eventBacklog)

@@ -1,6 +1,12 @@
-// Package gate is the decision that exec, the hook and the proxy share: the
-// policy's verdict, a person's approval where it asks for one, and the journal.
-// When it is not enforcing, no fault of its own stops a call.
+// Package gate is the one place where a call is decided. A run, the hook, the MCP
+// proxy and exec each turn their input into a [Call] and hand it over. The gate
+// asks the policy, turns its findings into a decision, waits for a person's
+// approval where that is needed, and writes the journal.
+//
+// Most callers need two steps: [Gate.Judge] and [Gate.Pass]. One that can't block
+// while a person thinks takes the steps of Pass itself.
+//
+// When the gate is not enforcing, no fault of its own stops a call.
 package gate
 
 import (
@@ -9,173 +15,148 @@ import (
 	"sync"
 	"time"
 
-	"github.com/metaharness/metaharness/internal/decide/approval"
-	"github.com/metaharness/metaharness/internal/decide/policy"
+	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/protocol"
 )
 
-// Options are the flags that the surfaces share.
+// A Policy finds what a call would do, and gives each finding a verdict.
+type Policy interface {
+	Examine(Call, adapter.Site) protocol.Findings
+}
+
+// Options say whose calls a gate decides, and how.
 type Options struct {
-	PolicyFile      string
-	Resource        string
+	Surface journal.Surface
+	Run     string // the id of the run or session, if the calls have one
+	Site    adapter.Site
+
+	Policy          Policy // nil finds nothing
+	Resource        string // comes before each call's own
 	Enforce         bool
 	ApprovalTimeout time.Duration
 
+	// Environ is the operator's, which says where the journal is.
 	Environ []string
+	// Secrets are kept out of the journal and of requests for approval.
+	Secrets []string
+	// NoJournal keeps the calls out of the journal.
+	NoJournal bool
+	// SyncLater leaves most entries for a last [Gate.Commit] to put on disk. It
+	// is for a caller that has a record of its own.
+	SyncLater bool
+
 	// Tell speaks to the operator.
 	Tell func(message string)
+	// Unrecorded hears of the first entry that could not be written. If it is
+	// nil, the operator is told.
+	Unrecorded func(cause error)
 }
 
 // A Gate is safe for concurrent use.
 type Gate struct {
 	Options
-	Policy *policy.Policy
 
-	journal   *journal.Journal
-	noJournal error
-	warned    sync.Once
+	journal    *journal.Journal
+	journalErr error // why there is no journal, though there should be
+	firstLoss  sync.Once
 }
 
-// Open loads the policy that holds in dirs. A policy or journal that fails
-// shows in each call's fate.
-func Open(options Options, dirs ...string) *Gate {
+// Open never fails. If the journal can't be opened, that shows in each call's fate.
+func Open(options Options) *Gate {
 	g := &Gate{Options: options}
-	var err error
-	if g.Policy, err = policy.Find(g.PolicyFile, g.Environ, dirs...); err != nil {
-		if g.Policy = policy.Broken(err); !g.Enforce {
-			g.Tell(fmt.Sprintf("%v; going on with the defaults, since nothing is enforced", err))
-		}
+	if g.Unrecorded == nil {
+		g.Unrecorded = func(cause error) { g.Tell(fmt.Sprintf("not recorded: %v", cause)) }
 	}
-	g.Policy.Resource = g.Resource
-	g.journal, g.noJournal = journal.Open(g.Environ)
+	if !g.NoJournal {
+		g.journal, g.journalErr = journal.Open(g.Environ, g.Secrets...)
+	}
 	return g
+}
+
+// JournalError says why the journal could not be opened.
+func (g *Gate) JournalError() error { return g.journalErr }
+
+// CheckJournal reports a journal that could not be opened, without waiting for an entry to fail.
+func (g *Gate) CheckJournal() { g.reportLoss(g.journalErr) }
+
+// Prepare does the slow part of the first entry ahead of time.
+func (g *Gate) Prepare() {
+	if g.journal != nil {
+		g.journal.Prepare()
+	}
 }
 
 // Close closes the journal.
 func (g *Gate) Close() {
-	if g.noJournal == nil {
+	if g.journal != nil {
 		g.journal.Close()
 	}
 }
 
-// Rule completes a call's entry with the policy's decision, which is Ask when it
-// needs an approval.
-func (g *Gate) Rule(call journal.Entry, findings protocol.Findings) journal.Entry {
-	call = call.Judged(findings, g.Enforce)
-	call.Kind, call.Decision, call.DecidedBy, call.By = journal.Decided, journal.Allow, protocol.ByPolicy, findings.Deciding().Codes()
-	if g.Resource != "" {
-		call.Resource = g.Resource
+// Pass records a ruling, after the wait for `metaharness approve` that it may ask
+// for. It returns why the call must not go on, if it must not.
+func (g *Gate) Pass(ctx context.Context, ruling Ruling) (refusal string) {
+	if ruling.Decision == journal.Ask {
+		ruling.AskApproval()
+		if refusal := g.Request(ruling); refusal != "" {
+			return refusal
+		}
+		ruling = g.Settle(ruling, g.Wait(ctx, ruling, func() {}))
 	}
+	return g.Record(ruling)
+}
+
+// Record journals a decision. It returns why the call must not go on, if it must not.
+func (g *Gate) Record(ruling Ruling) (refusal string) {
+	// A decision that comes while an approval is still awaited ends that wait.
+	if ruling.AwaitsApproval() {
+		ruling.Approval = &journal.Receipt{ID: ruling.Approval.ID, State: journal.Cancelled}
+	}
+	usesApproval := ruling.Approval != nil && ruling.Decision != journal.Deny
+	err := g.write(ruling.Entry, usesApproval || !g.SyncLater)
 	switch {
-	case !g.Enforce:
-		call.DecidedBy = protocol.ByObserve
-	case call.Verdict == protocol.VerdictRequireApproval:
-		call.Decision = journal.Ask
-	case call.Verdict.Stops():
-		call.Decision = journal.Deny
-	}
-	return call
-}
-
-// Blocked tells a model or a person why a call was denied.
-func Blocked(findings protocol.Findings) string {
-	return "Blocked by metaharness: " + findings.Deciding().Explain()
-}
-
-// Commit puts entries on disk.
-func (g *Gate) Commit(entries ...journal.Entry) error {
-	if g.noJournal != nil {
-		return g.noJournal
-	}
-	return g.journal.Commit(entries...)
-}
-
-// Note writes entries that no call waits for, and tells the operator once if it can't.
-func (g *Gate) Note(entries ...journal.Entry) {
-	err := g.noJournal
-	if err == nil {
-		err = g.journal.Append(entries...)
-	}
-	g.tellOnce(err)
-}
-
-func (g *Gate) tellOnce(err error) {
-	if err != nil {
-		g.warned.Do(func() { g.Tell(fmt.Sprintf("not recorded: %v", err)) })
-	}
-}
-
-// Record commits a decision, and returns why the call must not go on, if it must not.
-func (g *Gate) Record(decided journal.Entry) (refusal string) {
-	err := g.Commit(decided)
-	if err != nil && decided.Decision != journal.Deny && (g.Enforce || decided.Approval != nil) {
-		return fmt.Sprintf("Blocked by metaharness: the call could not be recorded, so it was not run: %v.", err)
-	}
-	if g.tellOnce(err); decided.Decision == journal.Deny {
-		return Blocked(decided.Findings)
+	case ruling.Decision == journal.Deny:
+		return ruling.Refusal()
+	case err != nil && (g.Enforce || usesApproval):
+		return unrecorded(err)
 	}
 	return ""
 }
 
-// Pass is Record, after the wait for `metaharness approve` that the ruling asks for.
-func (g *Gate) Pass(ctx context.Context, ruled journal.Entry) (refusal string) {
-	if ruled.Decision != journal.Ask {
-		return g.Record(ruled)
-	}
-	id, err := g.Request(ruled)
-	if err != nil {
-		return err.Error()
-	}
-	return g.Settle(ruled, id, g.Hold(ctx, ruled, id))
+func unrecorded(cause error) string {
+	return fmt.Sprintf("%sthe call could not be recorded, so it was not run: %v.", blockedLead, cause)
 }
 
-// Request records that an approval is asked for. The error is a refusal.
-func (g *Gate) Request(ruled journal.Entry) (id string, err error) {
-	id = approval.NewID()
-	ruled.Kind, ruled.Decision, ruled.DecidedBy = journal.Approval, "", ""
-	ruled.Approval = &journal.Receipt{ID: id, State: journal.Requested}
-	if refusal := g.Record(ruled); refusal != "" {
-		return "", refusalError(refusal)
-	}
-	return id, nil
+// Note journals an entry that no call waits for.
+func (g *Gate) Note(entry journal.Entry) {
+	_ = g.write(entry, false) // it has been reported
 }
 
-type refusalError string
+// Commit journals an entry, and puts it on disk with all before it. Telling the
+// operator of a failure is left to the caller.
+func (g *Gate) Commit(entry journal.Entry) error { return g.add(entry, true) }
 
-func (r refusalError) Error() string { return string(r) }
-
-// Hold waits for `metaharness approve` to answer a request.
-func (g *Gate) Hold(ctx context.Context, ruled journal.Entry, id string) approval.Answer {
-	return g.HoldAnnounced(ctx, ruled, id, func() {})
+// write reports the first failure, and returns each.
+func (g *Gate) write(entry journal.Entry, sync bool) error {
+	err := g.add(entry, sync)
+	g.reportLoss(err)
+	return err
 }
 
-// HoldAnnounced is Hold, and calls announce once the request can be answered.
-func (g *Gate) HoldAnnounced(ctx context.Context, ruled journal.Entry, id string, announce func()) approval.Answer {
-	ticket, err := approval.Open(g.journal.State, approval.Request{
-		ID: id, Expires: time.Now().Add(g.ApprovalTimeout), Surface: ruled.Surface, Run: ruled.Run, Asked: ruled.Asked, Findings: ruled.Findings,
-	})
-	if err != nil {
-		g.Tell(err.Error())
-		return approval.Answer{State: journal.Cancelled}
+func (g *Gate) add(entry journal.Entry, sync bool) error {
+	entry.Surface, entry.Run = g.Surface, g.Run
+	switch {
+	case g.journal == nil:
+		return g.journalErr
+	case sync:
+		return g.journal.Commit(entry)
 	}
-	g.Tell(fmt.Sprintf("%s\nWaiting %s for approval. In another terminal: metaharness approve %s", ruled.Findings.Deciding().Explain(), g.ApprovalTimeout, id))
-	announce()
-	return ticket.Wait(ctx)
+	return g.journal.Append(entry)
 }
 
-// Settle records how an approval ended. A consumed one is on disk when it returns.
-func (g *Gate) Settle(ruled journal.Entry, id string, answer approval.Answer) (refusal string) {
-	ruled.Approval, ruled.By, ruled.Detail = &journal.Receipt{ID: id, State: answer.State}, answer.By, answer.Reason
-	ruled.Decision, ruled.DecidedBy = journal.Deny, protocol.ByAdapter
-	switch answer.State {
-	case journal.Consumed:
-		ruled.Decision, ruled.DecidedBy = journal.Allow, protocol.ByPerson
-		return g.Record(ruled)
-	case journal.Declined:
-		ruled.DecidedBy = protocol.ByPerson
-	case journal.Expired:
-		ruled.DecidedBy = protocol.ByDeadline
+func (g *Gate) reportLoss(cause error) {
+	if cause != nil {
+		g.firstLoss.Do(func() { g.Unrecorded(cause) })
 	}
-	return g.Record(ruled) + " " + answer.Refusal()
 }

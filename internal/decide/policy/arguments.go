@@ -17,9 +17,16 @@ import (
 	"github.com/metaharness/metaharness/internal/decide/guard/sql"
 )
 
-// readArguments finds SQL and commands in an MCP call by the names of its
+// An argumentReader finds SQL and commands in an MCP call by the names of its
 // arguments: at any depth, in any letter case, and each time that one comes.
-func (p *Policy) readArguments(s *guard.Scan, input []byte, resources []string) {
+type argumentReader struct {
+	policy    *Policy
+	scan      *guard.Scan
+	resources []string
+	commands  func(guard.Command)
+}
+
+func (r argumentReader) read(input []byte) {
 	in := jsontext.NewDecoder(bytes.NewReader(input), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	var objects []splitCommand // one for each that is open
 	for {
@@ -32,21 +39,21 @@ func (p *Policy) readArguments(s *guard.Scan, input []byte, resources []string) 
 			objects = append(objects, splitCommand{})
 		case token.Kind() == '}':
 			if c := objects[len(objects)-1]; c.program != nil && c.args != nil {
-				shell.Argv(s, append(c.program, c.args...), p.commands(s))
+				shell.Argv(r.scan, append(c.program, c.args...), r.commands)
 			}
 			objects = objects[:len(objects)-1]
 		case kind == '{' && index%2 == 1:
 			// Go's own decoder folds ſ to s and K to k.
 			name := strings.ToLower(strings.ToUpper(token.String()))
-			readings, next := p.readings(name, resources), in.PeekKind()
+			readings, next := r.policy.readings(name, r.resources), in.PeekKind()
 			if (next == '"' || next == '[') && (len(readings) > 0 || options.Among(name, "args arguments argv")) {
 				var value jsontext.Value
 				value, err = in.ReadValue()
-				objects[len(objects)-1].add(p.readValue(s, value.Clone(), readings, resources), readings)
+				objects[len(objects)-1].add(r.readValue(value.Clone(), readings), readings)
 			}
 		}
 		if err != nil {
-			s.Report(guard.Unreadable, "", "its arguments are not valid JSON")
+			r.scan.Report(guard.Unreadable, "", "its arguments are not valid JSON")
 			return
 		}
 	}
@@ -142,7 +149,7 @@ func wordsOf(name string) []string {
 }
 
 // readValue takes a string, or a list, which may be of commands or one's argv.
-func (p *Policy) readValue(s *guard.Scan, value jsontext.Value, readings []reading, resources []string) (texts []string) {
+func (r argumentReader) readValue(value jsontext.Value, readings []reading) (texts []string) {
 	lenient := json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	items := []jsontext.Value{value}
 	if value.Kind() == '[' && json.Unmarshal(value, &items, lenient) != nil {
@@ -153,13 +160,13 @@ func (p *Policy) readValue(s *guard.Scan, value jsontext.Value, readings []readi
 		if json.Unmarshal(item, &text, lenient) == nil {
 			texts = append(texts, text)
 		} else if item.Kind() == '{' {
-			p.readArguments(s, item, resources)
+			r.read(item)
 		}
 	}
 	for _, how := range readings {
 		isShell := how == asShell || how == asCommand
 		if isShell && len(texts) > 1 && !strings.ContainsAny(texts[0], " \n") {
-			shell.Argv(s, texts, p.commands(s))
+			shell.Argv(r.scan, texts, r.commands)
 			if how == asCommand {
 				continue
 			}
@@ -167,10 +174,10 @@ func (p *Policy) readValue(s *guard.Scan, value jsontext.Value, readings []readi
 		for _, text := range texts {
 			isSQL := how == asSQL || how != asShell && sql.Resembles(text)
 			if isSQL {
-				sql.Text(s, text)
+				sql.Text(r.scan, text)
 			}
 			if isShell {
-				p.readCommand(s, text, isSQL)
+				r.readCommand(text, isSQL)
 			}
 		}
 	}
@@ -178,9 +185,10 @@ func (p *Policy) readValue(s *guard.Scan, value jsontext.Value, readings []readi
 }
 
 // readCommand doesn't hold it against SQL that no shell could parse it.
-func (p *Policy) readCommand(s *guard.Scan, text string, isSQL bool) {
+func (r argumentReader) readCommand(text string, isSQL bool) {
+	s := r.scan
 	before := len(s.Findings)
-	shell.Script(s, text, p.commands(s))
+	shell.Script(s, text, r.commands)
 	for i := len(s.Findings) - 1; isSQL && i >= before; i-- {
 		if s.Findings[i].Code == shell.Unparsed.Code {
 			s.Findings = slices.Delete(s.Findings, i, i+1)

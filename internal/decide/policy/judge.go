@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/files"
 	"github.com/metaharness/metaharness/internal/decide/guard/git"
@@ -15,53 +15,22 @@ import (
 	"github.com/metaharness/metaharness/protocol"
 )
 
-// Judge reads an agent's call.
-func (p *Policy) Judge(call adapter.Call, site runner.Site) protocol.Findings {
-	return p.scan(call.Resources(), site, call.Dir, func(s *guard.Scan, resources []string) {
-		switch call.Operation.Op {
-		case protocol.Shell:
-			shell.Script(s, call.Command, p.commands(s))
-		case protocol.MCPCall:
-			p.readArguments(s, call.Input, resources)
-		}
-		for _, use := range call.Paths {
-			files.Access(s, use.Path, use.Write)
-			p.checkInstructions(s, func(s *guard.Scan) { files.Access(s, use.Path, use.Write) })
-		}
-	})
+// Judge is Examine for a run, whose calls are all an agent's.
+func (p *Policy) Judge(call adapter.Call, site adapter.Site) protocol.Findings {
+	return p.Examine(gate.Call{Call: call}, site)
 }
 
-// JudgeArgv reads a command that no shell will. Plan is the JSON of the saved
-// plan that it would apply, or nil.
-func (p *Policy) JudgeArgv(resource string, argv []string, plan []byte, stdin guard.Input, site runner.Site, dir string) protocol.Findings {
-	return p.scan([]string{resource}, site, dir, func(s *guard.Scan, _ []string) {
-		s.Plan, s.Stdin = plan, stdin
-		shell.Argv(s, argv, p.commands(s))
-	})
-}
-
-// JudgeSQL reads statements.
-func (p *Policy) JudgeSQL(statements string, site runner.Site, dir string) protocol.Findings {
-	return p.scan(nil, site, dir, func(s *guard.Scan, _ []string) { sql.Text(s, statements) })
-}
-
-// JudgePlan reads the JSON of a Terraform or OpenTofu plan.
-func (p *Policy) JudgePlan(plan []byte) protocol.Findings {
-	return p.scan(nil, runner.Site{}, "", func(s *guard.Scan, _ []string) { terraform.Plan(s, plan) })
-}
-
-func (p *Policy) scan(resources []string, site runner.Site, dir string, read func(*guard.Scan, []string)) protocol.Findings {
-	if p.Resource != "" {
-		resources = append([]string{p.Resource}, resources...)
-	}
-	s := &guard.Scan{Site: p.site(site, dir)}
+// Examine puts a call to the guards, and gives each finding its verdict.
+func (p *Policy) Examine(call gate.Call, site adapter.Site) protocol.Findings {
+	resources := call.Resources()
+	s := &guard.Scan{Site: p.site(site, call.Dir)}
 	func() {
 		defer func() {
 			if cause := recover(); cause != nil {
 				s.Report(guardFailed, "", fmt.Sprintf("a guard crashed on it (%v)", cause))
 			}
 		}()
-		read(s, resources)
+		p.read(s, call, resources)
 	}()
 	for i, finding := range s.Findings {
 		s.Findings[i] = p.bind(finding, resources)
@@ -72,10 +41,32 @@ func (p *Policy) scan(resources []string, site runner.Site, dir string, read fun
 	return s.Findings
 }
 
+// read hands each part of a call to the guard that understands it.
+func (p *Policy) read(s *guard.Scan, call gate.Call, resources []string) {
+	commands := p.commands(s, call.Instructions)
+	switch {
+	case call.Argv != nil:
+		s.Plan, s.Stdin = call.Plan, call.Stdin
+		shell.Argv(s, call.Argv, commands)
+	case call.Plan != nil:
+		terraform.Plan(s, call.Plan)
+	case call.SQL != "":
+		sql.Text(s, call.SQL)
+	case call.Operation.Op == protocol.Shell:
+		shell.Script(s, call.Command, commands)
+	case call.Operation.Op == protocol.MCPCall:
+		argumentReader{p, s, resources, commands}.read(call.Input)
+	}
+	for _, use := range call.Paths {
+		files.Access(s, use.Path, use.Write)
+		checkInstructions(s, call.Instructions, func(s *guard.Scan) { files.Access(s, use.Path, use.Write) })
+	}
+}
+
 // commands puts each command to every guard.
-func (p *Policy) commands(s *guard.Scan) func(guard.Command) {
+func (p *Policy) commands(s *guard.Scan, loaded []string) func(guard.Command) {
 	return func(c guard.Command) {
-		p.checkInstructions(s, func(s *guard.Scan) { files.Check(s, c) })
+		checkInstructions(s, loaded, func(s *guard.Scan) { files.Check(s, c) })
 		before := len(s.Findings)
 		files.Check(s, c)
 		if slices.ContainsFunc(p.user.Commands, func(r commandRule) bool { return r.exempts(c) }) {
@@ -101,14 +92,14 @@ func (p *Policy) commands(s *guard.Scan) func(guard.Command) {
 	}
 }
 
-// checkInstructions has the files guard protect them, under a code of their own.
-func (p *Policy) checkInstructions(s *guard.Scan, check func(*guard.Scan)) {
-	if len(p.Instructions) == 0 {
+// checkInstructions has the files guard protect the loaded instruction files, under a code of their own.
+func checkInstructions(s *guard.Scan, loaded []string, check func(*guard.Scan)) {
+	if len(loaded) == 0 {
 		return
 	}
 	apart := &guard.Scan{Site: s.Site}
 	apart.Protected = nil
-	for _, path := range slices.Concat(p.Instructions, resolvedAll(p.Instructions...)) {
+	for _, path := range slices.Concat(loaded, resolvedAll(loaded...)) {
 		apart.Protected = append(apart.Protected, literal(path))
 	}
 	check(apart)

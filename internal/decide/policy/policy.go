@@ -63,10 +63,6 @@ func isBuiltIn(code string) bool {
 type Policy struct {
 	user       file
 	repository []*file
-	// Resource comes before each call's own, when it is set.
-	Resource string
-	// Instructions are the instruction files that the agent has loaded.
-	Instructions []string
 
 	broken error
 	last   atomic.Pointer[knownSite]

@@ -15,6 +15,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/yamldoc"
+	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -50,7 +51,6 @@ func (p project) judge(resource, what string) protocol.Findings {
 	if err != nil {
 		p.Fatal(err)
 	}
-	policy.Resource = resource
 	call := adapter.Call{Name: "Bash", Operation: protocol.Operation{Op: protocol.Shell}, Command: what}
 	switch tool, input, _ := strings.Cut(what, " "); {
 	case tool == "Read" || tool == "Write":
@@ -60,7 +60,7 @@ func (p project) judge(resource, what string) protocol.Findings {
 		call = adapter.Call{Name: "mcp__x", Operation: operation, Input: []byte(input)}
 	}
 	call.Dir = p.dir
-	return policy.Judge(call, Here(p.env, p.dir))
+	return policy.Examine(gate.Call{Call: call, Resource: resource}, Here(p.env, p.dir))
 }
 
 // gives takes lines of "VERDICT[/CODE][@RESOURCE] call".

@@ -9,7 +9,6 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/decide/guard"
@@ -17,23 +16,23 @@ import (
 )
 
 // Here is the site of a call that the user's own process would make in dir.
-func Here(environ []string, dir string) runner.Site {
-	return runner.Site{Workspace: Root(dir), Env: environ, OperatorEnv: environ}
+func Here(environ []string, dir string) adapter.Site {
+	return adapter.Site{Workspace: Root(dir), Env: environ, OperatorEnv: environ}
 }
 
 // A knownSite spares each call of a run the resolving of the same folders.
 type knownSite struct {
-	at   runner.Site
+	at   adapter.Site
 	site guard.Site
 	home string // the operator's
 }
 
-func (k *knownSite) is(at runner.Site) bool {
+func (k *knownSite) is(at adapter.Site) bool {
 	return k != nil && k.at.Workspace == at.Workspace && slices.Equal(k.at.Folders, at.Folders) && slices.Equal(k.at.Ours, at.Ours) &&
 		slices.Equal(k.at.Visible, at.Visible) && slices.Equal(k.at.Env, at.Env) && slices.Equal(k.at.OperatorEnv, at.OperatorEnv)
 }
 
-func (p *Policy) site(at runner.Site, dir string) guard.Site {
+func (p *Policy) site(at adapter.Site, dir string) guard.Site {
 	known := p.last.Load()
 	if !known.is(at) {
 		known = p.survey(at)
@@ -51,7 +50,7 @@ func (p *Policy) site(at runner.Site, dir string) guard.Site {
 	return site
 }
 
-func (p *Policy) survey(at runner.Site) *knownSite {
+func (p *Policy) survey(at adapter.Site) *knownSite {
 	own, operator := adapter.Host{Env: at.Env}, adapter.Host{Env: at.OperatorEnv}
 	site := guard.Site{
 		Workspace: resolved(at.Workspace), Visible: at.Visible, Folders: resolvedAll(at.Folders...),

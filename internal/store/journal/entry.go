@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/store/redact"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -102,18 +101,6 @@ type Asked struct {
 	Input    json.RawMessage `json:"input,omitzero"`
 }
 
-// AskedBy describes an agent's call.
-func AskedBy(call adapter.Call) Asked {
-	asked := Asked{Resource: call.Resources()[0], Tool: call.Name, Dir: call.Dir, Command: call.Command}
-	for _, use := range call.Paths {
-		asked.Paths = append(asked.Paths, use.Path)
-	}
-	if op := call.Operation.Op; op != protocol.Shell && op != protocol.FileRead && op != protocol.FileWrite && op != protocol.FileEdit {
-		asked.Input = call.Input
-	}
-	return asked
-}
-
 // A Receipt is one step of an approval.
 type Receipt struct {
 	ID    string `json:"id"`
@@ -151,12 +138,6 @@ type Digest struct {
 	// process that outlived the command still held it.
 	Merged  bool `json:"merged,omitzero"`
 	Partial bool `json:"partial,omitzero"`
-}
-
-// Judged sets what a policy made of the call.
-func (e Entry) Judged(findings protocol.Findings, enforced bool) Entry {
-	e.Verdict, e.Findings, e.Enforced = findings.Verdict(), findings, &enforced
-	return e
 }
 
 // Next begins another entry about the same call.

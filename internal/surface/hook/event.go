@@ -9,9 +9,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -67,7 +67,7 @@ func decode[T any](value []byte) (decoded T) {
 
 // entry begins an entry about the event.
 func (e *event) entry(kind journal.Kind) journal.Entry {
-	entry := journal.Entry{Surface: journal.Hook, Kind: kind, Run: e.Session, Call: e.ID, Asked: journal.Asked{Tool: e.Tool}}
+	entry := journal.Entry{Kind: kind, Call: e.ID, Asked: journal.Asked{Tool: e.Tool}}
 	if e.Agent != "" {
 		entry.Agent, entry.AgentType, entry.Parent = e.Agent, e.AgentType, e.parent()
 	}
@@ -88,7 +88,7 @@ func (e *event) parent() string {
 }
 
 // call also knows the tools that a run never offers and a user's session does.
-func (e *event) call(home string) (call adapter.Call, readable bool) {
+func (e *event) call(home string) (call gate.Call, readable bool) {
 	name, input := e.Tool, e.Input
 	switch name {
 	case "Monitor":
@@ -101,8 +101,11 @@ func (e *event) call(home string) (call adapter.Call, readable bool) {
 		}](input)
 		name, input = "Edit", []byte(`{"file_path":`+cmp.Or(string(notebook.Path), "0")+`}`)
 	}
-	call, readable = claude.Describe(name, input, e.Cwd, home)
+	call.Call, readable = claude.Describe(name, input, e.Cwd, home)
 	call.ID, call.Name, call.Input = e.ID, e.Tool, e.Input
+	if e.Agent != "" {
+		call.AgentID, call.AgentType, call.ParentCallID = e.Agent, e.AgentType, e.parent()
+	}
 	if rest, ok := strings.CutPrefix(e.Tool, "mcp__"); ok {
 		server, tool, _ := strings.Cut(rest, "__")
 		if own, ok := strings.CutPrefix(rest, e.MCPServer.Name+"__"); ok {

@@ -16,9 +16,8 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/base/realpath"
-	"github.com/metaharness/metaharness/internal/decide/gate"
-	"github.com/metaharness/metaharness/internal/decide/policy"
 	"github.com/metaharness/metaharness/internal/store/journal"
+	"github.com/metaharness/metaharness/internal/surface"
 )
 
 // NoObjection is the reply, when one is asked for, that leaves a call to the vendor.
@@ -29,7 +28,7 @@ const maxEvent = 256 << 20
 
 // Options are the flags of hook.
 type Options struct {
-	gate.Options
+	surface.Options
 	// FailOpen lets a call go on when the hook fails, though not when the policy does.
 	FailOpen bool
 }
@@ -69,6 +68,7 @@ func (o Options) answer(e *event, in io.Reader) (reply string, err error) {
 	if e.Name == MessageDisplay {
 		return "", nil // it comes for every few lines on the screen
 	}
+	o.Surface, o.Run = journal.Hook, e.Session
 	s := openSession(o.Environ, e.Session)
 	s.fired()
 	if Gates(e.Name) {
@@ -81,11 +81,10 @@ func (o Options) decide(e *event, s session) (reply string, err error) {
 	getenv := adapter.Host{Env: o.Environ}.Getenv
 	cwd, _ := realpath.Resolve(e.Cwd) // the guards take an empty one as not known
 	project, _ := realpath.Resolve(cmp.Or(getenv("CLAUDE_PROJECT_DIR"), e.Cwd))
-	g := gate.Open(o.Options, project, cwd)
+	g := o.Open(project, cwd)
 	defer g.Close()
 
-	site := policy.Here(o.Environ, project)
-	g.Policy.Instructions, site.Folders = s.remembered()
+	site := &g.Site
 	if places, err := claudeconfig.Find(o.Environ, project); err == nil {
 		site.Ours = []string{places.Managed, places.SettingsFile(claudeconfig.User), places.SettingsFile(claudeconfig.Project), places.SettingsFile(claudeconfig.Local)}
 	}
@@ -96,15 +95,15 @@ func (o Options) decide(e *event, s session) (reply string, err error) {
 	if !readable {
 		return "", fmt.Errorf("the input of the %s call could not be read", cmp.Or(e.Tool, "unnamed"))
 	}
-	entry := e.entry(journal.Decided)
-	entry.Asked = journal.AskedBy(call)
-	entry = g.Rule(entry, g.Policy.Judge(call, site))
-	err = g.Commit(entry)
-	switch entry.Decision {
+	call.Instructions, site.Folders = s.remembered()
+	g.Unrecorded = func(cause error) { err = cause }
+	ruling := g.Judge(call)
+	refusal := g.Record(ruling)
+	switch ruling.Decision {
 	case journal.Deny:
-		return decision(e.Name, journal.Deny, gate.Blocked(entry.Findings)), nil
+		return decision(e.Name, journal.Deny, refusal), nil
 	case journal.Ask:
-		reply = decision(e.Name, journal.Ask, "metaharness asks for approval. "+entry.Findings.Deciding().Explain())
+		reply = decision(e.Name, journal.Ask, "metaharness asks for approval. "+ruling.Findings.Deciding().Explain())
 	}
 	return reply, err
 }

@@ -10,12 +10,14 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/decide/gate"
+	"github.com/metaharness/metaharness/internal/decide/policy"
+	"github.com/metaharness/metaharness/internal/surface"
 )
 
 type fixture struct {
 	*testing.T
 	Options
-	work string
+	work, policyFile string
 }
 
 func newFixture(t *testing.T) *fixture {
@@ -24,7 +26,11 @@ func newFixture(t *testing.T) *fixture {
 		t.Fatal(err)
 	}
 	options := gate.Options{Enforce: true, Environ: []string{"HOME=" + dir + "/home", "CLAUDE_PROJECT_DIR=" + dir + "/work"}, Tell: func(string) {}}
-	return &fixture{t, Options{Options: options}, dir + "/work"}
+	f := &fixture{T: t, work: dir + "/work"}
+	f.Options.Options = surface.Options{Options: options, FindPolicy: func(dirs ...string) (*policy.Policy, error) {
+		return policy.Find(f.policyFile, f.Environ, dirs...)
+	}}
+	return f
 }
 
 func (f *fixture) event(session, name, members string) string {
@@ -92,7 +98,7 @@ func TestFaults(t *testing.T) {
 		f.Environ = append(f.Environ, "XDG_STATE_HOME="+os.DevNull)
 		f.answers(fine, mode.fault)
 		f.answers(f.event("s", "Stop", `"x":1`), "") // a blocked Stop would never end the turn
-		f.PolicyFile = filepath.Join(f.work, "missing.yaml")
+		f.policyFile = filepath.Join(f.work, "missing.yaml")
 		f.answers(fine, mode.policy)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/decide/guard/content"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/protocol"
@@ -12,8 +13,7 @@ import (
 
 // observe records an event that decides nothing.
 func (o Options) observe(e *event, s session) error {
-	entries := []journal.Entry{e.entry(journal.Noted)}
-	entry := &entries[0]
+	entry := e.entry(journal.Noted)
 	entry.Event = e.Name
 	entry.Detail = strings.Join(strings.Fields(strings.Join([]string{decode[string](e.Source), decode[string](e.Reason), decode[string](e.Action)}, " ")), " ")
 	if path := cmp.Or(e.File, e.Directory, e.NewCwd); path != "" {
@@ -22,7 +22,7 @@ func (o Options) observe(e *event, s session) error {
 	var unremembered error
 	switch e.Name {
 	case "PostToolUse", "PostToolUseFailure":
-		entries = e.returned()
+		entry = e.returned()
 	case "PostToolBatch":
 		entry.Calls, entry.Findings = e.batch()
 	case "InstructionsLoaded":
@@ -32,18 +32,17 @@ func (o Options) observe(e *event, s session) error {
 	case "SessionStart":
 		s.forgetOldOnes()
 	}
-	if findings := entries[0].Findings; len(findings) > 0 {
-		entries[0].Verdict = findings.Verdict()
+	if len(entry.Findings) > 0 {
+		entry.Verdict = entry.Findings.Verdict()
 	}
-	j, err := journal.Open(o.Environ)
-	if err != nil {
-		return err
-	}
-	defer j.Close()
-	return cmp.Or(j.Append(entries...), unremembered)
+	o.Enforce = false // nothing waits for this entry
+	g := gate.Open(o.Options.Options)
+	defer g.Close()
+	g.Note(entry)
+	return unremembered
 }
 
-func (e *event) returned() []journal.Entry {
+func (e *event) returned() journal.Entry {
 	entry := e.entry(journal.Returned)
 	entry.Outcome = &journal.Outcome{Failed: e.Name != "PostToolUse"}
 	if e.DurationMS != nil {
@@ -69,7 +68,7 @@ func (e *event) returned() []journal.Entry {
 			entry.Detail = journal.InBackground
 		}
 	}
-	return []journal.Entry{entry}
+	return entry
 }
 
 // batch lists a turn's calls. It is the only word on one that was refused at the

@@ -4,19 +4,18 @@ import (
 	"crypto/sha256"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/protocol"
 )
 
 // decide settles a tools/call, or leaves it held.
 func (s *session) decide(m message) {
-	call := s.callOf(m)
-	entry := s.Gate.Rule(s.entryFor(call), s.Gate.Policy.Judge(call, s.site))
+	entry := s.Gate.Judge(s.callOf(m))
 	r := s.track(m, &request{})
 	if s.isOurs(m.params.get("requestState")) {
 		s.retried(m, r, entry)
@@ -44,23 +43,20 @@ func (s *session) guards(tool string) bool {
 }
 
 // callOf names the tool as Claude Code does, so that one policy fits every surface.
-func (s *session) callOf(m message) adapter.Call {
-	call := adapter.Call{Input: []byte(m.arguments), Dir: s.Dir, Operation: protocol.Operation{Op: protocol.MCPCall, Server: s.Name, Tool: m.tool}}
+func (s *session) callOf(m message) gate.Call {
+	s.calls++
+	call := adapter.Call{
+		ID: strconv.Itoa(s.calls), Input: []byte(m.arguments), Dir: s.Dir,
+		Operation: protocol.Operation{Op: protocol.MCPCall, Server: s.Name, Tool: m.tool},
+	}
 	if m.tool != "" {
 		call.Name = "mcp__" + s.Name + "__" + m.tool
 	}
-	return call
-}
-
-func (s *session) entryFor(call adapter.Call) journal.Entry {
-	s.calls++
-	entry := journal.Entry{Surface: journal.Proxy, Run: s.run, Call: strconv.Itoa(s.calls), Asked: journal.AskedBy(call)}
-	entry.Resource = strings.TrimSuffix(entry.Resource, "/") // a line that names no tool
-	return entry
+	return gate.Call{Call: call}
 }
 
 // blockedError says BLOCK also for an allowed call that could not be recorded.
-func blockedError(refusal string, entry journal.Entry) rpcError {
+func blockedError(refusal string, entry gate.Ruling) rpcError {
 	return rpcError{Code: codeBlocked, Message: refusal, Data: &blocked{Verdict: protocol.VerdictBlock, Findings: entry.Findings}}
 }
 

@@ -10,7 +10,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -127,16 +126,16 @@ func (s *session) ambiguous(m message, fault error) {
 		Message: "the message can't be inspected: " + fault.Error(),
 		Safer:   "Send one JSON-RPC object on a line, with each key once and an id of its own.",
 	}}
-	entry := s.Gate.Rule(s.entryFor(s.callOf(m)), findings)
+	entry := s.Gate.Rule(s.callOf(m), findings)
 	if !s.strict() {
 		s.Gate.Record(entry)
 		s.toServer.send(m.line)
 		return
 	}
 	entry.Decision, entry.DecidedBy, entry.Enforced = journal.Deny, protocol.ByAdapter, new(true)
-	s.Gate.Record(entry)
-	s.Gate.Tell(gate.Blocked(findings))
-	if reply := refusalOf(m, fault, blockedError(gate.Blocked(findings), entry)); reply != nil {
+	refusal := s.Gate.Record(entry)
+	s.Gate.Tell(refusal)
+	if reply := refusalOf(m, fault, blockedError(refusal, entry)); reply != nil {
 		s.toClient.send(reply)
 	}
 }

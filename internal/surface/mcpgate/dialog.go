@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/decide/approval"
+	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
@@ -40,7 +41,7 @@ type field struct {
 }
 
 // dialogFor reports whether all of the call would be seen.
-func (s *session) dialogFor(m message, entry journal.Entry) (d dialog, fits bool) {
+func (s *session) dialogFor(m message, entry gate.Ruling) (d dialog, fits bool) {
 	var codes string
 	if entry.Decision == journal.Ask {
 		codes = entry.Findings.Deciding().Codes()

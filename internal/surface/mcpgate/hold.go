@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/decide/approval"
+	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -37,7 +38,7 @@ type heldCall struct {
 	grant
 	message message
 	request *request // nil from our input_required until the retry
-	entry   journal.Entry
+	entry   gate.Ruling
 	size    int
 
 	wanted   context.Context // ends with a cancellation, or with the session
@@ -50,7 +51,7 @@ type grant struct {
 	call fingerprint
 }
 
-func (s *session) hold(m message, r *request, entry journal.Entry) {
+func (s *session) hold(m message, r *request, entry gate.Ruling) {
 	c := &heldCall{grant: grant{call: fingerprintOf(m)}, message: m, request: r, entry: entry, size: len(m.line)}
 	if !s.admit(c) {
 		entry.Decision, entry.DecidedBy, entry.Detail = journal.Deny, protocol.ByAdapter, "too many calls wait for approval"
@@ -63,10 +64,10 @@ func (s *session) hold(m message, r *request, entry journal.Entry) {
 	if !fits {
 		way = byTerminal
 	}
-	entry.Detail = string(way)
-	var err error
-	if c.id, err = s.Gate.Request(entry); err != nil {
-		s.answer(r, errorLine(r.id, blockedError(err.Error(), entry)))
+	c.entry.AskApproval()
+	c.id = c.entry.Approval.ID
+	if refusal := s.request(c, way); refusal != "" {
+		s.answer(r, errorLine(r.id, blockedError(refusal, entry)))
 		s.release(c)
 		return
 	}
@@ -75,6 +76,13 @@ func (s *session) hold(m message, r *request, entry journal.Entry) {
 	} else {
 		s.askClient(c, way, dialog)
 	}
+}
+
+// request journals the way in which a call's approval is asked for.
+func (s *session) request(c *heldCall, way route) (refusal string) {
+	entry := c.entry
+	entry.Detail = string(way)
+	return s.Gate.Request(entry)
 }
 
 func (s *session) admit(c *heldCall) bool {
@@ -123,7 +131,7 @@ func (s *session) routeFor(m message) route {
 func (s *session) askTerminal(c *heldCall) {
 	entry := c.entry
 	entry.Findings = s.reasons(c.message.tool, entry)
-	answer := s.Gate.HoldAnnounced(c.wanted, entry, c.id, func() { s.announce(c) })
+	answer := s.Gate.Wait(c.wanted, entry, func() { s.announce(c) })
 	if cause := context.Cause(c.wanted); cause != nil && answer.State == journal.Cancelled {
 		answer.Reason = cause.Error()
 	}
@@ -131,7 +139,7 @@ func (s *session) askTerminal(c *heldCall) {
 }
 
 // reasons are the policy's findings, and the flag where it is why the call waits.
-func (s *session) reasons(tool string, entry journal.Entry) protocol.Findings {
+func (s *session) reasons(tool string, entry gate.Ruling) protocol.Findings {
 	if !s.guards(tool) {
 		return entry.Findings
 	}
@@ -163,17 +171,19 @@ func (s *session) announce(c *heldCall) {
 	}
 }
 
-// conclude is the only way out for a held call, and Settle has put "consumed" on
+// conclude is the only way out for a held call, and Record has put "consumed" on
 // disk before it forwards one.
 func (s *session) conclude(c *heldCall, answer approval.Answer) {
 	defer s.release(c)
-	refusal, r := s.Gate.Settle(c.entry, c.id, answer), c.request
+	settled := s.Gate.Settle(c.entry, answer)
+	answer = approval.Answer{State: settled.Approval.State, Reason: settled.Detail}
+	refusal, r := s.Gate.Record(settled), c.request
 	switch {
 	case r == nil:
 	case !answer.Approved():
 		entry := c.entry
 		entry.Findings = s.reasons(c.message.tool, entry)
-		s.refuse(r, entry, &journal.Receipt{ID: c.id, State: answer.State}, explain(answer))
+		s.refuse(r, entry, settled.Approval, explain(answer))
 	case refusal != "":
 		s.answer(r, errorLine(r.id, blockedError(refusal, c.entry)))
 	default:
@@ -194,7 +204,7 @@ func explain(answer approval.Answer) string {
 	return "APPROVAL_" + strings.ToUpper(string(answer.State)) + ": " + why
 }
 
-func (s *session) refuse(r *request, entry journal.Entry, receipt *journal.Receipt, why string) {
+func (s *session) refuse(r *request, entry gate.Ruling, receipt *journal.Receipt, why string) {
 	if entry.Decision == journal.Ask {
 		why += " " + entry.Findings.Deciding().Explain() // why the policy asked
 	}

@@ -107,7 +107,7 @@ func FuzzForwarded(f *testing.F) {
 	}
 	f.Add([]byte(hidden + "\r\n" + callLine(2, "write", "{}") + "\n[" + hidden + "]\n" + cancelLine(2)))
 	home := f.TempDir()
-	g := gate.Open(gate.Options{Enforce: true, Environ: []string{"HOME=" + home}, Tell: func(string) {}}, home)
+	g := openGate(gate.Options{Enforce: true, Environ: []string{"HOME=" + home}, Tell: func(string) {}}, home)
 	f.Cleanup(g.Close)
 	f.Fuzz(func(t *testing.T, input []byte) {
 		var forwarded sink
@@ -146,5 +146,5 @@ func FuzzForwarded(f *testing.F) {
 }
 
 func (s *session) allows(m message) bool {
-	return !s.Gate.Policy.Judge(s.callOf(m), s.site).Verdict().Stops()
+	return !s.Gate.Judge(s.callOf(m)).Verdict.Stops()
 }

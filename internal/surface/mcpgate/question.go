@@ -4,12 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/decide/approval"
+	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -121,10 +121,7 @@ func (s *session) dialogAnswered(m message) {
 		entry.Approval, entry.Detail = &journal.Receipt{ID: q.approval, State: journal.Refused}, q.stale()
 		s.Gate.Note(entry)
 	case m.members.get("error").Kind() == '{' && !q.expired: // the client can't ask after all
-		entry := c.entry
-		entry.Kind, entry.Decision, entry.DecidedBy = journal.Approval, "", ""
-		entry.Approval, entry.Detail = &journal.Receipt{ID: c.id, State: journal.Requested}, string(byTerminal)
-		s.Gate.Note(entry)
+		s.request(c, byTerminal) // the first request is on record, and the decision will have to be
 		go s.askTerminal(c)
 	default:
 		s.conclude(c, q.answerIn(c, m.members.get("result")))
@@ -132,7 +129,7 @@ func (s *session) dialogAnswered(m message) {
 }
 
 // retried takes a call that comes back with our requestState.
-func (s *session) retried(m message, r *request, entry journal.Entry) {
+func (s *session) retried(m message, r *request, entry gate.Ruling) {
 	q, c := s.claim(stringOf(m.params.get("requestState")), byRetry)
 	if c == nil {
 		receipt := &journal.Receipt{State: journal.Refused}
@@ -152,13 +149,10 @@ func (s *session) retried(m message, r *request, entry journal.Entry) {
 	answer := q.answerIn(c, glean[inputResponses](m.params.get("inputResponses")).Approval)
 	if fingerprintOf(m) != c.call {
 		answer = approval.Answer{State: journal.Refused, Reason: "its tool or arguments are not those that were shown"}
-	} else if entry.Decision == journal.Deny { // a verdict can depend on the files as they are now
-		answer = approval.Answer{State: journal.Refused, Reason: strings.TrimSuffix(entry.Findings.Deciding().Explain(), ".")}
 	}
 	// The server gets the retry without our round in it.
 	params := m.params.with("requestState", c.message.params.get("requestState")).with("inputResponses", c.message.params.get("inputResponses"))
 	m.line = append(m.members.with("params", params.encode()).encode(), '\n')
-	entry.Call = c.entry.Call
-	c.message, c.request, c.entry = m, r, entry
+	c.message, c.request = m, r
 	s.conclude(c, answer)
 }

@@ -15,7 +15,9 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/internal/decide/gate"
+	"github.com/metaharness/metaharness/internal/decide/policy"
 	"github.com/metaharness/metaharness/internal/store/journal"
+	"github.com/metaharness/metaharness/internal/surface"
 )
 
 const roleVariable = "MCPGATE_TEST_SERVER"
@@ -152,6 +154,12 @@ type setup struct {
 	command   *exec.Cmd // in the puppet's place
 }
 
+func openGate(options gate.Options, dir string) *gate.Gate {
+	options.Surface, options.Run = journal.Proxy, "mcp-test"
+	find := func(dirs ...string) (*policy.Policy, error) { return policy.Find("", options.Environ, dirs...) }
+	return surface.Options{Options: options, FindPolicy: find}.Open(dir)
+}
+
 func newRig(t *testing.T, with setup) *rig {
 	t.Helper()
 	home := t.TempDir()
@@ -159,7 +167,7 @@ func newRig(t *testing.T, with setup) *rig {
 	if with.noJournal {
 		options.Environ = append(options.Environ, "XDG_STATE_HOME=/dev/null")
 	}
-	g := gate.Open(options, home)
+	g := openGate(options, home)
 	ctx, cancel := context.WithCancel(t.Context())
 	r := &rig{t: t, state: filepath.Join(home, ".local/state/metaharness"), signal: cancel, done: make(chan struct{})}
 	client, stdin, stdout := newSide(t)

@@ -12,17 +12,12 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/metaharness/metaharness/hermetic/runner"
-	"github.com/metaharness/metaharness/internal/decide/approval"
-	"github.com/metaharness/metaharness/internal/decide/policy"
 	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
 // A session is one client's traffic with one server.
 type session struct {
 	Options
-	run  string
-	site runner.Site
 	// mark begins each id and requestState of ours. The server never sees it, so
 	// none of its own can be taken for one.
 	mark string
@@ -69,8 +64,8 @@ type request struct {
 
 func newSession(options Options, server io.WriteCloser, client io.Writer, abort func()) *session {
 	s := &session{
-		Options: options, run: "mcp-" + approval.NewID(), site: policy.Here(options.Gate.Environ, options.Dir),
-		mark: "metaharness-" + rand.Text()[:16] + "-", client: &clientWriter{w: client, onFailure: abort}, abort: abort,
+		Options: options,
+		mark:    "metaharness-" + rand.Text()[:16] + "-", client: &clientWriter{w: client, onFailure: abort}, abort: abort,
 		pages: map[string][]string{}, requests: map[idKey]*request{}, questions: map[string]*question{},
 	}
 	s.toServer, s.toClient = newOutbox(server), newOutbox(s.client)

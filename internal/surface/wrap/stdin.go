@@ -30,14 +30,18 @@ type backlog struct {
 }
 
 // judgeWithStdin reads stdin only if the command would take a script from it.
-func judgeWithStdin(ctx context.Context, g *gate.Gate, judge func(guard.Input) protocol.Findings) (protocol.Findings, backlog) {
+func judgeWithStdin(ctx context.Context, g *gate.Gate, call gate.Call) (gate.Ruling, backlog) {
+	judge := func(stdin guard.Input) gate.Ruling {
+		call.Stdin = stdin
+		return g.Judge(call)
+	}
 	var held backlog
 	info, err := os.Stdin.Stat()
 	if err != nil || info.Mode()&os.ModeCharDevice != 0 { // a terminal, or /dev/null
 		return judge(guard.Input{}), held
 	}
 	unread := judge(guard.Input{Given: true, Unknown: true})
-	if len(unread) == 0 || !missesScript(unread, judge(guard.Input{})) {
+	if len(unread.Findings) == 0 || !missesScript(unread.Findings, judge(guard.Input{}).Findings) {
 		return unread, held
 	}
 	wait, size := observingWait, observingSize

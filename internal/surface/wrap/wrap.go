@@ -10,21 +10,18 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"path/filepath"
 	"runtime"
 	"syscall"
 	"time"
 
+	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/terminal"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/decide/approval"
 	"github.com/metaharness/metaharness/internal/decide/gate"
-	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/terraform"
-	"github.com/metaharness/metaharness/internal/decide/policy"
 	"github.com/metaharness/metaharness/internal/store/journal"
-	"github.com/metaharness/metaharness/protocol"
 )
 
 // The exit codes that are not the command's own.
@@ -37,13 +34,9 @@ const (
 // before the command starts, whose signals are its own.
 func Exec(ctx context.Context, release func(), g *gate.Gate, dir string, argv []string) int {
 	cmd := exec.Command(argv[0], argv[1:]...)
-	resource := "exec:" + filepath.Base(argv[0])
-	plan, site := showPlan(ctx, g, cmd), policy.Here(g.Environ, dir)
-	findings, held := judgeWithStdin(ctx, g, func(stdin guard.Input) protocol.Findings {
-		return g.Policy.JudgeArgv(resource, argv, plan, stdin, site, dir)
-	})
-	call := g.Rule(journal.Entry{Surface: journal.Exec, Call: approval.NewID(), Asked: journal.Asked{Resource: resource, Dir: dir, Argv: argv}}, findings)
-	if refusal := g.Pass(ctx, call); refusal != "" {
+	call := gate.Call{Call: adapter.Call{ID: approval.NewID(), Dir: dir}, Argv: argv, Plan: showPlan(ctx, g, cmd)}
+	ruling, held := judgeWithStdin(ctx, g, call)
+	if refusal := g.Pass(ctx, ruling); refusal != "" {
 		g.Tell(refusal)
 		return ExitStopped
 	}
@@ -52,7 +45,7 @@ func Exec(ctx context.Context, release func(), g *gate.Gate, dir string, argv []
 		return ExitStopped
 	}
 	release()
-	returned := call.Next(journal.Returned)
+	returned := ruling.Next(journal.Returned)
 	outcome, err := run(cmd, held, signals)
 	if returned.Outcome = outcome; err != nil {
 		returned.Detail = fmt.Sprintf("%s could not be started: %v", argv[0], err)
