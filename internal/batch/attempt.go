@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/base/filelock"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/world/scratch"
@@ -113,7 +114,7 @@ func (a *attempt) lockRunLog(ctx context.Context) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	for errors.Is(tryLock(log), syscall.EWOULDBLOCK) {
+	for errors.Is(filelock.Exclusive.Try(log), filelock.ErrHeld) {
 		if sleep(ctx, 20*time.Millisecond); ctx.Err() != nil {
 			return nil, errors.Join(fmt.Errorf("the run of an earlier start still writes %s", a.path(recordName)), log.Close())
 		}

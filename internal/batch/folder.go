@@ -10,11 +10,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/renameio/v2"
+
+	"github.com/metaharness/metaharness/internal/base/filelock"
 )
 
 const (
@@ -58,7 +59,7 @@ func claim(dir string, shard Shard) (_ *os.File, err error) {
 			_ = lock.Close() // nothing was written
 		}
 	}()
-	if err := tryLock(lock); errors.Is(err, syscall.EWOULDBLOCK) {
+	if err := filelock.Exclusive.Try(lock); errors.Is(err, filelock.ErrHeld) {
 		return nil, fmt.Errorf("another batch is running in %s; wait for it, or name another --out folder", dir)
 	} else if err != nil {
 		return nil, fmt.Errorf("--out %s can't be locked: %w; use a file system that has flock", dir, err)
@@ -72,8 +73,6 @@ func claim(dir string, shard Shard) (_ *os.File, err error) {
 	}
 	return lock, err
 }
-
-func tryLock(f *os.File) error { return syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) }
 
 // runFolders lists those of every run that was ever begun in dir.
 func runFolders(dir string) ([]string, error) {

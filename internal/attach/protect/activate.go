@@ -7,9 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"syscall"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/base/filelock"
 	"github.com/metaharness/metaharness/internal/base/text"
 )
 
@@ -40,7 +40,7 @@ func (p Project) Activate(file string) (route *Route, err error) {
 			return refuse("protection_drifted", "%v; %s", drift, again(pr))
 		}
 		route = &Route{Name: pr.Server, Tools: pr.Tools, Server: p.command(server), Settings: pr.Settings, project: p, file: file}
-		if route.lease, err = lock(leaseOf(file), syscall.LOCK_SH); err != nil {
+		if route.lease, err = filelock.Open(leaseOf(file), os.O_CREATE, filelock.Shared.Wait); err != nil {
 			return err
 		}
 		pr.Lease = &Lease{Generation: cmp.Or(pr.Lease, &Lease{}).Generation + 1, PID: os.Getpid(), Since: time.Now().UTC()}

@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -19,6 +18,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/base/filelock"
 )
 
 const format = "metaharness.protection/1"
@@ -102,24 +102,12 @@ func (p *protection) save() error {
 	return renameio.WriteFile(p.file, append(data, '\n'), 0o600, renameio.WithTempDir(filepath.Dir(p.file)))
 }
 
-// lock waits for the lock, and closing the file frees it.
-func lock(path string, how int) (*os.File, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(f.Fd()), how); err != nil {
-		return nil, errors.Join(err, f.Close())
-	}
-	return f, nil
-}
-
 // change has the project's files to itself. It is never held while a server starts.
 func change(folder string, work func() error) error {
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
-	held, err := lock(filepath.Join(folder, "lock"), syscall.LOCK_EX)
+	held, err := filelock.Open(filepath.Join(folder, "lock"), os.O_CREATE, filelock.Exclusive.Wait)
 	if err != nil {
 		return err
 	}
@@ -129,9 +117,9 @@ func change(folder string, work func() error) error {
 
 // leased is asked within change, since two askers would see each other.
 func leased(file string) bool {
-	f, err := lock(leaseOf(file), syscall.LOCK_EX|syscall.LOCK_NB)
+	f, err := filelock.Open(leaseOf(file), os.O_CREATE, filelock.Exclusive.Try)
 	if err == nil {
 		_ = f.Close() // it was only tried
 	}
-	return errors.Is(err, syscall.EWOULDBLOCK)
+	return errors.Is(err, filelock.ErrHeld)
 }

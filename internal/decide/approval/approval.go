@@ -14,12 +14,12 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/filelock"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -94,7 +94,7 @@ func publish(path string, content any) (*os.File, error) {
 		return nil, err
 	}
 	defer os.Remove(f.Name())
-	err = errors.Join(json.MarshalWrite(f, content, lenient...), syscall.Flock(int(f.Fd()), syscall.LOCK_EX))
+	err = errors.Join(json.MarshalWrite(f, content, lenient...), filelock.Exclusive.Wait(f))
 	if err == nil {
 		err = os.Link(f.Name(), path)
 	}

@@ -7,10 +7,11 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/metaharness/metaharness/internal/base/filelock"
 )
 
 // Waiting lists the calls that can still be answered, the most urgent first.
@@ -38,7 +39,7 @@ func waiting(dir, id string) (request Request, ok bool) {
 		return request, false
 	}
 	defer f.Close()
-	if syscall.Flock(int(f.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) == nil {
+	if filelock.Shared.Try(f) == nil {
 		forget(dir, id)
 		return request, false
 	}

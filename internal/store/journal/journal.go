@@ -16,7 +16,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -25,6 +24,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/filelock"
 	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/store/redact"
 )
@@ -96,8 +96,8 @@ func (j *Journal) Close() {
 func (j *Journal) Prepare() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if unlock, err := lockWithin(0, j.entries, syscall.LOCK_EX); err == nil {
-		defer unlock()
+	if filelock.Exclusive.Try(j.entries) == nil {
+		defer filelock.Unlock(j.entries)
 		_ = j.catchUp()
 	}
 }
@@ -109,11 +109,10 @@ func (j *Journal) Append(entries ...Entry) error {
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	unlock, err := lock(j.entries, syscall.LOCK_EX)
-	if err != nil {
+	if err := lock(j.entries, filelock.Exclusive); err != nil {
 		return err
 	}
-	defer unlock()
+	defer filelock.Unlock(j.entries)
 	for _, entry := range entries {
 		if err := j.catchUp(); err != nil {
 			return fmt.Errorf("the journal can't be added to: %w; `metaharness verify` says more, and moving %s aside starts a new one", err, Dir(j.State))
@@ -146,21 +145,12 @@ func (j *Journal) Commit(entries ...Entry) error {
 // lockPatience is far past any append, and reached when its holder is suspended.
 const lockPatience = 10 * time.Second
 
-func lock(f *os.File, how int) (unlock func(), err error) { return lockWithin(lockPatience, f, how) }
-
-func lockWithin(patience time.Duration, f *os.File, how int) (unlock func(), err error) {
-	fd, pause := int(f.Fd()), 20*time.Microsecond
-	for began := time.Now(); ; pause = min(2*pause, 2*time.Millisecond) {
-		switch err := syscall.Flock(fd, how|syscall.LOCK_NB); {
-		case err == nil:
-			return func() { _ = syscall.Flock(fd, syscall.LOCK_UN) }, nil // closing unlocks too
-		case !errors.Is(err, syscall.EWOULDBLOCK):
-			return nil, fmt.Errorf("locking %s: %w", f.Name(), err)
-		case time.Since(began) >= patience:
-			return nil, fmt.Errorf("another process has held %s for %s; resume or end a suspended metaharness", f.Name(), patience)
-		}
-		time.Sleep(pause)
+func lock(f *os.File, mode filelock.Mode) error {
+	err := mode.Until(f, func(waited time.Duration) bool { return waited >= lockPatience })
+	if errors.Is(err, filelock.ErrHeld) {
+		return fmt.Errorf("another process has held %s for %s; resume or end a suspended metaharness", f.Name(), lockPatience)
 	}
+	return err
 }
 
 // catchUp finds the head that other processes have left. It builds only on what

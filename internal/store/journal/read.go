@@ -9,11 +9,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/internal/base/filelock"
 )
 
 // A snapshot is a journal's folder at one instant, between two appends.
@@ -24,11 +25,11 @@ type snapshot struct {
 }
 
 func takeSnapshot(dir string, entries *os.File) (snapshot, error) {
-	unlock, err := lock(entries, syscall.LOCK_SH)
+	err := lock(entries, filelock.Shared)
 	if err != nil {
 		return snapshot{}, err
 	}
-	defer unlock()
+	defer filelock.Unlock(entries)
 	s := snapshot{entries: entries}
 	s.current, _ = os.ReadFile(filepath.Join(dir, checkpointName)) // a missing one fails to open later
 	s.next, _ = os.ReadFile(filepath.Join(dir, nextName))

@@ -17,10 +17,10 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/rogpeppe/go-internal/lockedfile"
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/base/filelock"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/xdg"
 )
@@ -90,11 +90,11 @@ func (s Store) Install(ctx context.Context, version string, progress io.Writer) 
 	if err != nil {
 		return "", fmt.Errorf("making the cache folder: %w", err)
 	}
-	unlock, err := lockedfile.MutexAt(final + ".lock").Lock()
+	lock, err := filelock.Open(final+".lock", os.O_RDWR|os.O_CREATE, filelock.Exclusive.Wait)
 	if err != nil {
 		return "", fmt.Errorf("locking the cache: %w", err)
 	}
-	defer unlock()
+	defer lock.Close()
 	binary, ok := s.Installed(version)
 	if ok {
 		return binary, nil // another process got there first

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/filelock"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
@@ -43,7 +44,7 @@ func New(mark uint64) (*Dir, error) {
 		return nil, err
 	}
 	d := &Dir{Scratch: Layout(root)}
-	if d.lock, err = lock(root, syscall.LOCK_EX); err == nil {
+	if d.lock, err = filelock.Open(root, os.O_RDONLY, filelock.Exclusive.Wait); err == nil {
 		err = errors.Join(
 			os.WriteFile(filepath.Join(root, markFile), strconv.AppendUint(nil, mark, 10), 0o600),
 			os.Mkdir(d.Home, 0o700), os.Mkdir(d.Tmp, 0o700),
@@ -71,17 +72,6 @@ func (d *Dir) Close() error {
 		err = errors.Join(err, d.lock.Close())
 	}
 	return err
-}
-
-func lock(dir string, how int) (*os.File, error) {
-	f, err := os.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(f.Fd()), how); err != nil {
-		return nil, errors.Join(err, f.Close())
-	}
-	return f, nil
 }
 
 // Remove deletes a tree, with the read-only folders that Go's module cache
@@ -124,7 +114,7 @@ func sweepOne(root string, kill func(mark uint64)) {
 	if stat, ok := info.Sys().(*syscall.Stat_t); !ok || int(stat.Uid) != os.Geteuid() {
 		return
 	}
-	held, err := lock(root, syscall.LOCK_EX|syscall.LOCK_NB)
+	held, err := filelock.Open(root, os.O_RDONLY, filelock.Exclusive.Try)
 	if err != nil {
 		return
 	}
