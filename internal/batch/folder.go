@@ -60,7 +60,8 @@ func claim(dir string, shard Shard) (_ *os.File, err error) {
 		}
 	}()
 	if err := filelock.Exclusive.Try(lock); errors.Is(err, filelock.ErrHeld) {
-		return nil, fmt.Errorf("another batch is running in %s; wait for it, or name another --out folder", dir)
+		return nil, fmt.Errorf("another batch is running in %s, as %s; wait for it, or name another --out folder",
+			dir, filelock.HoldersOf(lock))
 	} else if err != nil {
 		return nil, fmt.Errorf("--out %s can't be locked: %w; use a file system that has flock", dir, err)
 	}

@@ -48,11 +48,15 @@ func Dir(state string) string { return filepath.Join(state, "journal") }
 // folder by many processes.
 type Journal struct {
 	State string // the folder that holds it
+	// Observing says that no call depends on an append, which then never waits
+	// more than a moment for the lock. Set it before the first one.
+	Observing bool
 
 	principal string
 	redactor  redact.Redactor
 
 	mu                     sync.Mutex
+	brief                  briefWait
 	entries, current, next *os.File
 	hashes                 hashFile
 	signer                 note.Signer
@@ -109,7 +113,7 @@ func (j *Journal) Append(entries ...Entry) error {
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if err := lock(j.entries, filelock.Exclusive); err != nil {
+	if err := j.lock(); err != nil {
 		return err
 	}
 	defer filelock.Unlock(j.entries)
@@ -142,15 +146,11 @@ func (j *Journal) Commit(entries ...Entry) error {
 	return nil
 }
 
-// lockPatience is far past any append, and reached when its holder is suspended.
-const lockPatience = 10 * time.Second
-
-func lock(f *os.File, mode filelock.Mode) error {
-	err := mode.Until(f, func(waited time.Duration) bool { return waited >= lockPatience })
-	if errors.Is(err, filelock.ErrHeld) {
-		return fmt.Errorf("another process has held %s for %s; resume or end a suspended metaharness", f.Name(), lockPatience)
+func (j *Journal) lock() error {
+	if j.Observing {
+		return j.brief.lock(j.entries, filelock.Exclusive)
 	}
-	return err
+	return lockPatiently(j.entries, filelock.Exclusive)
 }
 
 // catchUp finds the head that other processes have left. It builds only on what

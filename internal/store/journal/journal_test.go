@@ -24,6 +24,9 @@ const writerRole = "JOURNAL_TEST_WRITER"
 // As a writer, the test binary appends without end, and prints each entry once
 // it is acknowledged.
 func TestMain(m *testing.M) {
+	if path := os.Getenv(holderRole); path != "" {
+		holdLock(path)
+	}
 	name := os.Getenv(writerRole)
 	if name == "" {
 		os.Exit(m.Run())

@@ -25,7 +25,7 @@ type snapshot struct {
 }
 
 func takeSnapshot(dir string, entries *os.File) (snapshot, error) {
-	err := lock(entries, filelock.Shared)
+	err := lockPatiently(entries, filelock.Shared)
 	if err != nil {
 		return snapshot{}, err
 	}

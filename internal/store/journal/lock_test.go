@@ -1,0 +1,157 @@
+package journal
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/metaharness/metaharness/internal/base/filelock"
+)
+
+const holderRole = "JOURNAL_TEST_HOLDER"
+
+// holdLock takes the lock as the first release does, until stdin ends.
+func holdLock(path string) {
+	f, err := os.Open(path)
+	if err == nil {
+		err = syscall.Flock(int(f.Fd()), syscall.LOCK_EX)
+	}
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println("held")
+	_, _ = io.Copy(io.Discard, os.Stdin)
+	_ = f.Close()
+	os.Exit(0)
+}
+
+// holder starts a process that has the lock, and waits until it is in that state.
+func (f fixture) holder(state filelock.State) (pid int, end func()) {
+	if runtime.GOOS != "linux" {
+		f.Skip("only Linux names a lock's holder")
+	}
+	cmd := exec.Command(os.Args[0], "proxy", "a-secret-argument")
+	cmd.Env = []string{holderRole + "=" + filepath.Join(f.dir, EntriesName)}
+	_, noStdin := cmd.StdinPipe()
+	out, noStdout := cmd.StdoutPipe()
+	must(f.T, errors.Join(noStdin, noStdout, cmd.Start()))
+	end = sync.OnceFunc(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	})
+	f.Cleanup(end)
+	_, err := bufio.NewReader(out).ReadString('\n')
+	must(f.T, err)
+	if state == filelock.Stopped {
+		must(f.T, cmd.Process.Signal(syscall.SIGSTOP))
+	}
+	for {
+		now, alive := filelock.Process(cmd.Process.Pid)
+		if !alive {
+			f.Fatal("the holder has ended")
+		}
+		if now.State == state {
+			return now.PID, end
+		}
+		time.Sleep(time.Millisecond)
+	}
+}
+
+func (f fixture) observer() *Journal {
+	j, err := Open(f.env)
+	must(f.T, err)
+	f.Cleanup(j.Close)
+	j.Observing = true
+	return j
+}
+
+func TestAStuckHolderIsNamedAndWaitedForOnce(t *testing.T) {
+	for _, state := range []filelock.State{filelock.Stopped, filelock.Idle} {
+		t.Run(string(state), func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t, 1)
+			pid, end := f.holder(state)
+			proxy := f.observer()
+			const rounds = 100
+			quick := 0
+			for range rounds {
+				for _, j := range []*Journal{proxy, f.observer()} {
+					began := time.Now()
+					said := fmt.Sprint(j.Append(Entry{}))
+					if time.Since(began) < lookEvery {
+						quick++
+					}
+					named := strings.Contains(said, fmt.Sprintf("process %d (journal.test proxy", pid))
+					if !named || strings.Contains(said, "secret") || strings.Contains(said, "stopped") != (state == filelock.Stopped) {
+						t.Fatalf("an append said: %s", said)
+					}
+				}
+			}
+			// One that waits anew can't be quick, and load slows only some.
+			if quick <= rounds {
+				t.Errorf("only %d of %d appends gave up at once", quick, 2*rounds)
+			}
+			end()
+			must(t, proxy.Append(Entry{}))
+			must(t, f.observer().Append(Entry{}))
+		})
+	}
+}
+
+func TestObserversLoseNothingToEachOther(t *testing.T) {
+	f := newFixture(t, 1)
+	_, end := f.holder(filelock.Stopped)
+	if f.observer().Append(Entry{}) == nil {
+		t.Fatal("the lock was not held")
+	}
+	end()
+	var writers sync.WaitGroup
+	for range 8 {
+		j := f.observer()
+		writers.Go(func() {
+			for range 25 {
+				if err := j.Append(Entry{}); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	writers.Wait()
+	if audit := f.finds(Trust{}, ""); audit.Entries != 1+8*25 {
+		t.Errorf("%d entries", audit.Entries)
+	}
+}
+
+func TestAnObserverWaitsOnWhileEntriesAreWritten(t *testing.T) {
+	f := newFixture(t, 1)
+	entries := f.observer().entries
+	seen := watch{entries: entries, progress: progressOf(entries)}
+	for waited := lookEvery; waited <= busyLimit; waited += lookEvery {
+		must(t, f.add(Entry{}))
+		if seen.enough(waited) != (waited == busyLimit) {
+			t.Fatalf("the wrong answer after %s", waited)
+		}
+	}
+}
+
+func TestTheSampleOfAStallOpens(t *testing.T) {
+	const sample = `{"format":"metaharness.journal-stall/1","entries":{"bytes":9,"modified_ns":1},` +
+		`"holders":[{"pid":7,"command":"metaharness hook","state":"stopped"}]}`
+	var s stall
+	must(t, json.Unmarshal([]byte(sample), &s, json.RejectUnknownMembers(true)))
+	if s.Format != stallFormat || !s.Holders.Any(filelock.Stopped) {
+		t.Errorf("%+v", s)
+	}
+}
