@@ -97,7 +97,7 @@ func (g *call) subcommand(name string, args []guard.Word) bool {
 		judge(g, options.Line{Operands: args})
 		return true
 	}
-	l := (spec + " h,help").Parse(args)
+	l := options.Git(spec + " h,help").Parse(args)
 	if l.Has("help", "dry-run") {
 		return true
 	}
@@ -115,7 +115,7 @@ func (g *call) subcommand(name string, args []guard.Word) bool {
 }
 
 // lookup gives no spec for a command that reads its own arguments.
-func lookup(name string) (options.Spec, func(*call, options.Line)) {
+func lookup(name string) (string, func(*call, options.Line)) {
 	switch name {
 	case "push", "send-pack":
 		return pushOptions, (*call).push

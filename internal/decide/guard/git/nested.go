@@ -83,7 +83,7 @@ func (g *call) submodule(l options.Line) {
 			g.shell(script)
 		}
 	case "deinit", "update":
-		if options.Spec("f,force").Parse(rest).Has("force") {
+		if options.Git("f,force").Parse(rest).Has("force") {
 			g.report(discardFolder, "discards uncommitted changes in submodules")
 		}
 	}

@@ -58,7 +58,7 @@ func (g *call) setRef(words []guard.Word, deletes bool) {
 
 func (g *call) stash(l options.Line) {
 	switch action, rest := g.action(l); {
-	case options.Spec("h,help").Parse(rest).Has("help"):
+	case options.Git("h,help").Parse(rest).Has("help"):
 	case action == "clear":
 		g.report(stashClear, "deletes every stash")
 	case action == "drop":
@@ -71,7 +71,7 @@ func (g *call) reflog(l options.Line) {
 		return
 	}
 	action, rest := g.action(l)
-	if options.Among(action, "expire delete drop") && !options.Spec("n,dry-run h,help").Parse(rest).Has("dry-run", "help") {
+	if options.Among(action, "expire delete drop") && !options.Git("n,dry-run h,help").Parse(rest).Has("dry-run", "help") {
 		g.report(recoveryLoss, "deletes reflog entries, by which lost commits are found")
 	}
 }

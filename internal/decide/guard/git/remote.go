@@ -135,7 +135,7 @@ func suggestsName(word guard.Word) bool {
 }
 
 func (g *call) subtree(l options.Line) {
-	l = options.Spec("P,prefix= m,message= b,branch= annotate= onto=").Parse(l.Operands)
+	l = options.Git("P,prefix= m,message= b,branch= annotate= onto=").Parse(l.Operands)
 	if len(l.Operands) > 2 && l.Operands[0].Text == "push" {
 		g.pushRefspec(l.Operands[2], false)
 	}
@@ -143,7 +143,7 @@ func (g *call) subtree(l options.Line) {
 
 // lfs lets a plain migrate pass, which like a rebase rewrites only what is not pushed.
 func (g *call) lfs(l options.Line) {
-	l = options.Spec("everything include-ref= exclude-ref= I,include= X,exclude= above= h,help").Parse(l.Operands)
+	l = options.Git("everything include-ref= exclude-ref= I,include= X,exclude= above= h,help").Parse(l.Operands)
 	if len(l.Operands) > 1 && l.Operands[0].Text == "migrate" && options.Among(l.Operands[1].Text, "import export") &&
 		l.Has("everything", "include-ref") && !l.Has("help") {
 		g.report(historyRewrite, "rewrites commits that may have been pushed")

@@ -128,8 +128,8 @@ func (g *call) apply(l options.Line) {
 	if at < 0 {
 		return
 	}
-	diff := options.Spec("R no-index").Parse(producer.Args[at+1:])
-	l = options.Spec("R,reverse cached check stat numstat summary dry-run").Parse(l.Operands)
+	diff := options.Git("R no-index").Parse(producer.Args[at+1:])
+	l = options.Git("R,reverse cached check stat numstat summary dry-run").Parse(l.Operands)
 	if l.Has("reverse") == diff.Has("R") || diff.Has("no-index") || l.Has("cached", "check", "stat", "numstat", "summary", "dry-run") {
 		return
 	}

@@ -1,5 +1,3 @@
-// Package options reads a command line as getopt_long and git do: bundled
-// letters, abbreviated and negated names, and options after operands.
 package options
 
 import (
@@ -8,15 +6,6 @@ import (
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
 )
-
-// A Spec lists options, with spaces between them. Each is its spellings, with
-// commas between them, and is known by the last: "f,force". A final "=" says
-// that it takes a value, and "?" that it may have one attached.
-//
-// An option that is not listed is skipped, and takes no value. An ambiguous
-// abbreviation, which another version of the program might accept, is read as
-// the first option that it fits: so list the dangerous ones first.
-type Spec string
 
 // An Option is one use of a listed option.
 type Option struct {
@@ -31,35 +20,48 @@ type Line struct {
 	Operands []guard.Word
 	// Dashes is how many operands come before "--", or -1 when there is none.
 	Dashes int
+	// Unlisted says that there are options too which the spec doesn't list.
+	Unlisted bool
 	// Unresolved are the options whose very names can't be known, as in --$MODE.
 	Unresolved []guard.Word
 }
 
 // Parse sorts args by the spec.
-func (spec Spec) Parse(args []guard.Word) Line {
-	p := parser{entries: strings.Fields(string(spec)), rest: args, line: Line{Dashes: -1}}
+func (s Spec) Parse(args []guard.Word) Line {
+	p := parser{Spec: s, rest: args, line: Line{Dashes: -1}}
 	for len(p.rest) > 0 {
 		switch word := p.next(); {
 		case word.Text == "--":
 			p.line.Dashes = len(p.line.Operands)
-			fallthrough
-		case word.Text == "--end-of-options":
-			p.line.Operands, p.rest = append(p.line.Operands, p.rest...), nil
-		case strings.HasPrefix(word.Text, "--"):
-			p.long(word)
-		case len(word.Text) > 1 && word.Text[0] == '-':
-			p.letters(word)
-		default:
+			p.end()
+		case word.Text == "--end-of-options" && s.Style == GitStyle:
+			p.end()
+		case s.isOperand(word.Text):
 			p.line.Operands = append(p.line.Operands, word)
+			if s.StopsAtOperand {
+				p.end()
+			}
+		case word.Text[1] == '-':
+			p.named(word, len("--"))
+		case s.Style == SingleDashStyle:
+			p.named(word, len("-"))
+		default:
+			p.letters(word)
 		}
 	}
 	return p.line
 }
 
+func (s Spec) isOperand(text string) bool {
+	// No name has a blank in it, and SQL may begin with a comment.
+	name, _, _ := strings.Cut(text, "=")
+	return len(text) < 2 || text[0] != '-' || s.Style == SingleDashStyle && strings.ContainsAny(name, " \n")
+}
+
 type parser struct {
-	entries []string
-	rest    []guard.Word
-	line    Line
+	Spec
+	rest []guard.Word
+	line Line
 }
 
 func (p *parser) next() (word guard.Word) {
@@ -69,65 +71,69 @@ func (p *parser) next() (word guard.Word) {
 	return word
 }
 
-// find gives the name of the first option with a spelling that fits, and its mark.
-func (p *parser) find(fits func(spelling string) bool) (name, mark string) {
-	for _, entry := range p.entries {
-		spellings := strings.TrimRight(entry, "=?")
-		for spelling := range strings.SplitSeq(spellings, ",") {
-			if fits(spelling) {
-				return spellings[strings.LastIndexByte(spellings, ',')+1:], entry[len(spellings):]
-			}
-		}
+// end takes all that is left as operands.
+func (p *parser) end() { p.line.Operands, p.rest = append(p.line.Operands, p.rest...), nil }
+
+func (p *parser) add(e entry, value guard.Word) {
+	if e.name == "" {
+		p.line.Unlisted = true
+		return
 	}
-	return "", ""
+	p.line.Options = append(p.line.Options, Option{Name: e.name, Value: value})
+	switch e.mark {
+	case "==":
+		p.next()
+	case "=$":
+		p.line.Dashes = len(p.line.Operands)
+		p.end()
+	}
 }
 
-func (p *parser) findLong(given string) (name, mark string) {
-	if name, mark = p.find(func(s string) bool { return len(s) > 1 && s == given }); name != "" || given == "" {
-		return name, mark
-	}
-	return p.find(func(s string) bool { return len(s) > 1 && strings.HasPrefix(s, given) })
-}
-
-func (p *parser) long(word guard.Word) {
-	given, _, attached := strings.Cut(word.Text[2:], "=")
-	if word.Unknown && word.Known < 2+len(given) {
+func (p *parser) named(word guard.Word, dashes int) {
+	given, _, attached := strings.Cut(word.Text[dashes:], "=")
+	if word.Unknown && word.Known < dashes+len(given) {
 		p.line.Unresolved = append(p.line.Unresolved, word)
 		return
 	}
-	var option Option
-	var mark string
-	option.Name, mark = p.findLong(given)
-	if positive, ok := strings.CutPrefix(given, "no-"); ok && option.Name == "" {
-		option.Name, _ = p.findLong(positive)
-		option.Negated = true
+	e := p.findName(given)
+	if positive, ok := strings.CutPrefix(given, "no-"); ok && e.name == "" && p.Style == GitStyle {
+		if negated := p.findName(positive); negated.name != "" {
+			p.line.Options = append(p.line.Options, Option{Name: negated.name, Negated: true})
+			return
+		}
 	}
 	switch {
-	case option.Name == "":
-		return
 	case attached:
-		option.Value = From(word, len("--=")+len(given))
-	case mark == "=":
-		option.Value = p.next()
+		p.add(e, From(word, dashes+len(given)+len("=")))
+	case e.takesValue(), e.name == "" && p.UnlistedTakeValues:
+		p.add(e, p.next())
+	default:
+		p.add(e, guard.Word{})
 	}
-	p.line.Options = append(p.line.Options, option)
 }
 
 func (p *parser) letters(word guard.Word) {
+	var seen [256]bool // a repeated letter is kept once, which bounds the work
 	for i := 1; i < len(word.Text); i++ {
 		if word.Unknown && i >= word.Known {
 			p.line.Unresolved = append(p.line.Unresolved, word)
 			return
 		}
-		name, mark := p.find(func(s string) bool { return s == word.Text[i:i+1] })
-		switch {
-		case name == "":
-		case mark == "":
-			p.line.Options = append(p.line.Options, Option{Name: name})
-		case mark == "=" && i+1 == len(word.Text):
-			p.line.Options = append(p.line.Options, Option{Name: name, Value: p.next()})
+		if seen[word.Text[i]] {
+			continue
+		}
+		seen[word.Text[i]] = true
+		e := p.find(func(spelling string) bool { return spelling == word.Text[i:i+1] })
+		switch rest := From(word, i+1); {
+		case p.Style == ExactStyle && len(rest.Text) > 1 && rest.Text[0] == '=':
+			p.add(e, From(rest, 1))
+			return
+		case e.mark == "":
+			p.add(e, guard.Word{})
+		case e.takesValue() && rest.Text == "":
+			p.add(e, p.next())
 		default:
-			p.line.Options = append(p.line.Options, Option{Name: name, Value: From(word, i+1)})
+			p.add(e, rest)
 			return
 		}
 	}
@@ -149,6 +155,18 @@ func (l Line) Has(names ...string) bool {
 		option, ok := l.Last(name)
 		return ok && !option.Negated
 	})
+}
+
+// HasOnly reports whether no option is given but those named.
+func (l Line) HasOnly(names ...string) bool {
+	isOther := func(option Option) bool { return !slices.Contains(names, option.Name) }
+	return !l.Unlisted && len(l.Unresolved) == 0 && !slices.ContainsFunc(l.Options, isOther)
+}
+
+// Value gives the value of the final use of any of the names.
+func (l Line) Value(names ...string) (guard.Word, bool) {
+	option, ok := l.Last(names...)
+	return option.Value, ok && !option.Negated
 }
 
 // Values gives the values of every use of the names, in order.

@@ -9,7 +9,7 @@ import (
 	"github.com/metaharness/metaharness/internal/decide/guard"
 )
 
-const spec Spec = "f,force force-with-lease? n,dry-run e,exclude= p,password?"
+var spec = Git("f,force force-with-lease? n,dry-run e,exclude= p,password?")
 
 func TestParse(t *testing.T) {
 	for args, want := range map[string]string{

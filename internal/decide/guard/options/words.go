@@ -8,7 +8,9 @@ import (
 
 // From gives a word without its first n bytes.
 func From(word guard.Word, n int) guard.Word {
-	word.Text, word.Known = word.Text[n:], max(word.Known-n, 0)
+	word.Text = word.Text[min(n, len(word.Text)):]
+	word.Known = max(word.Known-n, 0)
+	word.Tail = min(word.Tail, len(word.Text))
 	return word
 }
 

@@ -93,7 +93,7 @@ func migrationTool(s *guard.Scan, c guard.Command) {
 	case has("dbshell dbconsole"), program == "prisma" && has("--stdin"):
 		newSession(s, c, maybePostgres).readStdin()
 	case program == "prisma" && has("execute"):
-		for _, file := range options.Spec("file=").Parse(args).Values("file") {
+		for _, file := range options.Exact("file=").Parse(args).Values("file") {
 			newSession(s, c, maybePostgres).readFile(file)
 		}
 	}
