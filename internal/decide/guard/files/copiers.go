@@ -7,57 +7,56 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/decide/guard"
-	"github.com/metaharness/metaharness/internal/decide/guard/shell/options"
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
 // copiers judges the programs that have sources and a destination.
 func (c *check) copiers() {
-	const target = "-t --target-directory -S --suffix"
 	switch c.Name {
 	case "cp", "ditto":
-		c.touch(copies, c.place(options.Parse(c.Args, target), overwrites)...)
+		c.touch(copies, c.place(c.line(), overwrites)...)
 	case "install":
-		c.touch(reads, c.place(options.Parse(c.Args, target+" -m -o -g --mode --owner --group"), unlinks)...)
+		c.touch(reads, c.place(c.line(), unlinks)...)
 	case "mv":
-		c.move(options.Parse(c.Args, target))
+		c.move(c.line())
 	case "ln", "link":
-		line := options.Parse(c.Args, target)
-		if len(line.Operands) == 1 && !line.Has("-t --target-directory") {
+		line := c.line()
+		if len(line.Operands) == 1 && !line.Has("target-directory") {
 			line.Operands = append(line.Operands, guard.Word{Text: "."})
 		}
 		// A link is another way in, and a hard one can't be told from the file.
-		if sources := c.place(line, unlinks); line.Has("-s --symbolic") {
+		if sources := c.place(line, unlinks); line.Has("symbolic") {
 			c.touch(searches, slices.DeleteFunc(sources, func(w guard.Word) bool { return isEnvFile(w.Text) })...)
 		} else {
 			c.touch(overwrites, sources...)
 		}
 	case "scp":
-		c.touch(copies, c.place(options.Line{Operands: options.Parse(c.Args, "-i -F -o -P -J -c -l -S").Operands}, overwrites)...)
+		c.touch(copies, c.place(c.line(), overwrites)...)
 	case "rsync":
-		c.rsync(options.Parse(c.Args, "-e -f --rsh --filter --exclude --include --exclude-from --include-from --files-from --chmod --chown"))
+		c.rsync(c.line())
 	case "tar", "gtar", "bsdtar":
 		c.tar()
 	case "zip":
-		if line := options.Parse(c.Args, "-x -i"); len(line.Operands) > 0 {
+		if line := c.line(); len(line.Operands) > 0 {
 			c.touch(overwrites, line.Operands[0])
 			c.touch(copies, line.Operands[1:]...)
 		}
 	case "unzip":
-		c.touch(overwrites, options.Parse(c.Args, "-d").Values("-d")...)
+		c.touch(overwrites, c.line().Values("d")...)
 	}
 }
 
 // place judges where the sources would land, and returns them.
 func (c *check) place(line options.Line, u use) []guard.Word {
 	sources := line.Operands
-	destination, into := line.Value("-t --target-directory")
+	destination, into := line.Value("target-directory")
 	if !into {
 		if len(sources) < 2 {
 			return nil
 		}
 		sources, destination = sources[:len(sources)-1], sources[len(sources)-1]
 		path, located := c.absolute(destination.Text)
-		into = !line.Has("-T --no-target-directory") && (strings.HasSuffix(path, "/") || located && isFolder(path))
+		into = !line.Has("no-target-directory") && (strings.HasSuffix(path, "/") || located && isFolder(path))
 	}
 	for _, source := range sources {
 		for _, from := range c.matches(source) {
@@ -105,16 +104,16 @@ func (c *check) landing(from, to guard.Word) {
 }
 
 func (c *check) rsync(line options.Line) {
-	if len(line.Operands) < 2 || line.Has("-n --dry-run") {
+	if len(line.Operands) < 2 || line.Has("dry-run") {
 		return
 	}
-	sources := c.place(options.Line{Operands: line.Operands}, overwrites)
-	if c.touch(copies, sources...); line.Has("--remove-source-files") {
+	sources := c.place(line, overwrites)
+	if c.touch(copies, sources...); line.Has("remove-source-files") {
 		c.touch(removes, sources...)
 	}
 	destination := line.Operands[len(line.Operands)-1]
 	host, _, _ := strings.Cut(destination.Text, "/")
-	if strings.Contains(host, ":") || !line.Has("--del --delete --delete-before --delete-during --delete-delay --delete-after --delete-excluded") {
+	if strings.Contains(host, ":") || !line.Has("delete") {
 		return
 	}
 	for _, source := range sources {
@@ -138,21 +137,21 @@ func (c *check) tar() {
 			args[0].Text = strings.ReplaceAll(args[0].Text, "f", "") + "f"
 		}
 	}
-	line := options.Parse(args, "-f -C -T -X --file --directory --exclude")
-	creates := line.Has("-c -r -u --create --append --update")
+	line := options.Of(c.Name).Parse(args)
+	creates := line.Has("create", "append", "update")
 	if creates {
-		c.touch(overwrites, line.Values("-f --file")...)
+		c.touch(overwrites, line.Values("file")...)
 	}
-	defer c.inFolders(line.Values("-C --directory"))()
+	defer c.inFolders(line.Values("directory"))()
 	switch {
-	case creates && line.Has("--remove-files"):
+	case creates && line.Has("remove-files"):
 		for _, member := range line.Operands {
 			c.deleteTree(member)
 		}
 		c.touch(removes, line.Operands...)
 	case creates:
 		c.touch(copies, line.Operands...)
-	case line.Has("-x --extract --get") && !line.Has("-O --to-stdout"):
+	case line.Has("extract") && !line.Has("to-stdout"):
 		c.touch(overwrites, append(line.Operands, guard.Word{Text: "."})...)
 	}
 }

@@ -7,12 +7,12 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/decide/guard"
-	"github.com/metaharness/metaharness/internal/decide/guard/shell/options"
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
 func (c *check) rm() {
-	line := options.Parse(c.Args, "")
-	recursive := c.Name != "rm" || line.Has("-r -R") || line.Abbreviates("--recursive")
+	line := c.line()
+	recursive := c.Name != "rm" || line.Has("recursive")
 	for _, target := range line.Operands {
 		if recursive {
 			c.deleteTree(target)
@@ -212,11 +212,11 @@ func inSystem(path string) bool {
 
 // permissions judges chmod, chown and their kin.
 func (c *check) permissions() {
-	line := options.Parse(c.Args, "")
+	line := c.line()
 	c.touch(alters, line.Operands...)
 	for _, target := range line.Operands {
 		path, located := c.absolute(target.Text)
-		if !located || target.Unknown || len(path) > maxPath || !line.Has("-R") && !line.Abbreviates("--recursive") && !target.Found {
+		if !located || target.Unknown || len(path) > maxPath || !line.Has("recursive") && !target.Found {
 			continue
 		}
 		if g, _ := c.glob(target); target.Glob && g.everything() && !target.Narrowed {

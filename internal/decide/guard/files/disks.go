@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
-	"github.com/metaharness/metaharness/internal/decide/guard/shell/options"
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
 // isDisk goes by name, so that it holds for a device that isn't there yet.
@@ -19,7 +19,7 @@ func isDisk(path string) bool {
 
 // disks judges the programs that format, erase or partition a device.
 func (c *check) disks() {
-	line := options.Parse(c.Args, "")
+	line := c.line()
 	says := func(verbs string) bool {
 		return slices.ContainsFunc(line.Operands, func(arg guard.Word) bool { return options.Among(arg.Text, verbs) })
 	}
@@ -28,11 +28,11 @@ func (c *check) disks() {
 	case "mkfs", "mke2fs", "mkswap", "mkdosfs", "mkntfs", "newfs", "blkdiscard", "pvcreate", "pvremove":
 		wipes = true
 	case "wipefs":
-		wipes = line.Has("-a --all -o --offset") && !line.Has("-n --no-act")
+		wipes = line.Has("all", "offset") && !line.Has("no-act")
 	case "sgdisk":
-		wipes = line.Has("-Z -z -o -d --zap --zap-all --clear --delete")
+		wipes = line.Has("zap", "zap-all", "clear", "delete")
 	case "fdisk", "sfdisk", "gdisk":
-		wipes = line.Has("--delete") || c.Stdin.Given && !line.Has("-l --list -d --dump")
+		wipes = line.Has("delete") || c.Stdin.Given && !line.Has("list", "dump")
 	case "parted":
 		wipes = says("mklabel mktable rm mkpart")
 	case "cryptsetup":
@@ -40,9 +40,9 @@ func (c *check) disks() {
 	case "nvme":
 		wipes = says("format sanitize")
 	case "badblocks":
-		wipes = line.Has("-w")
+		wipes = line.Has("w")
 	case "hdparm":
-		wipes = line.Has("--security-erase --security-erase-enhanced")
+		wipes = line.Has("security-erase", "security-erase-enhanced")
 	case "diskutil":
 		if says("eraseDisk eraseVolume zeroDisk randomDisk secureErase partitionDisk reformat") {
 			c.report(diskWipe, "it would erase a disk")

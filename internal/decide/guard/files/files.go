@@ -4,6 +4,7 @@ package files
 
 import (
 	"github.com/metaharness/metaharness/internal/decide/guard"
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -115,6 +116,9 @@ func Access(s *guard.Scan, path string, write bool) {
 		c.touch(searches, guard.Word{Text: path})
 	}
 }
+
+// line reads the command's arguments as its program would.
+func (c *check) line() options.Line { return options.Of(c.Name).Parse(c.Args) }
 
 func (c *check) report(rule guard.Rule, message string) {
 	c.scan.Report(rule, c.Source[:min(len(c.Source), 1<<10)], message)

@@ -8,7 +8,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
-	"github.com/metaharness/metaharness/internal/decide/guard/shell/options"
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
 // ownNames configure metaharness or its hooks in whatever folder they are.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/decide/guard"
-	"github.com/metaharness/metaharness/internal/decide/guard/shell/options"
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
 // maxMoves is how many moves of one call are kept in mind.
@@ -18,7 +18,7 @@ func (c *check) move(line options.Line) {
 	if len(sources) == 0 || c.Remote {
 		return
 	}
-	destination, into := line.Value("-t --target-directory")
+	destination, into := line.Value("target-directory")
 	if !into {
 		destination = line.Operands[len(sources)]
 	}
@@ -27,7 +27,7 @@ func (c *check) move(line options.Line) {
 		return
 	}
 	script, ok := c.Context.(interface{ IsFolder(path string) bool })
-	into = into || !line.Has("-T --no-target-directory") && (len(sources) > 1 || ok && script.IsFolder(filepath.Clean(to)))
+	into = into || !line.Has("no-target-directory") && (len(sources) > 1 || ok && script.IsFolder(filepath.Clean(to)))
 	to = c.resolve(to, into)
 	for _, source := range sources {
 		from, located := c.absolute(source.Text)

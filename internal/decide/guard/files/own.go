@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
-	"github.com/metaharness/metaharness/internal/decide/guard/shell/options"
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
 // ownCommand stops the agent from answering for the user, or lifting the guard.
@@ -15,12 +15,12 @@ func (c *check) ownCommand() {
 	if c.Name != "metaharness" {
 		return
 	}
-	line := options.Parse(c.Args, "--policy --resource --wait")
+	line := c.line()
 	if len(line.Operands) == 0 {
 		return
 	}
 	// Only here is --help surely an option, and not another option's value.
-	if len(c.Args) == 2 && line.Has("-h --help") {
+	if len(c.Args) == 2 && line.Has("help") {
 		return
 	}
 	switch verb := line.Operands[0]; {
@@ -46,7 +46,7 @@ func isDryRun(args []guard.Word) (dry bool) {
 }
 
 func (c *check) claude() {
-	line := options.Parse(c.Args, "-s --scope")
+	line := c.line()
 	if words := line.Operands; len(words) > 2 && words[0].Text == "mcp" && words[1].Text == "remove" {
 		c.report(mcpRemove, "it would remove the MCP server "+words[2].Text)
 	}

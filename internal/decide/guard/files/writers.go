@@ -4,42 +4,41 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
-	"github.com/metaharness/metaharness/internal/decide/guard/shell/options"
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
 // writers judges the common programs that change the files they are given.
 func (c *check) writers() {
-	parse := func(valued string) options.Line { return options.Parse(c.Args, valued) }
 	switch c.Name {
 	case "rm", "rimraf", "del-cli", "trash", "trash-put":
 		c.rm()
 	case "unlink", "rmdir":
 		if c.Name == "unlink" {
-			c.deleteFiles(parse("").Operands...)
+			c.deleteFiles(c.line().Operands...)
 		}
-		c.touch(unlinks, parse("").Operands...)
+		c.touch(unlinks, c.line().Operands...)
 	case "chmod", "chown", "chgrp", "chattr", "setfacl":
 		c.permissions()
 	case "touch", "mkdir", "mkfifo":
-		c.touch(alters, parse("-r -d -t -m --reference").Operands...)
+		c.touch(alters, c.line().Operands...)
 	case "tee", "sponge", "sudoedit", "vi", "vim", "nvim", "nano", "emacs", "ed", "ex", "dos2unix", "unix2dos":
-		c.touch(overwrites, parse("").Operands...)
+		c.touch(overwrites, c.line().Operands...)
 	case "truncate", "shred", "fallocate":
-		targets := parse("-s -r -n -l -o --size --reference --iterations").Operands
+		targets := c.line().Operands
 		if c.touch(overwrites, targets...); c.Name == "shred" {
 			c.deleteFiles(targets...)
 		}
 	case "gzip", "gunzip", "bzip2", "xz":
-		if line := parse("-S"); line.Has("-c -k -l -t --stdout --keep") {
+		if line := c.line(); line.Has("stdout", "keep", "list", "test") {
 			c.touch(reads, line.Operands...)
 		} else {
 			c.touch(unlinks, line.Operands...)
 		}
 	case "patch":
-		line := parse("-p -i -o -d -r")
-		c.touch(overwrites, append(line.Values("-o --output"), line.Operands[:min(len(line.Operands), 1)]...)...)
+		line := c.line()
+		c.touch(overwrites, append(line.Values("output"), line.Operands[:min(len(line.Operands), 1)]...)...)
 	case "prettier", "gofmt", "goimports", "shfmt", "clang-format", "yamlfmt":
-		if line := parse(""); line.Has("-w --write -i") {
+		if line := c.line(); line.Has("write") {
 			c.touch(overwrites, line.Operands...)
 		}
 	case "dd":
@@ -51,20 +50,20 @@ func (c *check) writers() {
 			}
 		}
 	case "curl":
-		c.curl(parse("-o -T -d -F -H -K -X -u --output --upload-file --data --data-binary --data-urlencode --json --form --header --config"))
+		c.curl(c.line())
 	case "wget":
-		line := parse("-O -o --output-document --post-file --body-file")
-		c.touch(overwrites, line.Values("-O -o --output-document")...)
-		c.touch(reads, line.Values("--post-file --body-file")...)
+		line := c.line()
+		c.touch(overwrites, line.Values("output-document", "output-file")...)
+		c.touch(reads, line.Values("post-file", "body-file")...)
 	case "git":
 		c.git()
 	}
 }
 
 func (c *check) curl(line options.Line) {
-	c.touch(overwrites, line.Values("-o --output")...)
-	c.touch(reads, line.Values("-T --upload-file")...)
-	for _, body := range line.Values("-d -F -H --data --data-binary --data-urlencode --json --form --header") {
+	c.touch(overwrites, line.Values("output")...)
+	c.touch(reads, line.Values("upload-file")...)
+	for _, body := range line.Values("data", "data-binary", "data-urlencode", "json", "form", "header") {
 		if at := strings.IndexAny(body.Text, "@<"); at == 0 || at > 0 && body.Text[at-1] == '=' {
 			c.touch(reads, options.From(body, at+1))
 		}
@@ -78,22 +77,22 @@ func (c *check) curl(line options.Line) {
 
 // git judges the subcommands that change the paths they name.
 func (c *check) git() {
-	global := options.Leading(c.Args, "-C -c --git-dir --work-tree")
+	global := c.line()
 	if len(global.Operands) == 0 {
 		return
 	}
-	defer c.inFolders(global.Values("-C"))()
-	line := options.Parse(global.Operands[1:], "-s --source -b -B -e --exclude")
+	defer c.inFolders(global.Values("C"))()
+	line := options.Of("git " + global.Operands[0].Text).Parse(global.Operands[1:])
 	switch global.Operands[0].Text {
 	case "rm":
-		if !line.Has("--cached -n --dry-run") {
+		if !line.Has("cached", "dry-run") {
 			c.touch(removes, pathspecs(line.Operands)...)
 		}
 	case "mv":
 		c.move(line)
 	case "checkout", "restore":
 		// Whether a folder's changes may be lost is for the git guard to say.
-		if !line.Has("--staged -S") || line.Has("--worktree -W") {
+		if !line.Has("staged") || line.Has("worktree") {
 			c.touch(unlinks, pathspecs(line.Operands)...)
 		}
 	}

@@ -38,36 +38,27 @@ func Check(s *guard.Scan, c guard.Command) {
 
 func (g *call) report(rule guard.Rule, message string) { g.scan.Report(rule, g.Source, message) }
 
-// run judges what follows the word git. Global options are neither bundled nor
-// abbreviated.
+// run judges what follows the word git.
 func (g *call) run(args []guard.Word) {
-	for len(args) > 0 && strings.HasPrefix(args[0].Text, "-") {
-		word := args[0]
-		args = args[1:]
-		name, _, attached := strings.Cut(word.Text, "=")
-		var value guard.Word
-		switch {
-		case word.Unknown && word.Known < len(name):
-			g.report(unresolved, "runs git with an option that can't be resolved")
-		case options.Among(name, "-h --help -v --version"):
+	global := options.Of("git").Parse(args)
+	if len(global.Unresolved) > 0 {
+		g.report(unresolved, "runs git with an option that can't be resolved")
+	}
+	for _, option := range global.Options {
+		switch option.Name {
+		case "help", "version":
 			return
-		case attached:
-			value = options.From(word, len(name)+1)
-		case options.Among(name, "-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source --shallow-file") && len(args) > 0:
-			value, args = args[0], args[1:]
-		}
-		switch name {
-		case "-C":
-			g.Dir = g.path(value)
-		case "--git-dir":
-			g.gitDir = g.path(value)
-		case "-c":
-			g.give(assignment(value))
-		case "--config-env":
-			g.give(g.fromVariable(assignment(value)))
+		case "C":
+			g.Dir = g.path(option.Value)
+		case "git-dir":
+			g.gitDir = g.path(option.Value)
+		case "c":
+			g.give(assignment(option.Value))
+		case "config-env":
+			g.give(g.fromVariable(assignment(option.Value)))
 		}
 	}
-	switch {
+	switch args = global.Operands; {
 	case len(args) == 0:
 	case args[0].Unknown || args[0].Glob:
 		g.report(unresolved, "runs a git subcommand that can't be resolved")
@@ -114,7 +105,7 @@ func (g *call) subcommand(name string, args []guard.Word) bool {
 	return true
 }
 
-// lookup gives no spec for a command that reads its own arguments.
+// lookup gives a command's options, or none if it reads its own arguments.
 func lookup(name string) (string, func(*call, options.Line)) {
 	switch name {
 	case "push", "send-pack":
@@ -130,15 +121,15 @@ func lookup(name string) (string, func(*call, options.Line)) {
 	case "clean":
 		return "f,force n,dry-run i,interactive e,exclude=", (*call).clean
 	case "checkout":
-		return checkoutOptions, (*call).checkout
+		return options.Of("git checkout").Options, (*call).checkout
 	case "checkout-index":
 		return "f,force a,all stdin temp prefix= stage=", (*call).checkoutIndex
 	case "restore":
-		return "W,worktree S,staged s,source= p,patch 2,ours 3,theirs conflict= pathspec-from-file=", (*call).restore
+		return options.Of("git restore").Options, (*call).restore
 	case "switch":
 		return "f,force discard-changes C,force-create= c,create= orphan= conflict= t,track?", (*call).switchBranch
 	case "rm":
-		return "f,force n,dry-run cached pathspec-from-file=", (*call).remove
+		return options.Of("git rm").Options, (*call).remove
 	case "worktree":
 		return "f,force b= B= reason= expire=", (*call).worktree
 	case "branch":

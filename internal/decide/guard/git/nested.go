@@ -72,9 +72,7 @@ func (g *call) runsOption(l options.Line) {
 func (g *call) submodule(l options.Line) {
 	switch action, rest := g.action(l); action {
 	case "foreach":
-		for len(rest) > 0 && strings.HasPrefix(rest[0].Text, "-") {
-			rest = rest[1:]
-		}
+		rest = options.Git("").Leading().Parse(rest).Operands
 		if len(rest) == 1 {
 			g.shell(rest[0])
 		} else if len(rest) > 1 { // only the first word is shell text
@@ -96,12 +94,6 @@ func (g *call) bisect(l options.Line) {
 }
 
 func (g *call) forEachRepo(l options.Line) {
-	args := l.Operands
-	for len(args) > 0 && strings.HasPrefix(args[0].Text, "--") {
-		if args[0].Text == "--config" && len(args) > 1 {
-			args = args[1:]
-		}
-		args = args[1:]
-	}
+	args := options.Git("config=").Leading().Parse(l.Operands).Operands
 	g.shell(guard.Word{Text: "git " + options.Quote(args...)})
 }

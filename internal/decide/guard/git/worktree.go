@@ -11,8 +11,6 @@ import (
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
-const checkoutOptions = "f,force b= B= orphan= d,detach t,track? p,patch 2,ours 3,theirs conflict= pathspec-from-file="
-
 func (g *call) reset(l options.Line) {
 	mode, chosen := l.Last("hard", "soft", "mixed", "merge", "keep")
 	doubtful := func(w guard.Word) bool { return options.Opaque(w) && !suggestsName(w) }

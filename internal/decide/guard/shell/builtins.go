@@ -8,7 +8,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/decide/guard"
-	"github.com/metaharness/metaharness/internal/decide/guard/shell/options"
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
 // builtin follows the commands that change the shell itself.
@@ -22,7 +22,7 @@ func (w *walker) builtin(st state, argv []word) []state {
 	switch name {
 	case "command", "builtin", "exec", "noglob":
 		w.show(st, guard.Command{Name: name, Args: args})
-		if line := options.Leading(args, "-a"); !line.Has("-v -V") {
+		if line := options.Getopt("a= v V").Leading().Parse(args); !line.Has("v", "V") {
 			return w.builtin(st, line.Operands)
 		} else if len(line.Operands) > 0 {
 			return w.lookForProgram(st, line.Operands[0])
@@ -40,7 +40,7 @@ func (w *walker) builtin(st state, argv []word) []state {
 		w.show(st, guard.Command{Name: name, Args: args})
 		return w.sourceFile(st, withoutDashes(args))
 	case "cd", "pushd", "popd":
-		return w.changeFolder(st, name, options.Leading(args, ""))
+		return w.changeFolder(st, name, options.Getopt("P").Leading().Parse(args))
 	case "exit":
 		st.flow = exiting
 	case "return":
@@ -84,11 +84,11 @@ func (w *walker) changeVariables(st *state, name string, args []word) bool {
 	case "shift":
 		w.shift(st, args)
 	case "unset":
-		line := options.Leading(args, "")
+		line := options.Getopt("f").Leading().Parse(args)
 		for _, operand := range line.Operands {
 			if array, _, element := strings.Cut(operand.Text, "["); element {
 				w.forget(st, array)
-			} else if line.Has("-f") {
+			} else if line.Has("f") {
 				w.bind(st, functionPrefix+operand.Text, variable{absent: true})
 			} else {
 				w.set(st, operand.Text, variable{})
@@ -99,7 +99,7 @@ func (w *walker) changeVariables(st *state, name string, args []word) bool {
 			w.export(st, arg)
 		}
 	case "read", "mapfile", "readarray":
-		w.readInto(st, name, options.Leading(args, "-a -d -i -n -N -p -t -u"))
+		w.readInto(st, name, options.Getopt("a= d= i= n= N= p= t= u=").Leading().Parse(args))
 	case "getopts":
 		for _, changed := range append(literals("OPTARG", "OPTIND"), args[min(1, len(args)):min(2, len(args))]...) {
 			w.forget(st, changed.Text)
@@ -161,7 +161,7 @@ func (w *walker) shift(st *state, args []word) {
 
 // readInto knows what is read only when it is the paths that find gives.
 func (w *walker) readInto(st *state, builtin string, line options.Line) {
-	names := append(line.Values("-a"), line.Operands...)
+	names := append(line.Values("a"), line.Operands...)
 	if len(names) == 0 {
 		names = literals("REPLY", "MAPFILE")
 	}
@@ -173,7 +173,7 @@ func (w *walker) readInto(st *state, builtin string, line options.Line) {
 		} else if len(names) == 1 {
 			value.Listing = in.Listing
 		}
-		w.set(st, name.Text, variable{words: []word{value}, sparse: builtin != "read" || line.Has("-a")})
+		w.set(st, name.Text, variable{words: []word{value}, sparse: builtin != "read" || line.Has("a")})
 	}
 }
 
@@ -208,7 +208,7 @@ func (w *walker) changeFolder(st state, builtin string, line options.Line) []sta
 	}
 	w.bind(&st, "OLDPWD", scalar(here))
 	st = w.enter(st, target).with(succeeded)
-	if line.Has("-P") && st.dir != "" {
+	if line.Has("P") && st.dir != "" {
 		st.dir, _ = realpath.Resolve(st.dir)
 	}
 	if target.Glob || st.dir != "" && w.isFolder(st.dir) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
-	"github.com/metaharness/metaharness/internal/decide/guard/shell/options"
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
 // A filter is one way in which find's expression can select a file.
@@ -227,24 +227,25 @@ func (s *search) act(action string, filters []filter) {
 
 // fd is find with a regular expression for the name, which is not followed.
 func (w *walker) fd(st state, args []word) state {
-	at := slices.IndexFunc(args, func(arg word) bool { return options.Among(arg.Text, "-x -X --exec --exec-batch") })
-	if at < 0 {
-		at = len(args)
+	line := options.Of("fd").Parse(args)
+	command := line.Values("exec")
+	if len(command) > 0 {
+		command = append(command, line.Operands[line.Dashes:]...)
+		line.Operands = line.Operands[:line.Dashes]
 	}
-	line := options.Parse(args[:at], "-e --extension -t --type -E --exclude -d --max-depth -S --size")
 	s := search{walker: w, st: st, roots: literals(".")}
 	if len(line.Operands) > 1 {
 		s.roots = line.Operands[1:]
 	}
-	selected := []filter{{narrowed: line.Has("-e --extension") || len(line.Operands) > 0 && strings.Trim(line.Operands[0].Text, ".*") != ""}}
-	for _, glob := range line.Values("-E --exclude") {
+	selected := []filter{{narrowed: line.Has("extension") || len(line.Operands) > 0 && strings.Trim(line.Operands[0].Text, ".*") != ""}}
+	for _, glob := range line.Values("exclude") {
 		if !glob.Unknown {
 			selected[0].except = selected[0].except.With(guard.Exclusion{Pattern: glob.Text, ByName: true, Pruned: true})
 		}
 	}
-	if at == len(args) {
+	if len(command) == 0 {
 		s.print(selected)
 		return s.st
 	}
-	return w.forEach(st, args[at+1:], "{}", s.paths(selected))
+	return w.forEach(st, command, "{}", s.paths(selected))
 }

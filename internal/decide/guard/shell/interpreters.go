@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
-	"github.com/metaharness/metaharness/internal/decide/guard/shell/options"
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
 func isShell(name string) bool {
@@ -47,33 +47,34 @@ func (w *walker) shell(st state, args []word) state {
 // interpreter follows a shell. Of other languages it only asks where the code
 // comes from.
 func (w *walker) interpreter(st state, name string, args []word) (state, bool) {
-	var inline, valued string
-	switch language := strings.TrimRight(name, "0123456789."); {
+	language := strings.TrimRight(name, "0123456789.")
+	var inline []string
+	switch {
 	case isShell(name):
 		return w.shell(st, args), true
 	case language == "python" || language == "pypy":
-		inline, valued = "-c", "-c -W -X"
-		if line := options.Leading(args, valued); line.Has("-m") {
-			return w.program(st, pythonModule(args)), true
-		}
+		inline = []string{"c"}
 	case options.Among(language, "node nodejs bun"):
-		inline, valued = "-e --eval -p --print", "-e --eval -p --print -r --require"
+		language, inline = "node", []string{"eval", "print"}
 	case options.Among(language, "perl ruby lua"):
-		inline, valued = "-e -E", "-e -E -I -M -r"
+		inline = []string{"e", "E"}
 	case name == "deno":
 		if w.denoRunsDownload(args) {
 			w.show(st, guard.Command{RunsDownload: true})
 		}
 		return st, false
 	case language == "php":
-		inline, valued = "-r", "-r -d"
+		inline = []string{"r"}
 	default:
 		return st, false
 	}
-	line := options.Leading(args, valued)
-	code, given := line.Value(inline)
+	line := options.Of(language).Leading().Parse(args)
+	if module, ok := line.Value("m"); ok { // only Python's is listed
+		return w.program(st, append([]word{module}, line.Operands...)), true
+	}
+	code, given := line.Value(inline...)
 	switch {
-	case given || line.Has("--version -V -v"):
+	case given || line.Has("version"):
 	case len(line.Operands) == 0 || isStdin(line.Operands[0].Text):
 		code = w.read(w.stdin)
 	default:
@@ -85,24 +86,11 @@ func (w *walker) interpreter(st state, name string, args []word) (state, bool) {
 	return st, false
 }
 
-// pythonModule returns the command that python -m stands for.
-func pythonModule(args []word) []word {
-	for i, arg := range args {
-		if flags, module, ok := strings.Cut(arg.Text, "m"); ok && strings.HasPrefix(flags, "-") && !strings.HasPrefix(flags, "--") {
-			if module == "" {
-				return args[i+1:]
-			}
-			return append([]word{options.From(arg, len(flags)+1)}, args[i+1:]...)
-		}
-	}
-	return nil
-}
-
 func (w *walker) denoRunsDownload(args []word) bool {
-	const valued = "-c --config --import-map --cert --location --seed -n --name --root -L --log-level"
-	operands := options.Leading(args, valued).Operands
+	spec := options.Of("deno").Leading()
+	operands := spec.Parse(args).Operands
 	if len(operands) > 0 && options.Among(operands[0].Text, "run serve install") {
-		operands = options.Leading(operands[1:], valued).Operands
+		operands = spec.Parse(operands[1:]).Operands
 	}
 	if len(operands) == 0 {
 		return false

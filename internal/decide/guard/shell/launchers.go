@@ -4,26 +4,21 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/metaharness/metaharness/internal/decide/guard/shell/options"
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
 func (w *walker) nix(st state, name string, args []word) (state, bool) {
-	after := func(spellings string) []word {
-		if at := slices.IndexFunc(args, func(arg word) bool { return options.Among(arg.Text, spellings) }); at >= 0 {
-			return args[at+1:]
-		}
-		return nil
+	line := options.Of(name).Parse(args)
+	if script, ok := line.Value("run"); ok {
+		return w.child(st, script, nil), true
 	}
-	if script := after("--run --command"); name == "nix-shell" && len(script) > 0 {
-		return w.child(st, script[0], nil), true
-	}
-	if installable := after("run"); len(installable) > 0 && exact(installable[0]) {
-		if _, program, ok := strings.Cut(installable[0].Text, "nixpkgs#"); ok {
-			return w.program(st, append(literals(programOf(program)), withoutDashes(installable[1:])...)), true
+	if run := line.Operands[slices.Index(line.Operands, literal("run"))+1:]; len(run) < len(line.Operands) && len(run) > 0 {
+		if _, program, ok := strings.Cut(run[0].Text, "nixpkgs#"); ok && exact(run[0]) {
+			return w.program(st, append(literals(programOf(program)), run[1:]...)), true
 		}
 	}
-	if argv := after("-c --command"); len(argv) > 0 {
-		return w.program(st, argv), true
+	if program, ok := line.Value("command"); ok {
+		return w.program(st, append([]word{program}, line.Operands[line.Dashes:]...)), true
 	}
 	return st, false
 }
@@ -39,7 +34,7 @@ func programOf(name string) string {
 // tmux follows the commands that its windows would run, or have typed into them.
 func (w *walker) tmux(st state, args []word) state {
 	w.stdin = input{}
-	for args = options.Leading(args, "-L -S -f -T").Operands; len(args) > 0; {
+	for args = options.Getopt("L= S= f= T=").Leading().Parse(args).Operands; len(args) > 0; {
 		end := slices.Index(args, literal(";"))
 		if end < 0 {
 			end = len(args)
@@ -48,10 +43,10 @@ func (w *walker) tmux(st state, args []word) state {
 		args = args[min(end+1, len(args)):]
 		switch {
 		case options.Among(verb, "send send-keys"):
-			w.typed(st, options.Leading(rest, "-t -N -c").Operands)
+			w.typed(st, options.Getopt("t= N= c=").Leading().Parse(rest).Operands)
 		case options.Among(verb, "new new-session neww new-window splitw split-window respawnp respawn-pane respawnw respawn-window run run-shell"):
-			line, inner := options.Leading(rest, "-c -e -F -l -n -p -s -t -x -y"), st
-			if folder, ok := line.Value("-c"); ok {
+			line, inner := options.Getopt("c= e= F= l= n= p= s= t= x= y=").Leading().Parse(rest), st
+			if folder, ok := line.Value("c"); ok {
 				inner = w.enter(inner, folder)
 			}
 			if len(line.Operands) == 1 {
@@ -84,8 +79,9 @@ func (w *walker) typed(st state, keys []word) {
 
 func (w *walker) screen(st state, args []word) state {
 	w.stdin = input{}
-	switch line := options.Leading(args, "-S -c -e -h -p -s -t -T -Logfile"); {
-	case !line.Has("-X -r -R -x -Q"):
+	// Read as letters, -Logfile ends in e, and so takes its value too.
+	switch line := options.Getopt("S= c= e= h= p= s= t= T= X r R x Q").Leading().Parse(args); {
+	case !line.Has("X", "r", "R", "x", "Q"):
 		w.program(st, line.Operands)
 	case len(line.Operands) == 2 && line.Operands[0].Text == "stuff":
 		keys := line.Operands[1]
@@ -102,18 +98,18 @@ func (w *walker) heroku(st state, args []word) (state, bool) {
 	if len(args) == 0 {
 		return st, false
 	}
-	const valued = "-a --app -r --remote -s --size -e --env --credential"
+	const common = "a,app= r,remote= s,size= e,env= credential="
 	switch args[0].Text {
 	case "pg:psql", "psql":
 		argv := literals("psql")
-		for _, option := range options.Parse(args[1:], valued+" -c --command -f --file").Options {
-			if options.Among(option.Name, "-c --command -f --file") {
-				argv = append(argv, literal(option.Name), option.Value)
+		for _, option := range options.Exact(common + " c,command= f,file=").Parse(args[1:]).Options {
+			if options.Among(option.Name, "command file") {
+				argv = append(argv, literal("--"+option.Name), option.Value)
 			}
 		}
 		return w.program(st, argv), true
 	case "run", "run:detached":
-		if command := options.Leading(args[1:], valued).Operands; len(command) > 0 {
+		if command := options.Exact(common).Leading().Parse(args[1:]).Operands; len(command) > 0 {
 			return w.elsewhere(st, "ssh", append(literals("dyno", "--"), command...))
 		}
 	}

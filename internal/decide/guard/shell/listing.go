@@ -8,10 +8,8 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/decide/guard"
-	"github.com/metaharness/metaharness/internal/decide/guard/shell/options"
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
-
-const grepValued = "-e -f -m -g -t -T --regexp --file --include --exclude --exclude-dir --glob --type"
 
 // listing describes the files that a command would name, if it is one that lists them.
 func (w *walker) listing(st state, name string, args []word) *guard.Listing {
@@ -19,32 +17,32 @@ func (w *walker) listing(st state, name string, args []word) *guard.Listing {
 		return nil
 	}
 	if in := w.stdin.content.Listing; in != nil {
-		return filtered(*in, st.dir, name, options.Parse(args, grepValued))
+		return filtered(*in, st.dir, name, options.Of(name).Parse(args))
 	}
 	switch {
 	case name == "ls":
-		line := options.Parse(args, "")
-		if len(line.Operands) > 1 || len(line.Operands) == 1 && w.locate(st, line.Operands[0]) != st.dir || line.Has("-d") {
+		line := options.Of(name).Parse(args)
+		if len(line.Operands) > 1 || len(line.Operands) == 1 && w.locate(st, line.Operands[0]) != st.dir || line.Has("directory") {
 			return nil
 		}
 		return &guard.Listing{Roots: []string{st.dir}, Whole: true, MayHold: func(path string) bool {
-			return filepath.Dir(path) == st.dir && (line.Has("-a -A --all --almost-all") || filepath.Base(path)[0] != '.')
+			return filepath.Dir(path) == st.dir && (line.Has("all", "almost-all") || filepath.Base(path)[0] != '.')
 		}}
 	case name == "git" && len(args) > 0 && args[0].Text == "ls-files":
-		line := options.Parse(args[1:], "-x -X --exclude --exclude-from")
-		if line.Has("-d --deleted -u --unmerged") {
+		line := options.Of("git ls-files").Parse(args[1:])
+		if line.Has("deleted", "unmerged") {
 			return nil
 		}
 		l := w.below(st, line.Operands)
 		if l != nil {
-			l.Untracked = line.Has("-o --others")
-			l.Whole = l.Whole && (l.Untracked || !line.Has("-i --ignored"))
+			l.Untracked = line.Has("others")
+			l.Whole = l.Whole && (l.Untracked || !line.Has("ignored"))
 		}
 		return l
 	case name == "git" && len(args) > 0 && args[0].Text == "grep":
-		return w.searched(st, options.Parse(args[1:], grepValued))
+		return w.searched(st, options.Of("git grep").Parse(args[1:]))
 	case options.Among(name, "grep egrep fgrep rg ag"):
-		return w.searched(st, options.Parse(args, grepValued))
+		return w.searched(st, options.Of(name).Parse(args))
 	}
 	return nil
 }
@@ -90,11 +88,11 @@ func (w *walker) below(st state, paths []word) *guard.Listing {
 
 // searched is the listing of grep -l. A file without the text is not in it.
 func (w *walker) searched(st state, line options.Line) *guard.Listing {
-	if !line.Has("-l -L --files-with-matches --files-without-match --files") {
+	if !line.Has("files-with-matches", "files-without-match", "files") {
 		return nil
 	}
-	patterns, paths := line.Values("-e --regexp"), line.Operands
-	if len(paths) > 0 && !line.Has("-e --regexp -f --file --files") {
+	patterns, paths := line.Values("regexp"), line.Operands
+	if len(paths) > 0 && !line.Has("regexp", "file", "files") {
 		patterns, paths = paths[:1], paths[1:]
 	}
 	l := w.below(st, paths)
@@ -102,8 +100,8 @@ func (w *walker) searched(st state, line options.Line) *guard.Listing {
 		return nil
 	}
 	inPaths := l.MayHold
-	plain := len(patterns) == 1 && isPlainText(patterns[0], "") && !line.Has("-v -L -f --invert-match --files-without-match --file")
-	l.Whole = l.Whole && line.Has("--files") && !line.Has("-g --glob -t --type")
+	plain := len(patterns) == 1 && isPlainText(patterns[0], "") && !line.Has("invert-match", "files-without-match", "file")
+	l.Whole = l.Whole && line.Has("files") && !line.Has("glob", "type")
 	l.MayHold = func(path string) bool {
 		if !inPaths(path) || !passesGlobs(line, strings.TrimPrefix(path, st.dir+"/")) {
 			return false
@@ -124,8 +122,8 @@ func passesGlobs(line options.Line, path string) bool {
 		})
 	}
 	var wanted []word
-	unwanted := line.Values("--exclude")
-	for _, glob := range line.Values("--include -g --glob") {
+	unwanted := line.Values("exclude")
+	for _, glob := range line.Values("include", "glob") {
 		if strings.HasPrefix(glob.Text, "!") {
 			unwanted = append(unwanted, options.From(glob, 1))
 		} else if wanted = append(wanted, glob); glob.Unknown || strings.ContainsAny(glob.Text, "{/") {
@@ -133,7 +131,7 @@ func passesGlobs(line options.Line, path string) bool {
 		}
 	}
 	for folder := range strings.SplitSeq(filepath.Dir(path), "/") {
-		if folder != "." && names(line.Values("--exclude-dir"), folder) {
+		if folder != "." && names(line.Values("exclude-dir"), folder) {
 			return false
 		}
 	}
@@ -147,15 +145,15 @@ func filtered(l guard.Listing, dir, name string, line options.Line) *guard.Listi
 	case "head", "tail":
 		l.Whole = false
 	case "grep", "egrep":
-		inverts, before := line.Has("-v"), l.MayHold
+		inverts, before := line.Has("invert-match"), l.MayHold
 		l.Whole = l.Whole && inverts
-		understood := !slices.ContainsFunc(line.Options, func(o options.Option) bool { return !options.Among(o.Name, "-v -z -E") })
+		understood := line.HasOnly("invert-match", "null-data", "extended-regexp")
 		if !understood || len(line.Operands) != 1 || line.Operands[0].Unknown || len(line.Operands[0].Text) > 256 {
 			break
 		}
 		// Basic and extended expressions differ in these.
 		text := line.Operands[0].Text
-		if name == "grep" && !line.Has("-E") && strings.ContainsAny(text, "(){}|+?") {
+		if name == "grep" && !line.Has("extended-regexp") && strings.ContainsAny(text, "(){}|+?") {
 			break
 		}
 		if pattern, err := regexp.CompilePOSIX(text); err == nil {

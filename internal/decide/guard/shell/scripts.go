@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
-	"github.com/metaharness/metaharness/internal/decide/guard/shell/options"
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
 // lenientSteps is the most work that one script from disk gets.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/decide/guard"
-	"github.com/metaharness/metaharness/internal/decide/guard/shell/options"
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
 // utility follows what a program writes, to stdout and to files, as far as a
@@ -19,23 +19,23 @@ func (w *walker) utility(st state, name string, args []word) state {
 	case "true", "false", ":", "cd", "sleep", "chmod", "rm", "touch", "shopt", "umask":
 		return st
 	case "mkdir":
-		for _, folder := range options.Parse(args, "-m --mode").Operands {
+		for _, folder := range options.Of(name).Parse(args).Operands {
 			w.makeFolder(w.locate(st, folder))
 		}
 		return st.with(succeeded)
 	case "echo", "printf":
 		st.status = succeeded
 	case "cp", "mv", "install", "ln":
-		w.copyFiles(st, options.Parse(args, "-m -o -g").Operands)
+		w.copyFiles(st, options.Of(name).Parse(args).Operands)
 		return st
 	case "tee":
-		line, in := options.Parse(args, ""), w.read(w.stdin)
+		line, in := options.Of(name).Parse(args), w.read(w.stdin)
 		for _, target := range line.Operands {
-			w.write(w.locate(st, target), in, line.Has("-a --append"))
+			w.write(w.locate(st, target), in, line.Has("append"))
 		}
 		return w.emit(st, in)
 	case "sed", "perl":
-		if line := options.Parse(args, "-e"); line.Has("-i --in-place") {
+		if line := options.Of(name).Parse(args); line.Has("in-place", "i") {
 			for _, operand := range line.Operands {
 				w.markEdited(w.locate(st, operand))
 			}
@@ -54,7 +54,7 @@ func (w *walker) utility(st state, name string, args []word) state {
 }
 
 func (w *walker) stdout(st state, name string, args []word) word {
-	line := options.Parse(args, "")
+	line := options.Of(name).Parse(args)
 	operands := line.Operands
 	if listing := w.listing(st, name, args); listing != nil {
 		return word{Unknown: true, Listing: listing}
@@ -65,23 +65,23 @@ func (w *walker) stdout(st state, name string, args []word) word {
 	case "printf":
 		return w.printf(withoutDashes(args))
 	case "cat":
-		if len(line.Options) == 0 {
+		if line.HasOnly() {
 			return w.cat(st, operands)
 		}
 	case "pwd":
 		return pathLine(st.dir)
 	case "mktemp":
-		return pathLine(w.mktemp(st, options.Parse(args, "-p --suffix")))
+		return pathLine(w.mktemp(st, line))
 	case "which":
 		if len(operands) == 1 {
 			return whereIs(operands[0])
 		}
 	case "dirname", "basename":
-		if len(operands) > 0 && !operands[0].Unknown && len(line.Options) == 0 {
+		if len(operands) > 0 && !operands[0].Unknown && line.HasOnly() {
 			return concat(pathPart(name, operands), literal("\n"))
 		}
 	case "realpath", "readlink":
-		if len(operands) == 1 && (name == "realpath" && len(line.Options) == 0 || line.Has("-f -e -m")) && w.spend(4*diskSteps, 0) {
+		if len(operands) == 1 && (name == "realpath" && line.HasOnly() || line.Has("canonicalize")) && w.spend(4*diskSteps, 0) {
 			resolved, _ := realpath.Resolve(w.locate(st, operands[0]))
 			return pathLine(resolved)
 		}
@@ -91,8 +91,8 @@ func (w *walker) stdout(st state, name string, args []word) word {
 		}
 	case "sort", "uniq", "grep", "egrep", "head", "tail":
 		if in := w.stdin.content; in.Found {
-			in.Narrowed = in.Narrowed || name != "sort" && name != "uniq" && !line.Has("-v")
-			if len(line.Options) == 1 && line.Has("-v") && len(operands) == 1 && isPlainText(operands[0], ".") {
+			in.Narrowed = in.Narrowed || name != "sort" && name != "uniq" && !line.Has("invert-match")
+			if line.HasOnly("invert-match") && line.Has("invert-match") && len(operands) == 1 && isPlainText(operands[0], ".") {
 				in.Except = in.Except.With(guard.Exclusion{Pattern: "*" + operands[0].Text + "*"})
 			}
 			return in
@@ -145,12 +145,12 @@ func (w *walker) cat(st state, operands []word) word {
 
 // mktemp invents a name in the folder that the real one would be in.
 func (w *walker) mktemp(st state, line options.Line) string {
-	folder, given := line.Value("-p --tmpdir")
+	folder, given := line.Value("p", "tmpdir")
 	template := literal("tmp.XXXXXXXXXX")
 	if len(line.Operands) > 0 {
 		template = line.Operands[0]
 	}
-	if folder.Text == "" && (given || line.Has("-t") || len(line.Operands) == 0) {
+	if folder.Text == "" && (given || line.Has("t") || len(line.Operands) == 0) {
 		if folder = literal("/tmp"); len(w.scan.Temp) > 0 {
 			folder = literal(w.scan.Temp[0])
 		}
@@ -164,7 +164,7 @@ func (w *walker) mktemp(st state, line options.Line) string {
 		return path.Text
 	}
 	located := w.locate(st, path)
-	if line.Has("-d --directory") {
+	if line.Has("directory") {
 		w.makeFolder(located)
 	}
 	return located
@@ -181,7 +181,7 @@ func (w *walker) repository(dir string) string {
 
 // clone is taken to succeed, like mkdir, so that a cd into its folder does.
 func (w *walker) clone(st state, args []word) state {
-	operands := options.Parse(args, "-b --branch --depth -o --origin -c --config -j --jobs --reference").Operands
+	operands := options.Of("git clone").Parse(args).Operands
 	if len(operands) == 1 {
 		name, _ := baseName(operands[0])
 		operands = append(operands, literal(strings.TrimSuffix(name, ".git")))
@@ -227,26 +227,22 @@ func (w *walker) markEdited(path string) {
 // download marks what comes from the network, wherever it is put.
 func (w *walker) download(st state, name string, args []word) state {
 	body := word{Unknown: true, Downloaded: true}
-	toFile, valued := "-o --output", "-o --output --output-dir -H --header -X -d --data -u -A -e -m -w -F -T -b -c -x --retry --proto"
-	if name == "wget" {
-		toFile, valued = "-O --output-document", "-O --output-document -P --directory-prefix -o -a -t -T -U --header"
-	}
-	line := options.Parse(args, valued)
-	targets := line.Values(toFile)
-	if len(targets) == 0 && (name == "wget" || name == "aria2c" || line.Has("-O --remote-name")) {
+	line := options.Of(name).Parse(args)
+	targets := line.Values("output", "output-document")
+	if len(targets) == 0 && (name == "wget" || name == "aria2c" || line.Has("remote-name")) {
 		for _, url := range line.Operands {
 			path, _, _ := strings.Cut(url.Text, "?")
 			targets = append(targets, literal(filepath.Base(path)))
 		}
 	}
-	folder, _ := line.Value("-P --directory-prefix --output-dir")
+	folder, _ := line.Value("directory-prefix", "output-dir")
 	for _, target := range targets {
 		if target.Text == "-" || target.Text == "/dev/stdout" {
 			return w.emit(st, body)
 		}
 		w.write(w.locate(w.enter(st, folder), target), body, false)
 	}
-	if len(targets) > 0 && !line.Has("-w --write-out") {
+	if len(targets) > 0 && !line.Has("write-out") {
 		return st
 	}
 	return w.emit(st, body)

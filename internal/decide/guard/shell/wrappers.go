@@ -4,17 +4,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/metaharness/metaharness/internal/decide/guard/shell/options"
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
-// A wrapper is a program that runs the command in its arguments. Each string
-// lists options or subcommands, parted by spaces.
+// A wrapper is a program that runs the command in its arguments.
 type wrapper struct {
-	verbs    string // one of which must come first
-	valued   string // take a value, as do those in chdir and script
-	chdir    string // name the command's folder
-	script   string // give a script instead of a command
-	inert    string // make it run nothing
+	options  options.Spec
+	verbs    string // parted by spaces, one of which must come first
+	chdir    string // the option that names the command's folder
+	script   string // the option that gives a script instead of a command
+	inert    string // the options, parted by spaces, that make it run nothing
 	operands int    // before the command
 	assigns  bool   // NAME=value may come before the command
 	joins    bool   // the command's words are joined and given to a shell
@@ -22,64 +21,45 @@ type wrapper struct {
 }
 
 func wrapperFor(name string) (wrapper, bool) {
-	var w wrapper
+	w := wrapper{options: options.Of(name).Leading()}
 	switch name {
-	case "nohup", "setsid", "busybox", "toybox", "unbuffer", "chronic", "caffeinate", "fakeroot", "eatmydata", "proxychains", "torsocks", "corepack", "shx":
+	case "nohup", "setsid", "busybox", "toybox", "unbuffer", "chronic", "caffeinate", "fakeroot", "eatmydata",
+		"proxychains", "torsocks", "corepack", "shx", "doas", "pkexec", "run0", "nice", "time", "stdbuf", "strace",
+		"ltrace", "valgrind", "unshare", "nsenter", "systemd-run", "xvfb-run", "sshpass", "dotenv", "dotenvx", "dotenv-cli":
 	case "sudo":
-		w = wrapper{
-			valued: "-u -g -h -p -C -r -t -T -U -R --user --group --host --prompt --role --type --close-from --other-user",
-			chdir:  "-D --chdir", inert: "-l -e -v -V --list --edit --validate", assigns: true,
-		}
-	case "doas", "pkexec", "run0":
-		w = wrapper{valued: "-u -C --user"}
+		w.chdir, w.inert, w.assigns = "chdir", "list edit validate version", true
 	case "env":
-		w = wrapper{valued: "-u --unset -a -P", chdir: "-C --chdir", script: "-S --split-string", assigns: true}
+		w.chdir, w.script, w.assigns = "chdir", "split-string", true
 	case "cross-env":
-		w = wrapper{assigns: true}
-	case "timeout", "gtimeout":
-		w = wrapper{valued: "-s -k --signal --kill-after", operands: 1}
-	case "nice", "ionice":
-		w = wrapper{valued: "-n -c --adjustment --class --classdata", inert: "-p"}
+		w.assigns = true
+	case "timeout", "gtimeout", "gosu", "su-exec", "chroot":
+		w.operands = 1
+	case "ionice":
+		w.inert = "pid"
 	case "taskset", "chrt":
-		w = wrapper{operands: 1, inert: "-p"}
-	case "gosu", "su-exec", "chroot":
-		w = wrapper{operands: 1}
-	case "time":
-		w = wrapper{valued: "-f -o --format --output"}
-	case "stdbuf":
-		w = wrapper{valued: "-i -o -e --input --output --error"}
-	case "strace", "ltrace", "valgrind":
-		w = wrapper{valued: "-e -o -p -s -u -E -P"}
-	case "unshare", "nsenter", "systemd-run", "xvfb-run":
-		w = wrapper{valued: "-t -s --target --unit --property --server-args"}
-	case "sshpass":
-		w = wrapper{valued: "-p -f -d -P"}
+		w.operands, w.inert = 1, "pid"
 	case "watch":
-		w = wrapper{valued: "-n --interval -q", joins: true}
+		w.joins = true
 	case "flock":
-		w = wrapper{valued: "-w -E --timeout --wait --conflict-exit-code", script: "-c --command", operands: 1}
+		w.script, w.operands = "command", 1
 	case "npx", "pnpx", "bunx":
-		w = wrapper{valued: "-p --package --prefix --registry -w --workspace", script: "-c --call", packaged: true}
+		w.script, w.packaged = "call", true
 	case "npm":
-		w = wrapper{verbs: "exec x", valued: "-p --package --prefix --registry -w --workspace", script: "-c --call", packaged: true}
+		w.verbs, w.script, w.packaged = "exec x", "call", true
 	case "pnpm", "yarn", "bun":
-		w = wrapper{valued: "-p --package -F --filter", chdir: "-C --dir --cwd", packaged: true}
+		w.chdir, w.packaged = "dir", true
 	case "uvx":
-		w = wrapper{valued: "--from --with -p --python", packaged: true}
-	case "uv":
-		w = wrapper{verbs: "run", valued: "--with --with-requirements -p --python --project --package --extra --group --env-file", chdir: "--directory"}
-	case "poetry", "pipenv", "pdm", "hatch", "rye", "pixi", "pipx":
-		w = wrapper{verbs: "run", valued: "--spec -e --environment", chdir: "-C --directory"}
+		w.packaged = true
+	case "uv", "poetry", "pipenv", "pdm", "hatch", "rye", "pixi", "pipx":
+		w.verbs, w.chdir = "run", "directory"
 	case "conda", "mamba", "micromamba":
-		w = wrapper{verbs: "run", valued: "-n --name -p --prefix", chdir: "--cwd"}
+		w.verbs, w.chdir = "run", "cwd"
 	case "bundle", "bundler", "rbenv", "pyenv", "asdf":
-		w = wrapper{verbs: "exec"}
+		w.verbs = "exec"
 	case "direnv", "aws-vault":
-		w = wrapper{verbs: "exec", operands: 1}
-	case "dotenv", "dotenvx", "dotenv-cli":
-		w = wrapper{valued: "-e -f -v --env-file"}
+		w.verbs, w.operands = "exec", 1
 	case "metaharness":
-		w = wrapper{verbs: "exec", valued: "--resource --policy --wait"}
+		w.verbs = "exec"
 	default:
 		return w, false
 	}
@@ -119,7 +99,7 @@ func (w *walker) wrapped(st state, name string, args []word) (state, bool) {
 		return st, false
 	}
 	line, ok := spec.parse(name, args)
-	if !ok || line.Has(spec.inert) {
+	if !ok || line.Has(strings.Fields(spec.inert)...) {
 		return st, false
 	}
 	inner, argv := st, line.Operands
@@ -137,11 +117,11 @@ func (w *walker) wrapped(st state, name string, args []word) (state, bool) {
 		inner = w.child(inner, concat(literal("env "), script, literal(" "), quoted(argv)), nil)
 	case scripted:
 		inner = w.child(inner, script, nil)
-	case len(argv) == 0 && name == "sudo" && line.Has("-s -i --shell --login"):
+	case len(argv) == 0 && name == "sudo" && line.Has("shell", "login"):
 		inner = w.shell(inner, nil)
 	case len(argv) == 0:
 		return st, false
-	case spec.joins && !line.Has("-x --exec"):
+	case spec.joins && !line.Has("exec"):
 		inner = w.child(inner, join(argv, " "), nil)
 	case spec.packaged:
 		inner = w.program(inner, append([]word{withoutVersion(argv[0])}, argv[1:]...))
@@ -154,10 +134,9 @@ func (w *walker) wrapped(st state, name string, args []word) (state, bool) {
 
 // parse returns the wrapper's options, and the command as the operands.
 func (spec wrapper) parse(name string, args []word) (options.Line, bool) {
-	valued := spec.valued + " " + spec.chdir + " " + spec.script
-	line := options.Leading(args, valued)
+	line := spec.options.Parse(args)
 	skip := func(n int) {
-		rest := options.Leading(line.Operands[min(n, len(line.Operands)):], valued)
+		rest := spec.options.Parse(line.Operands[min(n, len(line.Operands)):])
 		line = options.Line{Options: append(line.Options, rest.Options...), Operands: rest.Operands}
 	}
 	next := func(verbs string) bool { return len(line.Operands) > 0 && options.Among(line.Operands[0].Text, verbs) }
@@ -206,11 +185,11 @@ func withoutVersion(pkg word) word {
 }
 
 func (w *walker) switchUser(st state, name string, args []word) state {
-	const valued = "-c --command -u --user -s --shell -g --group -G"
-	if line := options.Leading(args, valued); name == "runuser" && line.Has("-u --user") {
+	spec := options.Of(name)
+	if line := spec.Leading().Parse(args); name == "runuser" && line.Has("user") {
 		return w.program(st, line.Operands)
 	}
-	if script, ok := options.Parse(args, valued).Value("-c --command"); ok {
+	if script, ok := spec.Parse(args).Value("command"); ok {
 		return w.child(st, script, nil)
 	}
 	return w.shell(st, nil)
@@ -221,7 +200,7 @@ func (w *walker) goRun(st state, args []word) (state, bool) {
 	if len(args) == 0 || args[0].Text != "run" && args[0].Text != "tool" {
 		return st, false
 	}
-	argv := options.Leading(args[1:], "-C -tags -ldflags -gcflags -mod -modfile -exec").Operands
+	argv := options.Of("go run").Parse(args[1:]).Operands
 	if len(argv) == 0 || argv[0].Unknown {
 		return st, false
 	}

@@ -4,23 +4,23 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/metaharness/metaharness/internal/decide/guard/shell/options"
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
 func (w *walker) xargs(st state, args []word) state {
-	line := options.Leading(args, "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars")
+	line := options.Of("xargs").Leading().Parse(args)
 	in := w.read(w.stdin)
-	if list, ok := line.Value("-a --arg-file"); ok {
+	if list, ok := line.Value("arg-file"); ok {
 		in = w.content(w.locate(st, list))
 	}
-	placeholder, replaces := line.Value("-I -J -i --replace")
+	placeholder, replaces := line.Value("I", "J", "replace")
 	if replaces && placeholder.Text == "" {
 		placeholder.Text = "{}"
 	}
 	separators := " \t\n"
-	if delimiter, ok := line.Value("-d --delimiter"); ok {
+	if delimiter, ok := line.Value("delimiter"); ok {
 		separators = decodeEscapes(delimiter.Text)
-	} else if replaces || line.Has("-0 --null") {
+	} else if replaces || line.Has("null") {
 		separators = "\n\x00"
 	}
 	argv := line.Operands
@@ -70,7 +70,7 @@ func (w *walker) forEach(st state, argv []word, placeholder string, list []word)
 
 // parallel gives its command to a shell, or runs each item if it has none.
 func (w *walker) parallel(st state, args []word) state {
-	command := options.Leading(args, "-j --jobs -n -N -P -S --delay --timeout --joblog --colsep --halt --results").Operands
+	command := options.Of("parallel").Leading().Parse(args).Operands
 	list := items(w.read(w.stdin), "\n\x00")
 	if at := slices.Index(command, literal(":::")); at >= 0 {
 		command, list = command[:at], slices.DeleteFunc(slices.Clone(command[at:]), func(arg word) bool { return arg.Text == ":::" })

@@ -84,27 +84,16 @@ func (r *reader) mysqlCommand(text string) (rest string, ok bool) {
 }
 
 func sqliteClient(s *session) {
-	var l options.Line
-	for args := s.command.Args; len(args) > 0; args = args[1:] {
-		name, isOption := strings.CutPrefix(args[0].Text, "-")
-		switch name = strings.TrimPrefix(name, "-"); {
-		case !isOption || strings.ContainsAny(name, " \n"):
-			l.Operands = append(l.Operands, args[0])
-		case args[0].Unknown:
-			l.Unresolved = append(l.Unresolved, args[0])
-		case name == "help" || name == "version":
+	l := options.SingleDash("cmd= init= help version separator= newline= nullvalue= vfs= mmap= maxsize= escape= nonce= " +
+		"heap= lookaside== pagecache==").Parse(s.command.Args)
+	for _, option := range l.Options {
+		switch option.Name {
+		case "help", "version":
 			return
-		case len(args) == 1:
-		case name == "cmd":
-			args = args[1:]
-			s.readWord(args[0], viaClient)
-		case name == "init":
-			args = args[1:]
-			s.readFile(args[0])
-		case options.Among(name, "separator newline nullvalue vfs mmap maxsize escape nonce heap"):
-			args = args[1:]
-		case options.Among(name, "lookaside pagecache") && len(args) > 2:
-			args = args[2:]
+		case "cmd":
+			s.readWord(option.Value, viaClient)
+		case "init":
+			s.readFile(option.Value)
 		}
 	}
 	s.inMemory = len(l.Operands) > 0 && l.Operands[0].Text == ":memory:" && len(l.Unresolved) == 0

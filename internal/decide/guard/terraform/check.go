@@ -49,16 +49,16 @@ func Check(s *guard.Scan, c guard.Command) {
 }
 
 func apply(s *guard.Scan, c guard.Command, l line) {
-	if address, ok := l.last("replace"); ok {
-		s.Report(stateCommand, c.Source, "forces the replacement of "+address)
+	if address, ok := l.Value("replace"); ok {
+		s.Report(stateCommand, c.Source, "forces the replacement of "+address.Text)
 	}
-	if l.unresolved || slices.ContainsFunc(l.operands, options.SuggestsOptions) {
+	if len(l.Unresolved) > 0 || slices.ContainsFunc(l.Operands, options.SuggestsOptions) {
 		s.Report(unresolved, c.Source, "applies with options that can't be resolved")
 	}
 	switch {
-	case len(l.operands) != 2:
+	case len(l.Operands) != 2:
 		s.Report(unanalyzed, c.Source, "applies changes with no saved plan, so what it would delete is not known")
-	case s.Plan == nil || l.operands[1].Unknown || !isTerraform(c.Name):
+	case s.Plan == nil || l.Operands[1].Unknown || !isTerraform(c.Name):
 		s.Report(unanalyzed, c.Source, "applies a saved plan that was not read, so what it would delete is not known")
 	default:
 		Plan(s, s.Plan)

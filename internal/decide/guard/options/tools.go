@@ -1,0 +1,117 @@
+package options
+
+// search is what grep and its kin have in common.
+const search = "e,regexp= f,file= l,files-with-matches m,max-count= A,after-context= B,before-context= C,context= "
+
+// Of gives the spec of a program, or of a subcommand such as "git rm". It lists the
+// options that take a value, and the switches that a guard asks about. A program
+// that is not known is taken to have only switches.
+//
+// The tables are switches, which cost nothing when the program starts.
+func Of(program string) Spec {
+	switch program {
+	case "rm":
+		return Getopt("r,R,recursive")
+	case "chmod", "chown", "chgrp", "chattr", "setfacl":
+		return Getopt("R,recursive")
+	case "cp", "mv", "ln", "link", "ditto":
+		return Getopt("t,target-directory= T,no-target-directory S,suffix= s,symbolic")
+	case "install":
+		return Getopt("t,target-directory= T,no-target-directory S,suffix= m,mode= o,owner= g,group=")
+	case "mkdir", "mkfifo":
+		return Getopt("m,mode=")
+	case "touch":
+		return Getopt("r,reference= d,date= t=")
+	case "truncate":
+		return Getopt("s,size= r,reference=")
+	case "shred":
+		return Getopt("s,size= n,iterations=")
+	case "fallocate":
+		return Getopt("l,length= o,offset=")
+	case "tee":
+		return Getopt("a,append")
+	case "mktemp":
+		return Getopt("p= tmpdir? suffix= t d,directory")
+	case "readlink", "realpath":
+		return Getopt("f,e,m,canonicalize-existing,canonicalize-missing,canonicalize")
+	case "ls":
+		return Getopt("a,all A,almost-all d,directory")
+	case "fd":
+		return Exact("x,X,exec-batch,exec=$ e,extension= t,type= E,exclude= d,max-depth= S,size=")
+	case "gzip", "gunzip", "bzip2", "xz":
+		return Getopt("c,to-stdout,stdout k,keep l,list t,test S,suffix=")
+	case "tar", "gtar", "bsdtar":
+		return Getopt("c,create r,append u,update x,get,extract O,to-stdout remove-files f,file= C,directory= " +
+			"T,files-from= X,exclude-from= exclude=")
+	case "zip":
+		return Getopt("x,exclude= i,include=")
+	case "unzip":
+		return Getopt("d=")
+	case "scp":
+		return Getopt("i= F= o= P= J= c= l= S=")
+	case "rsync":
+		return Exact("n,dry-run remove-source-files " +
+			"del,delete-before,delete-during,delete-delay,delete-after,delete-excluded,delete e,rsh= " +
+			"f,filter= exclude= include= exclude-from= include-from= files-from= chmod= chown=")
+	case "patch":
+		return Getopt("p,strip= i,input= o,output= d,directory= r,reject-file=")
+	case "diff":
+		return Getopt("x,exclude= I,ignore-matching-lines=")
+	case "sort":
+		return Getopt("o,output= k,key= t,field-separator=")
+	case "grep", "egrep", "fgrep", "zgrep":
+		return Getopt(search + "v,invert-match L,files-without-match E,extended-regexp z,null-data include= exclude= " +
+			"exclude-dir=")
+	case "rg", "ag", "ack":
+		return Exact(search + "v,invert-match files-without-match files g,glob= iglob= t,type= T,type-not=")
+	case "sed", "gsed":
+		return Getopt("e,expression= f,file= i,I,in-place?")
+	case "awk", "gawk", "mawk":
+		return Getopt("f,file= F,field-separator= v,assign= i,include=")
+	case "jq":
+		return Exact("f,from-file=")
+	case "yq":
+		return Exact("i,in-place,inplace")
+	case "openssl":
+		return SingleDash("in= out=")
+	case "prettier", "shfmt":
+		return Exact("w,write")
+	case "gofmt", "goimports", "clang-format", "yamlfmt":
+		return SingleDash("w,i,write")
+	case "curl", "fetch", "http", "https", "xh", "aria2c":
+		return Getopt("o,output= output-dir= O,remote-name w,write-out= T,upload-file= d,data= data-binary= " +
+			"data-urlencode= json= F,form= H,header= K,config= X,request= u,user= A,user-agent= e,referer= " +
+			"m,max-time= b,cookie= c,cookie-jar= x,proxy= retry= proto= I,head")
+	case "wget":
+		return Getopt("O,output-document= o,output-file= P,directory-prefix= post-file= body-file= a,append-output= " +
+			"t,tries= T,timeout= U,user-agent= header= user=")
+	case "wipefs":
+		return Getopt("a,all o,offset= n,no-act")
+	case "sgdisk":
+		return Exact("Z,zap-all z,zap o,clear d,delete=")
+	case "fdisk", "sfdisk", "gdisk":
+		return Getopt("delete l,list d,dump")
+	case "badblocks":
+		return Getopt("w")
+	case "hdparm":
+		return Exact("security-erase security-erase-enhanced")
+	case "claude", "claude-code":
+		return Exact("s,scope=")
+	case "git":
+		return Exact("h,help v,version C= c= git-dir= work-tree= namespace= config-env= super-prefix= attr-source= " +
+			"shallow-file=").Leading()
+	case "git checkout":
+		return Git("f,force b= B= orphan= d,detach t,track? p,patch 2,ours 3,theirs conflict= pathspec-from-file=")
+	case "git restore":
+		return Git("W,worktree S,staged s,source= p,patch 2,ours 3,theirs conflict= pathspec-from-file=")
+	case "git rm":
+		return Git("f,force n,dry-run cached pathspec-from-file=")
+	case "git clone":
+		return Git("b,branch= depth= o,origin= c,config= j,jobs= reference=")
+	case "git ls-files":
+		return Git("d,deleted u,unmerged o,others i,ignored x,exclude= X,exclude-from=")
+	case "git grep":
+		return Git(search + "v,invert-match L,files-without-match")
+	}
+	return ofLauncher(program)
+}
