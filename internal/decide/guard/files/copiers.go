@@ -108,7 +108,8 @@ func (c *check) rsync(line options.Line) {
 		return
 	}
 	sources := c.place(line, overwrites)
-	if c.touch(copies, sources...); line.Has("remove-source-files") {
+	c.touch(copies, sources...)
+	if line.Has("remove-source-files") {
 		c.touch(removes, sources...)
 	}
 	destination := line.Operands[len(line.Operands)-1]
@@ -129,15 +130,28 @@ func (c *check) rsync(line options.Line) {
 	}
 }
 
-func (c *check) tar() {
-	args := slices.Clone(c.Args)
-	if len(args) > 0 && !strings.HasPrefix(args[0].Text, "-") && !args[0].Unknown {
-		// In the old style, f takes the next word wherever it stands.
-		if args[0].Text = "-" + args[0].Text; strings.Contains(args[0].Text, "f") {
-			args[0].Text = strings.ReplaceAll(args[0].Text, "f", "") + "f"
+// dashed rewrites tar's old style, in which the first word is letters with no
+// dash, and their values follow in turn.
+func dashed(spec options.Spec, args []guard.Word) (rewritten []guard.Word) {
+	const maxLetters = 64
+	if len(args) == 0 || strings.HasPrefix(args[0].Text, "-") || args[0].Unknown || len(args[0].Text) > maxLetters {
+		return args
+	}
+	rest := args[1:]
+	for letter := range strings.SplitSeq(args[0].Text, "") {
+		rewritten = append(rewritten, guard.Word{Text: "-" + letter})
+		if spec.TakesValue(letter) && len(rest) > 0 {
+			rewritten, rest = append(rewritten, rest[0]), rest[1:]
 		}
 	}
-	line := options.Of(c.Name).Parse(args)
+	return append(rewritten, rest...)
+}
+
+func (c *check) tar() {
+	spec := options.Of(c.Name)
+	line := spec.Parse(dashed(spec, c.Args))
+	line.Operands = append(line.Operands, line.Values("add-file")...)
+	c.touch(reads, line.Values("files-from")...)
 	creates := line.Has("create", "append", "update")
 	if creates {
 		c.touch(overwrites, line.Values("file")...)

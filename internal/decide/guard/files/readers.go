@@ -19,10 +19,11 @@ func (c *check) readers() {
 			c.touch(reads, c.Args[0])
 		}
 	case "diff":
-		c.touch(searches, c.line().Operands...)
+		line := c.line()
+		c.touch(searches, append(line.Values("from-file", "to-file"), line.Operands...)...)
 	case "sort":
 		line := c.line()
-		c.touch(reads, line.Operands...)
+		c.touch(reads, append(line.Values("files0-from"), line.Operands...)...)
 		c.touch(overwrites, line.Values("output")...)
 	case "openssl":
 		line := c.line()
@@ -41,7 +42,7 @@ func (c *check) readers() {
 		}
 	case "awk", "gawk", "mawk":
 		line := c.line()
-		c.filter(afterProgram(line, "file"), slices.Contains(line.Values("include"), guard.Word{Text: "inplace"}))
+		c.filter(afterProgram(line, "file", "source"), slices.Contains(line.Values("include"), guard.Word{Text: "inplace"}))
 	case "jq":
 		c.filter(afterProgram(c.line(), "from-file"), false)
 	case "yq", "sd":

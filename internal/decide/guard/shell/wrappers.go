@@ -25,11 +25,13 @@ func wrapperFor(name string) (wrapper, bool) {
 	switch name {
 	case "nohup", "setsid", "busybox", "toybox", "unbuffer", "chronic", "caffeinate", "fakeroot", "eatmydata",
 		"proxychains", "torsocks", "corepack", "shx", "doas", "pkexec", "run0", "nice", "time", "stdbuf", "strace",
-		"ltrace", "valgrind", "unshare", "nsenter", "systemd-run", "xvfb-run", "sshpass", "dotenv", "dotenvx", "dotenv-cli":
+		"ltrace", "valgrind", "nsenter", "systemd-run", "xvfb-run", "sshpass", "dotenv", "dotenvx", "dotenv-cli":
 	case "sudo":
 		w.chdir, w.inert, w.assigns = "chdir", "list edit validate version", true
 	case "env":
 		w.chdir, w.script, w.assigns = "chdir", "split-string", true
+	case "unshare":
+		w.chdir = "wd"
 	case "cross-env":
 		w.assigns = true
 	case "timeout", "gtimeout", "gosu", "su-exec", "chroot":
@@ -185,11 +187,14 @@ func withoutVersion(pkg word) word {
 }
 
 func (w *walker) switchUser(st state, name string, args []word) state {
-	spec := options.Of(name)
-	if line := spec.Leading().Parse(args); name == "runuser" && line.Has("user") {
+	line := options.Of(name).Parse(args)
+	if name == "runuser" && line.Has("user") {
+		if line.Dashes < 0 {
+			line = options.Of(name).Leading().Parse(args)
+		}
 		return w.program(st, line.Operands)
 	}
-	if script, ok := spec.Parse(args).Value("command"); ok {
+	if script, ok := line.Value("command"); ok {
 		return w.child(st, script, nil)
 	}
 	return w.shell(st, nil)
