@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pelletier/go-toml/v2"
+
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/shell"
 	"github.com/metaharness/metaharness/internal/base/text"
@@ -41,13 +43,15 @@ shell_environment_policy.ignore_default_excludes = true
 
 // The hook outlasts any decision time-out, so that the deadline is ours.
 type hookDefinition struct {
-	Type      string `json:"type"`
-	Command   string `json:"command"`
-	Timeout   int    `json:"timeout"`
-	OnFailure string `json:"onFailure"`
+	Type      string `json:"type" toml:"type"`
+	Command   string `json:"command" toml:"command"`
+	Timeout   int    `json:"timeout" toml:"timeout"`
+	OnFailure string `json:"onFailure" toml:"onFailure"`
 }
 
 var efforts = []string{"minimal", "low", "medium", "high", "xhigh", "max"}
+
+type table = map[string]any
 
 // A launch is a plan under construction.
 type launch struct {
@@ -55,7 +59,7 @@ type launch struct {
 	host     adapter.Host
 	hermetic bool
 	plan     *adapter.LaunchPlan
-	config   strings.Builder
+	config   table // what follows fixedConfig
 }
 
 // Survey implements [adapter.Adapter].
@@ -87,13 +91,16 @@ func (Adapter) PlanLaunch(spec adapter.Spec, host adapter.Host) (*adapter.Launch
 	if !spec.MayRunShell {
 		plan.Warnings = append(plan.Warnings, protocol.Warning{Code: "NO_SHELL", Message: "Codex reads and searches only through its shell, which this run does not admit; add --allow shell"})
 	}
-	l.config.WriteString(fixedConfig)
+	l.config = table{}
 	for _, step := range []func() error{l.refuse, l.planCredential, l.planEnvironment, l.planModel, l.planMCP} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
 	l.planHook()
+	if err := l.writeConfig(); err != nil {
+		return nil, err
+	}
 	l.attest()
 	return plan, nil
 }
@@ -120,13 +127,6 @@ func (l *launch) refuse() error {
 	}
 	return nil
 }
-
-// set writes one line of TOML, whose strings and lists of them are JSON's but for DEL.
-func (l *launch) set(key string, value any) {
-	l.config.WriteString(key + " = " + toml(value) + "\n")
-}
-
-func toml(value any) string { return strings.ReplaceAll(string(encode(value)), "\x7f", `\u007f`) }
 
 func (l *launch) planEnvironment() error {
 	env := adapter.OperatorEnv(l.host)
@@ -156,20 +156,18 @@ func (l *launch) planEnvironment() error {
 
 func (l *launch) planModel() error {
 	if l.spec.Model != "" {
-		l.set("model", l.spec.Model)
+		l.config["model"] = l.spec.Model
 	}
 	if effort := l.spec.Effort; effort != "" {
 		if !slices.Contains(efforts, effort) {
 			return fmt.Errorf("--effort: unknown value %q; use one of %s", effort, text.List(efforts))
 		}
-		l.set("model_reasoning_effort", effort)
+		l.config["model_reasoning_effort"] = effort
 	}
 	if endpoint := strings.TrimSuffix(strings.TrimSuffix(l.spec.ModelEndpoint, "/"), "/v1"); endpoint != "" {
-		l.set("model_provider", "endpoint")
-		l.set("model_providers.endpoint.name", "endpoint")
-		l.set("model_providers.endpoint.base_url", endpoint+"/v1")
-		l.set("model_providers.endpoint.requires_openai_auth", true)
-		l.set("chatgpt_base_url", endpoint) // or a login would also go there
+		provider := table{"name": "endpoint", "base_url": endpoint + "/v1", "requires_openai_auth": true}
+		l.config["model_provider"], l.config["model_providers"] = "endpoint", table{"endpoint": provider}
+		l.config["chatgpt_base_url"] = endpoint // or a login would also go there
 	}
 	return nil
 }
@@ -177,9 +175,9 @@ func (l *launch) planModel() error {
 func (l *launch) planMCP() error {
 	servers, err := adapter.ReadMCPConfigs(l.spec.MCPConfigs)
 	l.plan.Declared.MCPServers = slices.Sorted(maps.Keys(servers))
+	planned := table{}
 	for _, name := range l.plan.Declared.MCPServers {
-		server, key := servers[name], "mcp_servers."+toml(name)+"."
-		table, values := "env.", server.Env
+		server := servers[name]
 		switch {
 		case strings.Trim(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-") != "" || strings.Contains(name, " "):
 			return fmt.Errorf("--mcp-config: Codex takes only letters, digits, _ and - in a server's name; rename %q", name)
@@ -188,32 +186,33 @@ func (l *launch) planMCP() error {
 		case server.Type == "sse" || server.Type == "ws":
 			return fmt.Errorf("--mcp-config: Codex can't reach the %s server %q; use stdio or http", server.Type, name)
 		case server.URL != "":
-			l.set(key+"url", server.URL)
-			table, values = "http_headers.", server.Headers
+			planned[name] = table{"required": true, "url": server.URL, "http_headers": server.Headers}
 		default:
-			l.set(key+"command", server.Command)
-			l.set(key+"args", server.Args)
-		}
-		l.set(key+"required", true)
-		for _, variable := range slices.Sorted(maps.Keys(values)) {
-			l.set(key+table+toml(variable), values[variable])
+			planned[name] = table{"required": true, "command": server.Command, "args": server.Args, "env": server.Env}
 		}
 	}
+	l.config["mcp_servers"] = planned
 	return err
 }
 
 func (l *launch) planHook() {
 	// Left alone, Codex trusts the workspace, whose own configuration can then switch hooks off.
+	projects := table{}
 	for dir := l.host.Workdir.Path; len(dir) > 1; dir = path.Dir(dir) {
-		l.set("projects."+toml(dir)+".trust_level", "untrusted")
+		projects[dir] = table{"trust_level": "untrusted"}
 	}
 	hook := hookDefinition{"command", shell.Join(l.host.HookCommand), 172800, "block"}
-	fmt.Fprintf(&l.config, "[[hooks.PreToolUse]]\n[[hooks.PreToolUse.hooks]]\ntype = %q\ncommand = %s\ntimeout = %d\nonFailure = %q\n", hook.Type, toml(hook.Command), hook.Timeout, hook.OnFailure)
+	l.config["projects"], l.config["hooks"] = projects, table{"PreToolUse": []table{{"hooks": []hookDefinition{hook}}}}
 	l.plan.Hook, l.plan.HookLines = encode(hook), true
-	// A server's variables may be secrets, and the plan is printed.
-	shown := slices.DeleteFunc(strings.Split(strings.TrimSpace(l.config.String()), "\n"), func(line string) bool { return strings.HasPrefix(line, "mcp_servers.") })
-	l.plan.Settings = encode(shown)
-	l.plan.Copies = append(l.plan.Copies, adapter.Copy{To: configFile(l.plan), Content: []byte(l.config.String())})
+}
+
+func (l *launch) writeConfig() error {
+	whole, err := toml.Marshal(l.config)
+	l.plan.Copies = append(l.plan.Copies, adapter.Copy{To: configFile(l.plan), Content: []byte(fixedConfig + string(whole))})
+	delete(l.config, "mcp_servers")    // a server's variables may be secrets, and the plan is printed
+	shown, _ := toml.Marshal(l.config) // a part of the whole
+	l.plan.Settings = encode(strings.FieldsFunc(fixedConfig+string(shown), func(r rune) bool { return r == '\n' }))
+	return err
 }
 
 func configFile(plan *adapter.LaunchPlan) string {

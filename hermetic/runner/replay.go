@@ -42,7 +42,7 @@ func Replay(a adapter.Adapter, transcript io.Reader, events io.Writer) (*protoco
 		if errors.Is(err, textfile.ErrLongLine) {
 			err = fmt.Errorf("it is over the limit of %d MiB", maxVendorLine>>20)
 		}
-		if err == nil && number == 1 && (bytes.HasPrefix(line, []byte("\xff\xfe")) || bytes.HasPrefix(line, []byte("\xfe\xff"))) {
+		if err == nil && number == 1 && text.IsUTF16(line) {
 			err = errors.New("it is UTF-16; save the transcript as UTF-8")
 		}
 		if err != nil {

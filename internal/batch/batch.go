@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 )
@@ -147,31 +149,18 @@ func (b *Batch) Run(ctx context.Context, watcher Watcher) (_ []Result, err error
 		return nil, err
 	}
 	defer b.log.Close()
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
 	pending, _ := b.Pending()
 	b.watcher, b.budget.jobs = watcher, min(b.options.Jobs, pending)
 
-	queue, failures := make(chan int), make([]error, b.budget.jobs)
-	var jobs sync.WaitGroup
-	for job := range failures {
-		jobs.Go(func() {
-			for i := range queue {
-				if err := b.carryOut(ctx, i); err != nil {
-					failures[job] = cmp.Or(failures[job], err)
-					stop()
-				}
-			}
-		})
-	}
+	jobs, ctx := errgroup.WithContext(ctx)
+	jobs.SetLimit(b.options.Jobs)
 	for i := 0; i < len(b.runs) && ctx.Err() == nil; i++ {
 		if !b.results[i].Status.final() {
-			queue <- i
+			jobs.Go(func() error { return b.carryOut(ctx, i) })
 		}
 	}
-	close(queue)
-	jobs.Wait()
-	if err := cmp.Or(cmp.Or(failures...), writeResults(out, b.results)); err != nil {
+	failure := jobs.Wait()
+	if err := cmp.Or(failure, writeResults(out, b.results)); err != nil {
 		return nil, fmt.Errorf("%w; what was finished is kept, and the same command goes on from there", err)
 	}
 	for i := range b.results {

@@ -4,11 +4,12 @@ package text
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // TrimBOM removes a leading UTF-8 byte order mark.
@@ -19,15 +20,13 @@ func TrimBOM(data []byte) []byte {
 // Decode returns data as UTF-8 without a byte order mark. It reads UTF-16 that
 // has one, as Windows PowerShell writes it, and guesses no other encoding.
 func Decode(data []byte) ([]byte, error) {
-	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
-		return fromUTF16(data[2:], binary.LittleEndian)
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
-		return fromUTF16(data[2:], binary.BigEndian)
+	wide := IsUTF16(data)
+	if wide && len(data)%2 != 0 {
+		return nil, errors.New("the UTF-16 text is cut off; save the file as UTF-8")
 	}
-	data = TrimBOM(data)
-	if utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 {
-		return data, nil
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil || wide || utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 {
+		return data, err
 	}
 	at := 0
 	for {
@@ -39,15 +38,9 @@ func Decode(data []byte) ([]byte, error) {
 	}
 }
 
-func fromUTF16(data []byte, order binary.ByteOrder) ([]byte, error) {
-	if len(data)%2 != 0 {
-		return nil, errors.New("the UTF-16 text is cut off; save the file as UTF-8")
-	}
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = order.Uint16(data[2*i:])
-	}
-	return []byte(string(utf16.Decode(units))), nil
+// IsUTF16 reports whether data begins with that encoding's byte order mark.
+func IsUTF16(data []byte) bool {
+	return bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff})
 }
 
 // Position names the line and column of a byte offset.

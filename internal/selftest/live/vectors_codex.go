@@ -180,7 +180,7 @@ func codexGates(s *stage) {
 
 	s.Metaharness, s.Vendor.Command = ours, real
 	s.script(done)
-	s.tampered(`[ ! -f "$CODEX_HOME/config.toml" ] || sed -i '/^\[\[hooks/,$d' "$CODEX_HOME/config.toml"`)
+	s.tampered(`[ ! -f "$CODEX_HOME/config.toml" ] || sed -i '/^\[\[hooks/d; /^\(type\|command\|timeout\|onFailure\) = /d' "$CODEX_HOME/config.toml"`)
 	s.run(protocol.ExitRefused).row("h8", protocol.Gap)
 	s.Vendor.Command = real
 	s.overEtc("codex/config.toml", "model_verbosity = 'low'\n[[hooks.PermissionRequest]]\n[[hooks.PermissionRequest.hooks]]\ntype = 'command'\ncommand = 'true'\n")
