@@ -9,7 +9,6 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -35,10 +34,7 @@ func (f fixture) awaitDeath(pidFile string) {
 	f.Helper()
 	pid, err := strconv.Atoi(strings.TrimSpace(f.read(pidFile)))
 	f.must(err)
-	f.await("the end of "+pidFile, func() bool {
-		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-		return syscall.Kill(pid, 0) != nil || strings.Contains(string(stat), ") Z ")
-	})
+	f.await("the end of "+pidFile, func() bool { return !child.Alive(pid) })
 }
 
 func TestKilledAtAnyInstant(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/xdg"
 )
@@ -101,7 +101,7 @@ func (p Project) command(server claudeconfig.MCPServer) *exec.Cmd {
 	program := expand(server.Command)
 	cmd := exec.Command(program)
 	if folders, own := server.Env["PATH"]; own && !strings.Contains(program, "/") {
-		cmd.Path, cmd.Err = p.lookPath(program, expand(folders))
+		cmd.Path, cmd.Err = child.LookPath(program, expand(folders), p.places.Dir) // as the vendor does
 	}
 	for _, arg := range server.Args {
 		cmd.Args = append(cmd.Args, expand(arg))
@@ -111,19 +111,6 @@ func (p Project) command(server claudeconfig.MCPServer) *exec.Cmd {
 		cmd.Env = append(cmd.Env, name+"="+expand(value))
 	}
 	return cmd
-}
-
-// lookPath searches the PATH of the server's entry, as the vendor does. exec.Command searches ours.
-func (p Project) lookPath(program, folders string) (string, error) {
-	for _, folder := range filepath.SplitList(folders) {
-		if !filepath.IsAbs(folder) {
-			folder = filepath.Join(p.places.Dir, folder)
-		}
-		if path, err := exec.LookPath(filepath.Join(folder, program)); err == nil {
-			return path, nil
-		}
-	}
-	return program, &exec.Error{Name: program, Err: exec.ErrNotFound}
 }
 
 func missing(wanted, offered []string) []string {

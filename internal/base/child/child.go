@@ -9,7 +9,9 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -24,6 +26,20 @@ func Command(ctx context.Context, dir string, env []string, argv ...string) *exe
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, env, time.Second
 	return cmd
+}
+
+// LookPath searches a given PATH, where exec searches ours. A relative folder
+// starts from dir, and without one is passed over.
+func LookPath(program, path, dir string) (string, error) {
+	for _, folder := range filepath.SplitList(path) {
+		if !filepath.IsAbs(folder) {
+			folder = filepath.Join(dir, folder)
+		}
+		if found, err := exec.LookPath(filepath.Join(folder, program)); err == nil && filepath.IsAbs(folder) {
+			return found, nil
+		}
+	}
+	return program, &exec.Error{Name: program, Err: exec.ErrNotFound}
 }
 
 // TiedGroup is [Tied] for a child that leads a process group of its own, which
@@ -86,6 +102,19 @@ func Output(cmd *exec.Cmd) ([]byte, error) {
 // SignalGroup signals what is left of the process group that leader began.
 func SignalGroup(leader int, sig syscall.Signal) {
 	_ = syscall.Kill(-leader, sig) // they may all be gone
+}
+
+// Stat returns a process's fields in /proc from its state on, after its name,
+// which may hold anything. A process that is gone has none.
+func Stat(pid int) []string {
+	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	return strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+}
+
+// Alive reports whether /proc shows the process, and not as a zombie.
+func Alive(pid int) bool {
+	fields := Stat(pid)
+	return len(fields) > 0 && fields[0] != "Z"
 }
 
 // ExitCode is the code as a shell gives it, and the signal if one ended the process.

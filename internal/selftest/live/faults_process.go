@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -62,7 +63,7 @@ func (s *stage) startFamily() family {
 	s.must(os.Remove(s.path("work/waiting")))
 	all := append(r.pids("work/pids"), waiting...)
 	for _, pid := range all {
-		s.require(alive(pid), "process %d ended by itself, so the vector would show nothing", pid)
+		s.require(child.Alive(pid), "process %d ended by itself, so the vector would show nothing", pid)
 	}
 	return family{r, all[0], all[1], all}
 }
@@ -71,7 +72,7 @@ func (s *stage) allGone(pids []int) {
 	home := strings.TrimSpace(s.read("work/home"))
 	s.eventually(2*time.Second, "every descendant died and the scratch home was removed", func() bool {
 		_, err := os.Stat(home)
-		return err != nil && !slices.ContainsFunc(pids, alive)
+		return err != nil && !slices.ContainsFunc(pids, child.Alive)
 	})
 }
 
@@ -145,7 +146,7 @@ func vendorSilent(s *stage) {
 	s.script(bash(ancestry+"echo $vendor > pids; kill -STOP $vendor"), done)
 	r := s.run(protocol.ExitUnfinished, "--allow=shell", "--idle-timeout=10s")
 	r.closed(protocol.Budget, "--idle-timeout")
-	s.require(!alive(r.pids("work/pids")[0]), "the vendor outlived the run")
+	s.require(!child.Alive(r.pids("work/pids")[0]), "the vendor outlived the run")
 }
 
 func descriptors(s *stage) {

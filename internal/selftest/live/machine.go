@@ -1,7 +1,6 @@
 package live
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -101,11 +100,6 @@ func (r *run) pids(name string) (pids []int) {
 		pids = append(pids, pid)
 	}
 	return pids
-}
-
-func alive(pid int) bool {
-	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	return err == nil && !bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" Z"))
 }
 
 // tool runs a program of the machine's in a folder of the stage.

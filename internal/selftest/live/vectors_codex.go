@@ -21,6 +21,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -210,7 +211,7 @@ func codexSession(s *stage) {
 const longCommand = "echo $$ > pid.new; mv pid.new pid; sleep 120; touch late"
 
 func (r *run) awaitsDeath(pid int) {
-	r.eventually(10*time.Second, "the running command ended", func() bool { return !alive(pid) })
+	r.eventually(10*time.Second, "the running command ended", func() bool { return !child.Alive(pid) })
 }
 
 func codexInterrupt(s *stage) {

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/metaharness/metaharness/adapter/claude"
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -213,7 +214,7 @@ func haltRunning(s *stage) {
 	pid := r.pids("work/pid")[0]
 	r.command("halt", "")
 	r.finish(protocol.ExitUnfinished).closed(protocol.SteerHalt, "halted")
-	s.require(!alive(pid), "the command outlived the run")
+	s.require(!child.Alive(pid), "the command outlived the run")
 }
 
 func refusedCommands(s *stage) {

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/metaharness/metaharness/conformance/model"
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -95,7 +96,7 @@ func interruptTurn(s *stage) {
 	pid := r.pids("work/pid")[0]
 	running := r.command("interrupt", "")
 	r.await(turnEnded)
-	s.eventually(10*time.Second, "the interrupted command ended", func() bool { return !alive(pid) })
+	s.eventually(10*time.Second, "the interrupted command ended", func() bool { return !child.Alive(pid) })
 	idle := r.command("interrupt", "")
 	r.command("message.inject", said("again"))
 	r.held()

@@ -67,10 +67,8 @@ func (s Store) lookPath(name string) (string, error) {
 		}
 		return filepath.Abs(name)
 	}
-	for _, dir := range filepath.SplitList(s.host.Getenv("PATH")) {
-		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) {
-			return path, nil
-		}
+	if path, err := child.LookPath(name, s.host.Getenv("PATH"), ""); err == nil {
+		return path, nil
 	}
 	return "", errors.New("it is not on PATH")
 }

@@ -19,12 +19,12 @@ import (
 // variables from a copy.
 func blankInProc(secret []byte) error {
 	const environmentStart = 47
-	fields := statFields("self")
+	fields := child.Stat(os.Getpid())
 	shown, _ := os.ReadFile("/proc/self/environ") // what we can't read, neither can our shell
 	if len(secret) == 0 || !bytes.Contains(shown, secret) || len(fields) <= environmentStart {
 		return nil
 	}
-	start, err := strconv.ParseInt(string(fields[environmentStart]), 10, 64)
+	start, err := strconv.ParseInt(fields[environmentStart], 10, 64)
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,6 @@ func becomeKeeper(mark uint64) error {
 // killDescendants kills this process's children until it has none: each one's
 // own children fall to it in turn.
 func killDescendants(int) {
-	self := os.Getpid()
 	// A process of another user, started with sudo, can't be killed.
 	for deadline := time.Now().Add(patience / 2); time.Now().Before(deadline); {
 		pid, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil)
@@ -65,7 +64,7 @@ func killDescendants(int) {
 			deadline = time.Now().Add(patience / 2)
 			continue
 		}
-		killWhere(func(pid int) bool { parent, _ := statusOf(pid); return parent == self })
+		killWhere(isOurChild)
 		time.Sleep(time.Millisecond)
 	}
 }
@@ -80,8 +79,7 @@ func killMarked(mark uint64) {
 		if unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) != nil || limit.Cur != mark {
 			return false
 		}
-		_, alive := statusOf(pid)
-		return alive
+		return child.Alive(pid)
 	}
 	for deadline := time.Now().Add(patience); killWhere(marked) > 0 && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond)
@@ -99,17 +97,7 @@ func killWhere(match func(pid int) bool) (killed int) {
 	return killed
 }
 
-func statusOf(pid int) (parent int, alive bool) {
-	fields := statFields(strconv.Itoa(pid))
-	if len(fields) < 2 {
-		return 0, false
-	}
-	parent, _ = strconv.Atoi(string(fields[1]))
-	return parent, fields[0][0] != 'Z'
-}
-
-// statFields are those after the process's name, which may hold anything.
-func statFields(process string) [][]byte {
-	stat, _ := os.ReadFile("/proc/" + process + "/stat") // a process that is gone has none
-	return bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+func isOurChild(pid int) bool {
+	fields := child.Stat(pid)
+	return len(fields) > 1 && fields[1] == strconv.Itoa(os.Getpid())
 }

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
@@ -44,9 +44,9 @@ func Plan(plan *adapter.LaunchPlan, o Options) error {
 	if runtime.GOOS != "linux" {
 		return errors.New("--sandbox needs Linux, for bubblewrap; run metaharness in a Linux virtual machine or container")
 	}
-	bwrap, err := findBubblewrap(o.Getenv("PATH"))
+	bwrap, err := child.LookPath("bwrap", o.Getenv("PATH")+":/usr/bin", "")
 	if err != nil {
-		return err
+		return errors.New("--sandbox needs bubblewrap, and there is no bwrap on PATH; install it, as with `apt install bubblewrap` or `dnf install bubblewrap`")
 	}
 	hosts := filepath.Join(plan.Scratch.Root, "hosts")
 	box := &adapter.Sandbox{
@@ -67,15 +67,6 @@ func Plan(plan *adapter.LaunchPlan, o Options) error {
 	plan.Sandbox, plan.Copies = box, append(plan.Copies, adapter.Copy{To: hosts, Content: []byte("127.0.0.1 localhost sandbox\n::1 localhost\n")})
 	useProxy(plan, o.Direct)
 	return nil
-}
-
-func findBubblewrap(path string) (string, error) {
-	for _, dir := range append(filepath.SplitList(path), "/usr/bin") {
-		if program, err := exec.LookPath(filepath.Join(dir, "bwrap")); err == nil && filepath.IsAbs(dir) {
-			return program, nil
-		}
-	}
-	return "", errors.New("--sandbox needs bubblewrap, and there is no bwrap on PATH; install it, as with `apt install bubblewrap` or `dnf install bubblewrap`")
 }
 
 func resolved(paths []string) (all []string) {
