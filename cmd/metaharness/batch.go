@@ -14,6 +14,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/terminal"
 	"github.com/metaharness/metaharness/internal/batch"
+	"github.com/metaharness/metaharness/internal/vendors"
 )
 
 type batchFlags struct {
@@ -62,7 +63,7 @@ Started again on the same folder, it goes on where it was. The exit code is
 }
 
 func suiteVocabulary() batch.Vocabulary {
-	return batch.Vocabulary{Kinds: kinds(), Flags: func() *pflag.FlagSet {
+	return batch.Vocabulary{Kinds: vendors.Kinds(), Flags: func() *pflag.FlagSet {
 		set := pflag.NewFlagSet("run", pflag.ContinueOnError)
 		new(runFlags).register(set)
 		return set

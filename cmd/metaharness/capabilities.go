@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/vendors"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -16,7 +17,7 @@ func capabilitiesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:       "capabilities KIND",
 		Short:     "Print an adapter's tiers and commands as JSON",
-		ValidArgs: kinds(),
+		ValidArgs: vendors.Kinds(),
 		Args:      exactly(1),
 		RunE: withAdapter(func(_ *cobra.Command, a adapter.Adapter, _ []string) error {
 			capabilities := a.Capabilities(session)

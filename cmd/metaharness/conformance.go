@@ -16,6 +16,7 @@ import (
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/selftest/live"
 	"github.com/metaharness/metaharness/internal/selftest/pack/walk"
+	"github.com/metaharness/metaharness/internal/vendors"
 	"github.com/metaharness/metaharness/internal/world/install"
 )
 
@@ -38,7 +39,7 @@ which qualifies a new vendor release in a few minutes, free.
 
 With --pack it runs the MCP gate's eight cases instead, in the interactive
 client on a pseudo-terminal, and leaves the evidence for verify.`,
-		ValidArgs: kinds(),
+		ValidArgs: vendors.Kinds(),
 		Args:      exactly(1),
 		RunE:      withAdapter(flags.run),
 	}
@@ -107,6 +108,7 @@ func (f *conformanceFlags) vectors(ctx context.Context, a adapter.Adapter, repor
 	if err != nil {
 		return nil, fmt.Errorf("--only: %w", err)
 	}
+	kind := a.Capabilities(false).Adapter.ID
 	command, err := f.vendor.command()
 	switch {
 	case err != nil:
@@ -115,7 +117,7 @@ func (f *conformanceFlags) vectors(ctx context.Context, a adapter.Adapter, repor
 		return nil, errors.New("--live and --offline are two sets of vectors; give one of them")
 	case f.pack != "" && !f.live:
 		return nil, errors.New("a pack is evidence from the real binary; add --live")
-	case f.pack != "" && a.Capabilities(false).Adapter.ID != "claude":
+	case f.pack != "" && !slices.Contains(vendors.Attachable(), kind):
 		return nil, errors.New("a pack is evidence from Claude Code's own dialog; use `conformance claude`")
 	case f.pack != "" && f.only != "":
 		return nil, errors.New("a pack has all eight cases; leave out --only")
@@ -135,7 +137,7 @@ func (f *conformanceFlags) vectors(ctx context.Context, a adapter.Adapter, repor
 		return nil, err
 	}
 	if report.Vendor = vendor.Version; f.pack == "" {
-		return live.Run(ctx, live.Target{Metaharness: self, Kind: a.Capabilities(false).Adapter.ID, Vendor: vendor}, only.MatchString), nil
+		return live.Run(ctx, live.Target{Metaharness: self, Kind: kind, Vendor: vendor}, only.MatchString), nil
 	}
 	made, err := walk.Pack(ctx, f.pack, walk.Binary{Path: self, Version: version()}, walk.Binary{Path: vendor.Command[0], Version: vendor.Version})
 	report.Label = made.Label

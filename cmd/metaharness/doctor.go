@@ -9,6 +9,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/selftest/doctor"
+	"github.com/metaharness/metaharness/internal/vendors"
 )
 
 func doctorCommand() *cobra.Command {
@@ -17,7 +18,7 @@ func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:       "doctor KIND",
 		Short:     "Check that this machine is fit to run, and say what to do if not",
-		ValidArgs: kinds(),
+		ValidArgs: vendors.Kinds(),
 		Args:      exactly(1),
 		RunE: withAdapter(func(cmd *cobra.Command, a adapter.Adapter, _ []string) error {
 			command, err := vendor.command()

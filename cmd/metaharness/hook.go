@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/surface/hook"
+	"github.com/metaharness/metaharness/internal/vendors"
 )
 
 func hookCommand() *cobra.Command {
@@ -22,8 +25,8 @@ func hookCommand() *cobra.Command {
 
 Under --enforce it denies what the policy blocks, and brings up the vendor's own
 prompt for what needs approval. Otherwise it says nothing.`,
-		ValidArgs: []string{"claude"},
-		Args:      onlyClaude,
+		ValidArgs: vendors.Attachable(),
+		Args:      oneAttachable,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if _, err := f.here(cmd.Flags()); err != nil {
 				return err
@@ -45,12 +48,12 @@ prompt for what needs approval. Otherwise it says nothing.`,
 	return cmd
 }
 
-// onlyClaude is for the verbs that attach to a user's own agent.
-func onlyClaude(cmd *cobra.Command, args []string) error {
-	if err := exactly(1)(cmd, args); err != nil || args[0] == "claude" {
+// oneAttachable is for the verbs that attach to a user's own agent.
+func oneAttachable(cmd *cobra.Command, args []string) error {
+	if err := exactly(1)(cmd, args); err != nil || slices.Contains(cmd.ValidArgs, args[0]) {
 		return err
 	}
-	return fmt.Errorf("%s knows no kind %q; use claude", cmd.Name(), args[0])
+	return fmt.Errorf("%s knows no kind %q; use %s", cmd.Name(), args[0], text.List(cmd.ValidArgs))
 }
 
 // A failModeFlag is true for open.

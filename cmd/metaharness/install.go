@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/vendors"
 	"github.com/metaharness/metaharness/internal/world/install"
 )
 
@@ -17,7 +18,7 @@ func installCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:       "install KIND",
 		Short:     "Fetch the pinned vendor binary into your cache, and print its path",
-		ValidArgs: kinds(),
+		ValidArgs: vendors.Kinds(),
 		Args:      exactly(1),
 		RunE: withAdapter(func(cmd *cobra.Command, a adapter.Adapter, _ []string) error {
 			ctx, stop := untilSignalled(cmd)

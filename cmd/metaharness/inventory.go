@@ -10,6 +10,7 @@ import (
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/attach/inventory"
 	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/vendors"
 )
 
 func inventoryCommand() *cobra.Command {
@@ -21,7 +22,7 @@ func inventoryCommand() *cobra.Command {
 		Long: `List the MCP servers, hooks, plugins, skills, commands, agents, instruction files
 and memory that your own agent would load in this folder, each with its source
 and with what shadows or disables it. Nothing is started, and secrets are masked.`,
-		ValidArgs: []string{"claude"},
+		ValidArgs: vendors.Attachable(),
 		Args:      exactly(1),
 		RunE: withAdapter(func(*cobra.Command, adapter.Adapter, []string) error {
 			if vendorVersion != "" && !inventory.IsVersion(vendorVersion) {

@@ -7,11 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -20,13 +18,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/adapter/claude"
-	"github.com/metaharness/metaharness/adapter/codex"
 	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/vendors"
 	"github.com/metaharness/metaharness/protocol"
 )
-
-var adapters = map[string]adapter.Adapter{"claude": claude.Adapter{}, "codex": codex.Adapter{}}
 
 // An exitStatus ends a verb that has already said all it has to.
 type exitStatus int
@@ -92,22 +87,20 @@ func exactly(count int) cobra.PositionalArgs {
 			return fmt.Errorf("unexpected argument %q; usage: %s", args[count], cmd.UseLine())
 		}
 		if len(args) < count {
-			return fmt.Errorf("an argument is missing; usage: %s", strings.Replace(cmd.UseLine(), "KIND", strings.Join(kinds(), "|"), 1))
+			return fmt.Errorf("an argument is missing; usage: %s", strings.Replace(cmd.UseLine(), "KIND", strings.Join(vendors.Kinds(), "|"), 1))
 		}
 		return nil
 	}
 }
 
-func kinds() []string { return slices.Sorted(maps.Keys(adapters)) }
-
 // withAdapter runs a verb whose first argument is a KIND.
 func withAdapter(run func(cmd *cobra.Command, a adapter.Adapter, rest []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		a, ok := adapters[args[0]]
+		vendor, ok := vendors.Find(args[0])
 		if !ok {
-			return fmt.Errorf("unknown kind %q; use %s", args[0], text.List(kinds()))
+			return fmt.Errorf("unknown kind %q; use %s", args[0], text.List(vendors.Kinds()))
 		}
-		return run(cmd, a, args[1:])
+		return run(cmd, vendor.Adapter, args[1:])
 	}
 }
 

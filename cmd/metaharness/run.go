@@ -15,6 +15,7 @@ import (
 	"github.com/metaharness/metaharness/conformance/model"
 	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/base/terminal"
+	"github.com/metaharness/metaharness/internal/vendors"
 	"github.com/metaharness/metaharness/internal/view/watch"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -34,7 +35,7 @@ Events go to stdout, commands come on stdin, and the exit code is the verdict:
   4  the run was ended, or the agent did not finish`,
 		Example: `  metaharness run claude --hermetic --install --model-script demo -p "Read the README, then run a command"
   metaharness run claude --hermetic --workspace . --allow file.edit,shell -p "Fix the failing test"`,
-		ValidArgs: kinds(),
+		ValidArgs: vendors.Kinds(),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			args = flags.hermetic.takeValue(args)
 			if len(args) > 1 {

@@ -16,6 +16,7 @@ import (
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/decide/policy"
+	"github.com/metaharness/metaharness/internal/vendors"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -192,7 +193,7 @@ func (h *hermeticFlag) Set(value string) error {
 }
 
 func (h *hermeticFlag) takeValue(args []string) []string {
-	if h.value != "on" || len(args) < 2 || h.next >= len(args) || slices.Contains(kinds(), args[h.next]) || strings.Contains(args[h.next], " ") {
+	if h.value != "on" || len(args) < 2 || h.next >= len(args) || slices.Contains(vendors.Kinds(), args[h.next]) || strings.Contains(args[h.next], " ") {
 		return args
 	}
 	h.value = args[h.next]

@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/internal/attach"
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/attach/selfpath"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/vendors"
 	"github.com/metaharness/metaharness/internal/world/install"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -37,8 +37,8 @@ they fire. It observes unless you add --enforce. Running it again replaces what 
 added before, and teardown takes that out.`,
 		Example: `  metaharness setup claude
   metaharness setup claude --enforce --policy policy.yaml`,
-		ValidArgs: []string{"claude"},
-		Args:      onlyClaude,
+		ValidArgs: vendors.Attachable(),
+		Args:      oneAttachable,
 		RunE:      f.run,
 	}
 	set := cmd.Flags()
@@ -71,7 +71,8 @@ func (v *vendorFlags) own(ctx context.Context) (vendor install.Vendor, named boo
 	if err != nil {
 		return vendor, true, err
 	}
-	distribution := claude.Adapter{}.Distribution()
+	attachable, _ := vendors.Find(vendors.Attachable()[0])
+	distribution := attachable.Distribution()
 	named = command != nil
 	if path, err := exec.LookPath(distribution.Program); !named && err == nil {
 		command = []string{path}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/attach"
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/vendors"
 )
 
 func teardownCommand() *cobra.Command {
@@ -19,8 +20,8 @@ func teardownCommand() *cobra.Command {
 		Short: "Take out what setup added",
 		Long: `Take out what setup added. A settings file is restored byte for byte when nothing
 else has changed in it, and otherwise loses only our entries. The journal stays.`,
-		ValidArgs: []string{"claude"},
-		Args:      onlyClaude,
+		ValidArgs: vendors.Attachable(),
+		Args:      oneAttachable,
 		RunE: func(*cobra.Command, []string) error {
 			user, noUser := currentUser()
 			scopes, badScope := among("--scope", names, claudeconfig.Scopes())

@@ -15,12 +15,13 @@ import (
 	"syscall"
 
 	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/vendors"
 )
 
 // runCommand builds a `metaharness run` in the suite's folder. The prompt goes
 // on stdin: it may be too long for an argument, and others can read those.
 func runCommand(ctx context.Context, program string, r run, s settings, g grant, more ...string) *exec.Cmd {
-	args := []string{"run", cmp.Or(s.text("kind"), "claude"), "--output=jsonl"}
+	args := []string{"run", cmp.Or(s.text("kind"), vendors.All[0].Kind()), "--output=jsonl"}
 	if !s.has("hermetic") {
 		args = append(args, "--hermetic=on")
 	}

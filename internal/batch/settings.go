@@ -12,6 +12,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/yamldoc"
+	"github.com/metaharness/metaharness/internal/vendors"
 )
 
 const defaultCommandTimeout = 10 * time.Minute
@@ -25,7 +26,7 @@ type Vocabulary struct {
 // keys returns the flags of `run` that a suite may set, and the suite's own keys in the same form.
 func (v Vocabulary) keys() *pflag.FlagSet {
 	keys := pflag.NewFlagSet("", pflag.ContinueOnError)
-	keys.String("kind", "", "the vendor, by default claude")
+	keys.String("kind", "", "the vendor, by default "+vendors.All[0].Kind())
 	keys.String("ref", "", "take the workspace as it is at this git branch, tag or commit")
 	keys.String("setup", "", "a shell command that prepares the workspace")
 	keys.Duration("setup-timeout", 0, "the time limit of setup, by default 10m")

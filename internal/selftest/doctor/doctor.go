@@ -13,6 +13,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/vendors"
 	"github.com/metaharness/metaharness/internal/world/install"
 	"github.com/metaharness/metaharness/internal/world/scratch"
 	"github.com/metaharness/metaharness/internal/world/survey"
@@ -60,7 +61,7 @@ func Examine(ctx context.Context, a adapter.Adapter, command, env []string) Repo
 		checks = append(checks, Check{"binary", OK, strings.Join(vendor.Command, " "), ""}, e.version(vendor.Version))
 	}
 	checks = append(checks, e.credentials(ctx), e.ambient(ctx), git())
-	if e.kind == "claude" {
+	if slices.Contains(vendors.Attachable(), e.kind) {
 		checks = append(checks, e.elicitation(vendor.Version))
 	}
 	if missing == nil {

@@ -11,6 +11,7 @@ import (
 	"iter"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/metaharness/metaharness/conformance"
 	"github.com/metaharness/metaharness/internal/world/install"
@@ -34,10 +35,11 @@ type Vector struct {
 	check func(*stage)
 }
 
-// Vectors lists those of an adapter.
+// Vectors lists those whose ids begin with the kind, or else the common ones.
 func Vectors(kind string) []Vector {
-	if kind == "codex" {
-		return codexVectors()
+	ofAnother := func(v Vector) bool { return !strings.HasPrefix(v.ID, kind+"/") }
+	if own := slices.DeleteFunc(codexVectors(), ofAnother); len(own) > 0 {
+		return own
 	}
 	return slices.Concat(
 		seamVectors(), operationVectors(), isolationVectors(), credentialVectors(), workspaceVectors(),

@@ -14,9 +14,8 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/adapter/claude"
-	"github.com/metaharness/metaharness/adapter/codex"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
+	"github.com/metaharness/metaharness/internal/vendors"
 	"github.com/metaharness/metaharness/internal/world/install"
 )
 
@@ -24,19 +23,15 @@ var update = flag.Bool("update", false, "rewrite the matrix in docs/ from the re
 
 const matrixFile = "../../../docs/matrix.md"
 
-var adapters = []adapter.Adapter{claude.Adapter{}, codex.Adapter{}}
-
-func kindOf(a adapter.Adapter) string { return a.Capabilities(false).Adapter.ID }
-
 func TestLive(t *testing.T) {
 	program := vendortest.Metaharness(t)
 	var tables []string
-	for _, a := range adapters {
+	for _, a := range vendors.All {
 		if table, whole := runVectors(t, program, a); whole {
 			tables = append(tables, table)
 		}
 	}
-	if len(tables) == len(adapters) {
+	if len(tables) == len(vendors.All) {
 		checkMatrix(t, strings.Join(tables, "\n"))
 	}
 }
@@ -45,15 +40,15 @@ func TestLive(t *testing.T) {
 // vectors in which the most goes on at once.
 var racy = regexp.MustCompile(`^(session|steering|decisions|embedder|process)/|parallel|^sandbox/(network|credential)|^codex/(code-mode|session|interrupt)`)
 
-func runVectors(t *testing.T, program string, a adapter.Adapter) (table string, whole bool) {
-	all, vectors := a.Capabilities(false).VersionsPinned, Vectors(kindOf(a))
+func runVectors(t *testing.T, program string, a vendors.Vendor) (table string, whole bool) {
+	all, vectors := a.Capabilities(false).VersionsPinned, Vectors(a.Kind())
 	var cells sync.Map
 	for i, version := range all {
 		if vendortest.Racing() && i < len(all)-1 {
 			continue
 		}
 		t.Run(version, func(t *testing.T) {
-			target := Target{program, kindOf(a), install.Vendor{Command: []string{vendortest.Binary(t, a, version)}, Version: version}}
+			target := Target{program, a.Kind(), install.Vendor{Command: []string{vendortest.Binary(t, a, version)}, Version: version}}
 			for _, v := range vectors {
 				if vendortest.Racing() && !racy.MatchString(v.ID) {
 					continue
@@ -105,14 +100,14 @@ func checkMatrix(t *testing.T, tables string) {
 }
 
 func TestEveryCapabilityHasAVector(t *testing.T) {
-	for _, a := range adapters {
-		t.Run(kindOf(a), func(t *testing.T) { compareClaims(t, a) })
+	for _, a := range vendors.All {
+		t.Run(a.Kind(), func(t *testing.T) { compareClaims(t, a) })
 	}
 }
 
-func compareClaims(t *testing.T, a adapter.Adapter) {
+func compareClaims(t *testing.T, a vendors.Vendor) {
 	var backed []string
-	for _, v := range Vectors(kindOf(a)) {
+	for _, v := range Vectors(a.Kind()) {
 		backed = append(backed, v.Backs...)
 	}
 	var claimed []string
@@ -158,8 +153,8 @@ func TestCitedVectorsExist(t *testing.T) {
 
 func TestVectorsFailOnAVendorThatDoesNothing(t *testing.T) {
 	program := vendortest.Metaharness(t)
-	for _, a := range adapters {
-		target := Target{program, kindOf(a), install.Vendor{Command: []string{"/bin/true"}, Version: a.Capabilities(false).VersionsPinned[0]}}
+	for _, a := range vendors.All {
+		target := Target{program, a.Kind(), install.Vendor{Command: []string{"/bin/true"}, Version: a.Capabilities(false).VersionsPinned[0]}}
 		for _, v := range Vectors(target.Kind) {
 			if result := v.Run(t.Context(), target); result.Passed {
 				t.Errorf("%s passed", v.ID)

@@ -7,8 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/vendors"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -88,7 +88,8 @@ func rejectedBeforeHook(s *stage) {
 
 func strict(s *stage) {
 	s.script(done)
-	if !slices.Contains(claude.Adapter{}.Capabilities(false).VersionsPinned, s.Vendor.Version) {
+	vendor, _ := vendors.Find(s.Kind)
+	if !slices.Contains(vendor.Capabilities(false).VersionsPinned, s.Vendor.Version) {
 		s.run(protocol.ExitRefused, "--hermetic=strict")
 		s.modelUnused()
 		return
