@@ -46,7 +46,7 @@ An approval covers that exact call, once.`,
 	cmd.Flags().BoolVar(&f.deny, "deny", false, "deny the call")
 	cmd.Flags().StringVar(&f.reason, "reason", "", "a `TEXT` for the journal, and with --deny for the caller")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
-	return cmd
+	return withRole(userOnlyWithOperand, cmd)
 }
 
 func (f *approveFlags) list(state string) error {

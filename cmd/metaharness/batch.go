@@ -59,7 +59,7 @@ Started again on the same folder, it goes on where it was. The exit code is
 	set.BoolVar(&f.merge, "merge", false, "run nothing, and show the table of the folders that are named instead of a suite")
 	set.StringVar(&f.junit, "junit", "", "write the JUnit XML to `FILE` too")
 	set.BoolVar(&f.json, "json", false, "print the table as JSON")
-	return cmd
+	return withRole(harmless, cmd)
 }
 
 func suiteVocabulary() batch.Vocabulary {

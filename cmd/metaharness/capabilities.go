@@ -36,5 +36,5 @@ func capabilitiesCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&render, "render", false, "print the table of operations and the vendor's tools")
 	cmd.Flags().BoolVar(&session, "session", false, "describe a run with --session")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, even with --render")
-	return cmd
+	return withRole(harmless, cmd)
 }

@@ -43,7 +43,7 @@ Nothing is run or recorded. It exits 0 for ALLOW and WARN, and else 1.`,
 	set.BoolVar(&f.json, "json", false, "print JSON")
 	f.registerPolicy(set)
 	f.registerResource(set)
-	return cmd
+	return withRole(harmless, cmd)
 }
 
 func (f *checkFlags) run(cmd *cobra.Command, _ []string) error {

@@ -49,7 +49,7 @@ client on a pseudo-terminal, and leaves the evidence for verify.`,
 	cmd.Flags().StringVar(&flags.pack, "pack", "", "with --live, run the MCP gate's eight cases and write their evidence to a new `DIR`")
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print JSON")
 	flags.vendor.register(cmd.Flags())
-	return cmd
+	return withRole(harmless, cmd)
 }
 
 type conformanceReport struct {

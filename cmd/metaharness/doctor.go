@@ -41,7 +41,7 @@ func doctorCommand() *cobra.Command {
 	}
 	vendor.register(cmd.Flags())
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	return withRole(harmless, cmd)
 }
 
 func printChecks(checks []doctor.Check) {

@@ -37,5 +37,5 @@ command was stopped, and 127 when it could not be started.`,
 	}
 	cmd.Flags().SetInterspersed(false)
 	f.register(cmd.Flags())
-	return cmd
+	return withRole(runsOperands, cmd)
 }

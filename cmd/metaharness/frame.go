@@ -28,8 +28,8 @@ func frameCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	frame.AddCommand(seal)
-	return frame
+	frame.AddCommand(withRole(harmless, seal))
+	return withRole(harmless, frame)
 }
 
 func sealFrame(path string, write bool) error {

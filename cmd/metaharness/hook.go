@@ -45,7 +45,7 @@ prompt for what needs approval. Otherwise it says nothing.`,
 	f.registerPolicy(cmd.Flags())
 	failMode.register(cmd.Flags())
 	cmd.Flags().BoolVar(&acknowledge, "acknowledge", false, "print {} in place of nothing, so that a caller can tell it from a crash")
-	return cmd
+	return withRole(harmless, cmd)
 }
 
 // oneAttachable is for the verbs that attach to a user's own agent.

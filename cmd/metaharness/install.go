@@ -38,5 +38,5 @@ func installCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&version, "version", "", "another verified version `V` than the pin")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	return withRole(harmless, cmd)
 }

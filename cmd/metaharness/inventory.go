@@ -45,5 +45,5 @@ and with what shadows or disables it. Nothing is started, and secrets are masked
 	}
 	cmd.Flags().StringVar(&vendorVersion, "vendor-version", "", "the vendor's `VERSION` (default: read from the install on PATH)")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	return withRole(harmless, cmd)
 }

@@ -49,7 +49,7 @@ func logCommand() *cobra.Command {
 	set.BoolVar(&f.tree, "tree", false, "show each session's calls, with a subagent's under the call that started it")
 	set.BoolVarP(&f.follow, "follow", "f", false, "go on printing entries as they come")
 	set.BoolVar(&f.json, "json", false, "print JSON Lines, as stored")
-	return cmd
+	return withRole(harmless, cmd)
 }
 
 func (f *logFlags) filter() (filter audit.Filter, err error) {

@@ -70,7 +70,7 @@ func rootCommand() *cobra.Command {
 			root.AddCommand(verb)
 		}
 	}
-	return root
+	return withRole(harmless, root)
 }
 
 func version() string {

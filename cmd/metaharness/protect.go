@@ -80,7 +80,7 @@ local override. .mcp.json is not changed.`,
 	cmd.Flags().BoolVar(&options.Enforce, "enforce", false, "also enforce the policy on all of the server's tools")
 	options.registerPolicy(cmd.Flags())
 	registerApprovalTimeout(cmd.Flags(), &options.ApprovalTimeout)
-	return new(protectFlags).command(cmd, func(ctx context.Context, p protect.Project, vendor, args []string) (err error) {
+	return new(protectFlags).command(withRole(harmless, cmd), func(ctx context.Context, p protect.Project, vendor, args []string) (err error) {
 		req := protect.Request{Server: args[0], Tools: args[1:], Vendor: vendor}
 		req.Enforce, req.ApprovalMS = options.Enforce, max(options.ApprovalTimeout.Milliseconds(), 1)
 		_, badFlag := options.here(cmd.Flags())
@@ -97,7 +97,7 @@ local override. .mcp.json is not changed.`,
 
 func unprotectCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "unprotect SERVER", Short: "Remove a server's protection, for all of its tools", Args: exactly(1)}
-	return new(protectFlags).command(cmd, func(ctx context.Context, p protect.Project, vendor, args []string) error {
+	return new(protectFlags).command(withRole(userOnly, cmd), func(ctx context.Context, p protect.Project, vendor, args []string) error {
 		running, err := p.Unprotect(ctx, vendor, args[0])
 		if running && err == nil {
 			complain("a session that is running keeps its gate until it ends")
@@ -128,7 +128,7 @@ func printProtected(statuses []protect.Status) {
 
 // proxyProtectedCommand is what an override starts.
 func proxyProtectedCommand() *cobra.Command {
-	return &cobra.Command{
+	return withRole(harmless, &cobra.Command{
 		Use:   "protected FILE",
 		Short: "Relay a server that protect has set up; its override names this",
 		Args:  exactly(1),
@@ -151,5 +151,5 @@ func proxyProtectedCommand() *cobra.Command {
 			}
 			return f.relay(cmd, mcpgate.Options{Name: route.Name, Approve: route.Tools, Dir: dir, OnTools: route.CheckTools}, route.Server)
 		},
-	}
+	})
 }

@@ -23,7 +23,7 @@ func proxyCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(proxyMCPCommand(), proxyProtectedCommand())
-	return cmd
+	return withRole(harmless, cmd)
 }
 
 type proxyFlags struct {
@@ -48,7 +48,7 @@ code is the server's, or 127 when it could not be started.`,
 	f.register(cmd.Flags())
 	cmd.Flags().StringVar(&f.name, "name", "", "the server's `NAME` in the policy, the dialog and the journal (default: from its command)")
 	cmd.Flags().StringArrayVar(&f.approve, "approve", nil, "ask a person before each call of `TOOL`, with or without --enforce; repeatable")
-	return cmd
+	return withRole(runsOperands, cmd)
 }
 
 func (f *proxyFlags) serve(cmd *cobra.Command, argv []string) error {

@@ -12,7 +12,7 @@ import (
 )
 
 func replayCommand() *cobra.Command {
-	return alwaysJSON(&cobra.Command{
+	return withRole(harmless, alwaysJSON(&cobra.Command{
 		Use:   "replay KIND FILE",
 		Short: "Print a recorded vendor transcript as events; - is stdin",
 		Long: `Print a recorded vendor transcript as events; - is stdin.
@@ -34,5 +34,5 @@ transcript is read; how the recorded run ended is in stream.closed.`,
 			_, err = runner.Replay(a, transcript, os.Stdout)
 			return err
 		}),
-	})
+	}))
 }

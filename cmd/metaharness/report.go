@@ -32,7 +32,7 @@ and the exit code is still 0.`,
 	}
 	cmd.Flags().StringVarP(&f.out, "out", "o", "", "the page's `FILE`, which is replaced; - is stdout")
 	cmd.Flags().BoolVar(&f.json, "json", false, "say what was written as JSON")
-	return cmd
+	return withRole(harmless, cmd)
 }
 
 func (f *reportFlags) run(cmd *cobra.Command, dirs []string) error {

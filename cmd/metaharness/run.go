@@ -48,7 +48,7 @@ Events go to stdout, commands come on stdin, and the exit code is the verdict:
 		},
 	}
 	flags.register(cmd.Flags())
-	return cmd
+	return withRole(harmless, cmd)
 }
 
 func (f *runFlags) run(cmd *cobra.Command, a adapter.Adapter, _ []string) error {

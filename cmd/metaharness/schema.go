@@ -12,7 +12,7 @@ import (
 )
 
 func schemaCommand() *cobra.Command {
-	return alwaysJSON(&cobra.Command{
+	return withRole(harmless, alwaysJSON(&cobra.Command{
 		Use:       "schema event|command|frame|policy|suite",
 		Short:     "Print a JSON Schema",
 		ValidArgs: []string{"event", "command", "frame", "policy", "suite"},
@@ -32,5 +32,5 @@ func schemaCommand() *cobra.Command {
 			}
 			return err
 		},
-	})
+	}))
 }

@@ -53,7 +53,7 @@ added before, and teardown takes that out.`,
 	f.vendor.registerOwn(set)
 	set.BoolVar(&f.DryRun, "dry-run", false, "print what would be added, and change nothing")
 	set.BoolVar(&f.json, "json", false, "print JSON")
-	return cmd
+	return withRole(userOnlyUnlessDryRun, cmd)
 }
 
 func currentUser() (attach.User, error) {

@@ -57,7 +57,7 @@ func statusCommand() *cobra.Command {
 	}
 	vendorFlag.registerOwn(cmd.Flags())
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	return withRole(harmless, cmd)
 }
 
 func (s status) printAttached() {

@@ -50,5 +50,5 @@ else has changed in it, and otherwise loses only our entries. The journal stays.
 	}
 	cmd.Flags().StringSliceVar(&names, "scope", []string{"user", "project", "local"}, "whose settings: `SCOPES` of user, project, local and managed")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	return withRole(userOnly, cmd)
 }

@@ -48,7 +48,7 @@ that finds mistakes and not forgery.`,
 	cmd.Flags().StringVar(&f.journal, "journal", "", "the journal's `DIR` (default: your own)")
 	cmd.Flags().StringVar(&f.clientSHA256, "client-sha256", "", "the digest in `HEX` that a pack's client must have")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
-	return cmd
+	return withRole(harmless, cmd)
 }
 
 func (f *verifyFlags) trust() (trust journal.Trust, err error) {

@@ -83,8 +83,6 @@ func ofLauncher(program string) Spec {
 		return Getopt("n,name= p,prefix= cwd= r,root-prefix=")
 	case "dotenv", "dotenvx", "dotenv-cli":
 		return Exact("e= f,env-file= v=")
-	case "metaharness":
-		return Exact("h,help resource= policy= wait=")
 	case "nix":
 		return Exact("c,command=$")
 	case "nix-shell":

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
+	"github.com/metaharness/metaharness/internal/decide/guard/own"
 )
 
 // A wrapper is a program that runs the command in its arguments.
@@ -60,8 +61,6 @@ func wrapperFor(name string) (wrapper, bool) {
 		w.verbs = "exec"
 	case "direnv", "aws-vault":
 		w.verbs, w.operands = "exec", 1
-	case "metaharness":
-		w.verbs = "exec"
 	default:
 		return w, false
 	}
@@ -89,6 +88,8 @@ func (w *walker) wrapped(st state, name string, args []word) (state, bool) {
 		return w.screen(st, args), true
 	case "heroku":
 		return w.heroku(st, args)
+	case own.Program:
+		return w.ownVerb(st, args)
 	case "go":
 		return w.goRun(st, args)
 	case "mise", "doppler", "op", "infisical":
@@ -198,6 +199,16 @@ func (w *walker) switchUser(st state, name string, args []word) state {
 		return w.child(st, script, nil)
 	}
 	return w.shell(st, nil)
+}
+
+// ownVerb follows the commands that a verb of ours would start.
+func (w *walker) ownVerb(st state, args []word) (state, bool) {
+	commands := own.Read(args).Runs
+	for _, argv := range commands {
+		after := w.program(st, argv)
+		st.out, st.status = after.out, after.status
+	}
+	return st, len(commands) > 0
 }
 
 // goRun takes `go run ./cmd/tool` for the tool.
