@@ -15,6 +15,8 @@ import (
 var core = []*regexp.Regexp{
 	regexp.MustCompile(`^internal/base/`),
 	regexp.MustCompile(`^protocol$`),
+	regexp.MustCompile(`^internal/vendors/(claudefiles|mcpname)$`),
+	regexp.MustCompile(`^internal/decide/protected$`),
 	regexp.MustCompile(`^adapter$`),
 	regexp.MustCompile(`^adapter/internal/`),
 	vendorAdapter,

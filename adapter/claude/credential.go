@@ -14,6 +14,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
 const (
@@ -204,7 +205,9 @@ type login struct {
 	SubscriptionType string `json:"subscriptionType"`
 }
 
-func loginFile(host adapter.Host) string { return path.Join(configDir(host), ".credentials.json") }
+func loginFile(host adapter.Host) string {
+	return path.Join(claudefiles.UserFolder(host.Getenv), claudefiles.Credentials)
+}
 
 func findLogin(host adapter.Host) (login, error) {
 	const logIn = "log in with `claude`, or run `claude setup-token` and use --credentials oauth-token"
@@ -272,8 +275,8 @@ func credentialLookups(spec adapter.Spec, host adapter.Host) []adapter.Lookup {
 		}
 		return lookups
 	}
-	if host.OS == "darwin" && host.Getenv("CLAUDE_CONFIG_DIR") == "" { // unverified: only Linux is tested
+	if host.OS == "darwin" && host.Getenv(claudefiles.ConfigVariable) == "" { // unverified: only Linux is tested
 		lookups = append(lookups, adapter.Lookup{Name: keychainLookup, Command: []string{"/usr/bin/security", "find-generic-password", "-s", "Claude Code-credentials", "-w"}})
 	}
-	return append(lookups, adapter.Lookup{Dir: configDir(host), Pattern: ".credentials.json"})
+	return append(lookups, adapter.Lookup{Dir: claudefiles.UserFolder(host.Getenv), Pattern: claudefiles.Credentials})
 }

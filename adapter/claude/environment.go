@@ -1,11 +1,11 @@
 package claude
 
 import (
-	"cmp"
 	"path"
 	"slices"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
 // seamSwitches keep the first gate armed, the ten tools as they are, each turn
@@ -40,7 +40,7 @@ var reserved = []string{"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD", "CLAUDE_
 func (l *launch) planEnvironment() error {
 	if l.hermetic {
 		l.env = adapter.HermeticEnv(l.host)
-		l.set("CLAUDE_CONFIG_DIR", path.Join(l.host.Scratch.Home, ".claude"))
+		l.set(claudefiles.ConfigVariable, path.Join(l.host.Scratch.Home, claudefiles.Folder))
 		for name, value := range hermeticSwitches {
 			l.set(name, value)
 		}
@@ -83,16 +83,8 @@ func (l *launch) whyReserved(name string) string {
 		return "use --model-endpoint"
 	case forced:
 		return "the run's controls set it; leave it out"
-	case l.hermetic && (isSwitch || slices.Contains(reserved, name) || name == "CLAUDE_CONFIG_DIR" || adapter.IsScratchVar(name)):
+	case l.hermetic && (isSwitch || slices.Contains(reserved, name) || name == claudefiles.ConfigVariable || adapter.IsScratchVar(name)):
 		return "it would undo --hermetic; leave it out, or run without --hermetic"
 	}
 	return ""
-}
-
-// configDir is the operator's own configuration folder.
-func configDir(host adapter.Host) string {
-	if home := host.Getenv("HOME"); home != "" {
-		return cmp.Or(host.Getenv("CLAUDE_CONFIG_DIR"), path.Join(home, ".claude"))
-	}
-	return host.Getenv("CLAUDE_CONFIG_DIR")
 }

@@ -15,9 +15,8 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
-
-const pluginManifest = ".claude-plugin/plugin.json"
 
 func (l *launch) planInputs() error {
 	for _, dir := range l.spec.AddDirs {
@@ -70,9 +69,9 @@ func (l *launch) planPlugins() (skills []string, err error) {
 			Name       string         `json:"name"`
 			LSPServers jsontext.Value `json:"lspServers"`
 		}
-		if data, found := l.host.Found[path.Join(dir, pluginManifest)]; found {
+		if data, found := l.host.Found[path.Join(dir, claudefiles.PluginManifest)]; found {
 			if err := json.Unmarshal(text.TrimBOM(data), &manifest); err != nil {
-				return nil, fmt.Errorf("--plugin-dir %s: %s: %w", dir, pluginManifest, text.ExplainJSON(data, err))
+				return nil, fmt.Errorf("--plugin-dir %s: %s: %w", dir, claudefiles.PluginManifest, text.ExplainJSON(data, err))
 			}
 		}
 		if _, found := l.host.Found[path.Join(dir, ".lsp.json")]; found || manifest.LSPServers != nil {

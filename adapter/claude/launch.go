@@ -12,6 +12,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -49,8 +50,8 @@ type launch struct {
 // PlanLaunch implements [adapter.Adapter].
 func (Adapter) PlanLaunch(spec adapter.Spec, host adapter.Host) (*adapter.LaunchPlan, error) {
 	l := &launch{spec: spec, host: host, hermetic: spec.IsHermetic(), env: map[string]adapter.Var{}, plan: adapter.NewPlan(identity.ID, verifiedVersions(), spec, host)}
-	l.plan.Hook, l.plan.ProtectedDirs = []byte(hookDefinition), []string{managedDir(host)}
-	if dir := configDir(host); dir != "" {
+	l.plan.Hook, l.plan.ProtectedDirs = []byte(hookDefinition), []string{claudefiles.ManagedFolder(host.OS)}
+	if dir := claudefiles.UserFolder(host.Getenv); dir != "" {
 		l.plan.ProtectedDirs = append(l.plan.ProtectedDirs, dir)
 	}
 	for _, plan := range []func() error{

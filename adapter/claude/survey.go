@@ -7,32 +7,28 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
 // Survey implements [adapter.Adapter].
 func (Adapter) Survey(spec adapter.Spec, host adapter.Host) []adapter.Lookup {
 	lookups := credentialLookups(spec, host)
 	if !spec.Sandbox { // which has none of these
-		for _, pattern := range []string{"managed-settings.json", "managed-settings.d/*.json", "managed-mcp.json", ".claude/agents/*"} {
-			lookups = append(lookups, adapter.Lookup{Dir: managedDir(host), Pattern: pattern})
+		for _, pattern := range []string{
+			claudefiles.ManagedSettings, claudefiles.ManagedDropIns + "/*.json", claudefiles.ManagedServers, claudefiles.Folder + "/agents/*",
+		} {
+			lookups = append(lookups, adapter.Lookup{Dir: claudefiles.ManagedFolder(host.OS), Pattern: pattern})
 		}
 		for _, pattern := range []string{"profile", "profile.d/*.sh", "bash.bashrc", "zshenv", "zprofile", "gitconfig"} {
 			lookups = append(lookups, adapter.Lookup{Dir: "/etc", Pattern: pattern})
 		}
 	}
 	for _, dir := range spec.PluginDirs {
-		for _, pattern := range []string{pluginManifest, ".lsp.json", "skills/*/SKILL.md"} {
+		for _, pattern := range []string{claudefiles.PluginManifest, ".lsp.json", "skills/*/SKILL.md"} {
 			lookups = append(lookups, adapter.Lookup{Dir: dir, Pattern: pattern})
 		}
 	}
 	return lookups
-}
-
-func managedDir(host adapter.Host) string {
-	if host.OS == "darwin" {
-		return "/Library/Application Support/ClaudeCode" // unverified: only Linux is tested
-	}
-	return "/etc/claude-code"
 }
 
 func foundUnder(host adapter.Host, prefix string) []string {
@@ -40,14 +36,14 @@ func foundUnder(host adapter.Host, prefix string) []string {
 }
 
 func managedSettingsFiles(host adapter.Host) []string {
-	return foundUnder(host, path.Join(managedDir(host), "managed-settings"))
+	return foundUnder(host, path.Join(claudefiles.ManagedFolder(host.OS), "managed-settings"))
 }
 
 // ambientInputs are the files that reach the vendor or its shell whatever the
 // flags say (live: isolation/machine-wide).
 func ambientInputs(host adapter.Host, hermetic bool) []string {
 	inputs := append([]string{}, foundUnder(host, "/etc/")...)
-	if dir := managedDir(host); !strings.HasPrefix(dir, "/etc/") {
+	if dir := claudefiles.ManagedFolder(host.OS); !strings.HasPrefix(dir, "/etc/") {
 		inputs = append(inputs, foundUnder(host, dir)...)
 	}
 	if !hermetic {

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -146,7 +146,7 @@ func (s *session) witness(record initRecord) {
 		}
 	}
 	if id := wire.Value(record.SessionID); !s.Replaying && id != "" && !strings.ContainsAny(id, `/*?[{\`) {
-		dir := cmp.Or(s.getenv("CLAUDE_CONFIG_DIR"), path.Join(s.at.home, ".claude"))
+		dir := claudefiles.UserFolder(s.getenv)
 		e.SessionFile = adapter.Lookup{Dir: dir, Pattern: "projects/*/" + id + ".jsonl"}
 	}
 }

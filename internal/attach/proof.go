@@ -21,6 +21,7 @@ import (
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/decide/policy"
 	"github.com/metaharness/metaharness/internal/store/journal"
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -43,7 +44,7 @@ func (u User) prove(ctx context.Context, req Request, hooks []byte, result *Resu
 	}
 	defer t.Close()
 	if hooks != nil {
-		if err := writeFile(filepath.Join(t.Home, ".claude/settings.json"), hooks, 0o600); err != nil {
+		if err := writeFile(filepath.Join(t.Home, claudefiles.ProjectSettings), hooks, 0o600); err != nil {
 			return err
 		}
 	}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
 // An MCPServer is one entry of an mcpServers object, as written: ${NAME} is not
@@ -71,7 +73,7 @@ func (p Places) ReadState() (user MCPEntries, project ProjectState, err error) {
 }
 
 // ManagedMCP is the administrator's file of servers.
-func (p Places) ManagedMCP() string { return filepath.Join(p.Managed, "managed-mcp.json") }
+func (p Places) ManagedMCP() string { return filepath.Join(p.Managed, claudefiles.ManagedServers) }
 
 // MCPServers reads the servers that were configured by hand: managed, local,
 // project from Dir up to the root, and user. For each name the first one with no
@@ -96,7 +98,7 @@ func (p Places) MCPServers() (servers []MCPServer, errs []error) {
 	managedOnly := read(Managed, p.ManagedMCP())
 	servers = append(servers, project.Servers.Parse(Local, p.State)...)
 	for dir := p.Dir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		read(Project, filepath.Join(dir, ".mcp.json"))
+		read(Project, filepath.Join(dir, claudefiles.ProjectServers))
 	}
 	servers = append(servers, user.Parse(User, p.State)...)
 

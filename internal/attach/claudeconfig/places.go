@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
 // Places are where Claude Code looks when it is started in Dir.
@@ -25,15 +26,16 @@ type Places struct {
 // Find takes an absolute, resolved dir.
 func Find(environ []string, dir string) (Places, error) {
 	getenv := adapter.Host{Env: environ}.Getenv
-	p := Places{Dir: dir, Home: getenv("HOME"), Config: getenv("CLAUDE_CONFIG_DIR"), Managed: "/etc/claude-code"}
-	if runtime.GOOS == "darwin" {
-		p.Managed = "/Library/Application Support/ClaudeCode" // unverified: only Linux is tested
+	absolute := func(path string) string {
+		if moved := getenv(claudefiles.ConfigVariable); moved != "" && !filepath.IsAbs(moved) {
+			return filepath.Join(dir, path)
+		}
+		return path
 	}
-	if p.Config != "" && !filepath.IsAbs(p.Config) {
-		p.Config = filepath.Join(dir, p.Config)
+	p := Places{
+		Dir: dir, Home: getenv("HOME"), Managed: claudefiles.ManagedFolder(runtime.GOOS),
+		Config: absolute(claudefiles.UserFolder(getenv)), State: absolute(claudefiles.StateFile(getenv)),
 	}
-	p.State = filepath.Join(cmp.Or(p.Config, p.Home), ".claude.json")
-	p.Config = cmp.Or(p.Config, filepath.Join(p.Home, ".claude"))
 	if !filepath.IsAbs(p.Config) {
 		return p, errors.New("neither HOME nor CLAUDE_CONFIG_DIR is an absolute path; set one")
 	}
@@ -86,17 +88,17 @@ const (
 func Scopes() []Scope { return []Scope{User, Project, Local, Managed} }
 
 // DropIns is the folder of managed files that are merged over the main one.
-func (p Places) DropIns() string { return filepath.Join(p.Managed, "managed-settings.d") }
+func (p Places) DropIns() string { return filepath.Join(p.Managed, claudefiles.ManagedDropIns) }
 
 // SettingsFile is a scope's main file.
 func (p Places) SettingsFile(scope Scope) string {
 	switch scope {
 	case Project:
-		return filepath.Join(p.Dir, ".claude/settings.json")
+		return filepath.Join(p.Dir, claudefiles.ProjectSettings)
 	case Local:
-		return filepath.Join(p.Project(), ".claude/settings.local.json")
+		return filepath.Join(p.Project(), claudefiles.LocalSettings)
 	case Managed:
-		return filepath.Join(p.Managed, "managed-settings.json")
+		return filepath.Join(p.Managed, claudefiles.ManagedSettings)
 	}
-	return filepath.Join(p.Config, "settings.json")
+	return filepath.Join(p.Config, claudefiles.Settings)
 }

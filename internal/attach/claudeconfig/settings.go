@@ -16,6 +16,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
 // A Source is a settings file that exists.
@@ -85,7 +86,7 @@ func (p Places) Sources() (sources []Source) {
 	}
 	add(User, p.SettingsFile(User))
 	add(Project, p.SettingsFile(Project))
-	add(Local, filepath.Join(p.Dir, ".claude/settings.local.json"))
+	add(Local, filepath.Join(p.Dir, claudefiles.LocalSettings))
 	add(Local, p.SettingsFile(Local))
 	add(Managed, p.SettingsFile(Managed))
 	dropIns, _ := os.ReadDir(p.DropIns()) // most machines have none

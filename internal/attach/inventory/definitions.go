@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
 // A definition is a skill, a command or an agent.
@@ -32,19 +33,19 @@ func (c *census) roots(kind string) (managed, user Item, project []Item) {
 		if dir == resolved(c.places.Home) {
 			break
 		}
-		project = append(project, root(claudeconfig.Project, dir, ".claude", kind))
+		project = append(project, root(claudeconfig.Project, dir, claudefiles.Folder, kind))
 		if dir == c.top {
 			break
 		}
 	}
-	if main := c.places.Project(); c.top != "" && c.top != main && !exists(filepath.Join(c.top, ".claude", kind)) {
-		borrowed := root(claudeconfig.Project, main, ".claude", kind)
+	if main := c.places.Project(); c.top != "" && c.top != main && !exists(filepath.Join(c.top, claudefiles.Folder, kind)) {
+		borrowed := root(claudeconfig.Project, main, claudefiles.Folder, kind)
 		if kind == "skills" {
 			c.onlyNewer(&borrowed, "the main worktree's skills")
 		}
 		project = append(project, borrowed)
 	}
-	return root(claudeconfig.Managed, c.places.Managed, ".claude", kind), root(claudeconfig.User, c.Config, kind), project
+	return root(claudeconfig.Managed, c.places.Managed, claudefiles.Folder, kind), root(claudeconfig.User, c.Config, kind), project
 }
 
 // pluginRoots are the manifest's paths, or else the usual folder.
@@ -94,7 +95,7 @@ func (c *census) listSkillsAndCommands() {
 
 func (c *census) nestedSkills() (skills []definition) {
 	for _, dir := range c.nested {
-		from := root(claudeconfig.Project, dir, ".claude/skills")
+		from := root(claudeconfig.Project, dir, claudefiles.Folder, "skills")
 		from.mark(OnDemand, "once a file in its folder is read, unless git ignores the folder", "")
 		c.lockToPlugins(&from, "skills")
 		skills = append(skills, c.skillsIn(from, "")...)

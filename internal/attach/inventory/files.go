@@ -13,6 +13,7 @@ import (
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
 // The limits, which docs/inventory.md states.
@@ -151,7 +152,7 @@ func (c *census) findNested() {
 		entries, _ := readDir(dir, &budget) // nor could the vendor read it
 		for _, entry := range entries {
 			switch path := filepath.Join(dir, entry.Name()); entry.Name() {
-			case ".claude", "CLAUDE.md", "CLAUDE.local.md", "AGENTS.md":
+			case claudefiles.Folder, "CLAUDE.md", "CLAUDE.local.md", "AGENTS.md":
 				found = found || path != c.Config
 			case ".git", "node_modules":
 			default:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
 const maxImportDepth = 4 // the vendor's
@@ -42,7 +43,7 @@ func (c *census) listInstructions() {
 		item.Name, item.Path = "claudeMd", from.Path
 		c.Instructions = append(c.Instructions, item)
 	}
-	r.addRules(start.in(claudeconfig.Managed), filepath.Join(c.places.Managed, ".claude"))
+	r.addRules(start.in(claudeconfig.Managed), filepath.Join(c.places.Managed, claudefiles.Folder))
 	r.add(start.in(claudeconfig.User), c.Config, "CLAUDE.md")
 	r.addRules(start.in(claudeconfig.User), c.Config)
 
@@ -68,7 +69,7 @@ func (i Item) in(scope claudeconfig.Scope) Item {
 }
 
 func (r *reading) findClaudeMD(dir string) {
-	for _, name := range []string{"CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"} {
+	for _, name := range []string{"CLAUDE.md", claudefiles.Folder + "/CLAUDE.md", "CLAUDE.local.md"} {
 		path := filepath.Join(dir, name)
 		if r.claudeMD == "" && exists(path) && !r.loaded[resolved(path)] && (name == "CLAUDE.local.md" || !r.inMainWorktree(dir)) {
 			r.claudeMD = path
@@ -89,7 +90,7 @@ func (r *reading) addFolder(start Item, dir string) {
 		shared.mark(Disabled, "it belongs to the main worktree, around this one", "")
 	}
 	r.add(shared, dir, "CLAUDE.md")
-	if own := filepath.Join(dir, ".claude"); resolved(own) != resolved(r.Config) {
+	if own := filepath.Join(dir, claudefiles.Folder); resolved(own) != resolved(r.Config) {
 		r.add(shared, own, "CLAUDE.md")
 		r.addRules(shared, own)
 	}
@@ -99,7 +100,7 @@ func (r *reading) addFolder(start Item, dir string) {
 	}
 	r.onlyNewer(&shared, "AGENTS.md")
 	r.add(shared, dir, "AGENTS.md")
-	r.add(shared, filepath.Join(dir, ".claude"), "AGENTS.md")
+	r.add(shared, filepath.Join(dir, claudefiles.Folder), "AGENTS.md")
 }
 
 func (r *reading) add(item Item, dir, name string) {

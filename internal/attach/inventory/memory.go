@@ -6,6 +6,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
 const maxSlug = 200 // the vendor cuts a longer name and adds a hash
@@ -40,10 +41,10 @@ func (c *census) listMemory() {
 	}
 	start.mark(Unverified, "an agent's memory, read if that agent's front matter asks for it", "")
 	c.addMemory(start, filepath.Join(c.Config, "agent-memory"))
-	if own := filepath.Join(c.Dir, ".claude"); own != c.Config {
+	if own := filepath.Join(c.Dir, claudefiles.Folder); own != c.Config {
 		c.addMemory(start.in(claudeconfig.Project), filepath.Join(own, "agent-memory"))
 	}
-	c.addMemory(start.in(claudeconfig.Local), filepath.Join(c.Dir, ".claude/agent-memory-local"))
+	c.addMemory(start.in(claudeconfig.Local), filepath.Join(c.Dir, claudefiles.Folder, "agent-memory-local"))
 }
 
 func (c *census) addMemory(start Item, dir string) {

@@ -12,6 +12,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
 // A Plugin is named NAME@MARKETPLACE. Its scope is that of the setting that
@@ -55,8 +56,6 @@ type choice struct {
 	from    *claudeconfig.Source
 }
 
-const manifestFile = ".claude-plugin/plugin.json"
-
 func (c *census) pluginRoot() string {
 	if dir := (adapter.Host{Env: c.environ}).Getenv("CLAUDE_CODE_PLUGIN_CACHE_DIR"); dir != "" {
 		return c.absolute(c.Dir, dir)
@@ -84,7 +83,7 @@ func (c *census) listPlugins() {
 		}
 	}
 	c.addSkillFolders(claudeconfig.User, c.Config, choices)
-	if own := filepath.Join(c.Dir, ".claude"); own != c.Config {
+	if own := filepath.Join(c.Dir, claudefiles.Folder); own != c.Config {
 		c.addSkillFolders(claudeconfig.Project, own, choices)
 	}
 }
@@ -175,7 +174,7 @@ func (p *Plugin) choose(chosen choice) {
 func (c *census) addSkillFolders(scope claudeconfig.Scope, base string, choices map[string]choice) {
 	for _, dir := range c.list(filepath.Join(base, "skills")) {
 		var own manifest
-		if !c.readJSON(filepath.Join(dir, manifestFile), &own) {
+		if !c.readJSON(filepath.Join(dir, claudefiles.PluginManifest), &own) {
 			continue
 		}
 		entry := manifest{Name: cmp.Or(own.Name, filepath.Base(dir))}
@@ -183,7 +182,7 @@ func (c *census) addSkillFolders(scope claudeconfig.Scope, base string, choices 
 		c.lockToPlugins(&plugin.Item, "")
 		chosen := choices[plugin.Name]
 		if plugin.choose(chosen); chosen.from == nil && own.DefaultEnabled != nil && !*own.DefaultEnabled {
-			plugin.mark(Disabled, "defaultEnabled is false", filepath.Join(dir, manifestFile))
+			plugin.mark(Disabled, "defaultEnabled is false", filepath.Join(dir, claudefiles.PluginManifest))
 		}
 		if scope == claudeconfig.Project {
 			plugin.mark(Unverified, "it depends on whether the folder is trusted", "")
@@ -200,7 +199,7 @@ func (c *census) addPlugin(plugin Plugin, entry manifest) {
 	}
 	if isDir(plugin.Path) {
 		var own manifest
-		path := filepath.Join(plugin.Path, manifestFile)
+		path := filepath.Join(plugin.Path, claudefiles.PluginManifest)
 		if !c.readJSON(path, &own) && exists(path) {
 			plugin.mark(Invalid, "its manifest can't be read", path)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
 // A Server is an MCP server, with its secrets masked.
@@ -119,7 +120,7 @@ func (c *census) pluginServers(b bundle) (servers []candidate) {
 			servers = append(servers, server)
 		}
 	}
-	paths, inline := c.parts(b, b.manifest.Servers, ".mcp.json")
+	paths, inline := c.parts(b, b.manifest.Servers, claudefiles.ProjectServers)
 	for _, raw := range slices.Backward(inline) {
 		add(b.manifestPath, raw)
 	}

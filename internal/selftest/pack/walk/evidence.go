@@ -14,6 +14,7 @@ import (
 	"github.com/metaharness/metaharness/internal/selftest/pack"
 	"github.com/metaharness/metaharness/internal/selftest/pack/fixture"
 	"github.com/metaharness/metaharness/internal/store/journal"
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
 // A stop is why the walk could not go on, with what was on the screen.
@@ -49,7 +50,7 @@ func (s *stage) note(name pack.StepName, screen string) error {
 	if status.State == protect.Active && status.Lease != nil {
 		step.LeasePID = status.Lease.PID
 	}
-	step.Config, _ = fixture.DigestFile(filepath.Join(s.project, ".mcp.json")) // one that is gone has changed
+	step.Config, _ = fixture.DigestFile(filepath.Join(s.project, claudefiles.ProjectServers)) // one that is gone has changed
 	s.evidence.Steps, s.evidence.Screens[name] = append(s.evidence.Steps, step), pack.Scrub(screen, s.root)
 	return nil
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/metaharness/metaharness/internal/selftest/pack"
 	"github.com/metaharness/metaharness/internal/selftest/pack/fixture"
 	"github.com/metaharness/metaharness/internal/store/journal"
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 	"github.com/metaharness/metaharness/internal/world/keeper"
 )
 
@@ -78,7 +79,7 @@ func describe(p *pack.Program, b Binary) error {
 // furnish makes the home of a user who has been through the client's first
 // questions, and who lets it call the server's tools: only the gate will ask.
 func (s *stage) furnish(metaharness string) error {
-	for _, dir := range []string{s.project, s.witness, filepath.Dir(s.launcher), filepath.Join(s.home, ".claude"), filepath.Join(s.root, "temp")} {
+	for _, dir := range []string{s.project, s.witness, filepath.Dir(s.launcher), filepath.Join(s.home, claudefiles.Folder), filepath.Join(s.root, "temp")} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err
 		}
@@ -87,17 +88,17 @@ func (s *stage) furnish(metaharness string) error {
 	server := filepath.Join(filepath.Dir(s.launcher), "fixture")
 	err := cmp.Or(
 		linkOrCopy(metaharness, s.launcher), linkOrCopy(metaharness, server),
-		writeJSON(filepath.Join(s.project, ".mcp.json"), `{"mcpServers": {%s: {"command": %s, "args": %s}}}`,
+		writeJSON(filepath.Join(s.project, claudefiles.ProjectServers), `{"mcpServers": {%s: {"command": %s, "args": %s}}}`,
 			fixture.Server, server, fixture.Args(s.witness, filepath.Join(s.journal, journal.EntriesName))),
-		writeJSON(filepath.Join(s.home, ".claude.json"),
+		writeJSON(filepath.Join(s.home, claudefiles.State),
 			`{"hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": ["placeholder"], "rejected": []}, "projects": {%s: {"hasTrustDialogAccepted": true}}}`, s.project),
-		writeJSON(filepath.Join(s.home, ".claude/settings.json"),
+		writeJSON(filepath.Join(s.home, claudefiles.ProjectSettings),
 			`{"enableAllProjectMcpServers": true, "permissions": {"defaultMode": "default", "allow": [%s]}}`, "mcp__"+fixture.Server),
 		// The client keeps an override under the top of the repository, and TMPDIR may lie within one.
 		os.Mkdir(filepath.Join(s.project, ".git"), 0o700),
 	)
 	if err == nil {
-		s.evidence.Config, err = fixture.DigestFile(filepath.Join(s.project, ".mcp.json"))
+		s.evidence.Config, err = fixture.DigestFile(filepath.Join(s.project, claudefiles.ProjectServers))
 	}
 	return err
 }
