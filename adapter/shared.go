@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/metaharness/metaharness/internal/decide/protected"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -33,12 +34,7 @@ func NewPlan(adapter string, verified []string, spec Spec, host Host) *LaunchPla
 		Format: PlanFormat, Adapter: adapter, Run: host.Run, Version: host.Version, Verified: verified,
 		Argv: slices.Clone(host.Vendor), Workdir: host.Workdir, Scratch: host.Scratch,
 		Prompt: spec.Prompt, Frame: spec.Frame, OutputSchema: spec.OutputSchema, Session: spec.Session, Partial: spec.Partial,
-		// What is written to these runs later, whoever reads it.
-		ProtectedNames: []string{
-			".git", ".gitconfig", ".claude", ".claude.json", ".mcp.json", ".ripgreprc",
-			".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases",
-			".zshrc", ".zshenv", ".zprofile", ".zlogin", ".zlogout", "config.fish",
-		},
+		ProtectedNames: protected.RunsLater(),
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
-	"github.com/metaharness/metaharness/internal/base/xdg"
+	"github.com/metaharness/metaharness/internal/decide/protected"
 )
 
 // bounds are the folders that file tools may reach, all resolved. They don't
@@ -18,8 +18,7 @@ type bounds struct {
 	writable []string
 	readable []string
 
-	ours           []string // the record, and our state and cache
-	protected      []string // those, the vendor's configuration, the scratch folder and the workspace's original
+	protected      []string // the controls, the record, the vendor's configuration, the scratch folder and the workspace's original
 	exempt         []string // the agent's own parts of the scratch folder
 	protectedNames []string
 }
@@ -27,18 +26,12 @@ type bounds struct {
 func newBounds(req *request, plan *adapter.LaunchPlan) bounds {
 	b := bounds{
 		writable:       append([]string{plan.Workdir.Path}, req.AddDirs...),
-		ours:           []string{req.RetainDir},
+		protected:      []string{req.RetainDir, plan.Scratch.Root},
 		exempt:         []string{plan.Scratch.Tmp},
 		protectedNames: plan.ProtectedNames,
 	}
 	b.readable = slices.Concat(b.writable, req.PluginDirs)
-	for _, find := range []func(func(string) string) (string, error){xdg.State, xdg.Cache} {
-		if dir, err := find(req.host.Getenv); err == nil {
-			b.ours = append(b.ours, resolved(dir))
-		}
-	}
-	b.protected = append(slices.Clone(b.ours), plan.Scratch.Root)
-	for _, dir := range plan.ProtectedDirs {
+	for _, dir := range slices.Concat(protected.Controls(req.host.Getenv, req.host.OS), plan.ProtectedDirs) {
 		b.protected = append(b.protected, resolved(dir))
 	}
 	if source := plan.Workdir.Source; source != "" {
@@ -81,7 +74,7 @@ func (b bounds) reach(call adapter.Call) (reached []adapter.PathUse, reason stri
 }
 
 func (b bounds) protects(path string) bool {
-	if inAny(b.protected, path) && !inAny(b.exempt, path) {
+	if protected.IsControl(path) || inAny(b.protected, path) && !inAny(b.exempt, path) {
 		return true
 	}
 	// A workspace may itself lie under a protected name, as the vendor's own

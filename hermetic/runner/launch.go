@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/world/hookline"
 	"github.com/metaharness/metaharness/internal/world/keeper"
@@ -89,9 +90,14 @@ func (r *Run) makeWorkspace(ctx context.Context) (err error) {
 	if !workdir.Scratch {
 		return nil
 	}
+	skip := []string{filepath.Dir(workdir.Path), r.req.RetainDir}
+	for _, find := range []func(func(string) string) (string, error){xdg.State, xdg.Cache} {
+		if dir, err := find(r.req.host.Getenv); err == nil {
+			skip = append(skip, resolved(dir))
+		}
+	}
 	r.workspace, err = workspace.Create(ctx, workspace.Options{
-		Source: workdir.Source, Seeds: r.req.Seeds, Dir: workdir.Path, Private: r.plan.Scratch.Root,
-		Skip: append([]string{filepath.Dir(workdir.Path)}, r.bounds.ours...),
+		Source: workdir.Source, Seeds: r.req.Seeds, Dir: workdir.Path, Private: r.plan.Scratch.Root, Skip: skip,
 	})
 	if err != nil {
 		return fmt.Errorf("making a copy of the workspace: %w", err)

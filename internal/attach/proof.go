@@ -19,7 +19,7 @@ import (
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/attach/trial"
 	"github.com/metaharness/metaharness/internal/base/text"
-	"github.com/metaharness/metaharness/internal/decide/policy"
+	"github.com/metaharness/metaharness/internal/decide/protected"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 	"github.com/metaharness/metaharness/protocol"
@@ -58,7 +58,7 @@ func (u User) prove(ctx context.Context, req Request, hooks []byte, result *Resu
 // The second is a name that the guards keep an agent from writing.
 const (
 	ordinary = "ordinary"
-	guarded  = "sub/" + policy.RepositoryFile
+	guarded  = "sub/" + protected.RepositoryPolicy
 )
 
 func judge(ctx context.Context, t *trial.Trial, req Request) (protocol.Verdict, string) {

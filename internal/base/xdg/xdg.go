@@ -3,7 +3,7 @@ package xdg
 
 import (
 	"fmt"
-	"path/filepath"
+	"path"
 )
 
 // State holds run records, the journal and waiting approvals.
@@ -27,11 +27,11 @@ func Data(getenv func(string) string) (string, error) {
 }
 
 func dir(getenv func(string) string, variable, underHome string) (string, error) {
-	if base := getenv(variable); filepath.IsAbs(base) {
-		return filepath.Join(base, "metaharness"), nil
+	if base := getenv(variable); path.IsAbs(base) {
+		return path.Join(base, "metaharness"), nil
 	}
-	if home := getenv("HOME"); filepath.IsAbs(home) {
-		return filepath.Join(home, underHome, "metaharness"), nil
+	if home := getenv("HOME"); path.IsAbs(home) {
+		return path.Join(home, underHome, "metaharness"), nil
 	}
 	return "", fmt.Errorf("neither HOME nor %s is an absolute path; set one", variable)
 }

@@ -24,11 +24,9 @@ import (
 	"github.com/metaharness/metaharness/internal/decide/guard/shell"
 	"github.com/metaharness/metaharness/internal/decide/guard/sql"
 	"github.com/metaharness/metaharness/internal/decide/guard/terraform"
+	"github.com/metaharness/metaharness/internal/decide/protected"
 	"github.com/metaharness/metaharness/protocol"
 )
-
-// RepositoryFile may tighten the user's policy for the folders below it.
-const RepositoryFile = ".metaharness.yaml"
 
 var (
 	commandMatched = guard.Rule{
@@ -104,7 +102,7 @@ func Find(path string, environ []string, dirs ...string) (*Policy, error) {
 }
 
 func (p *Policy) tighten(dir string) error {
-	path := filepath.Join(dir, RepositoryFile)
+	path := filepath.Join(dir, protected.RepositoryPolicy)
 	if !exists(path) || slices.ContainsFunc(p.repository, func(f *file) bool { return f.base == dir }) {
 		return nil
 	}

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -12,12 +13,13 @@ import (
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/decide/guard"
+	"github.com/metaharness/metaharness/internal/decide/protected"
 	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
 // Here is the site of a call that the user's own process would make in dir.
 func Here(environ []string, dir string) adapter.Site {
-	return adapter.Site{Workspace: Root(dir), Env: environ, OperatorEnv: environ}
+	return adapter.Site{Workspace: Root(dir), Ours: protected.ControlsIn(dir), Env: environ, OperatorEnv: environ}
 }
 
 // A knownSite spares each call of a run the resolving of the same folders.
@@ -61,14 +63,7 @@ func (p *Policy) survey(at adapter.Site) *knownSite {
 			return value, ok && !adapter.LooksSecret(name, value) && name != "PWD" && name != "OLDPWD" && name != "_"
 		},
 	}
-	ours := slices.Concat(at.Ours, p.Files())
-	for _, find := range []func(func(string) string) (string, error){xdg.State, xdg.Config, xdg.Data} {
-		folder, _ := find(operator.Getenv) // an empty one is dropped
-		ours = append(ours, folder)
-	}
-	if config := operator.Getenv("CLAUDE_CONFIG_DIR"); config != "" {
-		ours = append(ours, filepath.Join(config, "settings.json"))
-	}
+	ours := slices.Concat(at.Ours, p.Files(), protected.Controls(operator.Getenv, runtime.GOOS), protected.ControlsIn(at.Workspace))
 	// A link and the file behind it are both ours.
 	site.Ours = slices.Concat(resolvedAll(ours...), slices.DeleteFunc(ours, func(path string) bool { return !filepath.IsAbs(path) }))
 	slices.Sort(site.Ours)

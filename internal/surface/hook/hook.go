@@ -7,14 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/surface"
@@ -83,19 +80,11 @@ func (o Options) decide(e *event, s session) (reply string, err error) {
 	project, _ := realpath.Resolve(cmp.Or(getenv("CLAUDE_PROJECT_DIR"), e.Cwd))
 	g := o.Open(project, cwd)
 	defer g.Close()
-
-	site := &g.Site
-	if places, err := claudeconfig.Find(o.Environ, project); err == nil {
-		site.Ours = []string{places.Managed, places.SettingsFile(claudeconfig.User), places.SettingsFile(claudeconfig.Project), places.SettingsFile(claudeconfig.Local)}
-	}
-	if self, err := os.Executable(); err == nil {
-		site.Ours = append(site.Ours, self, filepath.Clean(os.Args[0]))
-	}
 	call, readable := e.call(getenv("HOME"))
 	if !readable {
 		return "", fmt.Errorf("the input of the %s call could not be read", cmp.Or(e.Tool, "unnamed"))
 	}
-	call.Instructions, site.Folders = s.remembered()
+	call.Instructions, g.Site.Folders = s.remembered()
 	g.Unrecorded = func(cause error) { err = cause }
 	ruling := g.Judge(call)
 	refusal := g.Record(ruling)

@@ -9,10 +9,9 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
+	"github.com/metaharness/metaharness/internal/decide/protected"
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
-
-// ownNames configure metaharness or its hooks in whatever folder they are.
-var ownNames = []string{".metaharness.yaml", ".claude/settings.json", ".claude/settings.local.json"}
 
 // homeCredentials are relative to a home folder. Each covers all below it.
 var homeCredentials = []string{
@@ -24,16 +23,10 @@ var homeCredentials = []string{
 	".netrc", ".git-credentials", ".config/git/credentials", ".config/gh/hosts.yml", ".pgpass", ".my.cnf",
 	".npmrc", ".pypirc", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials",
 	".gnupg/private-keys-v1.d", ".gnupg/secring.gpg", ".password-store", ".local/share/keyrings", "Library/Keychains",
-	".claude/.credentials.json", ".codex/auth.json",
+	claudefiles.Folder + "/" + claudefiles.Credentials, ".codex/auth.json",
 }
 
 var systemCredentials = []string{"/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssl/private"}
-
-// isOursByName ignores case, as some file systems do.
-func isOursByName(path string) bool {
-	path = strings.ToLower(path)
-	return slices.ContainsFunc(ownNames, func(name string) bool { return strings.HasSuffix(path, "/"+name) })
-}
 
 func isCredential(home, path string, u use) bool {
 	if withinAny(systemCredentials, path) || strings.HasPrefix(path, "/etc/ssh/ssh_host_") && strings.HasSuffix(path, "_key") {
@@ -102,12 +95,10 @@ func (c *check) guardedPaths(u use, folder string) (named, wild []string) {
 	patterns := site.Secret
 	if u.changes {
 		named, patterns = append(named, site.Ours...), slices.Concat(patterns, site.Protected)
-		for _, name := range ownNames {
-			named = append(named, filepath.Join(site.Workspace, name))
-			// A copy of a project in a temp folder governs nothing.
-			if realpath.Within(site.Workspace, folder) || !withinAny(site.Temp, folder) || filepath.Base(folder) == ".claude" {
-				named = append(named, filepath.Join(folder, name), filepath.Join(filepath.Dir(folder), name))
-			}
+		named = append(named, protected.ControlsIn(site.Workspace)...)
+		// A copy of a project in a temp folder governs nothing.
+		if realpath.Within(site.Workspace, folder) || !withinAny(site.Temp, folder) || filepath.Base(folder) == claudefiles.Folder {
+			named = slices.Concat(named, protected.ControlsIn(folder), protected.ControlsIn(filepath.Dir(folder)))
 		}
 	}
 	if realpath.Within(folder, site.Home) || realpath.Within(site.Home, folder) {
