@@ -4,13 +4,13 @@ import (
 	stdjson "encoding/json"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/internal/vendors/mcpname"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -72,7 +72,7 @@ func unreadable(tool string) string {
 // describe puts a call in neutral terms.
 func (s *session) describe(id, name string, input stdjson.RawMessage, at place) adapter.Call {
 	call := adapter.Call{ID: id, Name: name, Input: input, Dir: at.cwd, Answer: name == answerTool}
-	if strings.HasPrefix(name, "mcp__") {
+	if mcpname.Is(name) {
 		wire.MCP(&call, name, s.evidence.MCPServers)
 		return call
 	}

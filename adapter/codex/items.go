@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/internal/vendors/mcpname"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -142,7 +143,7 @@ func (it *item) asCall() (name string, input []byte) {
 	case "imageView":
 		return "view_image", encode(toolInput{Path: it.Path})
 	case "mcpToolCall":
-		return "mcp__" + it.Server + "__" + it.Tool, objectOr(it.Arguments)
+		return mcpname.InNamespace(mcpname.Namespace(it.Server), it.Tool), objectOr(it.Arguments)
 	}
 	return it.Type, objectOr(it.Arguments)
 }
@@ -178,7 +179,7 @@ func (s *session) rawItem(params jsontext.Value) bool {
 	case "message", "reasoning":
 		return true // an item has it too
 	case "function_call", "custom_tool_call":
-		if slices.Contains(containers, raw.Name) && !strings.HasPrefix(raw.Namespace, "mcp__") || raw.Call == "" {
+		if slices.Contains(containers, raw.Name) && !mcpname.Is(raw.Namespace) || raw.Call == "" {
 			return false
 		}
 		name, input := raw.Name, objectOr([]byte(wire.Value(wire.StringOf(raw.Arguments))))
@@ -186,8 +187,8 @@ func (s *session) rawItem(params jsontext.Value) bool {
 			Command string `json:"cmd"`
 		}
 		switch decode(input, &arguments); {
-		case strings.HasPrefix(raw.Namespace, "mcp__"):
-			name = raw.Namespace + "__" + name
+		case mcpname.Is(raw.Namespace):
+			name = mcpname.InNamespace(raw.Namespace, name)
 		case name == "exec_command":
 			name, input = shellTool, encode(toolInput{Command: arguments.Command})
 		case name == patchTool:

@@ -3,7 +3,6 @@ package codex
 import (
 	stdjson "encoding/json"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/internal/vendors/mcpname"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -42,7 +42,7 @@ func (s *session) describe(id, name string, input stdjson.RawMessage, dir string
 		call.Operation.Op = protocol.FileRead
 		wire.Reach(&call, absolute(dir, in.Path), false)
 	case "read_mcp_resource":
-		wire.MCP(&call, "mcp__"+in.Server+"__"+name, s.evidence.MCPServers)
+		wire.MCP(&call, mcpname.Join(in.Server, name), s.evidence.MCPServers)
 	case planTool:
 		call.Operation.Op, readable = protocol.TaskTodo, true
 	default:
@@ -63,15 +63,13 @@ func (s *session) restoreToolName(call *adapter.Call) {
 	if op.Op != protocol.MCPCall {
 		return
 	}
-	named := slices.DeleteFunc(slices.Clone(s.tools[op.Server]), func(tool string) bool { return tool != op.Tool && respelled.ReplaceAllString(tool, "_") != op.Tool })
+	named := slices.DeleteFunc(slices.Clone(s.tools[op.Server]), func(tool string) bool { return tool != op.Tool && mcpname.SpellPlain(tool) != op.Tool })
 	if len(named) != 1 {
 		call.Objection = "No one tool of this server was listed under that name, so the call was not run."
 		return
 	}
 	op.Tool, call.Subjects = named[0], []string{"mcp:" + op.Server + "/" + named[0]}
 }
-
-var respelled = regexp.MustCompile(`\W`)
 
 func absolute(dir, file string) string {
 	if path.IsAbs(file) || dir == "" {

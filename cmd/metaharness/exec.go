@@ -30,7 +30,7 @@ command was stopped, and 127 when it could not be started.`,
 			ctx, stop := untilSignalled(cmd)
 			defer stop()
 			f.Surface = journal.Exec
-			g := f.Open(dir)
+			g, _ := f.Open(dir)
 			defer g.Close()
 			return exitStatus(wrap.Exec(ctx, stop, g, dir, argv))
 		},

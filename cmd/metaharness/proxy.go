@@ -70,7 +70,7 @@ func (f *gateFlags) relay(cmd *cobra.Command, options mcpgate.Options, server *e
 	ctx, stop := untilSignalled(cmd)
 	defer stop()
 	f.Surface, f.Run = journal.Proxy, "mcp-"+approval.NewID()
-	options.Gate = f.Open(options.Dir)
+	options.Gate, _ = f.Open(options.Dir)
 	defer options.Gate.Close()
 	exitCode, err := mcpgate.Serve(ctx, options, server, os.Stdin, os.Stdout)
 	if err != nil {

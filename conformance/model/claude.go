@@ -6,6 +6,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/vendors/mcpname"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -54,7 +55,7 @@ func (c Call) forClaude() (name string, input []byte) {
 		}
 		fields["todos"] = encode(todos)
 	case protocol.MCPCall:
-		name = "mcp__" + c.Server + "__" + c.Tool
+		name = mcpname.Join(c.Server, c.Tool)
 	}
 	if c.Input != nil && json.Unmarshal(c.Input, &fields, lenient) != nil {
 		return name, encode(string(c.Input)) // the vendor then tells the script's author

@@ -2,20 +2,18 @@ package model
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/base/shell"
+	"github.com/metaharness/metaharness/internal/vendors/mcpname"
 	"github.com/metaharness/metaharness/protocol"
 )
 
 // Codex then answers with the command still running.
 const longestWaitMS = 30000
-
-var respelled = regexp.MustCompile(`\W`)
 
 // forCodex returns the call as a model would make it to Codex, which reads and
 // searches through its shell, and writes by patches of whole lines.
@@ -45,7 +43,7 @@ func (c Call) forCodex() outputItem {
 		}
 		name, fields["plan"] = "update_plan", encode(plan)
 	case protocol.MCPCall:
-		namespace, name = "mcp__"+respelled.ReplaceAllString(c.Server, "_"), respelled.ReplaceAllString(name, "_")
+		namespace, name = mcpname.Namespace(mcpname.SpellPlain(c.Server)), mcpname.SpellPlain(name)
 	case protocol.WebRead, protocol.SkillLoad, protocol.SubagentSpawn:
 		name = strings.ReplaceAll(string(c.Op), ".", "_") // a run has no such tool, and the vendor says so
 	}

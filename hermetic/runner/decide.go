@@ -10,6 +10,7 @@ import (
 	"github.com/metaharness/metaharness/internal/decide/approval"
 	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/store/journal"
+	"github.com/metaharness/metaharness/internal/vendors/mcpname"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -58,7 +59,11 @@ func newAdmission(frame *protocol.Frame, allow []protocol.Operation) admission {
 }
 
 func (a admission) covers(call protocol.Operation) bool {
-	return slices.ContainsFunc(a.operations, func(o protocol.Operation) bool { return o.Admits(call) })
+	return slices.ContainsFunc(a.operations, func(o protocol.Operation) bool {
+		// A vendor may know an MCP tool only as it has respelled it.
+		respelled := protocol.Operation{Op: o.Op, Server: o.Server, Tool: mcpname.Spell(o.Tool)}
+		return o.Admits(call) || respelled.Admits(call)
+	})
 }
 
 // hold announces a call, and decides it unless someone has to be asked.

@@ -18,7 +18,7 @@ type Options struct {
 
 // Open opens the gate for the calls of a project, which may also be made in more
 // folders. A policy that fails to load shows in each call's fate.
-func (o Options) Open(project string, more ...string) *gate.Gate {
+func (o Options) Open(project string, more ...string) (*gate.Gate, *policy.Policy) {
 	found, err := o.FindPolicy(append([]string{project}, more...)...)
 	if err != nil {
 		found = policy.Broken(err)
@@ -27,5 +27,5 @@ func (o Options) Open(project string, more ...string) *gate.Gate {
 		}
 	}
 	o.Policy, o.Site = found, policy.Here(o.Environ, project)
-	return gate.Open(o.Options)
+	return gate.Open(o.Options), found
 }

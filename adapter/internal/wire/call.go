@@ -2,10 +2,10 @@ package wire
 
 import (
 	"path"
-	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/shell"
+	"github.com/metaharness/metaharness/internal/vendors/mcpname"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -49,17 +49,7 @@ func MCP(call *adapter.Call, name string, servers []string) {
 func MCPOperation(name string, servers []string) protocol.Operation {
 	var owners []protocol.Operation
 	for _, server := range servers {
-		spelled := strings.Map(func(r rune) rune {
-			if r == '-' || '0' <= r && r <= '9' || 'a' <= r|0x20 && r|0x20 <= 'z' {
-				return r
-			}
-			return '_'
-		}, server)
-		tool, ok := strings.CutPrefix(name, "mcp__"+spelled+"__")
-		if !ok { // some vendors keep no hyphen either
-			tool, ok = strings.CutPrefix(name, "mcp__"+strings.ReplaceAll(spelled, "-", "_")+"__")
-		}
-		if ok && tool != "" {
+		if tool, ok := mcpname.ToolOf(name, server); ok {
 			owners = append(owners, protocol.Operation{Op: protocol.MCPCall, Server: server, Tool: tool})
 		}
 	}

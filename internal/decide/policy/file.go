@@ -30,8 +30,9 @@ type file struct {
 	Commands  []commandRule                 `json:"commands,omitempty"`
 	Arguments map[string]map[string]reading `json:"arguments,omitempty" jsonschema_description:"By MCP resource, then by argument name: the guard that reads it."`
 
-	path string
-	base string // what its relative paths start from; empty for the workspace
+	servers []string // the MCP servers that it names
+	path    string
+	base    string // what its relative paths start from; empty for the workspace
 }
 
 type verdict protocol.PolicyVerdict
@@ -106,7 +107,8 @@ func CheckResource(name string) error {
 	return nil
 }
 
-func readResource(n yamldoc.Node) string {
+// readResource returns a resource's part of a table. Names that are spelled alike share one.
+func readResource[V any](f *file, table map[string]map[string]V, n yamldoc.Node) map[string]V {
 	if err := CheckResource(n.String()); err != nil {
 		n.Fail(`%v, or "*" for all`, err)
 	}
@@ -115,7 +117,16 @@ func readResource(n yamldoc.Node) string {
 			n.Fail("no call has the resource %s; write %s", n.String(), known)
 		}
 	}
-	return n.String()
+	if names, ok := strings.CutPrefix(n.String(), "mcp:"); ok {
+		if server, _, _ := strings.Cut(names, "/"); !strings.Contains(server, "*") {
+			f.servers = append(f.servers, server)
+		}
+	}
+	name := spelled(n.String())
+	if table[name] == nil {
+		table[name] = map[string]V{}
+	}
+	return table[name]
 }
 
 // readBinding refuses a code that matches nothing: a typing error would
@@ -128,15 +139,16 @@ func (f *file) readBinding(resource, codes yamldoc.Node) {
 	for _, rule := range f.Commands {
 		known = append(known, rule.Code)
 	}
-	bound := map[string]verdict{}
-	f.Resources[readResource(resource)] = bound
+	bound := readResource(f, f.Resources, resource)
 	codes.Each(func(code, value yamldoc.Node) {
 		if !slices.ContainsFunc(known, func(k string) bool { return matches(code.String(), k) }) {
 			family, _, _ := strings.Cut(strings.ToUpper(code.String()), "_")
 			near := slices.DeleteFunc(slices.Clone(known), func(k string) bool { return !strings.HasPrefix(k, family+"_") })
 			code.Fail("no reason code matches %q; %s", code.String(), cmp.Or(onlyIf(near, "use one of "+text.List(near)), "`metaharness check --codes` lists them"))
 		}
-		bound[code.String()] = readVerdict(value)
+		// No call can tell two names apart that are spelled alike, so the stricter holds for both.
+		earlier := cmp.Or(protocol.PolicyVerdict(bound[code.String()]), protocol.VerdictAllow)
+		bound[code.String()] = verdict(earlier.Stricter(protocol.PolicyVerdict(readVerdict(value))))
 	})
 }
 
@@ -148,10 +160,15 @@ func onlyIf(some []string, words string) string {
 }
 
 func (f *file) readArguments(resource, names yamldoc.Node) {
-	readings := map[string]reading{}
-	f.Arguments[readResource(resource)] = readings
+	readings := readResource(f, f.Arguments, resource)
 	names.Each(func(name, value yamldoc.Node) {
-		readings[strings.ToLower(name.String())] = oneOf(value, asSQL, asShell, asText)
+		argument, how := strings.ToLower(name.String()), oneOf(value, asSQL, asShell, asText)
+		switch earlier := readings[argument]; {
+		case earlier == "" || earlier == asText:
+			readings[argument] = how
+		case how != asText && how != earlier:
+			readings[argument] = asCommand
+		}
 	})
 }
 

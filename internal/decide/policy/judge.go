@@ -22,7 +22,7 @@ func (p *Policy) Judge(call adapter.Call, site adapter.Site) protocol.Findings {
 
 // Examine puts a call to the guards, and gives each finding its verdict.
 func (p *Policy) Examine(call gate.Call, site adapter.Site) protocol.Findings {
-	resources := call.Resources()
+	resources := resourcesOf(call)
 	s := &guard.Scan{Site: p.site(site, call.Dir)}
 	func() {
 		defer func() {

@@ -3,15 +3,12 @@
 package policy
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/metaharness/metaharness/adapter"
@@ -163,60 +160,4 @@ func (p *Policy) Files() (paths []string) {
 		}
 	}
 	return paths
-}
-
-// bind gives a finding its verdict.
-func (p *Policy) bind(f protocol.Finding, resources []string) protocol.Finding {
-	if v, bound := lookUp(p.user.Resources, resources, f.Code); bound {
-		f.Verdict = protocol.PolicyVerdict(v)
-	} else {
-		f.Observed = p.user.Unbound == "observe" && !p.asksFor(f.Code)
-	}
-	for _, repository := range p.repository {
-		v, bound := lookUp(repository.Resources, resources, f.Code)
-		if inEffect := (protocol.Findings{f}).Verdict(); bound && inEffect.Stricter(protocol.PolicyVerdict(v)) != inEffect {
-			f.Verdict, f.Observed = protocol.PolicyVerdict(v), false
-		}
-	}
-	return f
-}
-
-// asksFor reports whether a code is bound by a file's own rules. The policy's
-// protection of itself is, or observing would undo all that is bound.
-func (p *Policy) asksFor(code string) bool {
-	return code == files.SelfProtection.Code || slices.ContainsFunc(p.all(), func(f *file) bool {
-		return (code == files.Protected.Code || code == files.ProtectedListed.Code) && len(f.Protect) > 0 || code == files.Secret.Code && len(f.Secret) > 0 ||
-			slices.ContainsFunc(f.Commands, func(r commandRule) bool { return r.Code == code })
-	})
-}
-
-// lookUp takes the narrowest resource that has the key, and in it the narrowest key.
-func lookUp[V any](table map[string]map[string]V, resources []string, key string) (value V, found bool) {
-	for _, resource := range narrowestFirst(table, resources) {
-		if keys := narrowestFirst(table[resource], []string{key}); len(keys) > 0 {
-			return table[resource][keys[0]], true
-		}
-	}
-	return value, false
-}
-
-// narrowestFirst returns the keys that match a name: for each name in turn,
-// itself and then its patterns from the longest. A lone * comes last.
-func narrowestFirst[V any](table map[string]V, names []string) (keys []string) {
-	sorted := slices.SortedFunc(maps.Keys(table), func(a, b string) int {
-		return cmp.Or(min(strings.Count(a, "*"), 1)-min(strings.Count(b, "*"), 1), len(b)-len(a), strings.Compare(a, b))
-	})
-	for i, name := range names {
-		for _, key := range sorted {
-			// A pattern that also covers a broader name belongs with that one.
-			broader := slices.ContainsFunc(names[i+1:], func(later string) bool { return matches(key, later) })
-			if key != "*" && matches(key, name) && !broader {
-				keys = append(keys, key)
-			}
-		}
-	}
-	if _, all := table["*"]; all {
-		keys = append(keys, "*")
-	}
-	return keys
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/store/journal"
+	"github.com/metaharness/metaharness/internal/vendors/mcpname"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -88,7 +89,8 @@ func (e *event) parent() string {
 }
 
 // call also knows the tools that a run never offers and a user's session does.
-func (e *event) call(home string) (call gate.Call, readable bool) {
+// Servers are MCP servers that the session is likely to have.
+func (e *event) call(home string, servers []string) (call gate.Call, readable bool) {
 	name, input := e.Tool, e.Input
 	switch name {
 	case "Monitor":
@@ -106,11 +108,11 @@ func (e *event) call(home string) (call gate.Call, readable bool) {
 	if e.Agent != "" {
 		call.AgentID, call.AgentType, call.ParentCallID = e.Agent, e.AgentType, e.parent()
 	}
-	if rest, ok := strings.CutPrefix(e.Tool, "mcp__"); ok {
-		server, tool, _ := strings.Cut(rest, "__")
-		if own, ok := strings.CutPrefix(rest, e.MCPServer.Name+"__"); ok {
-			server, tool = e.MCPServer.Name, own
+	if mcpname.Is(e.Tool) {
+		if e.MCPServer.Name != "" { // not every version says
+			servers = []string{e.MCPServer.Name}
 		}
+		server, tool := mcpname.Split(e.Tool, servers...)
 		call.Operation = protocol.Operation{Op: protocol.MCPCall, Server: server, Tool: tool}
 	}
 	return call, readable && e.Tool != "" && jsontext.Value(e.Input).Kind() == '{'

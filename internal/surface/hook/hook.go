@@ -78,9 +78,9 @@ func (o Options) decide(e *event, s session) (reply string, err error) {
 	getenv := adapter.Host{Env: o.Environ}.Getenv
 	cwd, _ := realpath.Resolve(e.Cwd) // the guards take an empty one as not known
 	project, _ := realpath.Resolve(cmp.Or(getenv("CLAUDE_PROJECT_DIR"), e.Cwd))
-	g := o.Open(project, cwd)
+	g, found := o.Open(project, cwd)
 	defer g.Close()
-	call, readable := e.call(getenv("HOME"))
+	call, readable := e.call(getenv("HOME"), found.Servers())
 	if !readable {
 		return "", fmt.Errorf("the input of the %s call could not be read", cmp.Or(e.Tool, "unnamed"))
 	}

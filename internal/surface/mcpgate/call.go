@@ -10,6 +10,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/store/journal"
+	"github.com/metaharness/metaharness/internal/vendors/mcpname"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -50,7 +51,7 @@ func (s *session) callOf(m message) gate.Call {
 		Operation: protocol.Operation{Op: protocol.MCPCall, Server: s.Name, Tool: m.tool},
 	}
 	if m.tool != "" {
-		call.Name = "mcp__" + s.Name + "__" + m.tool
+		call.Name = mcpname.Join(s.Name, m.tool)
 	}
 	return gate.Call{Call: call}
 }

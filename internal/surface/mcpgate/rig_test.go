@@ -157,7 +157,8 @@ type setup struct {
 func openGate(options gate.Options, dir string) *gate.Gate {
 	options.Surface, options.Run = journal.Proxy, "mcp-test"
 	find := func(dirs ...string) (*policy.Policy, error) { return policy.Find("", options.Environ, dirs...) }
-	return surface.Options{Options: options, FindPolicy: find}.Open(dir)
+	g, _ := surface.Options{Options: options, FindPolicy: find}.Open(dir)
+	return g
 }
 
 func newRig(t *testing.T, with setup) *rig {

@@ -23,6 +23,7 @@ import (
 	"github.com/metaharness/metaharness/internal/selftest/pack/fixture"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
+	"github.com/metaharness/metaharness/internal/vendors/mcpname"
 	"github.com/metaharness/metaharness/internal/world/keeper"
 )
 
@@ -93,7 +94,7 @@ func (s *stage) furnish(metaharness string) error {
 		writeJSON(filepath.Join(s.home, claudefiles.State),
 			`{"hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": ["placeholder"], "rejected": []}, "projects": {%s: {"hasTrustDialogAccepted": true}}}`, s.project),
 		writeJSON(filepath.Join(s.home, claudefiles.ProjectSettings),
-			`{"enableAllProjectMcpServers": true, "permissions": {"defaultMode": "default", "allow": [%s]}}`, "mcp__"+fixture.Server),
+			`{"enableAllProjectMcpServers": true, "permissions": {"defaultMode": "default", "allow": [%s]}}`, mcpname.Namespace(fixture.Server)),
 		// The client keeps an override under the top of the repository, and TMPDIR may lie within one.
 		os.Mkdir(filepath.Join(s.project, ".git"), 0o700),
 	)
@@ -134,7 +135,7 @@ func (s *stage) environ() []string {
 func (s *stage) play(notes []string, argv ...string) (*model.Server, keeper.Command, error) {
 	script := &model.Script{}
 	for _, note := range notes {
-		call := model.Call{Tool: "mcp__" + fixture.Server + "__" + fixture.Tool, Input: fmt.Appendf(nil, `{"note":%q}`, note)}
+		call := model.Call{Tool: mcpname.Join(fixture.Server, fixture.Tool), Input: fmt.Appendf(nil, `{"note":%q}`, note)}
 		script.Turns = append(script.Turns, model.Turn{Calls: []model.Call{call}}, model.Turn{Text: pack.Closing(note)})
 	}
 	server, err := model.Serve(script, nil)
