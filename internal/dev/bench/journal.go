@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/internal/store/journal"
+	"github.com/metaharness/metaharness/protocol"
 )
 
 // journal appends to a short journal and a long one in turn, each time from a
@@ -42,9 +43,13 @@ func appendTo(ctx context.Context, env []string, entries int) error {
 		return err
 	}
 	defer j.Close()
+	allowed := journal.Entry{
+		Surface: journal.Hook, Kind: journal.Decided, Asked: journal.Asked{Tool: "Bash", Command: "go test ./..."},
+		Verdict: protocol.VerdictAllow, Enforced: new(true),
+	}
 	for ; entries > 0 && err == nil; entries-- {
 		if err = ctx.Err(); err == nil {
-			err = j.Append(journal.Entry{Surface: journal.Hook, Kind: journal.Decided, Asked: journal.Asked{Tool: "Bash", Command: "go test ./..."}}.Judged(nil, true))
+			err = j.Append(allowed)
 		}
 	}
 	return err
