@@ -110,6 +110,7 @@ type Call struct {
 // A Site is where calls run, as a policy needs to know it.
 type Site struct {
 	Workspace   string
+	Original    string   // the folder that Workspace is a copy of, if it is one
 	Folders     []string // further ones that the work may change
 	Ours        []string // files and folders of the controls, such as the record
 	Env         []string // that of the agent's shell

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -29,7 +31,7 @@ func checkCommand() *cobra.Command {
 		Use:   "check --shell TEXT | --sql TEXT | --plan FILE",
 		Short: "Give the policy's verdict on a command, SQL or a plan, and run nothing",
 		Long: `Give the policy's verdict on a command, SQL or a plan, as if in this folder.
-Nothing is run or recorded. It exits 0 for ALLOW and WARN, and else 1.`,
+Nothing is run or recorded. It names the policy's files, and exits 0 for ALLOW and WARN, and else 1.`,
 		Example: `  metaharness check --shell 'git push -f'
   tofu show -json tfplan | metaharness check --plan -`,
 		Args: exactly(0),
@@ -63,18 +65,26 @@ func (f *checkFlags) run(cmd *cobra.Command, _ []string) error {
 	if f.codes {
 		return f.listCodes()
 	}
-	findings, err := f.judge(dir)
+	found, err := f.FindPolicy(dir)
 	if err != nil {
 		return err
 	}
+	call, err := f.call(dir)
+	if err != nil {
+		return err
+	}
+	findings := found.Examine(call, policy.Here(f.Environ, dir))
 	if f.json {
 		err = printJSON(os.Stdout, struct {
 			Verdict  protocol.PolicyVerdict `json:"verdict"`
 			Findings protocol.Findings      `json:"findings"`
-		}{findings.Verdict(), findings})
+			Files    []string               `json:"policy_files"`
+		}{findings.Verdict(), findings, found.Files()})
 	} else {
 		fmt.Println(findings.Verdict())
 		printFindings(findings)
+		// On stderr, since scripts compare all of stdout with a verdict.
+		fmt.Fprintln(os.Stderr, "policy:", text.Inert(cmp.Or(strings.Join(found.Files(), ", "), f.policyFile, "the built-in one")))
 	}
 	if err == nil && findings.Verdict().Stops() {
 		return checkFailed
@@ -82,18 +92,14 @@ func (f *checkFlags) run(cmd *cobra.Command, _ []string) error {
 	return err
 }
 
-func (f *checkFlags) judge(dir string) (protocol.Findings, error) {
-	p, err := f.FindPolicy(dir)
-	if err != nil {
-		return nil, err
-	}
+func (f *checkFlags) call(dir string) (call gate.Call, err error) {
 	input := f.shell + f.sql
 	if input == "-" || f.plan != "" {
 		if input, err = readToCheck(input + f.plan); err != nil {
-			return nil, err
+			return call, err
 		}
 	}
-	call := gate.Call{Call: adapter.Call{Dir: dir}, Resource: f.Resource}
+	call = gate.Call{Call: adapter.Call{Dir: dir}, Resource: f.Resource}
 	switch {
 	case f.plan != "":
 		call.Plan = []byte(input)
@@ -102,7 +108,7 @@ func (f *checkFlags) judge(dir string) (protocol.Findings, error) {
 	default:
 		call.Name, call.Operation.Op, call.Command = "Bash", protocol.Shell, input
 	}
-	return p.Examine(call, policy.Here(f.Environ, dir)), nil
+	return call, nil
 }
 
 // readToCheck stops past every guard's own limit, which then gives the finding.

@@ -9,12 +9,14 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/attach"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/decide/policy"
+	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/surface"
 )
 
-const policyUsage = "the policy's `FILE` (default: metaharness/policy.yaml in your config folder, else the built-in one)"
+const policyUsage = "the policy's `FILE` (default: the one given to setup, else your own, else the built-in one)"
 
 const enforceUsage = "stop what the policy blocks, and hold what needs approval; without it, verdicts are only recorded"
 
@@ -46,7 +48,7 @@ func registerApprovalTimeout(set *pflag.FlagSet, timeout *time.Duration) {
 // here completes the options, and returns the current folder.
 func (f *gateFlags) here(set *pflag.FlagSet) (dir string, err error) {
 	f.Environ, f.Tell = os.Environ(), complain
-	f.FindPolicy = func(dirs ...string) (*policy.Policy, error) { return policy.Find(f.policyFile, f.Environ, dirs...) }
+	f.FindPolicy = attach.PolicySearch{Named: f.policyFile, Environ: f.Environ, ForHook: f.Surface == journal.Hook}.Find
 	if err := refuseEmpty(set); err != nil {
 		return "", err
 	}

@@ -10,12 +10,14 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/surface/hook"
 	"github.com/metaharness/metaharness/internal/vendors"
 )
 
 func hookCommand() *cobra.Command {
 	f := &gateFlags{}
+	f.Surface = journal.Hook
 	var failMode failModeFlag
 	var acknowledge bool
 	cmd := &cobra.Command{

@@ -131,12 +131,8 @@ func (f *runFlags) loadPolicy(options *runner.Options) (err error) {
 		return err
 	}
 	dir, _ := realpath.Abs(cmp.Or(f.Workspace, f.Cwd, ".")) // the runner explains a bad one
-	var attached attach.Mode
-	if user, err := attach.FindUser(os.Environ(), dir); err == nil {
-		attached = user.InEffect()
-	}
-	options.Enforce = options.Enforce || attached.Enforce
-	options.Policy, err = policy.Find(cmp.Or(f.policyFile, attached.Policy), os.Environ(), dir)
+	options.Enforce = options.Enforce || attach.Enforces(os.Environ(), dir)
+	options.Policy, err = attach.PolicySearch{Named: f.policyFile, Environ: os.Environ()}.Find(dir)
 	return err
 }
 

@@ -19,7 +19,10 @@ type Policy interface {
 type Site = adapter.Site
 
 func newSite(req *request, plan *adapter.LaunchPlan) Site {
-	site := Site{Workspace: plan.Workdir.Path, Folders: req.AddDirs, Ours: []string{req.RetainDir}, OperatorEnv: req.Environ}
+	site := Site{
+		Workspace: plan.Workdir.Path, Original: plan.Workdir.Source, Folders: req.AddDirs,
+		Ours: []string{req.RetainDir}, OperatorEnv: req.Environ,
+	}
 	for _, v := range plan.Env {
 		site.Env = append(site.Env, v.Name+"="+v.Value)
 	}

@@ -61,14 +61,18 @@ func (u User) Attachments() (all []Attachment) {
 
 func attachmentIn(source claudeconfig.Source) (a Attachment, gated bool) {
 	a = Attachment{Scope: source.Scope, Path: source.Path, Telemetry: unquoted(source.Env[endpointVariable])}
+	var line string // the one that decides calls, if there is one
 	source.EachHook(func(event, matcher string, h claudeconfig.Hook) {
 		if !IsOurs(h.Command) {
 			return
 		}
-		if a.Events++; !gated {
-			a.Mode, gated = modeOf(h.Command), event == hook.PreToolUse && (matcher == "" || matcher == "*") && !h.Async
+		a.Events++
+		if !gated {
+			line = h.Command
+			gated = event == hook.PreToolUse && (matcher == "" || matcher == "*") && !h.Async
 		}
 	})
+	a.Mode = modeOf(line)
 	return a, gated
 }
 
@@ -130,21 +134,4 @@ func (u User) disarmers(sources []claudeconfig.Source, scope claudeconfig.Scope)
 		}
 	}
 	return problems
-}
-
-// InEffect is the mode that a run in this folder takes over, since it switches
-// the hooks off. A repository can't name the policy while another scope is attached.
-func (u User) InEffect() (mode Mode) {
-	named := false
-	sources := u.Sources()
-	for _, scope := range []claudeconfig.Scope{claudeconfig.Managed, claudeconfig.User, claudeconfig.Local, claudeconfig.Project} {
-		for _, source := range sources {
-			if a, _ := attachmentIn(source); source.Scope == scope && a.Events > 0 {
-				if mode.Enforce = mode.Enforce || a.Enforce; !named {
-					mode.Policy, named = a.Policy, true
-				}
-			}
-		}
-	}
-	return mode
 }

@@ -38,6 +38,9 @@ func (p *Policy) Examine(call gate.Call, site adapter.Site) protocol.Findings {
 	if p.broken != nil {
 		s.Report(invalid, "", p.broken.Error())
 	}
+	if p.also != nil {
+		return appendNew(s.Findings, p.also.Examine(call, site))
+	}
 	return s.Findings
 }
 

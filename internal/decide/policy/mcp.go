@@ -50,5 +50,8 @@ func (p *Policy) Servers() (servers []string) {
 	for _, f := range p.all() {
 		servers = append(servers, f.servers...)
 	}
+	if p.also != nil {
+		servers = appendNew(servers, p.also.Servers())
+	}
 	return servers
 }

@@ -59,6 +59,8 @@ type Policy struct {
 	user       file
 	repository []*file
 
+	also   *Policy  // judges each call too
+	ours   []string // further controls
 	broken error
 	last   atomic.Pointer[knownSite]
 }
@@ -150,6 +152,18 @@ func read(path string) (*file, error) {
 // adds what the defaults find.
 func Broken(cause error) *Policy { return &Policy{broken: cause} }
 
+// And returns a policy under which a call must satisfy both. Either may be nil.
+func (p *Policy) And(other *Policy) *Policy {
+	if p == nil {
+		return other
+	}
+	p.also = p.also.And(other)
+	return p
+}
+
+// Protect keeps every call from more files that the controls depend on.
+func (p *Policy) Protect(paths ...string) { p.ours = append(p.ours, paths...) }
+
 func (p *Policy) all() []*file { return append([]*file{&p.user}, p.repository...) }
 
 // Files are those that the policy was read from.
@@ -159,5 +173,17 @@ func (p *Policy) Files() (paths []string) {
 			paths = append(paths, f.path)
 		}
 	}
+	if p.also != nil {
+		paths = appendNew(paths, p.also.Files())
+	}
 	return paths
+}
+
+func appendNew[T comparable](list, more []T) []T {
+	for _, item := range more {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
 }

@@ -5,9 +5,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/realpath"
@@ -15,6 +12,7 @@ import (
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/protected"
 	"github.com/metaharness/metaharness/internal/store/journal"
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
 // Here is the site of a call that the user's own process would make in dir.
@@ -26,12 +24,14 @@ func Here(environ []string, dir string) adapter.Site {
 type knownSite struct {
 	at   adapter.Site
 	site guard.Site
-	home string // the operator's
+	from anchors
 }
 
 func (k *knownSite) is(at adapter.Site) bool {
-	return k != nil && k.at.Workspace == at.Workspace && slices.Equal(k.at.Folders, at.Folders) && slices.Equal(k.at.Ours, at.Ours) &&
-		slices.Equal(k.at.Visible, at.Visible) && slices.Equal(k.at.Env, at.Env) && slices.Equal(k.at.OperatorEnv, at.OperatorEnv)
+	return k != nil && k.at.Workspace == at.Workspace && k.at.Original == at.Original &&
+		slices.Equal(k.at.Folders, at.Folders) && slices.Equal(k.at.Ours, at.Ours) &&
+		slices.Equal(k.at.Visible, at.Visible) &&
+		slices.Equal(k.at.Env, at.Env) && slices.Equal(k.at.OperatorEnv, at.OperatorEnv)
 }
 
 func (p *Policy) site(at adapter.Site, dir string) guard.Site {
@@ -45,9 +45,8 @@ func (p *Policy) site(at adapter.Site, dir string) guard.Site {
 		site.Dir = resolved(dir)
 	}
 	for _, f := range p.all() {
-		base := cmp.Or(f.base, site.Workspace)
-		site.Protected = append(site.Protected, anchored(f.Protect, base, known.home)...)
-		site.Secret = append(site.Secret, anchored(f.Secret, base, known.home)...)
+		site.Protected = append(site.Protected, known.from.absolute(f.Protect, f.base)...)
+		site.Secret = append(site.Secret, known.from.absolute(f.Secret, f.base)...)
 	}
 	return site
 }
@@ -63,7 +62,8 @@ func (p *Policy) survey(at adapter.Site) *knownSite {
 			return value, ok && !adapter.LooksSecret(name, value) && name != "PWD" && name != "OLDPWD" && name != "_"
 		},
 	}
-	ours := slices.Concat(at.Ours, p.Files(), protected.Controls(operator.Getenv, runtime.GOOS), protected.ControlsIn(at.Workspace))
+	ours := slices.Concat(at.Ours, p.ours, p.Files(),
+		protected.Controls(operator.Getenv, runtime.GOOS), protected.ControlsIn(at.Workspace))
 	// A link and the file behind it are both ours.
 	site.Ours = slices.Concat(resolvedAll(ours...), slices.DeleteFunc(ours, func(path string) bool { return !filepath.IsAbs(path) }))
 	slices.Sort(site.Ours)
@@ -71,7 +71,12 @@ func (p *Policy) survey(at adapter.Site) *knownSite {
 	if state, err := xdg.State(operator.Getenv); err == nil {
 		site.Keys = resolvedAll(journal.KeyFile(state))
 	}
-	return &knownSite{at, site, resolved(operator.Getenv("HOME"))}
+	if moved := operator.Getenv(claudefiles.ConfigVariable); filepath.IsAbs(moved) {
+		site.Secret = []string{literal(resolved(filepath.Join(moved, claudefiles.Credentials)))}
+	}
+	from := anchors{home: resolved(operator.Getenv("HOME")), workspace: site.Workspace, original: resolved(at.Original)}
+	from.top = Root(cmp.Or(from.original, from.workspace))
+	return &knownSite{at, site, from}
 }
 
 func resolved(path string) string {
@@ -89,38 +94,4 @@ func resolvedAll(paths ...string) (all []string) {
 		}
 	}
 	return all
-}
-
-// anchored makes patterns absolute, both as written and through their links.
-func anchored(patterns []string, base, home string) (all []string) {
-	for _, pattern := range patterns {
-		from := base
-		if rest, ok := strings.CutPrefix(pattern, "~"); ok {
-			from, pattern = home, rest
-		} else if filepath.IsAbs(pattern) {
-			from = "/"
-		}
-		if from == "" {
-			continue
-		}
-		whole := filepath.Join(literal(from), pattern)
-		fixed, wild := doublestar.SplitPattern(whole + "/*")
-		all = append(all, whole)
-		if linked := filepath.Join(literal(resolved(fixed)), strings.TrimSuffix(wild, "*")); linked != whole {
-			all = append(all, linked)
-		}
-	}
-	return all
-}
-
-// literal is the pattern that matches just this path.
-func literal(path string) string {
-	var b strings.Builder
-	for _, c := range []byte(path) {
-		if strings.IndexByte(`*?[]{}\`, c) >= 0 {
-			b.WriteByte('\\')
-		}
-		b.WriteByte(c)
-	}
-	return b.String()
 }
