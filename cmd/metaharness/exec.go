@@ -27,12 +27,12 @@ command was stopped, and 127 when it could not be started.`,
 			if len(argv) == 0 {
 				return errors.New("there is no command; give it after --, as in `metaharness exec -- git push`")
 			}
-			ctx, stop := untilSignalled(cmd)
-			defer stop()
 			f.Surface = journal.Exec
 			g, _ := f.Open(dir)
-			defer g.Close()
-			return exitStatus(wrap.Exec(ctx, stop, g, dir, argv))
+			ending := wrap.Exec(g, dir, argv)
+			g.Close()
+			ending.Raise()
+			return exitStatus(ending.Code)
 		},
 	}
 	cmd.Flags().SetInterspersed(false)

@@ -10,8 +10,10 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
 
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 )
@@ -97,6 +99,70 @@ func TestExec(t *testing.T) {
 		u.types("metaharness log --json | grep -c sha256", 1, "0")
 	})
 
+	t.Run("lets Ctrl-C stop a shell's loop", func(t *testing.T) {
+		for command, prints := range map[string]string{
+			`sh -c "echo ready; exec sleep 100"`: "ready",
+			`--enforce terraform state rm x`:     "Waiting", // there is no such program
+		} {
+			cmd := newShellUser(t, user).command(`exec bash -c 'for i in 1 2; do metaharness exec ` + command + `; done'`)
+			tty, err := pty.Start(cmd)
+			if err != nil {
+				t.Fatal(err)
+			}
+			p := &person{T: t, tty: tty, reader: bufio.NewReader(tty)}
+			p.sees(prints)
+			p.types("\x03")
+			if err := cmd.Wait(); err == nil || err.Error() != "signal: interrupt" {
+				t.Errorf("%s: the loop ended with %v", command, err)
+			}
+			_ = tty.Close()
+		}
+	})
+
+	t.Run("leaves an ignored signal ignored", func(t *testing.T) {
+		newShellUser(t, user).types(`trap '' INT; metaharness exec -- sh -c 'kill -INT $$; echo alive'`, 0, "alive")
+	})
+
+	t.Run("fails when its output is lost", func(t *testing.T) {
+		if _, err := os.Stat("/dev/full"); err != nil {
+			t.Skip(err)
+		}
+		u := newShellUser(t, user)
+		for _, bytes := range []string{"1", "30000", "30000000"} {
+			u.types("metaharness exec -- head -c "+bytes+" /dev/zero > /dev/full", 1, "no space left on device")
+		}
+		u.types("metaharness exec -- sh -c 'echo a >&2' 2> /dev/full", 1, "")
+		u.types("metaharness exec -- sh -c 'echo a; exit 7' > /dev/full", 7, "was lost")
+		u.types(`metaharness log --json | grep -c 'failed":true.*no space left'`, 0, "5")
+	})
+
+	t.Run("ends on a signal though its reader has stalled", func(t *testing.T) {
+		for script, exit := range map[string]int{
+			"exec cat /dev/zero": 143,
+			"trap 'kill $!; exit 9' TERM; cat /dev/zero & wait": 9,
+			"exec head -c 100000 /dev/zero":                     1, // it has ended, and we hold the rest
+		} {
+			u := newShellUser(t, user)
+			cmd := u.command(`exec metaharness exec -- sh -c "$0"`)
+			cmd.Args = append(cmd.Args, script)
+			stalled, ours, _ := os.Pipe()
+			cmd.Stdout = ours
+			if err := cmd.Start(); err != nil {
+				t.Fatal(err)
+			}
+			for writable := 1; writable != 0 && u.Context().Err() == nil; time.Sleep(10 * time.Millisecond) {
+				writable, _ = unix.Poll([]unix.PollFd{{Fd: int32(ours.Fd()), Events: unix.POLLOUT}}, 0)
+			}
+			_ = cmd.Process.Signal(syscall.SIGTERM)
+			// The last may not have ended yet, and then dies of the signal.
+			if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != exit && (exit != 1 || cmd.ProcessState.ExitCode() != 143) {
+				t.Errorf("%s: %v", script, cmd.ProcessState)
+			}
+			u.types("metaharness log --json", 0, `"kind":"outcome"`)
+			_, _ = stalled.Close(), ours.Close()
+		}
+	})
+
 	t.Run("reads a real OpenTofu's plan with the same binary", func(t *testing.T) {
 		u := newShellUser(t, user, "tofu")
 		u.env = append(u.env, "CHECKPOINT_DISABLE=1")
@@ -105,6 +171,9 @@ func TestExec(t *testing.T) {
 		u.types("metaharness exec --enforce -- tofu apply create", 0, "1 added")
 		u.types(": > main.tf && tofu plan -out delete && tofu show -json delete | metaharness check --plan -", 1, "terraform_data.db")
 		u.types("metaharness exec --enforce --approval-timeout 1ms -- tofu apply delete", 20, "terraform_data.db")
+		u.types(`metaharness exec --enforce -- tofu apply delete &
+			until id=$(metaharness approve | sed -n 's/  .* left$//p') && [ "$id" ]; do sleep 0.05; done
+			tofu plan -destroy -out delete > /dev/null; metaharness approve "$id"; wait $!`, 20, "not what was approved")
 		if state := readText(t, filepath.Join(u.dir, "terraform.tfstate")); !strings.Contains(state, `"db"`) {
 			t.Errorf("the resource is gone: %s", state)
 		}

@@ -3,7 +3,6 @@ package gate
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/metaharness/metaharness/internal/decide/approval"
@@ -67,11 +66,10 @@ func (g *Gate) Settle(held Ruling, answer approval.Answer) Ruling {
 	r := held
 	if answer.Approved() {
 		r = g.Judge(held.call)
-		if r.Decision == journal.Deny || r.Decision == journal.Ask && !held.showed(r) {
-			found := strings.TrimSuffix(r.Findings.Deciding().Explain(), ".")
-			r.Decision, r.Detail = journal.Deny, "it changed while it waited: "+found
+		if change := held.changeIn(r); change != "" {
+			r.Decision, r.Detail = journal.Deny, "it changed while it waited: "+change
 			r.Approval = &journal.Receipt{ID: held.Approval.ID, State: journal.Refused}
-			r.why = "That is not what was approved, so the call was not run."
+			r.why = "It changed while it waited, and is not what was approved, so the call was not run."
 			return r
 		}
 	}

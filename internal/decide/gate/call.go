@@ -24,6 +24,8 @@ type Call struct {
 	Stdin guard.Input // what that command would read
 	Plan  []byte      // the JSON of a Terraform plan, which the command would apply
 	SQL   string
+	// Changed, if set, reports whether the file that Stdin or Plan came from is now another.
+	Changed func() bool
 }
 
 // Resources are the names under which a policy can bind the call, from the narrowest.

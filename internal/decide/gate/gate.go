@@ -71,6 +71,9 @@ func Open(options Options) *Gate {
 	if !g.NoJournal {
 		g.journal, g.journalErr = journal.Open(g.Environ, g.Secrets...)
 	}
+	if g.journal != nil {
+		g.journal.Observing = !g.Enforce
+	}
 	return g
 }
 

@@ -57,11 +57,18 @@ func (g *Gate) Review(earlier Ruling, call Call) Ruling {
 	return r
 }
 
-// showed reports whether a person who saw this ruling saw all that stops a later one.
-func (r Ruling) showed(later Ruling) bool {
-	return !slices.ContainsFunc(later.Findings.Deciding(), func(f protocol.Finding) bool {
+// changeIn says how a later ruling on the call goes beyond what a person saw in this one.
+func (r Ruling) changeIn(later Ruling) string {
+	unseen := slices.ContainsFunc(later.Findings.Deciding(), func(f protocol.Finding) bool {
 		return !slices.Contains(r.Findings, f)
 	})
+	switch {
+	case later.Decision == journal.Deny, later.Decision == journal.Ask && unseen:
+		return strings.TrimSuffix(later.Findings.Deciding().Explain(), ".")
+	case r.call.Changed != nil && r.call.Changed():
+		return "the file that it would read was rewritten"
+	}
+	return ""
 }
 
 const blockedLead = "Blocked by metaharness: "

@@ -1,6 +1,7 @@
 package wrap
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -18,7 +19,10 @@ import (
 // terminal is handed over as it is, and has no digest.
 type stream struct {
 	to, theirs, ours *os.File
-	digest           chan *journal.Digest
+
+	done   chan struct{} // closed once the rest is set
+	digest *journal.Digest
+	lost   error
 }
 
 type outputs struct{ stdout, stderr *stream }
@@ -37,7 +41,7 @@ func openOutputs() (o outputs, err error) {
 }
 
 func openStream(to *os.File) (s *stream, err error) {
-	s = &stream{to: to, theirs: to, digest: make(chan *journal.Digest, 1)}
+	s = &stream{to: to, theirs: to, done: make(chan struct{})}
 	if !terminal.Is(to) {
 		s.ours, s.theirs, err = os.Pipe()
 	}
@@ -51,38 +55,66 @@ func (o outputs) relay() {
 	}
 }
 
-// finish returns the digests once the command has exited.
-func (o outputs) finish() (stdout, stderr *journal.Digest) {
-	for _, s := range []*stream{o.stdout, o.stderr} {
-		_ = s.ours.SetReadDeadline(time.Now().Add(200 * time.Millisecond)) // it may be nil, or closed
+// grace is how long output is waited for, where it may never come or go.
+const grace = 200 * time.Millisecond
+
+// finish adds the digests once the command has exited, and says why output was lost.
+// It waits for a slow reader, but not after this process was told to end.
+func (o outputs) finish(outcome *journal.Outcome, signals <-chan os.Signal, toldToEnd bool) (lost error) {
+	streams := []*stream{o.stdout, o.stderr}
+	for _, s := range streams {
+		_ = s.ours.SetReadDeadline(time.Now().Add(grace)) // it may be nil, or closed
 	}
-	if stdout = <-o.stdout.digest; o.stderr != o.stdout {
-		return stdout, <-o.stderr.digest
+	var giveUp <-chan time.Time
+	for len(streams) > 0 {
+		if toldToEnd && giveUp == nil {
+			giveUp = time.After(2 * grace)
+		}
+		select {
+		case <-streams[0].done:
+			streams = streams[1:]
+		case <-signals:
+			toldToEnd = true
+		case <-giveUp:
+			return errors.New("a signal came while its reader was not reading")
+		}
 	}
-	stdout.Merged = true
-	return stdout, stdout
+	outcome.Stdout, outcome.Stderr = o.stdout.digest, o.stderr.digest
+	if o.stdout == o.stderr {
+		outcome.Stdout.Merged = true
+	}
+	return cmp.Or(o.stdout.lost, o.stderr.lost)
+}
+
+// Write notes a failure. That a reader has left is none, and the command learns of it as usual.
+func (s *stream) Write(data []byte) (int, error) {
+	n, err := s.to.Write(data)
+	if err != nil && !errors.Is(err, syscall.EPIPE) {
+		s.lost = err
+	}
+	return n, err
 }
 
 func (s *stream) relay() {
+	defer close(s.done)
 	if s.ours == nil {
-		s.digest <- nil
 		return
 	}
 	_ = s.theirs.Close() // the command has its own copy
 	hash := sha256.New()
-	both := io.MultiWriter(hash, s.to)
+	both := io.MultiWriter(hash, s)
 	size, err := io.Copy(both, struct{ io.Reader }{s.ours})
-	digest := &journal.Digest{Bytes: size}
+	s.digest = &journal.Digest{Bytes: size}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		rest, ended := s.drain(both)
-		if digest.Bytes += rest; !ended {
-			digest.Partial = true
+		s.digest.Bytes += rest
+		if !ended {
+			s.digest.Partial = true
 			s.handOver()
 		}
 	}
 	_ = s.ours.Close() // if our reader has left, the command now learns of it
-	digest.SHA256 = hex.EncodeToString(hash.Sum(nil))
-	s.digest <- digest
+	s.digest.SHA256 = hex.EncodeToString(hash.Sum(nil))
 }
 
 // drain takes what the pipe holds without waiting for more, since a slow reader

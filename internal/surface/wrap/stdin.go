@@ -1,6 +1,7 @@
 package wrap
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -51,6 +52,10 @@ func judgeWithStdin(ctx context.Context, g *gate.Gate, call gate.Call) (gate.Rul
 	var script []byte
 	if info.Mode().IsRegular() {
 		script, err = peekFile(size)
+		call.Changed = func() bool {
+			now, _ := peekFile(size) // one that can't be read any more differs too
+			return !bytes.Equal(now, script)
+		}
 	} else {
 		script, err = takeFromPipe(ctx, size, wait)
 		held = backlog{taken: script, ended: err == nil && len(script) <= size}

@@ -2,6 +2,7 @@ package terraform
 
 import (
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -70,10 +71,10 @@ func isTerraform(name string) bool { return name == "terraform" || name == "tofu
 
 // ShowArgs gives, for a direct `terraform apply PLANFILE` or `tofu apply
 // PLANFILE`, the arguments that make the same program print that plan as JSON.
-// The program is argv[0], and is not among them.
-func ShowArgs(argv []string) (args []string, ok bool) {
+// The program is argv[0], and is not among them. It also gives the plan's file.
+func ShowArgs(argv []string) (args []string, file string, ok bool) {
 	if len(argv) == 0 || !isTerraform(filepath.Base(argv[0])) {
-		return nil, false
+		return nil, "", false
 	}
 	words := make([]guard.Word, len(argv)-1)
 	for i, arg := range argv[1:] {
@@ -81,14 +82,21 @@ func ShowArgs(argv []string) (args []string, ok bool) {
 	}
 	l := parse(words)
 	if len(l.Operands) != 2 || l.Operands[0].Text != "apply" || l.asksForHelp() {
-		return nil, false
+		return nil, "", false
 	}
-	for _, folder := range l.Values("chdir") {
-		args = append(args, "-chdir="+folder.Text)
-	}
-	file := l.Operands[1].Text
+	file = l.Operands[1].Text
 	if strings.HasPrefix(file, "-") {
 		file = "./" + file
 	}
-	return append(args, "show", "-json", file), true
+	args = []string{"show", "-json", file}
+	if folder, given := l.Value("chdir"); given {
+		args = slices.Insert(args, 0, "-chdir="+folder.Text)
+		if !filepath.IsAbs(file) {
+			file = folder.Text + "/" + file
+		}
+	}
+	return args, file, true
 }
+
+// NoChanges is a plan in which there is nothing to find.
+const NoChanges = `{"format_version":"1.0","resource_changes":[]}`

@@ -128,7 +128,7 @@ func TestShowArgs(t *testing.T) {
 		"terragrunt apply p":     "",
 		"":                       "",
 	} {
-		if args, ok := ShowArgs(strings.Fields(argv)); strings.Join(args, " ") != want || ok != (want != "") {
+		if args, _, ok := ShowArgs(strings.Fields(argv)); strings.Join(args, " ") != want || ok != (want != "") {
 			t.Errorf("%s: got %q, %v; want %q", argv, args, ok, want)
 		}
 	}

@@ -81,7 +81,7 @@ func TestFreshPlans(t *testing.T) {
 		write(filepath.Join(dir, "main.tf"), s.config)
 		// A plan that fails is still saved; show fails if it was not.
 		_, _ = tofu(strings.Fields("plan -out=" + s.name + " " + s.flag)...)
-		args, _ := ShowArgs([]string{program, "-chdir=.", "apply", "-auto-approve", s.name})
+		args, _, _ := ShowArgs([]string{program, "-chdir=.", "apply", "-auto-approve", s.name})
 		planJSON, err := tofu(args...)
 		if got := judgePlan(planJSON); err != nil || got != s.want {
 			t.Errorf("%s: got %q, %v; want %q", s.name, got, err, s.want)
