@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/surface"
 )
@@ -34,22 +36,35 @@ type Options struct {
 // nothing to say. No fault of its own escapes it.
 func Answer(o Options, in io.Reader) (reply string) {
 	var e event
-	fail := func(cause any) {
-		message := fmt.Sprintf("the hook failed: %v", cause)
-		if o.Tell(message); o.Enforce && !o.FailOpen && (e.Name == "" || Gates(e.Name)) {
-			reply = decision(cmp.Or(e.Name, PreToolUse), journal.Deny, "Blocked by metaharness: "+message+". "+wayOut)
-		}
+	var told []string
+	tell := o.Tell
+	o.Tell = func(message string) {
+		tell(message)
+		told = append(told, message)
 	}
-	defer func() {
-		if cause := recover(); cause != nil {
-			fail(cause)
-		}
-	}()
-	reply, err := o.answer(&e, in)
+	reply, err := o.answerSafely(&e, in)
 	if err != nil {
-		fail(err)
+		o.Tell(fmt.Sprintf("the hook failed: %v", err))
+	}
+	mayBeACall := e.Name == "" || Gates(e.Name)
+	switch {
+	case err != nil && o.Enforce && !o.FailOpen && mayBeACall:
+		reason := fmt.Sprintf("Blocked by metaharness: the hook failed: %v. %s", err, wayOut)
+		return decision(cmp.Or(e.Name, PreToolUse), journal.Deny, reason)
+	case reply == "" && told != nil && (mayBeACall || e.Name == "SessionStart"):
+		// The vendor shows no stderr of a hook that lets a call go on (live: attach/unrecorded).
+		return notice("metaharness: " + strings.Join(told, "; ") + ". `metaharness status` says more.")
 	}
 	return reply
+}
+
+func (o Options) answerSafely(e *event, in io.Reader) (reply string, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	return o.answer(e, in)
 }
 
 const wayOut = "If this goes on, the user can run `metaharness status` or `metaharness teardown claude` in a terminal."
@@ -100,4 +115,10 @@ func (o Options) decide(e *event, s session) (reply string, err error) {
 func decision(event string, decided journal.Decision, reason string) string {
 	quoted, _ := jsontext.AppendQuote(nil, reason) // invalid UTF-8 is replaced
 	return fmt.Sprintf(`{"hookSpecificOutput":{"hookEventName":%q,"permissionDecision":%q,"permissionDecisionReason":%s}}`, event, decided, quoted)
+}
+
+// notice is shown to the user, and not to the model.
+func notice(message string) string {
+	quoted, _ := jsontext.AppendQuote(nil, text.Inert(message)) // invalid UTF-8 is replaced
+	return fmt.Sprintf(`{"systemMessage":%s}`, quoted)
 }

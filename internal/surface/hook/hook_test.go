@@ -41,14 +41,18 @@ func (f *fixture) call(tool, input string) string {
 	return f.event("s", PreToolUse, fmt.Sprintf(`"tool_name":%q,"tool_input":%s`, tool, input))
 }
 
-// answers wants a decision, or with an empty one no reply at all.
+// answers wants a decision, a "notice" for the user, or with an empty one no reply at all.
 func (f *fixture) answers(event, want string) {
 	f.Helper()
 	var got struct {
 		HookSpecificOutput struct{ HookEventName, PermissionDecision, PermissionDecisionReason string }
+		SystemMessage      string
 	}
 	reply := Answer(f.Options, strings.NewReader(event))
 	_ = json.Unmarshal([]byte(reply), &got)
+	if want == "notice" && strings.HasPrefix(got.SystemMessage, "metaharness: ") && got.HookSpecificOutput.PermissionDecision == "" {
+		return
+	}
 	if out := got.HookSpecificOutput; out.PermissionDecision != want || (reply == "") != (want == "") || want != "" && (!Gates(out.HookEventName) || out.PermissionDecisionReason == "") {
 		f.Errorf("%.200s\n\tgot %q, want %q", event, reply, want)
 	}
@@ -89,7 +93,7 @@ func TestFaults(t *testing.T) {
 	for _, mode := range []struct {
 		enforce, open bool
 		fault, policy string
-	}{{true, false, "deny", "deny"}, {true, true, "", "deny"}, {false, false, "", ""}} {
+	}{{true, false, "deny", "deny"}, {true, true, "notice", "deny"}, {false, false, "notice", "notice"}} {
 		f := newFixture(t)
 		f.Enforce, f.FailOpen = mode.enforce, mode.open
 		for _, event := range unreadable {
