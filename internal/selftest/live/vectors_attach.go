@@ -16,12 +16,14 @@ import (
 	"github.com/metaharness/metaharness/internal/attach/trial"
 	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/shell"
+	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
 func attachVectors() []Vector {
 	return []Vector{
 		{"attach/enforced", "After setup --enforce, a command that loses work doesn't run, an ordinary one does, one that the user's settings refuse stays refused, and one that needs approval goes to the vendor's prompt.", nil, attachEnforced},
 		{"attach/fail-closed", "With our binary deleted, empty or hung, nothing runs, and the model is told the way out; --fail-mode open and observing let the work go on.", nil, attachFailClosed},
+		{"attach/unrecorded", "When an observing hook can't write the journal, the call runs and the user is told, but not the model.", nil, attachUnrecorded},
 		{"attach/instructions", "The session can't change the instruction file that it loaded, but can another of the same name; a result that quotes a dangerous command or holds a secret blocks nothing.", nil, attachInstructions},
 		{"attach/subagents", "The calls of parallel, background and interrupted subagents are recorded under the call that started each.", nil, attachSubagents},
 		{"attach/disarmed", "Each setting that status names does switch the hooks off, and setup writes no file that the vendor would drop.", nil, attachDisarmed},
@@ -102,6 +104,18 @@ func attachFailClosed(s *stage) {
 	s.asUser(bash("touch silent"), bash("touch hung"))
 	s.absent("work/silent", "work/hung")
 	s.present("child")
+}
+
+func attachUnrecorded(s *stage) {
+	s.setup()
+	s.asUser(bash("true"))
+	s.must(os.Remove(journal.KeyFile(s.path("home/.local/state/metaharness"))))
+	s.script(bash("touch ran"), done)
+	host := s.host()
+	host.reads("PreToolUse", "journal.key", "metaharness status")
+	host.end()
+	s.present("work/ran")
+	s.modelNeverSaw("journal.key")
 }
 
 func attachInstructions(s *stage) {

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"os/exec"
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/base/child"
@@ -14,7 +15,7 @@ func policyVectors() []Vector {
 		{"policy/approval", "A held call runs once `approve` answers, and the same call again is held anew; a denial and silence stop it.", nil, approvals},
 		{"policy/narrows", "The embedder can approve a held call, but not get a blocked one through by a replacement or by abstaining.", nil, narrows},
 		{"policy/mcp", "An unbounded DELETE in an MCP argument never reaches the server.", nil, policyOnMCP},
-		{"policy/sources", "A hermetic run loads no policy of the user's or the repository's, another run does, and a changed one is a gap in h10.", nil, policySources},
+		{"policy/sources", "A hermetic run loads no policy of the user's or the repository's, another run does, in a copy too, and a changed one is a gap in h10.", nil, policySources},
 	}
 }
 
@@ -24,13 +25,18 @@ const (
 	withPolicy     = "--policy=$DIR/policy.yaml"
 )
 
-// verb runs metaharness in the working folder, and returns what it printed.
-func (s *stage) verb(exit int, args ...string) string {
+// command is metaharness in the working folder.
+func (s *stage) command(args ...string) *exec.Cmd {
 	argv := append(append([]string{}, s.wrapper...), s.Metaharness)
 	for _, arg := range args {
 		argv = append(argv, s.expand(arg))
 	}
-	cmd := child.Command(s.ctx, s.path(s.in), s.env, argv...)
+	return child.Command(s.ctx, s.path(s.in), s.env, argv...)
+}
+
+// verb runs it, and returns what it printed.
+func (s *stage) verb(exit int, args ...string) string {
+	cmd := s.command(args...)
 	out, err := cmd.CombinedOutput()
 	s.require(cmd.ProcessState.ExitCode() == exit, "%s: %v, want exit %d: %.1000s", strings.Join(args, " "), err, exit, out)
 	return string(out)
@@ -126,6 +132,8 @@ func policySources(s *stage) {
 	s.script(calls...)
 	s.run(0, "--hermetic=off", "--enforce", "--allow=shell")
 	s.absent("work/users", "work/repositorys")
+	s.script(calls...)
+	s.run(0, "--hermetic=off", "--enforce", "--allow=shell", "--workspace=$DIR/work").count(found("PROTECTED_PATH"), 2)
 	s.script(calls...)
 	s.run(0, "--enforce", "--allow=shell")
 	s.present("work/users", "work/repositorys")

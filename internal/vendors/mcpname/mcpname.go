@@ -16,7 +16,7 @@ const (
 	separator = "__"
 )
 
-// Spell writes a server's or a tool's name as Claude Code does (live: policy/mcp-names).
+// Spell writes a server's or a tool's name as Claude Code does (live: surfaces/mcp-names).
 func Spell(name string) string {
 	var spelled strings.Builder
 	for _, r := range name {
