@@ -20,8 +20,10 @@ var pureImports = strings.Fields(`
 
 // pureNames are the parts that may be used of packages that have both kinds.
 var pureNames = map[string]*regexp.Regexp{
-	"fmt":  regexp.MustCompile(`^(Errorf|Stringer|(Sprint|Fprint|Append)(f|ln)?)$`),
-	"time": regexp.MustCompile(`^(Time|Duration|Unix|UnixMilli|Parse|RFC3339|RFC3339Nano|Millisecond|Second|Minute|Hour)$`),
+	"fmt": regexp.MustCompile(`^(Errorf|Stringer|(Sprint|Fprint|Append)(f|ln)?)$`),
+	// The shell parser bounds its recursion by the depth of its own stack.
+	"runtime": regexp.MustCompile(`^Callers$`),
+	"time":    regexp.MustCompile(`^(Time|Duration|Unix|UnixMilli|Parse|RFC3339|RFC3339Nano|Millisecond|Second|Minute|Hour)$`),
 }
 
 func TestAdaptersAndTheFloorDoNoIOAndReadNoClock(t *testing.T) {

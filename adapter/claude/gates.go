@@ -259,8 +259,7 @@ func (s *session) cancelRequest(line []byte) bool {
 func (s *session) report(c *call, seam protocol.Seam) {
 	described := s.describe(c.ID, c.Name, c.Input, s.at)
 	described.ParentCallID, described.AgentID = c.ParentCallID, c.AgentID
-	event, _ := described.Requested(seam)
-	s.Step.Events = append(s.Step.Events, event)
+	s.Report(described, seam)
 	c.state = wire.Reported
 }
 

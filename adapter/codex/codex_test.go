@@ -31,6 +31,8 @@ func TestVersionsThatIgnoreOnFailureAreRefused(t *testing.T) {
 func TestScriptOf(t *testing.T) {
 	for line, want := range map[string]string{
 		`/bin/bash -c ls`: "ls", `/bin/zsh -lc 'a  b'`: "a  b", `sh -c "it's \"\$x\" \n"'!'`: `it's "$x" \n!`,
+		"bash -c 'a\r\nb\\\nc'": "a\r\nb\\\nc", "bash -c \"it's\\\\\r\n\"": "it's\\\r\n",
+		`bash -c ls;id`: "", `bash -c "$x"`: "", `A=b bash -c ls`: "", `bash -c ls >f`: "",
 		`python3 -c ls`: "", `bash -c ls extra`: "", `bash -i -c ls`: "", `bash -c 'open`: "",
 	} {
 		if got, ok := scriptOf(line); ok != (want != "") || ok && got != want {

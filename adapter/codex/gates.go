@@ -196,8 +196,8 @@ func (s *session) Decide(callID string, decision protocol.Decision) adapter.Step
 
 // report sends the tool.requested of a call that the hook never held.
 func (s *session) report(c *call, seam protocol.Seam) {
-	event, _ := c.Requested(seam)
-	s.Step.Events, c.state = append(s.Step.Events, event), wire.Reported
+	s.Report(c.Call, seam)
+	c.state = wire.Reported
 }
 
 func (s *session) coverageGap(format string, args ...any) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/internal/base/shell"
 	"github.com/metaharness/metaharness/internal/vendors/mcpname"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -105,27 +106,13 @@ func readPatch(call *adapter.Call, patch string) (readable bool) {
 
 // scriptOf takes the script out of the vendor's `SHELL -c SCRIPT`, which is quoted as for a shell.
 func scriptOf(commandLine string) (script string, ok bool) {
-	var words []string
-	var word strings.Builder
-	var quote byte
-	for i := 0; i < len(commandLine); i++ {
-		switch c := commandLine[i]; {
-		case c == quote && quote != 0:
-			quote = 0
-		case quote == 0 && (c == '\'' || c == '"'):
-			quote = c
-		case quote == 0 && c == ' ':
-			words = append(words, word.String())
-			word.Reset()
-		case c == '\\' && quote != '\'' && i+1 < len(commandLine) && (quote == 0 || strings.IndexByte("$`\"\\", commandLine[i+1]) >= 0):
-			i++
-			word.WriteByte(commandLine[i])
-		default:
-			word.WriteByte(c)
-		}
-	}
-	if len(words) != 2 || quote != 0 || !slices.Contains([]string{"sh", "bash", "zsh"}, path.Base(words[0])) || words[1] != "-c" && words[1] != "-lc" {
+	words := shell.Split(commandLine)
+	if len(words) != 3 {
 		return commandLine, false
 	}
-	return word.String(), true
+	isShell := slices.Contains([]string{"sh", "bash", "zsh"}, path.Base(words[0]))
+	if !isShell || words[1] != "-c" && words[1] != "-lc" {
+		return commandLine, false
+	}
+	return words[2], true
 }

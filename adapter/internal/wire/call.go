@@ -25,7 +25,8 @@ const (
 // Script gives a shell call its script.
 func Script(call *adapter.Call, script string) {
 	call.Command = script
-	for _, program := range shell.Programs(script) {
+	programs, _ := shell.Programs(script) // the policy, or else Report, tells of a script that can't be read
+	for _, program := range programs {
 		call.Subjects = append(call.Subjects, "proc:"+program)
 	}
 }

@@ -4,9 +4,11 @@ package wire
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/shell"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -32,6 +34,20 @@ func (s *Steps) Emit(payload protocol.EventPayload) {
 // Warn adds a warning.
 func (s *Steps) Warn(code, format string, args ...any) {
 	s.Emit(&protocol.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
+}
+
+// Report adds the tool.requested of a call that the hook never held. No policy
+// sees such a call, so a script past a limit gets its code from here.
+func (s *Steps) Report(call adapter.Call, seam protocol.Seam) {
+	event, _ := call.Requested(seam)
+	s.Step.Events = append(s.Step.Events, event)
+	if len(call.Subjects) > 0 { // its script was read
+		return
+	}
+	_, err := shell.Parse(call.Command)
+	if limit, ok := errors.AsType[shell.LimitError](err); ok {
+		s.Warn("INPUT_TOO_LARGE", "the call %s was not read: %s", call.ID, limit)
+	}
 }
 
 // Write adds a line for the vendor.

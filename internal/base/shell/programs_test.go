@@ -16,7 +16,8 @@ func TestPrograms(t *testing.T) {
 		"echo 'open":                            "",
 		strings.Repeat("(", 1_000_000):          "",
 	} {
-		if got := strings.Join(Programs(script), " "); got != want {
+		programs, _ := Programs(script)
+		if got := strings.Join(programs, " "); got != want {
 			t.Errorf("%.50q: got %q, want %q", script, got, want)
 		}
 	}

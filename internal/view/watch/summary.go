@@ -118,4 +118,4 @@ func (s *screen) suggest(original string) {
 }
 
 // quoted is safe to paste into a shell.
-func quoted(word string) string { return oneLine(shell.Join([]string{word})) }
+func quoted(word string) string { return oneLine(shell.Quote(word)) }

@@ -3,6 +3,7 @@ package options
 import (
 	"strings"
 
+	"github.com/metaharness/metaharness/internal/base/shell"
 	"github.com/metaharness/metaharness/internal/decide/guard"
 )
 
@@ -56,7 +57,7 @@ func Quote(words ...guard.Word) string {
 		if SuggestsOptions(word) {
 			rest = `"${unresolved_options}"`
 		}
-		quoted[i] = "'" + strings.ReplaceAll(known, "'", `'\''`) + "'" + rest
+		quoted[i] = shell.Quote(known) + rest
 	}
 	return strings.Join(quoted, " ")
 }

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"strings"
 
+	shelltext "github.com/metaharness/metaharness/internal/base/shell"
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -37,11 +38,11 @@ var Rules = []guard.Rule{unresolved, Unparsed, unseen}
 
 // Limits. Input past one of them is reported as guard.TooLarge.
 const (
-	maxScript = 4 << 20  // bytes of one script or value
-	maxBytes  = 32 << 20 // bytes parsed and expanded for one call
-	maxSteps  = 200_000  // statements and words followed for one call
-	maxDepth  = 100      // of statements, expansions, functions and wrappers
-	maxFields = 4096     // that braces make of one word
+	maxScript = shelltext.MaxScript // bytes of one script or value
+	maxBytes  = 32 << 20            // bytes parsed and expanded for one call
+	maxSteps  = 200_000             // statements and words followed for one call
+	maxDepth  = 100                 // of statements, expansions, functions and wrappers
+	maxFields = 4096                // that braces make of one word
 )
 
 // Script calls visit for every command that a Bash script would run, and

@@ -3,6 +3,7 @@ package shell
 import (
 	"strings"
 
+	shelltext "github.com/metaharness/metaharness/internal/base/shell"
 	"github.com/metaharness/metaharness/internal/decide/guard"
 )
 
@@ -154,7 +155,7 @@ func quoted(words []word) word {
 	spelled := make([]word, len(words))
 	for i, w := range words {
 		if spelled[i] = w; exact(w) {
-			spelled[i].Text = "'" + strings.ReplaceAll(w.Text, "'", `'\''`) + "'"
+			spelled[i].Text = shelltext.Quote(w.Text)
 		}
 	}
 	return join(spelled, " ")
