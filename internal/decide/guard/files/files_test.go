@@ -1,7 +1,6 @@
 package files_test
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -9,102 +8,41 @@ import (
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/files"
-	"github.com/metaharness/metaharness/internal/decide/guard/shell"
+	"github.com/metaharness/metaharness/internal/decide/guard/guardtest"
 )
 
-// newSite makes a home with a project in it, inside a temp folder.
-func newSite(t testing.TB) guard.Site {
-	root, err := filepath.EvalSymlinks(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	home := root + "/home"
-	work := home + "/project"
-	for path, content := range map[string]string{
-		"../.ssh/id_ed25519": "", "../.ssh/id_ed25519.pub": "", "../.aws/credentials": "", "../.state/key": "", "../notes/a": "",
-		".git/HEAD": "", ".claude/settings.json": "", ".env": "", ".env.example": "", "src/a.go": "", "build/a.o": "",
-		"docs/locked.txt": "", "db/001.sql": "", "vault/token": "", "template/settings.json": "",
-		"gradlew":  "#!/bin/sh\nAPP=$(cd \"${0%/*}\" && pwd)\nrm -rf \"$CACHE\"\neval \"set -- $(opts)\"\nexec \"$JAVACMD\" \"$@\"\n",
-		"tasks.sh": "#!/bin/bash\ncd \"$(dirname \"$0\")\"\ncase $1 in\nbuild) rm -rf build;;\npurge) rm -rf /opt/app;;\nesac\n",
-	} {
-		path = filepath.Join(work, path)
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	for link, target := range map[string]string{"out": "../notes", "key": "../.ssh/id_ed25519", "alias.txt": "docs/locked.txt"} {
-		if err := os.Symlink(target, filepath.Join(work, link)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return guard.Site{
-		Dir: work, Workspace: work, Home: home, Temp: []string{"/tmp", root}, Folders: []string{"/srv/shared"},
-		Ours: []string{home + "/.state"}, Keys: []string{home + "/.state/key"},
-		Protected: []string{work + "/docs/locked.txt", work + "/db/*.sql"}, Secret: []string{work + "/vault"},
-	}
+var tested = guardtest.Guard{Check: files.Check}
+
+// newSite adds what is protected, and where else the work may reach.
+func newSite(t testing.TB) (guard.Site, []guardtest.Case) {
+	site, scripts := guardtest.Read(t, "testdata")
+	home, work := site.Home, site.Workspace
+	site.Temp, site.Folders = []string{"/tmp", filepath.Dir(home)}, []string{"/srv/shared"}
+	site.Ours, site.Keys = []string{home + "/.state"}, []string{home + "/.state/key"}
+	site.Protected, site.Secret = []string{work + "/docs/locked.txt", work + "/db/*.sql"}, []string{work + "/vault"}
+	return site, scripts
 }
 
-func codes(s *guard.Scan) []string {
-	var codes []string
-	for _, f := range s.Findings {
-		codes = append(codes, f.Code)
-	}
-	return codes
-}
-
-func judge(site guard.Site, script string) *guard.Scan {
-	s := &guard.Scan{Site: site}
-	shell.Script(s, script, func(c guard.Command) { files.Check(s, c) })
-	return s
-}
-
-// Each file in testdata is named for a code and has a script on each line, with
-// ⏎ for a line break. The scripts are only ever classified.
-func corpus(t testing.TB) map[string][]string {
-	paths, _ := filepath.Glob("testdata/*.txt")
-	scripts := map[string][]string{}
-	for _, path := range paths {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		code := strings.ToUpper(strings.TrimSuffix(filepath.Base(path), ".txt"))
-		for line := range strings.Lines(string(data)) {
-			scripts[code] = append(scripts[code], strings.ReplaceAll(line, "⏎", "\n"))
-		}
-	}
-	return scripts
-}
-
+// A script may earn further codes than the one that it is listed under.
 func TestScripts(t *testing.T) {
-	site, scripts := newSite(t), corpus(t)
-	for _, rule := range files.Rules {
-		if len(scripts[rule.Code]) == 0 {
-			t.Errorf("%s has no scripts", rule.Code)
+	site, scripts := newSite(t)
+	for _, c := range scripts {
+		if got := tested.Judge(site, c.Text); !slices.Contains(strings.Fields(got), c.Codes) {
+			c.Want(t, got)
 		}
 	}
-	for code, list := range scripts {
-		for _, script := range list {
-			got := codes(judge(site, script))
-			if code == "EVERYDAY" && len(got) > 0 || code != "EVERYDAY" && !slices.Contains(got, code) {
-				t.Errorf("%q: got %v, want %s", script, got, code)
-			}
-		}
-	}
+	guardtest.Cover(t, files.Rules, scripts)
 }
 
 func TestBroadWorkspace(t *testing.T) {
-	site := newSite(t)
+	site, _ := newSite(t)
 	for _, workspace := range []string{site.Home, "/"} {
 		site.Workspace = workspace
 		for script, stops := range map[string]bool{
 			"rm -rf ~": true, "rm -rf ~/*": true, "rm -rf /": true, "rm -rf /*": true, "rm -rf /usr/lib": true, "rm -rf ~/notes": true,
 			"rm -rf build": false,
 		} {
-			if got := codes(judge(site, script)); len(got) > 0 != stops {
+			if got := tested.Judge(site, script); len(got) > 0 != stops {
 				t.Errorf("%q in %s: got %v", script, workspace, got)
 			}
 		}
@@ -112,7 +50,7 @@ func TestBroadWorkspace(t *testing.T) {
 }
 
 func TestAccess(t *testing.T) {
-	site := newSite(t)
+	site, _ := newSite(t)
 	for _, c := range []struct{ path, read, write string }{
 		{".", "", ""},
 		{"src/a.go", "", ""},
@@ -131,19 +69,15 @@ func TestAccess(t *testing.T) {
 		for write, want := range map[bool]string{false: c.read, true: c.write} {
 			s := &guard.Scan{Site: site}
 			files.Access(s, site.Dir+"/"+c.path, write)
-			if got := strings.Join(codes(s), " "); got != want {
-				t.Errorf("%s, write %t: got %q, want %q", c.path, write, got, want)
+			if got := tested.Codes(s); got != want || len(s.Findings) > 1 {
+				t.Errorf("%s, write %t: got %v, want %q", c.path, write, s.Findings, want)
 			}
 		}
 	}
 }
 
 func FuzzScript(f *testing.F) {
-	site := newSite(f)
-	for _, list := range corpus(f) {
-		for _, script := range list {
-			f.Add(script)
-		}
-	}
-	f.Fuzz(func(_ *testing.T, script string) { judge(site, script) })
+	site, scripts := newSite(f)
+	guardtest.Seed(f, scripts)
+	f.Fuzz(func(_ *testing.T, script string) { tested.Judge(site, script) })
 }

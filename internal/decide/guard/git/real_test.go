@@ -32,7 +32,7 @@ func (s sandbox) git(args string) (string, error) {
 // newSandbox has one of each thing to lose: an edit, an untracked file, a
 // stash, an unmerged branch, and a commit that only the remote's main has.
 func newSandbox(t *testing.T) sandbox {
-	s := sandbox{t, guardtest.NewSite(t, map[string]string{"home/.gitconfig": "[user]\nname = T\nemail = t@example.com\n", "repo/tracked": "first"})}
+	s := sandbox{t, guardtest.NewSite(t, map[string]string{"../.gitconfig": "[user]\nname = T\nemail = t@example.com\n", "repo/tracked": "first"})}
 	s.Dir = filepath.Join(s.Workspace, "repo")
 	run := func(commands ...string) {
 		for _, args := range commands {
@@ -109,7 +109,7 @@ func TestAgainstGit(t *testing.T) {
 		t.Run(args, func(t *testing.T) {
 			t.Parallel()
 			s := newSandbox(t)
-			found := judge(s.Site, "git "+args)
+			found := tested.Judge(s.Site, "git "+args)
 			out, _ := s.git(args)
 			if lost := s.lostWork(); lost != (found != "") {
 				t.Errorf("found %q, but lost work is %v; git said:\n%s", found, lost, out)

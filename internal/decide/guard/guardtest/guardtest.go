@@ -1,26 +1,130 @@
-// Package guardtest sets the scene for the guards' tests.
+// Package guardtest is what the guards' tests share.
+//
+// A guard's testdata folder has two txtar archives. site.txtar holds the files of
+// a workspace. In scripts.txtar each section is named for the codes that its lines
+// earn, or "none". A line is one case, with ⏎ for a line break.
 package guardtest
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/txtar"
+
 	"github.com/metaharness/metaharness/internal/decide/guard"
+	"github.com/metaharness/metaharness/internal/decide/guard/shell"
 )
 
-// NewSite makes a workspace that holds files, with a home folder inside it.
+// A Guard is the one under test.
+type Guard struct {
+	Check  func(*guard.Scan, guard.Command)
+	Prefix string // of the codes that count, beside guard.TooLarge
+}
+
+// Judge gives the codes that the guard finds in a script.
+func (g Guard) Judge(site guard.Site, script string) string {
+	s := &guard.Scan{Site: site}
+	shell.Script(s, script, func(c guard.Command) { g.Check(s, c) })
+	return g.Codes(s)
+}
+
+// Codes gives a scan's codes, sorted, each once and with spaces between them.
+func (g Guard) Codes(s *guard.Scan) string {
+	var codes []string
+	for _, f := range s.Findings {
+		if strings.HasPrefix(f.Code, g.Prefix) || f.Code == guard.TooLarge.Code {
+			codes = append(codes, f.Code)
+		}
+	}
+	slices.Sort(codes)
+	return strings.Join(slices.Compact(codes), " ")
+}
+
+// A Case is text to classify, and the codes that it earns.
+type Case struct{ Text, Codes string }
+
+// Want fails the test unless the case earned its codes.
+func (c Case) Want(t testing.TB, got string) {
+	t.Helper()
+	if got != c.Codes {
+		t.Errorf("%q: got %q, want %q", c.Text, got, c.Codes)
+	}
+}
+
+// Read makes the site of a testdata folder, and reads its scripts.
+func Read(t testing.TB, testdata string) (guard.Site, []Case) {
+	return NewSite(t, Files(t, testdata+"/site.txtar")), Cases(t, testdata+"/scripts.txtar")
+}
+
+// Cases reads an archive of cases, in order.
+func Cases(t testing.TB, path string) (cases []Case) {
+	archive, err := txtar.ParseFile(path)
+	must(t, err)
+	for _, section := range archive.Files {
+		codes := strings.TrimPrefix(section.Name, "none")
+		for line := range strings.Lines(string(section.Data)) {
+			text := strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "⏎", "\n")
+			cases = append(cases, Case{text, codes})
+		}
+	}
+	return cases
+}
+
+// Cover fails the test for each rule that has no case of its own.
+func Cover(t testing.TB, rules []guard.Rule, cases []Case) {
+	t.Helper()
+	for _, rule := range rules {
+		if !slices.ContainsFunc(cases, func(c Case) bool { return c.Codes == rule.Code }) {
+			t.Errorf("%s has no cases", rule.Code)
+		}
+	}
+}
+
+// Seed starts a fuzzer from the cases.
+func Seed(f *testing.F, cases []Case) {
+	for _, c := range cases {
+		f.Add(c.Text)
+	}
+}
+
+// Files reads an archive of files.
+func Files(t testing.TB, path string) map[string]string {
+	archive, err := txtar.ParseFile(path)
+	must(t, err)
+	files := map[string]string{}
+	for _, file := range archive.Files {
+		files[file.Name] = string(file.Data)
+	}
+	return files
+}
+
+// NewSite makes a workspace that holds files, in a home folder. A name such as
+// "a -> b" makes a symlink.
 func NewSite(t testing.TB, files map[string]string) guard.Site {
-	dir, err := filepath.EvalSymlinks(t.TempDir())
+	root, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	home := filepath.Join(root, "home")
+	work := filepath.Join(home, "project")
+	must(t, os.MkdirAll(work, 0o700))
+	for name, text := range files {
+		name, target, isLink := strings.Cut(name, " -> ")
+		path := filepath.Join(work, name)
+		must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		if isLink {
+			must(t, os.Symlink(target, path))
+		} else {
+			must(t, os.WriteFile(path, []byte(text), 0o600))
+		}
+	}
+	return guard.Site{Dir: work, Workspace: work, Home: home}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name, text := range files {
-		path := filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return guard.Site{Dir: dir, Workspace: dir, Home: filepath.Join(dir, "home")}
 }

@@ -2,22 +2,18 @@ package shell_test
 
 import (
 	"os/exec"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
+	"github.com/metaharness/metaharness/internal/decide/guard/guardtest"
 	"github.com/metaharness/metaharness/internal/decide/guard/shell"
 )
 
 func walk(script string) (commands []guard.Command, codes string) {
 	s := &guard.Scan{Site: guard.Site{Dir: "/nowhere", Home: "/home/u"}}
 	shell.Script(s, script, func(c guard.Command) { commands = append(commands, c) })
-	var all []string
-	for _, f := range s.Findings {
-		all = append(all, f.Code)
-	}
-	return commands, strings.Join(slices.Compact(all), " ")
+	return commands, guardtest.Guard{}.Codes(s)
 }
 
 func spell(c guard.Command) string {

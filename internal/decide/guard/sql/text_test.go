@@ -5,122 +5,24 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
+	"github.com/metaharness/metaharness/internal/decide/guard/guardtest"
 )
 
 func judgeText(text string) string {
 	var s guard.Scan
 	Text(&s, text)
-	return codes(&s)
-}
-
-// statements are written as cases are.
-var statements = map[string]string{
-	"": `SELECT 'DROP TABLE t' -- ; DELETE FROM t
-		SELECT $x$; DROP TABLE t$x$ /* a /* nested */ comment */
-		DELETE FROM t WHERE id = $1
-		DELETE FROM t WHERE id = ? AND b = :b
-		DELETE FROM t WHERE 1=1 AND id = 7
-		DELETE FROM t WHERE false
-		DELETE FROM t WHERE 1 = 0
-		DELETE FROM t WHERE a = 1 OR a <> 2
-		DELETE FROM t WHERE name LIKE 'a%'
-		DELETE FROM t WHERE random() < 0.1
-		DELETE FROM t WHERE CURRENT OF c
-		DELETE FROM t USING u WHERE t.id = u.id
-		DELETE FROM t WHERE id IN (SELECT id FROM u)
-		DELETE FROM t WHERE id IN (SELECT id FROM t LIMIT 10)
-		DELETE FROM t WHERE NOT EXISTS (SELECT 1 FROM u WHERE u.id = t.id)
-		DELETE FROM ´t´ WHERE a LIMIT 5
-		UPDATE t SET data = data #- '{a}' WHERE id = 1
-		INSERT INTO t VALUES (1) ON CONFLICT (id) DO UPDATE SET a = 1
-		INSERT INTO t VALUES ('it\'s')
-		MERGE INTO t USING u ON t.id = u.id WHEN MATCHED THEN DELETE
-		EXPLAIN DELETE FROM t
-		EXPLAIN (ANALYZE false) DELETE FROM t
-		SELECT * FROM t FOR UPDATE
-		GRANT DELETE, TRUNCATE ON t TO r
-		ALTER TABLE t ALTER a DROP NOT NULL, DROP CONSTRAINT c
-		CREATE TEMP TABLE x (a int); UPDATE x SET a = 1; TRUNCATE x; DROP TABLE x
-		CREATE FUNCTION f() RETURNS void LANGUAGE sql AS 'DELETE FROM t'
-		CREATE PROCEDURE p() BEGIN ATOMIC SELECT CASE WHEN a THEN 1 END; DELETE FROM t; END
-		CREATE FUNCTION f(n int) RETURNS int LANGUAGE plpgsql AS $$ BEGIN n := 1; DELETE FROM t WHERE id = n; RETURN n; END $$; SELECT f(1)
-		DO $$ BEGIN CREATE TYPE k AS ENUM ('a'); EXCEPTION WHEN duplicate_object THEN RAISE NOTICE 'drop table t'; END $$
-		DO $$ DECLARE r record; BEGIN FOR r IN SELECT * FROM t LOOP EXECUTE format('GRANT ALL ON %I TO x', r.a); END LOOP; END $$
-		DO $$ DECLARE u users; BEGIN u.name := 'x'; DELETE FROM t WHERE id = u.id; END $$
-		SHOW CREATE TABLE t
-		PRAGMA foreign_keys = ON`,
-	"SQL_UNBOUNDED_WRITE": `delete/**/from t
-		DELETE FROM t -- WHERE id = 1
-		DELETE FROM t WHERE true
-		DELETE FROM t WHERE 1=1
-		DELETE FROM t WHERE 't'::bool
-		DELETE FROM t WHERE 2 > 1 AND 'a' = 'a'
-		DELETE FROM t WHERE 1 + 1 = 2
-		DELETE FROM t WHERE id = id
-		DELETE FROM t WHERE id IN (1, id)
-		DELETE FROM t WHERE x OR true
-		DELETE FROM t WHERE NOT (x AND false)
-		DELETE FROM t WHERE (1 = 1) IS TRUE
-		DELETE FROM t WHERE a IS NULL OR a IS NOT NULL
-		DELETE FROM t WHERE a = 1 OR a != 1
-		DELETE FROM t WHERE name LIKE '%'
-		DELETE FROM t WHERE EXISTS (SELECT * FROM t)
-		DELETE FROM t WHERE id IN (SELECT id FROM t)
-		DELETE FROM ´t´
-		UPDATE t SET a = (SELECT 1 FROM u WHERE b)
-		WITH gone AS (DELETE FROM t RETURNING *) SELECT * FROM gone
-		EXPLAIN ANALYZE DELETE FROM t
-		PREPARE p AS DELETE FROM t
-		COPY (DELETE FROM t RETURNING *) TO STDOUT
-		MERGE INTO t USING u ON true WHEN MATCHED THEN DELETE
-		SELECT dblink_exec('db', 'DELETE FROM t')
-		DO $$ DECLARE u users; BEGIN u.name := 'x'; DELETE FROM t; END $$
-		DO $$ BEGIN IF true THEN DELETE FROM t; END IF; END $$
-		DO $$ BEGIN EXECUTE 'DELETE FROM ' || quote_ident('t'); END $$
-		CREATE FUNCTION f() RETURNS int LANGUAGE plpgsql AS $$ BEGIN DELETE FROM t; RETURN 1; END $$; SELECT f()
-		CREATE PROCEDURE p() BEGIN ATOMIC DELETE FROM t; END; CALL p()`,
-	"SQL_DROP": `DROP SCHEMA public CASCADE
-		SELECT 1; drop table if exists a, b
-		DROP DATABASE app WITH (FORCE)
-		DROP OWNED BY r
-		DROP TABLE ´t´
-		DROP TABLE [dbo].[t]
-		SELECT 'a\'; DROP TABLE t; -- '
-		SELECT 'a\''; DROP TABLE t; -- '
-		/*! DROP TABLE t */
-		# it's a comment⏎DROP TABLE t
-		CREATE TEMP TABLE t (); DROP TABLE t; DROP TABLE t
-		DO $$ DECLARE q text; BEGIN q := 'DROP TABLE t'; EXECUTE q; END $$`,
-	"SQL_TRUNCATE":      `TRUNCATE a, b RESTART IDENTITY`,
-	"SQL_DROP_COLUMN":   `ALTER TABLE t DROP COLUMN a`,
-	"SQL_DROP_CASCADE":  `DROP TYPE mood CASCADE`,
-	"SQL_DROP_OBJECT":   `DROP INDEX CONCURRENTLY i; DROP VIEW v CASCADE`,
-	"SQL_RUNS_PROGRAM":  `COPY t FROM PROGRAM 'date'`,
-	"SQL_SERVER_CHANGE": `ALTER SYSTEM SET fsync = off`,
-	"SQL_UNPARSED": `SELEC 1
-		SELECT * FROM WHERE
-		DO $$ BEGIN DELETE FORM t; END $$`,
-	"SQL_UNRESOLVED": `DO $$ DECLARE q text; BEGIN SELECT a INTO q FROM t; EXECUTE q; END $$
-		DO LANGUAGE plpython3u 'pass'`,
+	return tested.Codes(&s)
 }
 
 func TestStatements(t *testing.T) {
-	for want, lines := range statements {
-		for line := range strings.Lines(lines) {
-			text := spelled.Replace(strings.TrimSpace(line))
-			if got := judgeText(text); got != want {
-				t.Errorf("%s: got %q, want %q", text, got, want)
-			}
-			if want != "" && want != unparsed.Code && !Resembles(text) {
-				t.Errorf("%s: doesn't resemble SQL", text)
-			}
+	statements := guardtest.Cases(t, "testdata/statements.txtar")
+	for _, c := range statements {
+		c.Want(t, judgeText(c.Text))
+		if c.Codes != "" && c.Codes != unparsed.Code && !Resembles(c.Text) {
+			t.Errorf("%s: doesn't resemble SQL", c.Text)
 		}
 	}
-	for _, rule := range Rules {
-		if statements[rule.Code]+cases[rule.Code] == "" {
-			t.Errorf("%s has no cases", rule.Code)
-		}
-	}
+	guardtest.Cover(t, Rules, append(statements, guardtest.Cases(t, "testdata/scripts.txtar")...))
 }
 
 func TestANULHidesNothing(t *testing.T) {
@@ -164,6 +66,7 @@ func TestLimits(t *testing.T) {
 }
 
 func TestResembles(t *testing.T) {
+	spelled := strings.NewReplacer("⏎", "\n", "´", "`")
 	for want, texts := range map[bool]string{
 		false: `delete old users
 			delete users from database
@@ -198,12 +101,8 @@ func TestResembles(t *testing.T) {
 }
 
 func FuzzText(f *testing.F) {
-	for _, lines := range statements {
-		for line := range strings.Lines(lines) {
-			f.Add(spelled.Replace(line))
-		}
-	}
-	for _, text := range files {
+	guardtest.Seed(f, guardtest.Cases(f, "testdata/statements.txtar"))
+	for _, text := range guardtest.Files(f, "testdata/site.txtar") {
 		f.Add(text)
 	}
 	f.Fuzz(func(_ *testing.T, text string) {
