@@ -182,14 +182,14 @@ func beforeDashes(l options.Line) []guard.Word {
 
 // action splits off the first operand, which names what a command such as stash does.
 func (g *call) action(l options.Line) (string, []guard.Word) {
-	at := slices.IndexFunc(l.Operands, func(w guard.Word) bool { return !options.Among(w.Text, "-q --quiet --cached") })
-	if at < 0 {
+	l = options.Git("q,quiet cached").Leading().Parse(l.Operands)
+	if l.Unlisted || l.Dashes >= 0 || len(l.Operands) == 0 { // as in stash -m drop
 		return "", nil
 	}
-	if options.Opaque(l.Operands[at]) {
+	if options.Opaque(l.Operands[0]) {
 		g.report(unresolved, "runs a git subcommand that can't be resolved")
 	}
-	return l.Operands[at].Text, l.Operands[at+1:]
+	return l.Operands[0].Text, l.Operands[1:]
 }
 
 // path makes a word absolute. It is empty when that can't be done.

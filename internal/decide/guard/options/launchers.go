@@ -3,6 +3,8 @@ package options
 // ofLauncher is Of for the programs that run a command or a script.
 func ofLauncher(program string) Spec {
 	switch program {
+	case "sh", "set":
+		return Spec{Style: ShellStyle, Options: "c e n s o= O= version help rcfile= init-file="}.Leading()
 	case "sudo":
 		return Getopt("u,user= g,group= h,host= p,prompt= C,close-from= r,role= t,type= T,command-timeout= " +
 			"U,other-user= R,chroot= D,chdir= s,shell i,login l,list e,edit v,validate V,version a,auth-type= " +
@@ -113,7 +115,7 @@ func ofLauncher(program string) Spec {
 	case "perl", "ruby", "lua":
 		return Getopt("e= E= I= M= r= i? n p v,V,version")
 	case "php":
-		return Exact("r= d= v,version")
+		return Exact("r= d,define= c,php-ini= v,version")
 	case "deno":
 		return Exact("c,config= import-map= cert= location= seed= n,name= root= L,log-level=")
 	}

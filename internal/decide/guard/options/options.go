@@ -11,7 +11,7 @@ import (
 type Option struct {
 	Name    string
 	Value   guard.Word
-	Negated bool // by --no-NAME
+	Negated bool // by --no-NAME, or a shell's +
 }
 
 // A Line is a command's arguments, sorted.
@@ -34,7 +34,7 @@ func (s Spec) Parse(args []guard.Word) Line {
 		case word.Text == "--":
 			p.line.Dashes = len(p.line.Operands)
 			p.end()
-		case word.Text == "--end-of-options" && s.Style == GitStyle:
+		case word.Text == "--end-of-options" && s.Style == GitStyle, word.Text == "-" && s.Style == ShellStyle:
 			p.end()
 		case s.isOperand(word.Text):
 			p.line.Operands = append(p.line.Operands, word)
@@ -53,6 +53,9 @@ func (s Spec) Parse(args []guard.Word) Line {
 }
 
 func (s Spec) isOperand(text string) bool {
+	if s.Style == ShellStyle && len(text) > 1 && text[0] == '+' {
+		return false
+	}
 	// No name has a blank in it, and SQL may begin with a comment.
 	name, _, _ := strings.Cut(text, "=")
 	return len(text) < 2 || text[0] != '-' || s.Style == SingleDashStyle && strings.ContainsAny(name, " \n")
@@ -122,9 +125,15 @@ func (p *parser) letters(word guard.Word) {
 		if seen[word.Text[i]] {
 			continue
 		}
-		seen[word.Text[i]] = true
 		e := p.find(func(spelling string) bool { return spelling == word.Text[i:i+1] })
+		seen[word.Text[i]] = !e.takesValue() || len(p.rest) == 0
 		switch rest := From(word, i+1); {
+		case p.Style == ShellStyle && e.name != "":
+			option := Option{Name: e.name, Negated: word.Text[0] == '+'}
+			if e.takesValue() {
+				option.Value = p.next()
+			}
+			p.line.Options = append(p.line.Options, option)
 		case p.Style == ExactStyle && len(rest.Text) > 1 && rest.Text[0] == '=':
 			p.add(e, From(rest, 1))
 			return

@@ -49,6 +49,10 @@ func TestParse(t *testing.T) {
 			"-exclude a --e b -force=false -fn -excl c": "exclude=a exclude=b force=false [c]",
 			"'-- a comment' '-e=a b'":                   "exclude=a b [-- a comment]",
 		},
+		Of("sh"): {
+			"-eoco a b c +e -n": "e o=a c o=b [c +e -n]",
+			"+xe --rc - -c":     "no-e [-c]",
+		},
 		{Style: ExactStyle, Options: listed, UnlistedTakeValues: true}: {"--other a --force b --other=c -y d": "force [b d]"},
 	} {
 		for args, want := range lines {
@@ -67,7 +71,7 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("%v came back as %v", words, again)
 		}
 		words = append(words, guard.Word{Text: text, Unknown: true, Known: len(text) / 2})
-		for _, style := range []Style{GetoptStyle, GitStyle, ExactStyle, SingleDashStyle} {
+		for _, style := range []Style{GetoptStyle, GitStyle, ExactStyle, SingleDashStyle, ShellStyle} {
 			Spec{Style: style, Options: listed}.Parse(words)
 		}
 	})

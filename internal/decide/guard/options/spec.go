@@ -18,6 +18,9 @@ const (
 	ExactStyle Style = "exact"
 	// SingleDashStyle is that of Go's flag: a name in full, after one dash or two.
 	SingleDashStyle Style = "single-dash"
+	// ShellStyle is that of sh and set: letters are bundled after - or +, which
+	// negates them. A value is always the next word, and a lone - ends the options.
+	ShellStyle Style = "shell"
 )
 
 // A Spec says how a program reads its arguments.
@@ -86,7 +89,7 @@ func (s Spec) find(fits func(spelling string) bool) entry {
 func (s Spec) findName(given string) entry {
 	isName := func(spelling string) bool { return len(spelling) > 1 || s.Style == SingleDashStyle }
 	whole := s.find(func(spelling string) bool { return isName(spelling) && spelling == given })
-	if whole.name != "" || given == "" || s.Style == ExactStyle || s.Style == SingleDashStyle {
+	if whole.name != "" || given == "" || s.Style != GetoptStyle && s.Style != GitStyle {
 		return whole
 	}
 	return s.find(func(spelling string) bool { return isName(spelling) && strings.HasPrefix(spelling, given) })

@@ -31,6 +31,8 @@ func Of(program string) Spec {
 		return Getopt("s,size= n,iterations= random-source=")
 	case "fallocate":
 		return Getopt("l,length= o,offset=")
+	case "cat":
+		return Getopt("u")
 	case "tee":
 		return Getopt("a,append")
 	case "mktemp":

@@ -128,20 +128,21 @@ func (w *walker) changeVariables(st *state, name string, args []word) bool {
 }
 
 func (w *walker) setOptions(st *state, args []word) {
-	for len(args) > 0 {
-		flag := args[0].Text
-		if flag == "--" || !strings.HasPrefix(flag, "-") && !strings.HasPrefix(flag, "+") {
-			w.bind(st, positional, variable{words: withoutDashes(args)})
-			return
-		}
-		errexit := strings.Contains(flag, "e")
-		if args = args[1:]; strings.HasSuffix(flag, "o") && len(args) > 0 {
-			errexit, args = errexit || args[0].Text == "errexit", args[1:]
-		}
-		if errexit {
-			st.errexit = flag[0] == '-'
+	line := options.Of("set").Parse(args)
+	st.errexit = exitsOnError(line, st.errexit)
+	if line.Dashes >= 0 || len(line.Operands) > 0 {
+		w.bind(st, positional, variable{words: line.Operands})
+	}
+}
+
+// exitsOnError says whether set -e holds after a shell's options.
+func exitsOnError(line options.Line, holds bool) bool {
+	for _, option := range line.Options {
+		if option.Name == "e" || option.Name == "o" && option.Value.Text == "errexit" {
+			holds = !option.Negated
 		}
 	}
+	return holds
 }
 
 func (w *walker) shift(st *state, args []word) {

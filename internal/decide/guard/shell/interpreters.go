@@ -13,32 +13,16 @@ func isShell(name string) bool {
 
 // shell follows sh and its kin, given a command, a file or stdin.
 func (w *walker) shell(st state, args []word) state {
-	var flags string
-	for len(args) > 0 && exact(args[0]) && (strings.HasPrefix(args[0].Text, "-") || strings.HasPrefix(args[0].Text, "+")) {
-		flag := args[0].Text
-		if args = args[1:]; flag == "--" || flag == "-" {
-			break
-		}
-		values := 0
-		switch {
-		case flag == "--version" || flag == "--help":
-			return st
-		case flag == "--rcfile" || flag == "--init-file":
-			values = 1
-		case !strings.HasPrefix(flag, "--"):
-			if values = strings.Count(strings.ToLower(flag), "o"); flag[0] == '-' && len(flags) < maxMatched {
-				flags += flag
-			}
-		}
-		args = args[min(values, len(args)):]
-	}
-	errexit := strings.Contains(flags, "e")
+	line := options.Of("sh").Parse(args)
+	args = append(line.Unresolved, line.Operands...) // so a computed option is reported, as a computed script is
+	errexit := exitsOnError(line, false)
+	_, hasCommand := line.Last("c") // +c is -c too
 	switch {
-	case strings.Contains(flags, "n"):
+	case line.Has("n", "version", "help"):
 		return st
-	case strings.Contains(flags, "c") && len(args) > 0:
+	case hasCommand && len(args) > 0:
 		return w.childWith(st, errexit, args[1:], func(inner state) []state { return w.script(inner, args[0]) })
-	case strings.Contains(flags, "s") || len(args) == 0:
+	case line.Has("s") || len(args) == 0:
 		return w.childWith(st, errexit, append(literals("sh"), args...), w.scriptOnStdin)
 	}
 	return w.childWith(st, errexit, args, func(inner state) []state { return w.scriptFile(inner, args[0]) })

@@ -65,7 +65,7 @@ func (w *walker) stdout(st state, name string, args []word) word {
 	case "printf":
 		return w.printf(withoutDashes(args))
 	case "cat":
-		if line.HasOnly() {
+		if line.HasOnly("u") {
 			return w.cat(st, operands)
 		}
 	case "pwd":

@@ -63,6 +63,19 @@ var resets = [...]reset{
 // With one of these a tool only prints, or writes a file.
 const onlyPrints = "-h --help -help help --dry-run --pretend --sql --append --tasks --describe generate g new create"
 
+// specOf lists a tool's options with a value, which may stand among the words of a reset.
+func specOf(program string) options.Spec {
+	switch program {
+	case "manage.py", "django-admin", "django":
+		return options.Getopt("settings= pythonpath= database= v,verbosity=")
+	case "prisma":
+		return options.Exact("file= schema= config= url=")
+	case "sqlx", "diesel":
+		return options.Exact("D,database-url= source= target-version= config-file= migration-dir=")
+	}
+	return options.SingleDash("")
+}
+
 func migrationTool(s *guard.Scan, c guard.Command) {
 	program, args := script(c)
 	if !slices.ContainsFunc(resets[:], func(r reset) bool { return options.Among(program, r.programs) }) {
@@ -70,10 +83,11 @@ func migrationTool(s *guard.Scan, c guard.Command) {
 	}
 	var all, operands []string
 	for _, arg := range args {
-		text := strings.ToLower(arg.Text)
-		if all = append(all, strings.TrimSuffix(text, "=true")); !strings.HasPrefix(text, "-") {
-			operands = append(operands, text)
-		}
+		all = append(all, strings.TrimSuffix(strings.ToLower(arg.Text), "=true"))
+	}
+	line := specOf(program).Parse(args)
+	for _, operand := range slices.Concat(line.Operands, line.Values("target-version")) {
+		operands = append(operands, strings.ToLower(operand.Text))
 	}
 	has := func(list string) bool {
 		return slices.ContainsFunc(all, func(arg string) bool { return options.Among(arg, list) })
@@ -93,7 +107,7 @@ func migrationTool(s *guard.Scan, c guard.Command) {
 	case has("dbshell dbconsole"), program == "prisma" && has("--stdin"):
 		newSession(s, c, maybePostgres).readStdin()
 	case program == "prisma" && has("execute"):
-		for _, file := range options.Exact("file=").Parse(args).Values("file") {
+		for _, file := range line.Values("file") {
 			newSession(s, c, maybePostgres).readFile(file)
 		}
 	}
@@ -101,9 +115,9 @@ func migrationTool(s *guard.Scan, c guard.Command) {
 
 // script sees through an interpreter, as in `php artisan`, to the tool that it runs.
 func script(c guard.Command) (program string, args []guard.Word) {
-	if options.Among(strings.TrimRight(c.Name, "0123456789."), "python php ruby node cargo") {
-		if at := slices.IndexFunc(c.Args, func(w guard.Word) bool { return !strings.HasPrefix(w.Text, "-") }); at >= 0 {
-			return path.Base(c.Args[at].Text), c.Args[at+1:]
+	if language := strings.TrimRight(c.Name, "0123456789."); options.Among(language, "python php ruby node cargo") {
+		if operands := options.Of(language).Leading().Parse(c.Args).Operands; len(operands) > 0 {
+			return path.Base(operands[0].Text), operands[1:]
 		}
 	}
 	return c.Name, c.Args

@@ -13,11 +13,10 @@ import (
 const (
 	flags = "h,help chdir? destroy dry-run force-copy backend-config= backup= config= deprecation= exclude= exclude-file= " +
 		"from-module= json-into= lock-timeout= out= parallelism= plugin-dir= replace= state= state-out= target= " +
-		"target-file= var= var-file="
-	// valuedInTerragrunt are its own flags whose value may be the next word.
-	valuedInTerragrunt = "auth-provider-cmd config download-dir exclude-dir experiment feature filter iam-assume-role iam-role " +
-		"include-dir json-out-dir log-format log-level out-dir parallelism queue-exclude-dir queue-include-dir " +
-		"source source-map strict-control tf-path tfpath working-dir"
+		"target-file= var= var-file= " + terragruntFlags
+	terragruntFlags = "auth-provider-cmd= download-dir= exclude-dir= experiment= feature= filter= iam-assume-role= " +
+		"iam-role= include-dir= json-out-dir= log-format= log-level= out-dir= queue-exclude-dir= queue-include-dir= " +
+		"source= source-map= strict-control= tf-path= tfpath= working-dir="
 )
 
 // A line is Terraform's arguments. Its operands begin with the subcommand.
@@ -48,21 +47,28 @@ func (l line) operand(i int) guard.Word {
 	return guard.Word{}
 }
 
-// fromTerragrunt gives the arguments that Terragrunt would pass on.
+// subcommandAt gives the index of the first operand, or else len(args).
+func subcommandAt(args []guard.Word) int {
+	return len(args) - len(options.SingleDash(flags).Leading().Parse(args).Operands)
+}
+
+// fromTerragrunt gives Terragrunt's arguments as Terraform would have them.
 func fromTerragrunt(args []guard.Word) (passed []guard.Word) {
-	begun := false
-	for i := 0; i < len(args); i++ {
-		switch word := args[i]; {
-		case word.Text == "--", !begun && options.Among(word.Text, "run run-all stack graph"):
-		case strings.HasPrefix(word.Text, "--") && options.Among(strings.TrimPrefix(word.Text[2:], "terragrunt-"), valuedInTerragrunt):
-			i++
-		case !begun && !strings.HasPrefix(word.Text, "-"):
-			begun = true
-			word.Text = strings.TrimSuffix(word.Text, "-all")
-			fallthrough
-		default:
+	for _, word := range args {
+		if strings.HasPrefix(word.Text, "--terragrunt-") {
+			word = options.From(word, len("--terragrunt"))
+		}
+		if word.Text != "--" {
 			passed = append(passed, word)
 		}
+	}
+	for _, own := range []string{"stack graph", "run run-all"} {
+		if at := subcommandAt(passed); at < len(passed) && options.Among(passed[at].Text, own) {
+			passed = slices.Delete(passed, at, at+1)
+		}
+	}
+	if at := subcommandAt(passed); at < len(passed) {
+		passed[at].Text = strings.TrimSuffix(passed[at].Text, "-all")
 	}
 	return passed
 }

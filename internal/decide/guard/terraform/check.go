@@ -68,8 +68,8 @@ func apply(s *guard.Scan, c guard.Command, l line) {
 // withEnvironment adds TF_CLI_ARGS and TF_CLI_ARGS_name where the program
 // does: straight after the subcommand.
 func withEnvironment(c guard.Command, args []guard.Word) []guard.Word {
-	at := slices.IndexFunc(args, func(w guard.Word) bool { return !strings.HasPrefix(w.Text, "-") })
-	if at < 0 {
+	at := subcommandAt(args)
+	if at == len(args) {
 		return args
 	}
 	name := args[at].Text
