@@ -116,7 +116,9 @@ func (a *attempt) lockRunLog(ctx context.Context) (*os.File, error) {
 	}
 	for errors.Is(filelock.Exclusive.Try(log), filelock.ErrHeld) {
 		if sleep(ctx, 20*time.Millisecond); ctx.Err() != nil {
-			return nil, errors.Join(fmt.Errorf("the run of an earlier start still writes %s", a.path(recordName)), log.Close())
+			holders := filelock.HoldersOf(log)
+			err := fmt.Errorf("the run of an earlier start, %s, still writes %s", holders, a.path(recordName))
+			return nil, errors.Join(err, log.Close())
 		}
 	}
 	return log, nil
