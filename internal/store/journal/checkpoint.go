@@ -1,17 +1,12 @@
 package journal
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
-	"github.com/google/renameio/v2"
-	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
 )
 
@@ -25,14 +20,22 @@ type checkpoint struct {
 
 const checkpointForm = Format + "\n%d\n%s\nbytes %020d\n"
 
-func (c checkpoint) sign(signer note.Signer) ([]byte, error) {
-	return note.Sign(&note.Note{Text: fmt.Sprintf(checkpointForm, c.size, c.root, c.length)}, signer)
+func (c checkpoint) sign(key *privateKey) ([]byte, error) {
+	return key.sign(fmt.Sprintf(checkpointForm, c.size, c.root, c.length))
 }
 
-// parseCheckpoint takes a checkpoint's word.
+// errNewer marks what a later release wrote, which must not be taken for damage.
+var errNewer = errors.New("upgrade metaharness")
+
+func newerFormat(found, known string) error {
+	return fmt.Errorf("it has the format %q, and this release reads %q; %w", found, known, errNewer)
+}
+
+// parseCheckpoint reads a checkpoint without verifying its signature.
 func parseCheckpoint(text string) (c checkpoint, err error) {
-	if tag, _, _ := strings.Cut(text, "\n"); tag != Format && strings.HasPrefix(tag, "metaharness.journal/") {
-		return c, fmt.Errorf("it has the format %q, and this release reads %q; upgrade metaharness", tag, Format)
+	tag, _, _ := strings.Cut(text, "\n")
+	if tag != Format && strings.HasPrefix(tag, "metaharness.journal/") {
+		return c, newerFormat(tag, Format)
 	}
 	var root string
 	if _, err = fmt.Sscanf(text, Format+"\n%d\n%s\nbytes %d\n", &c.size, &root, &c.length); err == nil {
@@ -44,15 +47,12 @@ func parseCheckpoint(text string) (c checkpoint, err error) {
 	return c, nil
 }
 
-func openCheckpoint(signed []byte, verifier note.Verifier) (checkpoint, error) {
-	if len(signed) == 0 {
-		return checkpoint{}, errors.New("it is missing or empty")
-	}
-	opened, err := note.Open(signed, note.VerifierList(verifier))
+func openCheckpoint(signed []byte, key publicKey) (checkpoint, error) {
+	text, err := key.open(signed)
 	if err != nil {
-		return checkpoint{}, errors.New("it is not signed by the journal's key")
+		return checkpoint{}, err
 	}
-	return parseCheckpoint(opened.Text)
+	return parseCheckpoint(text)
 }
 
 // unfinished reports whether the entries' file, at this length, ends in an
@@ -68,33 +68,4 @@ func readSmall(f *os.File) ([]byte, error) {
 		err = nil
 	}
 	return data[:n], err
-}
-
-// KeyFile is the signing key. It lies outside the journal's folder, so that the
-// folder can be handed to an outsider.
-func KeyFile(state string) string { return filepath.Join(state, "journal.key") }
-
-// loadKey makes the key on first use. The caller holds the journal's lock.
-func loadKey(state string, fresh bool) (note.Signer, note.Verifier, error) {
-	keys, err := os.ReadFile(KeyFile(state))
-	if errors.Is(err, fs.ErrNotExist) && fresh {
-		var private, public string
-		if private, public, err = note.GenerateKey(rand.Reader, "metaharness"); err == nil {
-			keys = []byte(private + "\n" + public + "\n")
-			err = renameio.WriteFile(KeyFile(state), keys, 0o600, renameio.WithTempDir(state))
-		}
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	private, public, _ := strings.Cut(strings.TrimSpace(string(keys)), "\n")
-	signer, badPrivate := note.NewSigner(private)
-	verifier, badPublic := note.NewVerifier(public)
-	if badPrivate != nil || badPublic != nil {
-		return nil, nil, fmt.Errorf("%s is not a key", KeyFile(state))
-	}
-	if fresh {
-		err = renameio.WriteFile(filepath.Join(Dir(state), publicKeyName), []byte(public+"\n"), 0o600, renameio.WithTempDir(state))
-	}
-	return signer, verifier, err
 }

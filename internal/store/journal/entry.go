@@ -20,10 +20,11 @@ const (
 	Exec  Surface = "exec"
 	Hook  Surface = "hook"
 	Proxy Surface = "proxy"
+	Log   Surface = "log" // no call comes in here: it rotates and prunes the journal
 )
 
 // Surfaces lists them all.
-func Surfaces() []Surface { return []Surface{Run, Exec, Hook, Proxy} }
+func Surfaces() []Surface { return []Surface{Run, Exec, Hook, Proxy, Log} }
 
 // A Kind is what an entry tells.
 type Kind string
@@ -35,16 +36,20 @@ const (
 	Returned Kind = "outcome"  // what came of a call
 	Closed   Kind = "closed"   // the end of a run, with its manifest's digest
 	Noted    Kind = "event"    // anything else that a surface saw
+	Rotated  Kind = "rotated"  // the first entry of each segment but the first
+	Pruned   Kind = "pruned"   // old segments were dropped
 )
 
 // An Entry is one line of the journal. Those of one call share Run and Call.
 type Entry struct {
 	Format    string    `json:"format"`
-	Seq       int64     `json:"seq"` // from 1
+	Seq       int64     `json:"seq"` // from 1 in each segment
 	At        time.Time `json:"at"`
 	Surface   Surface   `json:"surface"`
 	Kind      Kind      `json:"kind"`
 	Principal string    `json:"principal,omitempty"`
+	Host      string    `json:"host,omitempty"`
+	User      string    `json:"user,omitempty"`
 	Run       string    `json:"run,omitempty"` // a run's id, or a session's
 	Call      string    `json:"call,omitempty"`
 
@@ -73,6 +78,9 @@ type Entry struct {
 
 	Record   string `json:"record,omitempty"`   // a run's folder
 	Manifest string `json:"manifest,omitempty"` // the SHA-256 of its manifest
+
+	Rotation *Rotation `json:"rotation,omitempty"`
+	Pruning  *Pruning  `json:"pruning,omitempty"`
 }
 
 // InBackground is the detail of an outcome that came while the call's work goes on.

@@ -153,7 +153,7 @@ func TestOnlyWhatWasSignedIsBuiltOn(t *testing.T) {
 	f.write(checkpointName, signed)
 	for _, name := range []string{EntriesName, hashesName, checkpointName, publicKeyName} {
 		f.write(name, forged.read(name))
-		if err := f.add(Entry{}); name != EntriesName && (err == nil || !strings.Contains(err.Error(), "aside")) {
+		if err := f.add(Entry{}); name != EntriesName && (err == nil || !strings.Contains(err.Error(), "log rotate")) {
 			t.Errorf("with %s forged too, an append gave %v", name, err)
 		}
 		f.write(EntriesName, forged.read(EntriesName))
@@ -188,11 +188,13 @@ func TestAnOutsiderNeedsNoPrivateKey(t *testing.T) {
 }
 
 func TestAnUnfinishedAppendAtEachByte(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, 2)
 	before, signed := f.read(EntriesName), f.read(checkpointName)
 	must(t, f.add(Entry{Call: "unacknowledged"}))
 	after, next := f.read(EntriesName), f.read(nextName)
-	for length := len(before); length <= len(after); length++ {
+	for _, written := range places(len(after) - len(before) + 1) {
+		length := len(before) + written
 		f.write(EntriesName, after[:length])
 		f.write(checkpointName, signed)
 		f.write(nextName, next)
@@ -262,6 +264,7 @@ func TestSecretsAreHiddenBeforeTheyAreWritten(t *testing.T) {
 }
 
 func TestFollowingSeesNewEntriesAndANewJournal(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, 0)
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()

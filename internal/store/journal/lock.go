@@ -51,7 +51,8 @@ func cannotLock(f *os.File, err error) error {
 	if err == nil {
 		return nil
 	}
-	return &Fault{fmt.Sprintf("%s can't be locked: %v", f.Name(), err), "set XDG_STATE_HOME to a file system that has flock", err}
+	cause := fmt.Sprintf("%s can't be locked: %v", f.Name(), err)
+	return &Fault{cause, "set XDG_STATE_HOME to a file system that has flock", err}
 }
 
 const (

@@ -78,30 +78,24 @@ func (f fixture) observer() *Journal {
 }
 
 func TestAStuckHolderIsNamedAndWaitedForOnce(t *testing.T) {
+	t.Parallel()
 	for _, state := range []filelock.State{filelock.Stopped, filelock.Idle} {
 		t.Run(string(state), func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t, 1)
 			pid, end := f.holder(state)
 			proxy := f.observer()
-			const rounds = 100
-			quick := 0
-			for range rounds {
-				for _, j := range []*Journal{proxy, f.observer()} {
-					began := time.Now()
-					said := fmt.Sprint(j.Append(Entry{}))
-					if time.Since(began) < lookEvery {
-						quick++
-					}
-					named := strings.Contains(said, fmt.Sprintf("process %d (journal.test proxy", pid))
-					if !named || strings.Contains(said, "secret") || strings.Contains(said, "stopped") != (state == filelock.Stopped) {
-						t.Fatalf("an append said: %s", said)
-					}
+			for _, j := range []*Journal{proxy, proxy, f.observer()} {
+				said := fmt.Sprint(j.Append(Entry{}))
+				named := strings.Contains(said, fmt.Sprintf("process %d (journal.test proxy", pid))
+				stopped := strings.Contains(said, "stopped")
+				if !named || strings.Contains(said, "secret") || stopped != (state == filelock.Stopped) {
+					t.Fatalf("an append said: %s", said)
 				}
-			}
-			// One that waits anew can't be quick, and load slows only some.
-			if quick <= rounds {
-				t.Errorf("only %d of %d appends gave up at once", quick, 2*rounds)
+				var another briefWait
+				if !another.stalled(j.entries, filepath.Join(f.dir, stallName)) {
+					t.Error("another process would wait for the same holder again")
+				}
 			}
 			end()
 			must(t, proxy.Append(Entry{}))
@@ -147,10 +141,9 @@ func TestAnObserverWaitsOnWhileEntriesAreWritten(t *testing.T) {
 }
 
 func TestTheSampleOfAStallOpens(t *testing.T) {
-	const sample = `{"format":"metaharness.journal-stall/1","entries":{"bytes":9,"modified_ns":1},` +
-		`"holders":[{"pid":7,"command":"metaharness hook","state":"stopped"}]}`
+	sample := fixture{T: t, dir: sampleDir}.read(stallName)
 	var s stall
-	must(t, json.Unmarshal([]byte(sample), &s, json.RejectUnknownMembers(true)))
+	must(t, json.Unmarshal(sample, &s, json.RejectUnknownMembers(true)))
 	if s.Format != stallFormat || !s.Holders.Any(filelock.Stopped) {
 		t.Errorf("%+v", s)
 	}

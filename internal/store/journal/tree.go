@@ -1,9 +1,6 @@
 package journal
 
 import (
-	"bufio"
-	"bytes"
-	"errors"
 	"io"
 	"os"
 
@@ -15,6 +12,7 @@ import (
 type hashFile struct {
 	*os.File
 	recent map[int64]tlog.Hash
+	length int64 // when the lock was taken
 }
 
 func (f *hashFile) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
@@ -31,12 +29,15 @@ func (f *hashFile) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
 	return hashes, nil
 }
 
+// trusted reports whether an append can go by what is remembered. If not, the
+// file is held against the signed root again.
+func (f *hashFile) trusted(size int64) bool {
+	const mostRemembered = 512
+	return len(f.recent) <= mostRemembered && f.length >= tlog.StoredHashCount(size)*tlog.HashSize
+}
+
 // add stores the hashes of record n, and returns the new root.
 func (f *hashFile) add(n int64, leaf tlog.Hash) (tlog.Hash, error) {
-	const mostRemembered = 512
-	if len(f.recent) > mostRemembered {
-		clear(f.recent)
-	}
 	hashes, err := tlog.StoredHashesForRecordHash(n, leaf, f)
 	if err != nil {
 		return tlog.Hash{}, err
@@ -58,10 +59,23 @@ type tree []tlog.Hash
 func newTree(leaves []tlog.Hash) tree {
 	t := make(tree, 0, 2*len(leaves))
 	for n, leaf := range leaves {
-		hashes, _ := tlog.StoredHashesForRecordHash(int64(n), leaf, t) // reading t can't fail
-		t = append(t, hashes...)
+		t = t.with(int64(n), leaf)
 	}
 	return t
+}
+
+// with adds record n.
+func (t tree) with(n int64, leaf tlog.Hash) tree {
+	hashes, _ := tlog.StoredHashesForRecordHash(n, leaf, t) // reading t can't fail
+	return append(t, hashes...)
+}
+
+func (t tree) bytes() []byte {
+	data := make([]byte, 0, len(t)*tlog.HashSize)
+	for _, hash := range t {
+		data = append(data, hash[:]...)
+	}
+	return data
 }
 
 func (t tree) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
@@ -80,18 +94,21 @@ func (c checkpoint) covers(hashes tlog.HashReader) bool {
 	return err == nil && root == c.root
 }
 
-// hashLines returns each line's leaf. Torn says that the last has no end.
-func hashLines(r io.Reader) (leaves []tlog.Hash, torn bool, err error) {
-	for lines := bufio.NewReaderSize(r, 1<<20); ; {
-		line, err := lines.ReadBytes('\n')
-		if len(line) > 0 {
-			leaves = append(leaves, tlog.RecordHash(bytes.TrimSuffix(line, []byte("\n"))))
-		}
-		if errors.Is(err, io.EOF) {
-			return leaves, len(line) > 0, nil
-		}
-		if err != nil {
-			return nil, false, err
+// signedLeaves finds the leaves that lead to the signed root: those of the lines
+// that are there, or else the stored ones. Where those are cut short, the lines stand in.
+func (c checkpoint) signedLeaves(there *scan, storedHashes []byte) (leaves []tlog.Hash, known bool) {
+	if c.covers(there.hashes) {
+		return there.leaves()[:c.size], true
+	}
+	for n := range c.size {
+		switch at := tlog.StoredHashIndex(0, n) * tlog.HashSize; {
+		case at+tlog.HashSize <= int64(len(storedHashes)):
+			leaves = append(leaves, tlog.Hash(storedHashes[at:at+tlog.HashSize]))
+		case n < there.lines:
+			leaves = append(leaves, there.leaf(n))
+		default:
+			return nil, false
 		}
 	}
+	return leaves, c.covers(newTree(leaves))
 }

@@ -3,13 +3,8 @@ package journal
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
-	"strings"
-
-	"golang.org/x/mod/sumdb/note"
-	"golang.org/x/mod/sumdb/tlog"
+	"slices"
 
 	"github.com/metaharness/metaharness/internal/store/linediff"
 )
@@ -23,109 +18,175 @@ type Trust struct {
 
 // An Audit is what [Verify] found.
 type Audit struct {
-	Entries int64
-	Key     string
+	Entries  int64 // that are there, and are signed ones
+	Segments int   // that hold them
+	Pruned   int   // segments
+	Key      string
 	// Unfinished says that a writer was killed in an append, which is no damage.
 	Unfinished bool
+	// Alone says that the folder is one closed segment, which was checked without the rest.
+	Alone bool
 
-	Problem string // empty when the journal is whole
-	Damage  linediff.Damage
+	Problem string // empty when there is none but the losses
+	Fix     string // for the journal's owner, if there is one
+	Losses  []Loss
+
+	vouched map[int]segment // by number
 }
 
-// Holds reports whether dir is a journal's folder.
-func Holds(dir string) bool {
-	for _, name := range []string{EntriesName, checkpointName, publicKeyName} {
-		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
-			return true
-		}
-	}
-	return false
+// Proves reports whether the line at this place is a signed one, by the key that the
+// verifier brought if it brought one.
+func (a Audit) Proves(at Place) bool {
+	s, vouched := a.vouched[at.Segment]
+	return vouched && at.Line <= s.Found.Lines && !s.Unproven.has(at.Line)
 }
 
-// Verify checks the journal in dir against its signed checkpoint. It needs no
+// Verify checks the journal in dir against its signed checkpoints. It needs no
 // private key. An error means that the check could not be made.
 func Verify(dir string, trust Trust) (Audit, error) {
-	audit := Audit{Key: trust.Key}
-	if audit.Key == "" {
-		key, _ := os.ReadFile(filepath.Join(dir, publicKeyName)) // reported as no key
-		audit.Key = strings.TrimSpace(string(key))
+	key := parsePublicKey(trust.Key)
+	if trust.Key != "" && key.text == "" {
+		return Audit{}, errors.New("that is not a public key; give the line of a journal's " + publicKeyName)
 	}
-	verifier, err := note.NewVerifier(audit.Key)
-	if err != nil && trust.Key != "" {
-		return audit, errors.New("that is not a public key; give the line of a journal's " + publicKeyName)
-	}
-	if err != nil {
-		return audit.fails("%s is gone or damaged; give the public key with --key", publicKeyName), nil
-	}
-	entries, err := os.Open(filepath.Join(dir, EntriesName))
-	if errors.Is(err, os.ErrNotExist) {
-		return audit.fails("%s is gone", EntriesName), nil
+	v, err := verifyOnce(dir, key, trust)
+	if err == nil && slices.ContainsFunc(v.closed, func(f finding) bool { return f.problem != "" && f.Found.Gone }) {
+		v, err = verifyOnce(dir, key, trust) // it may have been pruned meanwhile
 	}
 	if err != nil {
-		return audit, err
+		return Audit{}, err
 	}
-	defer entries.Close()
-	s, err := takeSnapshot(dir, entries)
-	if err != nil {
-		return audit, err
-	}
-	return audit.of(dir, s, verifier, trust.Earlier)
+	return v.conclude(), nil
 }
 
-func (a Audit) fails(format string, args ...any) Audit {
-	a.Problem = fmt.Sprintf(format, args...)
-	return a
+func verifyOnce(dir string, key publicKey, trust Trust) (*verification, error) {
+	s, err := takeSnapshot(dir, lockToRead, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	if trust.Key == "" {
+		key = parsePublicKey(string(s.publicKey))
+	}
+	v := &verification{examination: examination{snapshot: s, key: key}, trust: trust}
+	v.visit = v.count
+	v.audit = Audit{Alone: isClosedSegment(dir), vouched: map[int]segment{}}
+	if v.audit.Alone {
+		return v, v.runAlone()
+	}
+	return v, v.run()
 }
 
-func (a Audit) of(dir string, s snapshot, verifier note.Verifier, earlier []byte) (Audit, error) {
-	head, err := openCheckpoint(s.current, verifier)
-	if err != nil {
-		return a.fails("its checkpoint: %v", err), nil
-	}
-	a.Entries = head.size
-	if next, err := openCheckpoint(s.next, verifier); err == nil && head.unfinished(next, s.length) {
-		a.Unfinished, s.length = true, head.length
-	}
-	leaves, torn, err := hashLines(io.NewSectionReader(s.entries, 0, s.length))
-	if err != nil {
-		return a, err
-	}
-	hashes := newTree(leaves)
-	if torn || int64(len(leaves)) != head.size || !head.covers(hashes) {
-		written, known := signedLeaves(dir, head, leaves, hashes)
-		if !known {
-			return a.fails("the entries are not the signed ones, and the stored hashes that would name the first were changed too"), nil
-		}
-		a.Damage, _ = linediff.First(written, leaves, torn)
-		return a.fails("%s", a.Damage), nil
-	}
-	if earlier != nil {
-		kept, err := openCheckpoint(earlier, verifier)
-		switch {
-		case err != nil:
-			return a.fails("the earlier checkpoint: %v", err), nil
-		case kept.size > head.size:
-			a.Damage = linediff.Damage{Entry: int(head.size) + 1, Kind: linediff.CutOff}
-			return a.fails("%s: the earlier checkpoint has %d entries", a.Damage, kept.size), nil
-		case !kept.covers(hashes):
-			return a.fails("its first %d entries are not those of the earlier checkpoint, so it was rewritten with its key", kept.size), nil
-		}
-	}
-	return a, nil
+func isClosedSegment(dir string) bool {
+	number, numbered := segmentNumber(filepath.Base(dir))
+	journal := filepath.Dir(filepath.Dir(dir))
+	return numbered && dir == segmentDir(journal, number) && Holds(journal)
 }
 
-// signedLeaves finds the leaves that lead to the signed root.
-func signedLeaves(dir string, head checkpoint, there []tlog.Hash, theirTree tree) (leaves []tlog.Hash, known bool) {
-	if head.covers(theirTree) {
-		return there[:head.size], true
+type verification struct {
+	examination
+	trust Trust
+	audit Audit
+
+	earlier  *checkpoint // once a segment's key has opened it
+	extended bool
+}
+
+func (v *verification) runAlone() error {
+	if v.entries == nil {
+		return fmt.Errorf("%s has no entries; to see whether they were pruned, name the journal's folder", v.dir)
 	}
-	stored, _ := os.ReadFile(filepath.Join(dir, hashesName)) // what is missing is too short
-	for n := range head.size {
-		at := tlog.StoredHashIndex(0, n) * tlog.HashSize
-		if at+tlog.HashSize > int64(len(stored)) {
-			return nil, false
-		}
-		leaves = append(leaves, tlog.Hash(stored[at:at+tlog.HashSize]))
+	if err := v.judgeCurrent(); err != nil {
+		return err
 	}
-	return leaves, head.covers(newTree(leaves))
+	v.current.Number = 1 // as a reader of that folder counts
+	v.count(v.current, &v.lines)
+	return nil
+}
+
+func (v *verification) count(f finding, lines *scan) {
+	switch {
+	case !lines.gone:
+		v.audit.Segments++
+		v.audit.Entries += f.proven()
+	case f.Pruned:
+		v.audit.Pruned++
+	}
+	if v.trust.Key == "" || f.Key == v.key.text {
+		v.audit.vouched[f.Number] = f.segment
+	}
+	v.lookForEarlier(f, lines)
+}
+
+// lookForEarlier tries each segment, since a checkpoint does not say which it is of.
+func (v *verification) lookForEarlier(f finding, lines *scan) {
+	kept, err := openCheckpoint(v.trust.Earlier, parsePublicKey(f.Key))
+	if err != nil {
+		return
+	}
+	v.earlier = &kept
+	lastOfPruned := f.Pruned && kept.size == f.Found.Lines && kept.root == f.Found.Root
+	if lastOfPruned || kept.covers(lines.hashes) {
+		v.extended = true
+	}
+}
+
+func (v *verification) conclude() Audit {
+	audit := v.audit
+	audit.Key, audit.Losses = v.key.text, v.listed.Losses
+	audit.Unfinished = v.lines.bytes < v.length
+	switch problems := v.problems(); {
+	case v.key.text == "":
+		audit.Problem = publicKeyName + " is gone or damaged; give the public key with --key"
+		audit.Fix = rotateToRecover
+	case len(problems) > 0 && v.keyWasReplaced():
+		audit.Problem = "the journal says that this key was lost, and nothing vouches for the one that signs it now. " +
+			"If you trust its " + publicKeyName + ", give that with --key. This key still checks an old segment's folder"
+	case len(problems) > 0 && v.audit.Alone:
+		audit.Problem = v.describe(problems)
+	case len(problems) > 0:
+		audit.Problem, audit.Fix = v.describe(problems), rotateToRecover
+	case v.trust.Earlier != nil && !v.extended:
+		audit.Problem = v.notExtended()
+	}
+	return audit
+}
+
+func (v *verification) describe(problems []Loss) string {
+	words := problems[0].Problem
+	if problems[0].Segment > 0 && len(v.closed) > 0 {
+		words = fmt.Sprintf("segment %d: %s", problems[0].Segment, words)
+	}
+	if len(problems) > 1 && len(v.closed) > 0 && v.key.signed(v.snapshot.current) {
+		words += fmt.Sprintf(", and %d more", len(problems)-1)
+	}
+	return words
+}
+
+// keyWasReplaced reports whether the key that was brought is, by the folder's word, an earlier one.
+func (v *verification) keyWasReplaced() bool {
+	published := parsePublicKey(string(v.publicKey))
+	listed, err := openIndex(v.index, published)
+	signedOne := func(s segment) bool { return s.Key == v.key.text }
+	return err == nil && published.text != v.key.text && slices.ContainsFunc(listed.Segments, signedOne)
+}
+
+func (v *verification) notExtended() string {
+	if v.earlier == nil {
+		_, err := openCheckpoint(v.trust.Earlier, v.key)
+		return fmt.Sprintf("the earlier checkpoint: %v", err)
+	}
+	switch size := v.earlier.size; {
+	case v.audit.Pruned > 0 || len(v.listed.Losses) > 0:
+		return fmt.Sprintf("no segment begins with the %d entries of the earlier checkpoint. "+
+			"If they were pruned, or their loss is on record, give a later checkpoint", size)
+	case len(v.closed) > 0:
+		return fmt.Sprintf("no segment begins with the %d entries of the earlier checkpoint, "+
+			"so they were cut off, or rewritten with the key", size)
+	case size > v.lines.lines:
+		damage := linediff.Damage{Entry: int(v.lines.lines) + 1, Kind: linediff.CutOff}
+		return fmt.Sprintf("%s: the earlier checkpoint has %d entries", damage, size)
+	default:
+		return fmt.Sprintf("its first %d entries are not those of the earlier checkpoint, "+
+			"so it was rewritten with its key", size)
+	}
 }

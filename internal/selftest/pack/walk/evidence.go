@@ -68,6 +68,7 @@ func (s *stage) collect(ctx context.Context) error {
 		entry, err := line.Entry()
 		if err == nil && entry.Approval != nil {
 			entry.Dir, entry.Principal, entry.Run = "", "", ""
+			entry.Host, entry.User = "", ""
 			s.evidence.Receipts = append(s.evidence.Receipts, entry)
 		}
 		return err
