@@ -49,6 +49,7 @@ func logCommand() *cobra.Command {
 	set.BoolVar(&f.tree, "tree", false, "show each session's calls, with a subagent's under the call that started it")
 	set.BoolVarP(&f.follow, "follow", "f", false, "go on printing entries as they come")
 	set.BoolVar(&f.json, "json", false, "print JSON Lines, as stored")
+	cmd.AddCommand(logRotateCommand(), logPruneCommand())
 	return withRole(harmless, cmd)
 }
 
@@ -128,19 +129,21 @@ func (f *logFlags) print(cmd *cobra.Command, _ []string) error {
 	if f.follow {
 		caughtUp = out.Flush
 	}
-	lines, damaged := 0, false
-	err := journal.Read(cmd.Context(), journal.Dir(state), func(line journal.Line) error {
+	damaged := false
+	visit := func(place journal.Place, line journal.Line) error {
 		entry, err := line.Entry()
-		if lines++; err != nil {
+		if err != nil {
 			damaged = true
-			complain(fmt.Sprintf("line %d of the journal: %v", lines, err))
+			complain(fmt.Sprintf("%s: %v", place, err))
 			return nil
 		}
 		if !filter.Selects(entry) {
 			return nil
 		}
 		return view.add(entry, line)
-	}, caughtUp)
+	}
+	reader := journal.Reader{Dir: journal.Dir(state), Since: filter.Since, Visit: visit, CaughtUp: caughtUp}
+	err := reader.Run(cmd.Context())
 	if err = cmp.Or(err, view.end(), out.Flush()); err == nil && damaged {
 		return checkFailed
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/attach"
 	"github.com/metaharness/metaharness/internal/attach/protect"
+	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/surface/hook"
 )
 
@@ -18,6 +19,7 @@ type status struct {
 	LastFired     *time.Time          `json:"hook_last_fired"`
 	Servers       []protect.Status    `json:"servers"`
 	NotControlled []string            `json:"not_controlled"`
+	JournalFault  *journal.Fault      `json:"journal_fault"`
 }
 
 func statusCommand() *cobra.Command {
@@ -44,6 +46,7 @@ func statusCommand() *cobra.Command {
 			if fired := hook.LastFired(os.Environ()); !fired.IsZero() {
 				s.LastFired = &fired
 			}
+			s.JournalFault = journal.Diagnose(os.Environ())
 			if asJSON {
 				return printJSON(os.Stdout, s)
 			}
@@ -52,6 +55,7 @@ func statusCommand() *cobra.Command {
 			if printProtected(s.Servers); len(s.Servers) == 0 {
 				fmt.Println("  none, and no server is configured here")
 			}
+			s.printJournal()
 			return nil
 		},
 	}
@@ -86,4 +90,14 @@ func (s status) printAttached() {
 	} else {
 		printField("  fired", fmt.Sprintf("%s (%s ago)", s.LastFired.Format(time.DateTime), time.Since(*s.LastFired).Round(time.Second)))
 	}
+}
+
+func (s status) printJournal() {
+	fmt.Println("\nJournal")
+	if s.JournalFault == nil {
+		fmt.Println("  calls can be recorded; `metaharness verify` checks what is there")
+		return
+	}
+	printField("  PROBLEM", "no call can be recorded: "+s.JournalFault.Cause)
+	printField("  fix", s.JournalFault.Fix)
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -33,7 +34,8 @@ func verifyCommand() *cobra.Command {
 		Use:   "verify [PATH]",
 		Short: "Check the journal, a run's record or an evidence pack, and name what was changed",
 		Long: `Check the journal or a run's record, and name the first entry that was edited,
-dropped, reordered or cut off. Without PATH, it checks your own journal.
+dropped, reordered or cut off. Without PATH, it checks your own journal,
+and that new entries can be written to it.
 
 It needs only the public key. It can't show that whoever holds the private key
 did not rewrite the journal, unless you kept a checkpoint elsewhere.
@@ -78,29 +80,58 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	if digest, err := hex.DecodeString(f.clientSHA256); f.clientSHA256 != "" && (err != nil || len(digest) != sha256.Size) {
 		return fmt.Errorf("--client-sha256 %q is not 64 hex digits; sha256sum prints them", f.clientSHA256)
 	}
+	ownJournal := len(args) == 0 && f.journal == ""
 	if state, err := xdg.State(os.Getenv); f.journal == "" && err == nil {
 		f.journal = journal.Dir(state)
 	} else if f.journal != "" && !journal.Holds(f.journal) {
 		return fmt.Errorf("--journal %s holds no journal; name the folder that has %s", f.journal, journal.EntriesName)
 	}
 	if len(args) == 0 && !journal.Holds(f.journal) {
-		return fmt.Errorf("there is no journal in %s; the first run, exec, hook or proxy makes one", f.journal)
+		if fault := journal.Diagnose(os.Environ()); fault != nil {
+			return fault
+		}
+		return journal.NoneIn(f.journal)
 	}
 	result, err := f.verify(cmd.Context(), append(args, f.journal)[0], trust)
-	switch {
-	case err != nil:
-	case f.json:
+	if err != nil {
+		return err
+	}
+	if !ownJournal || f.key != "" {
+		result.Fix = "" // it would act on another journal, or the key that was given may be the wrong one
+	}
+	if ownJournal {
+		result = result.WithFault(journal.Diagnose(os.Environ()))
+	}
+	if f.json {
 		err = printJSON(os.Stdout, result)
-	default:
-		fmt.Printf("%-5s %s: %s\n", map[bool]string{true: "ok", false: "FAIL"}[result.OK], text.Line(result.Path, 4096), text.Inert(result.Detail))
-		for _, limit := range result.Limits {
-			fmt.Println("     ", limit)
-		}
+	} else {
+		printVerified(result)
 	}
 	if err == nil && !result.OK {
 		return checkFailed
 	}
 	return err
+}
+
+func printVerified(result audit.Result) {
+	word := "FAIL"
+	if result.OK {
+		word = "ok"
+	}
+	fmt.Printf("%-5s %s: %s\n", word, text.Line(result.Path, 4096), text.Inert(result.Detail))
+	if result.Fix != "" {
+		fmt.Println("      fix:", text.Inert(result.Fix))
+	}
+	printLosses(result.Losses)
+	for _, limit := range result.Limits {
+		fmt.Println("     ", limit)
+	}
+}
+
+func printLosses(losses []journal.Loss) {
+	for _, loss := range losses {
+		fmt.Printf("LOSS  on record since %s: %s\n", loss.At.Local().Format(time.DateTime), text.Inert(loss.String()))
+	}
 }
 
 // verify checks whatever the folder of path holds.

@@ -60,7 +60,7 @@ func Examine(ctx context.Context, a adapter.Adapter, command, env []string) Repo
 	} else {
 		checks = append(checks, Check{"binary", OK, strings.Join(vendor.Command, " "), ""}, e.version(vendor.Version))
 	}
-	checks = append(checks, e.credentials(ctx), e.ambient(ctx), git())
+	checks = append(checks, e.credentials(ctx), e.ambient(ctx), git(), e.journal())
 	if slices.Contains(vendors.Attachable(), e.kind) {
 		checks = append(checks, e.elicitation(vendor.Version))
 	}

@@ -29,6 +29,14 @@ func gist(e journal.Entry) string {
 		return fmt.Sprintf("%-9s %s%s", outcomeOf(e), cmp.Or(e.Tool, e.Resource), notes(verdictOf(e), e.Detail))
 	case journal.Closed:
 		return fmt.Sprintf("%-9s run %s%s", outcomeOf(e), e.Run, notes(e.Detail, e.Record))
+	case journal.Rotated:
+		if e.Rotation != nil {
+			return fmt.Sprintf("%-9s %s%s", e.Kind, Rotation(*e.Rotation), notes(lossesOf(*e.Rotation)...))
+		}
+	case journal.Pruned:
+		if e.Pruning != nil {
+			return fmt.Sprintf("%-9s %s", e.Kind, Pruning(*e.Pruning))
+		}
 	}
 	return strings.TrimSpace(fmt.Sprintf("%-9s %s %s", e.Kind, e.Event, Call(e.Asked))) + notes(verdictOf(e), e.Detail)
 }

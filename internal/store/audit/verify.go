@@ -27,11 +27,29 @@ type Result struct {
 	Refusal string `json:"refusal,omitempty"`
 	// Limits are what was not shown.
 	Limits []string `json:"limits"`
+	// Losses are the journal's damage that is on record, which fails no check.
+	Losses []journal.Loss `json:"losses,omitempty"`
+	// Fix is what the journal's owner can do about the problem.
+	Fix string `json:"fix,omitempty"`
 }
 
 func (r Result) fails(format string, args ...any) (Result, error) {
 	r.Detail, r.Limits = fmt.Sprintf(format, args...), nil
 	return r, nil
+}
+
+// WithFault fails a journal's result if there is a reason why no entry can be added.
+func (r Result) WithFault(fault *journal.Fault) Result {
+	if fault == nil {
+		return r
+	}
+	if r.OK {
+		r.Detail = "no call can be recorded: " + fault.Cause + ". What is there verifies: " + r.Detail
+	} else {
+		r.Detail += "; no call can be recorded: " + fault.Cause
+	}
+	r.OK, r.Fix, r.Limits = false, fault.Fix, nil
+	return r
 }
 
 // Verify checks the journal or run's record in the resolved folder path. A run is
@@ -44,33 +62,54 @@ func Verify(ctx context.Context, path, journalDir string, trust journal.Trust) (
 	}
 	for _, dir := range []string{path, journal.Dir(path)} {
 		if journal.Holds(dir) {
-			return verifyJournal(dir, trust)
+			audit, err := journal.Verify(dir, trust)
+			return journalResult(dir, audit, trust), err
 		}
 	}
 	return Result{}, fmt.Errorf("%s is not a journal, a run's record or an evidence pack; name the folder of one", path)
 }
 
-func verifyJournal(dir string, trust journal.Trust) (Result, error) {
-	result := Result{Kind: "journal", Path: dir}
-	audit, err := journal.Verify(dir, trust)
-	if err != nil {
-		return result, err
-	}
+func journalResult(dir string, audit journal.Audit, trust journal.Trust) Result {
+	result := Result{Kind: "journal", Path: dir, Losses: audit.Losses}
 	if audit.Problem != "" {
-		return result.fails("%s", audit.Problem)
+		result.Detail, result.Fix = audit.Problem, audit.Fix
+		return result
 	}
-	result.OK, result.Detail = true, fmt.Sprintf("%d entries, signed by %s", audit.Entries, audit.Key)
+	result.OK, result.Detail, result.Limits = true, summary(audit), limits(audit, trust)
+	return result
+}
+
+func summary(audit journal.Audit) string {
+	words := fmt.Sprintf("%d entries", audit.Entries)
+	if audit.Segments > 1 {
+		words += fmt.Sprintf(" in %d segments", audit.Segments)
+	}
+	words += ", signed by " + audit.Key
+	if audit.Pruned > 0 {
+		words += fmt.Sprintf("; segments pruned: %d", audit.Pruned)
+	}
+	if len(audit.Losses) > 0 {
+		words += fmt.Sprintf("; losses on record: %d", len(audit.Losses))
+	}
 	if audit.Unfinished {
-		result.Detail += "; a writer was killed before it acknowledged one more"
+		words += "; a writer was killed before it acknowledged one more"
 	}
-	result.Limits = []string{"Whoever holds the private key can rewrite the journal."}
+	return words
+}
+
+func limits(audit journal.Audit, trust journal.Trust) []string {
+	limits := []string{"Whoever holds the private key can rewrite the journal."}
 	if trust.Earlier == nil {
-		result.Limits = append(result.Limits, "A rewrite, or a return to an older copy, shows only against a checkpoint kept elsewhere (--checkpoint).")
+		limits = append(limits,
+			"A rewrite, or a return to an older copy, shows only against a checkpoint kept elsewhere (--checkpoint).")
 	}
 	if trust.Key == "" {
-		result.Limits = append(result.Limits, "The public key came from the same folder; give one that you trust with --key.")
+		limits = append(limits, "The public key came from the same folder; give one that you trust with --key.")
 	}
-	return result, nil
+	if audit.Alone {
+		limits = append(limits, "This is one closed segment; name the journal's folder to check them all.")
+	}
+	return limits
 }
 
 func verifyRun(ctx context.Context, dir, journalDir string, trust journal.Trust) (Result, error) {
@@ -95,22 +134,37 @@ func verifyRun(ctx context.Context, dir, journalDir string, trust journal.Trust)
 		result.OK, result.Limits = true, []string{"The journal has no entry for this run, so anyone could have rewritten the manifest with the files; name its journal with --journal."}
 		return result, nil
 	}
-	signed, err := verifyJournal(journalDir, trust)
+	audit, err := journal.Verify(journalDir, trust)
 	switch {
 	case err != nil:
 		return result, err
-	case !signed.OK:
-		return result.fails("the journal that would vouch for the manifest is damaged: %s", signed.Detail)
+	case audit.Problem != "":
+		return result.fails("the journal that would vouch for the manifest is damaged: %s", audit.Problem)
+	case !audit.Proves(closed.place):
+		return result.fails("%s is not proven to be a signed one; verifying the journal names the loss", closed)
 	case closed.Manifest != manifest.Digest:
-		return result.fails("%s is not the one that entry %d of the journal recorded", record.ManifestName, closed.Seq)
+		return result.fails("%s is not the one that %s recorded", record.ManifestName, closed)
 	}
-	result.OK, result.Limits = true, signed.Limits
-	result.Detail += fmt.Sprintf(", and the manifest is signed in entry %d of the journal", closed.Seq)
+	result.OK, result.Limits = true, limits(audit, trust)
+	result.Detail += fmt.Sprintf(", and the manifest is signed in %s", closed)
 	return result, nil
 }
 
+// A closedRun is the entry that ends a run.
+type closedRun struct {
+	journal.Entry
+	place journal.Place
+}
+
+func (c *closedRun) String() string {
+	if c.place.Segment == 1 {
+		return fmt.Sprintf("entry %d of the journal", c.Seq)
+	}
+	return fmt.Sprintf("entry %d of the journal's segment %d", c.Seq, c.place.Segment)
+}
+
 // findRun goes by the run's id, and failing that by the last run in its folder.
-func findRun(ctx context.Context, journalDir, dir string, manifest *record.Manifest) (closed *journal.Entry, err error) {
+func findRun(ctx context.Context, journalDir, dir string, manifest *record.Manifest) (closed *closedRun, err error) {
 	var plan struct {
 		Run string `json:"run"`
 	}
@@ -120,18 +174,20 @@ func findRun(ctx context.Context, journalDir, dir string, manifest *record.Manif
 		return nil, nil
 	}
 	found := errors.New("found")
-	err = journal.Read(ctx, journalDir, func(line journal.Line) error {
+	visit := func(place journal.Place, line journal.Line) error {
 		if !bytes.Contains(line, []byte(`"kind":"`+journal.Closed+`"`)) {
 			return nil
 		}
 		entry, err := line.Entry()
 		if err == nil && entry.Kind == journal.Closed && (entry.Run == plan.Run || entry.Record == dir) {
-			if closed = &entry; entry.Run == plan.Run {
+			closed = &closedRun{entry, place}
+			if entry.Run == plan.Run {
 				return found
 			}
 		}
 		return nil
-	}, nil)
+	}
+	err = journal.Reader{Dir: journalDir, Visit: visit}.Run(ctx)
 	if errors.Is(err, found) {
 		err = nil
 	}

@@ -128,6 +128,21 @@ var root = verb{
 				"verdict= " +
 				"would-block " +
 				"",
+			verbs: []verb{
+				{
+					names: "prune", role: "user only",
+					flags: "" +
+						"before= " +
+						"json " +
+						"",
+				},
+				{
+					names: "rotate", role: "user only",
+					flags: "" +
+						"json " +
+						"",
+				},
+			},
 		},
 		{
 			names: "protect", role: "harmless",
