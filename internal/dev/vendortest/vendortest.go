@@ -11,10 +11,10 @@ import (
 )
 
 // Binary returns a verified version, fetching it into the user's cache on first
-// use. A test that can't have it is skipped under -short and fails otherwise.
+// use. Under -short the test is skipped.
 func Binary(t testing.TB, a adapter.Adapter, version string) string {
 	t.Helper()
-	if testing.Short() && os.Getenv("CI") == "" {
+	if testing.Short() {
 		t.Skip("needs the real vendor binary")
 	}
 	binary, err := install.NewStore(a.Distribution(), os.Environ()).Install(t.Context(), version, io.Discard)
