@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/metaharness/metaharness/internal/base/advice"
 )
 
 // carried are the operator's variables that a hermetic run keeps.
@@ -62,15 +64,16 @@ func DeclareEnv(env map[string]Var, entries []string, host Host, whyReserved fun
 	for _, entry := range entries {
 		name, value, given := strings.Cut(entry, "=")
 		if name == "" || strings.ContainsRune(entry, 0) {
-			return fmt.Errorf("--env: %q is not NAME or NAME=VALUE", entry)
+			return fmt.Errorf("%w: %q is not NAME or NAME=VALUE", advice.Flag("env"), entry)
 		}
 		if instead := whyReserved(name); instead != "" {
-			return fmt.Errorf("--env %s: %s", name, instead)
+			return fmt.Errorf("%w %s: %s", advice.Flag("env"), name, instead)
 		}
 		if !given {
 			var ok bool
 			if value, ok = host.LookupEnv(name); !ok {
-				return fmt.Errorf("--env %s: it is not set here; export it, or write --env %[1]s=VALUE", name)
+				return fmt.Errorf("%w %s: it is not set here; export it, or write --env %[2]s=VALUE",
+					advice.Flag("env"), name)
 			}
 		}
 		env[name] = Var{Name: name, Value: value, Secret: !given || LooksSecret(name, value)}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/text"
 )
 
@@ -29,21 +30,25 @@ func ReadMCPConfigs(configs []Document) (map[string]MCPServer, error) {
 			Servers map[string]MCPServer `json:"mcpServers"`
 		}
 		if err := json.Unmarshal(config.Content, &file); err != nil {
-			return nil, fmt.Errorf("--mcp-config %s: %w; %s", config.Path, text.ExplainJSON(config.Content, err), shape)
+			return nil, fmt.Errorf("%w %s: %w; %s",
+				advice.Flag("mcp-config"), config.Path, text.ExplainJSON(config.Content, err), shape)
 		}
 		if file.Servers == nil {
-			return nil, fmt.Errorf("--mcp-config %s: %s", config.Path, shape)
+			return nil, fmt.Errorf("%w %s: %s", advice.Flag("mcp-config"), config.Path, shape)
 		}
 		for _, name := range slices.Sorted(maps.Keys(file.Servers)) {
 			server := file.Servers[name]
 			switch earlier, twice := declaredIn[name]; {
 			case twice:
-				return nil, fmt.Errorf("--mcp-config %s: the server %q is also in %s; rename one", config.Path, name, earlier)
+				return nil, fmt.Errorf("%w %s: the server %q is also in %s; rename one",
+					advice.Flag("mcp-config"), config.Path, name, earlier)
 			case server.Command == "" && server.URL == "":
-				return nil, fmt.Errorf(`--mcp-config %s: the server %q needs a "command" or a "url"`, config.Path, name)
+				return nil, fmt.Errorf(`%w %s: the server %q needs a "command" or a "url"`,
+					advice.Flag("mcp-config"), config.Path, name)
 			case (server.Type == "" || server.Type == "stdio") && server.Command != "":
 			case server.URL == "" || !slices.Contains([]string{"http", "streamable-http", "sse", "ws"}, server.Type):
-				return nil, fmt.Errorf(`--mcp-config %s: the server %q needs a "type" of http, sse or ws with a "url", or none with a "command"`, config.Path, name)
+				return nil, fmt.Errorf(`%w %s: the server %q needs a "type" of http, sse or ws with a "url", or none with a "command"`,
+					advice.Flag("mcp-config"), config.Path, name)
 			}
 			servers[name], declaredIn[name] = server, config.Path
 		}

@@ -2,7 +2,6 @@ package claude
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
@@ -109,7 +109,8 @@ func (l *launch) planCredential() error {
 		return nil
 	}
 	if l.spec.Sandbox && sources[credential.Kind].provider != "" {
-		return fmt.Errorf("--sandbox can't carry --credentials %s, since the vendor itself signs in to that cloud; use api-key, oauth-token, operator-login, or auth-token with a gateway", credential.Kind)
+		return fmt.Errorf("%w can't carry --credentials %s, since the vendor itself signs in to that cloud; use api-key, oauth-token, operator-login, or auth-token with a gateway",
+			advice.Flag("sandbox"), credential.Kind)
 	}
 	if !l.hermetic {
 		l.shutOutOtherCredentials()
@@ -117,7 +118,8 @@ func (l *launch) planCredential() error {
 	switch credential.Kind {
 	case adapter.NoCredential:
 		if l.spec.ModelEndpoint == "" {
-			return errors.New("--credentials none sends a placeholder key, which no real model accepts; add --model-script or --model-endpoint")
+			return fmt.Errorf("%w none sends a placeholder key, which no real model accepts; add --model-script or --model-endpoint",
+				advice.Flag("credentials"))
 		}
 		credential.Form = adapter.APIKey
 		l.pipe(keyDescriptor, placeholderKey)
@@ -261,7 +263,7 @@ func (l *launch) noCredential(cause error) error {
 	if len(usable) > 0 {
 		instead = "This would work here: " + strings.Join(usable, ", or ")
 	}
-	return fmt.Errorf("--credentials %s: %w. %s", l.plan.Credential.Kind, cause, instead)
+	return fmt.Errorf("%w %s: %w. %s", advice.Flag("credentials"), l.plan.Credential.Kind, cause, instead)
 }
 
 // credentialLookups reads the login only when it is declared, or to offer it

@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
@@ -71,11 +72,13 @@ func (l *launch) planPlugins() (skills []string, err error) {
 		}
 		if data, found := l.host.Found[path.Join(dir, claudefiles.PluginManifest)]; found {
 			if err := json.Unmarshal(text.TrimBOM(data), &manifest); err != nil {
-				return nil, fmt.Errorf("--plugin-dir %s: %s: %w", dir, claudefiles.PluginManifest, text.ExplainJSON(data, err))
+				return nil, fmt.Errorf("%w %s: %s: %w",
+					advice.Flag("plugin-dir"), dir, claudefiles.PluginManifest, text.ExplainJSON(data, err))
 			}
 		}
 		if _, found := l.host.Found[path.Join(dir, ".lsp.json")]; found || manifest.LSPServers != nil {
-			return nil, fmt.Errorf("--plugin-dir %s: its language servers would start with no decision; give a copy of the plugin without them", dir)
+			return nil, fmt.Errorf("%w %s: its language servers would start with no decision; give a copy of the plugin without them",
+				advice.Flag("plugin-dir"), dir)
 		}
 		// This spelling leaves out the plugin's MCP servers (live: inputs/plugin).
 		l.arg("--plugin-dir-no-mcp", dir)

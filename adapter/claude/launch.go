@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 	"github.com/metaharness/metaharness/protocol"
@@ -104,7 +105,8 @@ func (l *launch) planSeam() error {
 func (l *launch) planTools() error {
 	for _, op := range l.spec.Offer {
 		if op == protocol.MCPCall {
-			return fmt.Errorf("--offer: %s has no single tool; the servers of --mcp-config offer their own", op)
+			return fmt.Errorf("%w: %s has no single tool; the servers of --mcp-config offer their own",
+				advice.Flag("offer"), op)
 		}
 	}
 	var called []string
@@ -126,7 +128,8 @@ func (l *launch) planModel() error {
 	spec := l.spec
 	if spec.Model != "" {
 		if strings.HasPrefix(spec.Model, "-") {
-			return fmt.Errorf("--model: %q is not a model's name; give one such as opus or sonnet", spec.Model)
+			return fmt.Errorf("%w: %q is not a model's name; give one such as opus or sonnet",
+				advice.Flag("model"), spec.Model)
 		}
 		l.arg("--model", spec.Model)
 		l.force("CLAUDE_CODE_SUBAGENT_MODEL", spec.Model)
@@ -134,7 +137,8 @@ func (l *launch) planModel() error {
 	}
 	if spec.Effort != "" {
 		if !slices.Contains(efforts, spec.Effort) {
-			return fmt.Errorf("--effort: unknown value %q; use one of %s", spec.Effort, text.List(efforts))
+			return fmt.Errorf("%w: unknown value %q; use one of %s",
+				advice.Flag("effort"), spec.Effort, text.List(efforts))
 		}
 		l.arg("--effort", spec.Effort)
 	}

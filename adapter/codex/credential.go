@@ -2,12 +2,12 @@ package codex
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"path"
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/text"
 )
 
@@ -45,7 +45,8 @@ func (l *launch) planCredential() error {
 	switch c.Kind {
 	case adapter.NoCredential:
 		if l.spec.ModelEndpoint == "" {
-			return errors.New("--credentials none sends a placeholder key, which no real model accepts; add --model-script or --model-endpoint")
+			return fmt.Errorf("%w none sends a placeholder key, which no real model accepts; add --model-script or --model-endpoint",
+				advice.Flag("credentials"))
 		}
 		return nil
 	case adapter.APIKey:
@@ -59,7 +60,8 @@ func (l *launch) planCredential() error {
 			c.Exposure = "the token goes over stdin, but an admitted shell can read the operator's login where it is stored"
 		}
 	default:
-		return fmt.Errorf("--credentials %s can't be honoured for Codex; use api-key or operator-login", c.Kind)
+		return fmt.Errorf("%w %s can't be honoured for Codex; use api-key or operator-login",
+			advice.Flag("credentials"), c.Kind)
 	}
 	switch {
 	case c.Secrets[0] != "":
@@ -71,7 +73,7 @@ func (l *launch) planCredential() error {
 	default:
 		missing += ". No other credential is here: set OPENAI_API_KEY for --credentials api-key, or try it free with --model-script demo"
 	}
-	return fmt.Errorf("--credentials %s: %s", c.Kind, missing)
+	return fmt.Errorf("%w %s: %s", advice.Flag("credentials"), c.Kind, missing)
 }
 
 type loginParams struct {

@@ -12,6 +12,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/shell"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/protocol"
@@ -160,7 +161,7 @@ func (l *launch) planModel() error {
 	}
 	if effort := l.spec.Effort; effort != "" {
 		if !slices.Contains(efforts, effort) {
-			return fmt.Errorf("--effort: unknown value %q; use one of %s", effort, text.List(efforts))
+			return fmt.Errorf("%w: unknown value %q; use one of %s", advice.Flag("effort"), effort, text.List(efforts))
 		}
 		l.config["model_reasoning_effort"] = effort
 	}
@@ -180,11 +181,14 @@ func (l *launch) planMCP() error {
 		server := servers[name]
 		switch {
 		case strings.Trim(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-") != "" || strings.Contains(name, " "):
-			return fmt.Errorf("--mcp-config: Codex takes only letters, digits, _ and - in a server's name; rename %q", name)
+			return fmt.Errorf("%w: Codex takes only letters, digits, _ and - in a server's name; rename %q",
+				advice.Flag("mcp-config"), name)
 		case strings.Contains(string(encode(server)), "${"):
-			return fmt.Errorf("--mcp-config: Codex does not fill in ${NAME}; write the values of %q out", name)
+			return fmt.Errorf("%w: Codex does not fill in ${NAME}; write the values of %q out",
+				advice.Flag("mcp-config"), name)
 		case server.Type == "sse" || server.Type == "ws":
-			return fmt.Errorf("--mcp-config: Codex can't reach the %s server %q; use stdio or http", server.Type, name)
+			return fmt.Errorf("%w: Codex can't reach the %s server %q; use stdio or http",
+				advice.Flag("mcp-config"), server.Type, name)
 		case server.URL != "":
 			planned[name] = table{"required": true, "url": server.URL, "http_headers": server.Headers}
 		default:

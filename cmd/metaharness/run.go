@@ -14,6 +14,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/conformance/model"
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/terminal"
 	"github.com/metaharness/metaharness/internal/vendors"
 	"github.com/metaharness/metaharness/internal/view/watch"
@@ -44,7 +45,11 @@ Events go to stdout, commands come on stdin, and the exit code is the verdict:
 			if err := exactly(1)(cmd, args); err != nil {
 				return err
 			}
-			return withAdapter(flags.run)(cmd, args)
+			err := withAdapter(flags.run)(cmd, args)
+			if err != nil && flags.dryRun && flags.output == "jsonl" { // a program asks, as a batch does
+				_ = printJSON(os.Stdout, advice.RefusalOf(err)) // stderr tells of it too
+			}
+			return err
 		},
 	}
 	flags.register(cmd.Flags())
@@ -85,11 +90,12 @@ func (f *runFlags) run(cmd *cobra.Command, a adapter.Adapter, _ []string) error 
 
 func (f *runFlags) serveScript(options *runner.Options) (*model.Server, error) {
 	if options.ModelEndpoint != "" {
-		return nil, errors.New("--model-script is a model endpoint of its own; give it or --model-endpoint")
+		return nil, fmt.Errorf("%w is a model endpoint of its own; give it or --model-endpoint",
+			advice.Flag("model-script"))
 	}
 	script, err := model.Load(f.modelScript)
 	if err != nil {
-		return nil, fmt.Errorf("--model-script %w", err)
+		return nil, fmt.Errorf("%w %w", advice.Flag("model-script"), err)
 	}
 	server, err := model.Serve(script, nil)
 	if err != nil {
@@ -107,7 +113,8 @@ func (f *runFlags) serveScript(options *runner.Options) (*model.Server, error) {
 
 func serveWire(ctx context.Context, a adapter.Adapter, options runner.Options) (runner.Result, error) {
 	if options.Decisions == protocol.DecideByAsking && isNullDevice(os.Stdin) {
-		return runner.Result{}, errors.New("--decisions ask reads its answers from stdin, which is /dev/null; connect it to the program that decides, or use --decisions frame")
+		return runner.Result{}, fmt.Errorf("%w ask reads its answers from stdin, which is /dev/null; connect it to the program that decides, or use --decisions frame",
+			advice.Flag("decisions"))
 	}
 	run, err := runner.Start(ctx, a, options)
 	if err != nil {

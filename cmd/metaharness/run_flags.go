@@ -13,6 +13,7 @@ import (
 
 	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/attach"
+	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/decide/policy"
@@ -97,14 +98,15 @@ func (f *runFlags) options(set *pflag.FlagSet) (options runner.Options, err erro
 		f.output = "jsonl"
 	}
 	if !slices.Contains([]string{"auto", "jsonl", "text"}, f.output) {
-		return options, fmt.Errorf("--output: unknown value %q; use one of auto, jsonl, text", f.output)
+		return options, fmt.Errorf("%w: unknown value %q; use one of auto, jsonl, text",
+			advice.Flag("output"), f.output)
 	}
 	options = f.Options
 	options.Hermetic, options.Progress = protocol.HermeticMode(f.hermetic.value), os.Stderr
 	for _, name := range f.allow {
 		operation, err := protocol.ParseOperation(name)
 		if err != nil {
-			return options, fmt.Errorf("--allow: %w", err)
+			return options, fmt.Errorf("%w: %w", advice.Flag("allow"), err)
 		}
 		options.Allow = append(options.Allow, operation)
 	}
@@ -167,7 +169,7 @@ func (f *runFlags) readPrompt() (string, error) {
 		prompt, err = readFileOrStdin(f.promptFile)
 	}
 	if err != nil {
-		return "", fmt.Errorf("--prompt-file %w", err)
+		return "", fmt.Errorf("%w %w", advice.Flag("prompt-file"), err)
 	}
 	return string(prompt), nil
 }
@@ -213,7 +215,7 @@ func (v *vendorFlags) registerOwn(set *pflag.FlagSet) {
 func (v *vendorFlags) command() ([]string, error) {
 	switch {
 	case v.bin != "" && v.cmd != "":
-		return nil, errors.New("--vendor-bin and --vendor-cmd both name the vendor; give one of them")
+		return nil, fmt.Errorf("%w and --vendor-cmd both name the vendor; give one of them", advice.Flag("vendor-bin"))
 	case v.bin != "":
 		return []string{v.bin}, nil
 	case v.cmd == "":
@@ -221,7 +223,7 @@ func (v *vendorFlags) command() ([]string, error) {
 	}
 	words, err := shlex.Split(v.cmd)
 	if err != nil || len(words) == 0 {
-		return nil, fmt.Errorf("--vendor-cmd %q is not a command; check its quotes", v.cmd)
+		return nil, fmt.Errorf("%w %q is not a command; check its quotes", advice.Flag("vendor-cmd"), v.cmd)
 	}
 	return words, nil
 }

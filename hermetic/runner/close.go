@@ -166,7 +166,10 @@ func (r *Run) retainSession(lookup adapter.Lookup) error {
 	if err == nil {
 		err = r.masker.Copy(file, source, nil)
 	}
-	return flagError("keeping the vendor's session:", err)
+	if err != nil {
+		return fmt.Errorf("keeping the vendor's session: %w", err)
+	}
+	return nil
 }
 
 func (r *Run) retainChanges() error {

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/store/record"
@@ -107,7 +108,8 @@ func (r *Run) makeWorkspace(ctx context.Context) (err error) {
 	}
 	if earlier := r.req.earlier; earlier != nil {
 		if err := r.workspace.Apply(ctx, earlier.patch); err != nil {
-			return fmt.Errorf("--resume: that run's changes no longer fit the workspace; give --workspace a checkout as it was then: %w", err)
+			return fmt.Errorf("%w: that run's changes no longer fit the workspace; give --workspace a checkout as it was then: %w",
+				advice.Flag("resume"), err)
 		}
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/protocol"
@@ -114,51 +115,55 @@ func (o *Options) hasFrame() bool { return o.Frame != nil || o.FrameFile != "" }
 // validate finds what is wrong without looking at any file.
 func (o *Options) validate() error {
 	problems := []error{
-		oneOf("--hermetic", o.Hermetic, protocol.HermeticOff, protocol.HermeticOn, protocol.HermeticStrict),
-		oneOf("--decisions", o.Decisions, protocol.DecideByFrame, protocol.DecideByAsking, protocol.DecideByObserve),
-		oneOf("--credentials", o.Credentials, adapter.CredentialKinds()...),
+		oneOf("hermetic", o.Hermetic, protocol.HermeticOff, protocol.HermeticOn, protocol.HermeticStrict),
+		oneOf("decisions", o.Decisions, protocol.DecideByFrame, protocol.DecideByAsking, protocol.DecideByObserve),
+		oneOf("credentials", o.Credentials, adapter.CredentialKinds()...),
 		checkEndpoint(o.ModelEndpoint),
 	}
 	for _, op := range o.Offer {
-		problems = append(problems, oneOf("--offer", op, protocol.Ops()...))
+		problems = append(problems, oneOf("offer", op, protocol.Ops()...))
 	}
 	for _, operation := range o.Allow {
-		problems = append(problems, flagError("--allow", operation.Validate()))
+		problems = append(problems, flagError("allow", operation.Validate()))
 	}
 	inPlace := o.Cwd != "" || o.Workspace == "" && o.Hermetic == protocol.HermeticOff
 	for _, rule := range []struct {
 		broken bool
+		flag   advice.Flag // for the %w in fix
 		fix    string
 	}{
-		{strings.TrimSpace(o.Prompt) == "" && !o.Session, `there is no prompt; give one with -p "…" or --prompt-file FILE`},
-		{len(o.Prompt) > textfile.MaxSize, fmt.Sprintf("the prompt is over the limit of %d MiB; put the bulk in the workspace for the agent to read", textfile.MaxSize>>20)},
-		{o.Workspace != "" && o.Cwd != "", "--workspace works on a copy and --cwd works in place; give one of them"},
-		{o.KeepWorkspace && inPlace, "--keep-workspace keeps a scratch copy, and this run works in place; add --workspace DIR"},
-		{o.Frame != nil && o.FrameFile != "", "Frame and FrameFile are both set; give one of them"},
-		{o.hasFrame() && len(o.Allow) > 0, "--allow would widen the sealed --frame; add the operations to the frame and seal it again, or drop --frame"},
-		{o.Decisions == protocol.DecideByObserve && (o.hasFrame() || len(o.Allow) > 0), "--decisions observe allows every call, so --frame or --allow would go unenforced; drop one or the other"},
-		{o.ModelEndpoint != "" && o.Credentials == "", "--model-endpoint needs an explicit --credentials, so that no credential goes there by default; use none for a placeholder key"},
-		{o.Sandbox && o.Hermetic == protocol.HermeticOff, "--sandbox hides your home, which a run that is not hermetic needs; give --hermetic"},
-		{!o.Sandbox && len(o.Mounts)+len(o.AllowHosts) > 0, "--mount and --allow-host open parts of a sandbox, and without one nothing is closed; add --sandbox"},
-		{o.Install && len(o.Vendor) > 0, "--install fetches the pinned binary, and --vendor-bin or --vendor-cmd names another; give one of them"},
-		{o.MaxTurns < 0, "--max-turns must be a positive number"},
-		{!(o.MaxBudgetUSD >= 0) || math.IsInf(o.MaxBudgetUSD, 0), "--max-budget-usd must be a positive amount, such as 2.50"},
-		{min(o.Timeout, o.IdleTimeout, o.DecisionTimeout, o.ApprovalTimeout) < 0, "--timeout, --idle-timeout, --decision-timeout and --approval-timeout must be positive, such as 90s or 10m"},
-		{max(o.DecisionTimeout, o.ApprovalTimeout) > longestDecisionTimeout, "--decision-timeout and --approval-timeout can be at most 24h"},
-		{o.Enforce && o.Policy == nil, "Enforce is set and there is no Policy; package hermetic/policy loads one"},
+		{strings.TrimSpace(o.Prompt) == "" && !o.Session, "", `there is no prompt; give one with -p "…" or --prompt-file FILE`},
+		{len(o.Prompt) > textfile.MaxSize, "", fmt.Sprintf("the prompt is over the limit of %d MiB; put the bulk in the workspace for the agent to read", textfile.MaxSize>>20)},
+		{o.Workspace != "" && o.Cwd != "", "workspace", "%w works on a copy and --cwd works in place; give one of them"},
+		{o.KeepWorkspace && inPlace, "keep-workspace", "%w keeps a scratch copy, and this run works in place; add --workspace DIR"},
+		{o.Frame != nil && o.FrameFile != "", "", "Frame and FrameFile are both set; give one of them"},
+		{o.hasFrame() && len(o.Allow) > 0, "allow", "%w would widen the sealed --frame; add the operations to the frame and seal it again, or drop --frame"},
+		{o.Decisions == protocol.DecideByObserve && (o.hasFrame() || len(o.Allow) > 0), "decisions", "%w observe allows every call, so --frame or --allow would go unenforced; drop one or the other"},
+		{o.ModelEndpoint != "" && o.Credentials == "", "model-endpoint", "%w needs an explicit --credentials, so that no credential goes there by default; use none for a placeholder key"},
+		{o.Sandbox && o.Hermetic == protocol.HermeticOff, "sandbox", "%w hides your home, which a run that is not hermetic needs; give --hermetic"},
+		{!o.Sandbox && len(o.Mounts)+len(o.AllowHosts) > 0, "mount", "%w and --allow-host open parts of a sandbox, and without one nothing is closed; add --sandbox"},
+		{o.Install && len(o.Vendor) > 0, "install", "%w fetches the pinned binary, and --vendor-bin or --vendor-cmd names another; give one of them"},
+		{o.MaxTurns < 0, "max-turns", "%w must be a positive number"},
+		{!(o.MaxBudgetUSD >= 0) || math.IsInf(o.MaxBudgetUSD, 0), "max-budget-usd", "%w must be a positive amount, such as 2.50"},
+		{min(o.Timeout, o.IdleTimeout, o.DecisionTimeout, o.ApprovalTimeout) < 0, "timeout", "%w, --idle-timeout, --decision-timeout and --approval-timeout must be positive, such as 90s or 10m"},
+		{max(o.DecisionTimeout, o.ApprovalTimeout) > longestDecisionTimeout, "decision-timeout", "%w and --approval-timeout can be at most 24h"},
+		{o.Enforce && o.Policy == nil, "", "Enforce is set and there is no Policy; package hermetic/policy loads one"},
 	} {
-		if rule.broken {
+		switch {
+		case rule.broken && rule.flag == "":
 			problems = append(problems, errors.New(rule.fix))
+		case rule.broken:
+			problems = append(problems, fmt.Errorf(rule.fix, rule.flag))
 		}
 	}
 	return cmp.Or(problems...)
 }
 
-func oneOf[S ~string](flag string, value S, known ...S) error {
+func oneOf[S ~string](flag advice.Flag, value S, known ...S) error {
 	if value == "" || slices.Contains(known, value) {
 		return nil
 	}
-	return fmt.Errorf("%s: unknown value %q; use one of %s", flag, value, text.List(known))
+	return fmt.Errorf("%w: unknown value %q; use one of %s", flag, value, text.List(known))
 }
 
 func checkEndpoint(endpoint string) error {
@@ -166,16 +171,18 @@ func checkEndpoint(endpoint string) error {
 	switch {
 	case endpoint == "":
 	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https":
-		return errors.New("--model-endpoint must be an http or https URL, such as http://127.0.0.1:8080")
+		return fmt.Errorf("%w must be an http or https URL, such as http://127.0.0.1:8080",
+			advice.Flag("model-endpoint"))
 	case u.User != nil:
-		return errors.New("--model-endpoint holds a user or password, which would end up in the record; pass it with --credentials auth-token")
+		return fmt.Errorf("%w holds a user or password, which would end up in the record; pass it with --credentials auth-token",
+			advice.Flag("model-endpoint"))
 	}
 	return nil
 }
 
-func flagError(flag string, err error) error {
+func flagError(flag advice.Flag, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s %w", flag, err)
+	return fmt.Errorf("%w %w", flag, err)
 }

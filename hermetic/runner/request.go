@@ -18,6 +18,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic"
+	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
@@ -116,7 +117,7 @@ func (req *request) plan(folder adapter.Scratch, scratchWorkdir string) (*adapte
 		plan.Warnings = append(plan.Warnings, protocol.Warning{Code: "POLICY_NOT_ENFORCED", Message: "the policy's verdicts are recorded and stop nothing; add --enforce"})
 	}
 	if gaps := gatingRows(hermetic.Judge(plan, adapter.Evidence{}, nil), protocol.Gap); gaps != "" {
-		return nil, fmt.Errorf("--hermetic %s can't hold: %s", req.Hermetic, gaps)
+		return nil, fmt.Errorf("%w %s can't hold: %s", advice.Flag("hermetic"), req.Hermetic, gaps)
 	}
 	return plan, nil
 }
@@ -136,12 +137,12 @@ func (req *request) readFolders() error {
 		req.Cwd = "."
 	}
 	req.AddDirs, req.PluginDirs = slices.Clone(req.AddDirs), slices.Clone(req.PluginDirs)
-	problems := []error{resolveFolder("--workspace", &req.Workspace), resolveFolder("--cwd", &req.Cwd)}
+	problems := []error{resolveFolder("workspace", &req.Workspace), resolveFolder("cwd", &req.Cwd)}
 	for i := range req.AddDirs {
-		problems = append(problems, resolveFolder("--add-dir", &req.AddDirs[i]))
+		problems = append(problems, resolveFolder("add-dir", &req.AddDirs[i]))
 	}
 	for i := range req.PluginDirs {
-		problems = append(problems, resolveFolder("--plugin-dir", &req.PluginDirs[i]))
+		problems = append(problems, resolveFolder("plugin-dir", &req.PluginDirs[i]))
 	}
 	req.Mounts = slices.Clone(req.Mounts)
 	for i, path := range req.Mounts {
@@ -150,7 +151,7 @@ func (req *request) readFolders() error {
 			req.Mounts[i], err = filepath.Abs(path)
 		}
 		if err != nil {
-			problems = append(problems, flagError("--mount", textfile.Explain(path, err)))
+			problems = append(problems, flagError("mount", textfile.Explain(path, err)))
 		} else if real := resolved(path); real != req.Mounts[i] {
 			req.Mounts = append(req.Mounts, real) // the link that PATH names, and what its files name
 		}
@@ -161,7 +162,7 @@ func (req *request) readFolders() error {
 	return cmp.Or(problems...)
 }
 
-func resolveFolder(flag string, path *string) error {
+func resolveFolder(flag advice.Flag, path *string) error {
 	if *path == "" {
 		return nil
 	}
@@ -170,7 +171,7 @@ func resolveFolder(flag string, path *string) error {
 		return flagError(flag, textfile.Explain(*path, err))
 	}
 	if !info.IsDir() {
-		return fmt.Errorf("%s %s: not a folder; check the path", flag, *path)
+		return fmt.Errorf("%w %s: not a folder; check the path", flag, *path)
 	}
 	*path, err = realpath.Abs(*path)
 	return flagError(flag, err)
@@ -178,31 +179,31 @@ func resolveFolder(flag string, path *string) error {
 
 func (req *request) readDocuments() (err error) {
 	if req.FrameFile != "" {
-		file, err := req.read("--frame", req.FrameFile, true)
+		file, err := req.read("frame", req.FrameFile, true)
 		if err != nil {
 			return err
 		}
 		if req.Frame, err = protocol.LoadFrame(file.Content); err != nil {
-			return fmt.Errorf("--frame %s: %w", req.FrameFile, err)
+			return fmt.Errorf("%w %s: %w", advice.Flag("frame"), req.FrameFile, err)
 		}
 	} else if req.Frame != nil {
 		if err := req.Frame.Verify(); err != nil {
 			return err
 		}
 	}
-	if _, err := req.readAll("--policy", filesOf(req.Policy), true); err != nil {
+	if _, err := req.readAll("policy", filesOf(req.Policy), true); err != nil {
 		return err
 	}
-	if req.spec.Context, err = req.readAll("--context", req.Context, true); err != nil {
+	if req.spec.Context, err = req.readAll("context", req.Context, true); err != nil {
 		return err
 	}
-	if req.spec.MCPConfigs, err = req.readAll("--mcp-config", req.MCPConfigs, false); err != nil {
+	if req.spec.MCPConfigs, err = req.readAll("mcp-config", req.MCPConfigs, false); err != nil {
 		return err
 	}
 	return req.readOutputSchema()
 }
 
-func (req *request) readAll(flag string, paths []string, pin bool) ([]adapter.Document, error) {
+func (req *request) readAll(flag advice.Flag, paths []string, pin bool) ([]adapter.Document, error) {
 	var documents []adapter.Document
 	for _, path := range paths {
 		document, err := req.read(flag, path, pin)
@@ -214,7 +215,7 @@ func (req *request) readAll(flag string, paths []string, pin bool) ([]adapter.Do
 	return documents, nil
 }
 
-func (req *request) read(flag, path string, pin bool) (adapter.Document, error) {
+func (req *request) read(flag advice.Flag, path string, pin bool) (adapter.Document, error) {
 	content, err := textfile.Read(path)
 	if err != nil {
 		return adapter.Document{}, flagError(flag, err)
@@ -236,16 +237,18 @@ func (req *request) readOutputSchema() error {
 	if req.OutputSchema == "" {
 		return nil
 	}
-	file, err := req.read("--output-schema", req.OutputSchema, false)
+	file, err := req.read("output-schema", req.OutputSchema, false)
 	if err != nil {
 		return err
 	}
 	var object struct{}
 	if err := json.Unmarshal(file.Content, &object); err != nil || jsontext.Value(file.Content).Kind() != '{' {
-		return fmt.Errorf("--output-schema %s: %w; it must hold a JSON Schema", req.OutputSchema, text.ExplainJSON(file.Content, cmp.Or(err, errors.New("not an object"))))
+		return fmt.Errorf("%w %s: %w; it must hold a JSON Schema",
+			advice.Flag("output-schema"), req.OutputSchema, text.ExplainJSON(file.Content, cmp.Or(err, errors.New("not an object"))))
 	}
 	if req.spec.OutputSchema != nil && !sameSchema(req.spec.OutputSchema, file.Content) {
-		return errors.New("--output-schema differs from the schema of the frame's handoff; drop the flag")
+		return fmt.Errorf("%w differs from the schema of the frame's handoff; drop the flag",
+			advice.Flag("output-schema"))
 	}
 	req.spec.OutputSchema = file.Content
 	return nil
@@ -291,9 +294,9 @@ func (req *request) placeRecord() (err error) {
 	case err != nil && !named:
 		return fmt.Errorf("finding a place for the record: %w; set XDG_STATE_HOME to a folder that you can write, or give --retain-dir", err)
 	case err != nil:
-		return fmt.Errorf("--retain-dir: %w; name a new or empty folder", err)
+		return fmt.Errorf("%w: %w; name a new or empty folder", advice.Flag("retain-dir"), err)
 	case realpath.Within(req.RetainDir, req.Cwd) || realpath.Within(req.RetainDir, req.Workspace):
-		return errors.New("--retain-dir is the agent's own folder; name another")
+		return fmt.Errorf("%w is the agent's own folder; name another", advice.Flag("retain-dir"))
 	}
 	return nil
 }

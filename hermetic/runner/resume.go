@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -27,7 +28,7 @@ func (req *request) loadEarlierRun() error {
 		return nil
 	}
 	if err := req.inherit(); err != nil {
-		return fmt.Errorf("--resume %s: %w", req.Resume, err)
+		return fmt.Errorf("%w %s: %w", advice.Flag("resume"), req.Resume, err)
 	}
 	return nil
 }

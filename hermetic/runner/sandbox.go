@@ -11,6 +11,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic"
+	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/store/journal"
@@ -23,7 +24,8 @@ import (
 // confine puts a launch in its sandbox.
 func (req *request) confine(plan *adapter.LaunchPlan) error {
 	if plan.Broker == nil {
-		return fmt.Errorf("--sandbox is not available for %s; leave it out", plan.Adapter)
+		problem := fmt.Errorf("%w is not available for %s", advice.Flag("sandbox"), plan.Adapter)
+		return advice.With(problem, "leave it out")
 	}
 	o := sandbox.Options{
 		Ours: []string{req.RetainDir}, Writable: req.AddDirs, ReadOnly: slices.Concat(req.Mounts, req.PluginDirs),
@@ -51,7 +53,9 @@ func (r *Run) enterSandbox() (err error) {
 		if bytes.Contains(words, []byte("address already in use")) {
 			fix = "the broker needs that address; give --allow-host another"
 		}
-		return fmt.Errorf("--sandbox could not be set up, so nothing was run (%s); %s", text.Line(strings.TrimSpace(string(words)), 1000), fix)
+		said := text.Line(strings.TrimSpace(string(words)), 1000)
+		problem := fmt.Errorf("%w could not be set up, so nothing was run (%s)", advice.Flag("sandbox"), said)
+		return advice.With(problem, fix)
 	}
 	r.probes = inside.Probes
 	if gaps := gatingRows(hermetic.Judge(r.plan, adapter.Evidence{Probes: r.probes}, nil), protocol.Gap); gaps != "" {

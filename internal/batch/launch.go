@@ -14,6 +14,9 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/go-json-experiment/json"
+
+	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/vendors"
 )
@@ -101,10 +104,19 @@ func (b *Batch) rehearse(ctx context.Context) error {
 		cmd := runCommand(ctx, b.options.Program, r, s, grant{limit, limit > 0 && !s.has("max-budget-usd")}, more...)
 		var stderr strings.Builder
 		cmd.Stderr = &stderr
-		if err := cmd.Run(); err != nil {
-			why := complaint(stderr.String(), err)
-			return cmp.Or(ctx.Err(), s.blame(why.Error(), r.task.place).errorf("the task %q can't run as %q: %v", r.task.name, r.variant.name, why))
+		stdout, err := cmd.Output()
+		if err == nil {
+			continue
 		}
+		var refusal advice.Refusal
+		if json.Unmarshal(stdout, &refusal) != nil || refusal.Message == "" {
+			refusal.Message = complaint(stderr.String(), err).Error()
+		}
+		at := r.task.place
+		if blamed, ok := s[string(refusal.Flag)]; ok {
+			at = blamed.place
+		}
+		return cmp.Or(ctx.Err(), at.errorf("the task %q can't run as %q: %s", r.task.name, r.variant.name, refusal.Message))
 	}
 	return nil
 }
@@ -124,17 +136,6 @@ func (s settings) shape() string {
 		}
 	}
 	return strings.Join(words, "\x00")
-}
-
-// blame finds where the first flag that a message names was set.
-func (s settings) blame(message string, otherwise place) place {
-	problem, _, _ := strings.Cut(message, "; ") // the advice names other flags
-	for word := range strings.FieldsSeq(problem) {
-		if key, isFlag := strings.CutPrefix(strings.TrimRight(word, ":;,"), "--"); isFlag && s.has(key) {
-			return s[key].place
-		}
-	}
-	return otherwise
 }
 
 // tailOf returns the end of a file, or nothing if it can't be read.

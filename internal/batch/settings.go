@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -67,14 +68,15 @@ func (p place) errorf(format string, args ...any) error {
 
 // err returns the first error in the place's document.
 func (p place) err() error {
-	if p.node.Err() == nil {
+	err := p.node.Err()
+	if err == nil {
 		return nil
 	}
-	message := p.node.Err().Error()
-	if rest, ok := strings.CutPrefix(message, "line 1,"); ok && p.line > 0 {
-		message = fmt.Sprintf("line %d,%s", p.line, rest)
+	if at, ok := errors.AsType[yamldoc.Error](err); ok && p.line > 0 {
+		at.Line = p.line // the line was read as a document of its own
+		err = at
 	}
-	return fmt.Errorf("%s: %s", p.file, message)
+	return fmt.Errorf("%s: %w", p.file, err)
 }
 
 // A setting is one key's value.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/world/workspace"
 	"github.com/metaharness/metaharness/protocol"
@@ -68,7 +69,9 @@ func standIn(args []string) {
 	must(set.Parse(args))
 	flag := func(name string) string { return set.Lookup(name).Value.String() }
 	if flag("model") == "refused" {
-		must(fmt.Errorf("--model: no such model"))
+		refusal := fmt.Errorf("%w: no such model", advice.Flag("model"))
+		must(writeLine(os.Stdout, advice.RefusalOf(refusal)))
+		must(refusal)
 	}
 	if set.Changed("dry-run") {
 		return

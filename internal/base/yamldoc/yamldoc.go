@@ -35,6 +35,16 @@ type document struct {
 	visited int
 }
 
+// An Error is a fault at a place in a document.
+type Error struct {
+	Line, Column int
+	Message      string
+}
+
+func (e Error) Error() string {
+	return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Message)
+}
+
 // Parse reads one document. An empty one is null.
 func Parse(data []byte) (Node, error) {
 	data, err := text.Decode(data)
@@ -53,7 +63,7 @@ func Parse(data []byte) (Node, error) {
 		err = decoder.Decode(&another)
 	}
 	if at, ok := errors.AsType[*yaml.LoadError](err); ok && at.Mark.Line > 0 {
-		err = fmt.Errorf("line %d, column %d: %s", at.Mark.Line, max(at.Mark.Column, 1), at.Message)
+		err = Error{at.Mark.Line, max(at.Mark.Column, 1), at.Message}
 	}
 	switch {
 	case err == nil && another.Content[0].ShortTag() != "!!null":
@@ -80,7 +90,7 @@ func (n Node) Err() error { return n.doc.err }
 
 // Fail notes an error at this value.
 func (n Node) Fail(format string, args ...any) {
-	n.doc.err = cmp.Or(n.doc.err, fmt.Errorf("line %d, column %d: %s", n.node.Line, n.node.Column, fmt.Sprintf(format, args...)))
+	n.doc.err = cmp.Or[error](n.doc.err, Error{n.node.Line, n.node.Column, fmt.Sprintf(format, args...)})
 }
 
 // IsList reports whether the value is a list.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/metaharness/metaharness/internal/base/advice"
 )
 
 // A host is one --allow-host.
@@ -24,7 +26,8 @@ func ParseHosts(all []string) (hosts Hosts, err error) {
 	for _, given := range all {
 		h, ok := parseHost(given)
 		if !ok {
-			return nil, fmt.Errorf("--allow-host %q: write NAME or NAME:PORT, as in proxy.golang.org, '*.npmjs.org:443' or 10.0.0.5:5432", given)
+			return nil, fmt.Errorf("%w %q: write NAME or NAME:PORT, as in proxy.golang.org, '*.npmjs.org:443' or 10.0.0.5:5432",
+				advice.Flag("allow-host"), given)
 		}
 		hosts = append(hosts, h)
 	}

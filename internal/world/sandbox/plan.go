@@ -3,7 +3,6 @@
 package sandbox
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -13,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 )
@@ -42,11 +42,13 @@ type Options struct {
 // Plan confines a launch whose adapter has planned a broker.
 func Plan(plan *adapter.LaunchPlan, o Options) error {
 	if runtime.GOOS != "linux" {
-		return errors.New("--sandbox needs Linux, for bubblewrap; run metaharness in a Linux virtual machine or container")
+		problem := fmt.Errorf("%w needs Linux, for bubblewrap", advice.Flag("sandbox"))
+		return advice.With(problem, "run metaharness in a Linux virtual machine or container")
 	}
 	bwrap, err := child.LookPath("bwrap", o.Getenv("PATH")+":/usr/bin", "")
 	if err != nil {
-		return errors.New("--sandbox needs bubblewrap, and there is no bwrap on PATH; install it, as with `apt install bubblewrap` or `dnf install bubblewrap`")
+		problem := fmt.Errorf("%w needs bubblewrap, and there is no bwrap on PATH", advice.Flag("sandbox"))
+		return advice.With(problem, "install it, as with `apt install bubblewrap` or `dnf install bubblewrap`")
 	}
 	hosts := filepath.Join(plan.Scratch.Root, "hosts")
 	box := &adapter.Sandbox{
@@ -112,11 +114,13 @@ func (o Options) checkMount(path string, hidden []string) error {
 	mayBeLogin := err == nil && !info.IsDir() && slices.Contains(hidden, filepath.Dir(path))
 	switch {
 	case path == "/" || realpath.Within(path, o.Home):
-		return fmt.Errorf("--sandbox hides your home, and %s would bring it in; name a folder within it", path)
+		problem := fmt.Errorf("%w hides your home, and %s would bring it in", advice.Flag("sandbox"), path)
+		return advice.With(problem, "name a folder within it")
 	case slices.Contains(hidden, path) || mayBeLogin || within(o.Ours...):
-		return fmt.Errorf("--sandbox hides %s; leave it out", path)
+		return advice.With(fmt.Errorf("%w hides %s", advice.Flag("sandbox"), path), "leave it out")
 	case within("/proc", "/dev", "/sys") && !within("/dev/shm") || path == "/etc" || path == "/run" || path == "/tmp":
-		return fmt.Errorf("--sandbox has its own %s; name a file or a folder of your own", path)
+		problem := fmt.Errorf("%w has its own %s", advice.Flag("sandbox"), path)
+		return advice.With(problem, "name a file or a folder of your own")
 	}
 	return nil
 }
