@@ -50,10 +50,6 @@ func resolved(dir string) string {
 	return dir
 }
 
-func inAny(dirs []string, path string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return realpath.Within(dir, path) })
-}
-
 // reach resolves the paths of a call, and gives a reason if it would write what
 // is protected. A path that can't be resolved comes back empty.
 func (b bounds) reach(call adapter.Call) (reached []adapter.PathUse, reason string) {
@@ -74,7 +70,7 @@ func (b bounds) reach(call adapter.Call) (reached []adapter.PathUse, reason stri
 }
 
 func (b bounds) protects(path string) bool {
-	if protected.IsControl(path) || inAny(b.protected, path) && !inAny(b.exempt, path) {
+	if protected.IsControl(path) || realpath.WithinAny(b.protected, path) && !realpath.WithinAny(b.exempt, path) {
 		return true
 	}
 	// A workspace may itself lie under a protected name, as the vendor's own
@@ -96,8 +92,8 @@ func (b bounds) outside(call adapter.Call, reached []adapter.PathUse) (reason st
 		switch {
 		case use.Path == "":
 			return fmt.Sprintf("It is not clear where a path of this %s call leads, so it was not run. Give the file's own path.", call.Name)
-		case inAny(b.writable, use.Path):
-		case !use.Write && inAny(b.readable, use.Path):
+		case realpath.WithinAny(b.writable, use.Path):
+		case !use.Write && realpath.WithinAny(b.readable, use.Path):
 		case !use.Write && call.OutputDir != "" && realpath.Within(resolved(call.OutputDir), use.Path):
 		default:
 			return fmt.Sprintf("%s is outside this run's folders, so the %s call was not run. Work within %s.", use.Path, call.Name, text.List(b.writable))

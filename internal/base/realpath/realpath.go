@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -66,4 +67,15 @@ func Abs(path string) (string, error) {
 func Within(dir, path string) bool {
 	rest, ok := strings.CutPrefix(path, dir)
 	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
+// WithinAny reports whether the clean path is [Within] one of dirs.
+func WithinAny(dirs []string, path string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(dir, path) })
+}
+
+// Exists reports whether something is known to be at a path, even a dangling symlink.
+func Exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }

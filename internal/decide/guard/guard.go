@@ -65,7 +65,7 @@ func (s Site) Sees(path string) bool {
 		return true
 	}
 	real, err := realpath.Resolve(path)
-	return err == nil && slices.ContainsFunc(s.Visible, func(dir string) bool { return realpath.Within(dir, real) })
+	return err == nil && realpath.WithinAny(s.Visible, real)
 }
 
 // Limits on what one call can make a report hold.

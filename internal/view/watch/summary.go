@@ -105,7 +105,7 @@ func (s *screen) suggest(original string) {
 		}
 	}
 	for _, dir := range s.refusals.paths {
-		if dir != "/" && !slices.ContainsFunc(own, func(admitted string) bool { return realpath.Within(admitted, dir) }) {
+		if dir != "/" && !realpath.WithinAny(own, dir) {
 			flags = append(flags, "--add-dir "+quoted(dir))
 		}
 	}

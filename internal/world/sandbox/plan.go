@@ -107,9 +107,7 @@ func neededFiles(plan *adapter.LaunchPlan, getenv func(string) string) (files []
 }
 
 func (o Options) checkMount(path string, hidden []string) error {
-	within := func(dirs ...string) bool {
-		return slices.ContainsFunc(dirs, func(dir string) bool { return realpath.Within(dir, path) })
-	}
+	within := func(dirs ...string) bool { return realpath.WithinAny(dirs, path) }
 	info, err := os.Stat(path)
 	mayBeLogin := err == nil && !info.IsDir() && slices.Contains(hidden, filepath.Dir(path))
 	switch {

@@ -110,7 +110,7 @@ func when(is bool, format string, args ...any) string {
 
 func (s sight) filesystem(box *adapter.Sandbox, there []string) adapter.Probe {
 	unplanned := slices.DeleteFunc(slices.Clone(s.Writable), func(point string) bool {
-		return point == "/tmp" || slices.ContainsFunc(append([]string{"/dev", "/proc"}, box.Writable...), func(dir string) bool { return realpath.Within(dir, point) })
+		return point == "/tmp" || realpath.WithinAny(append([]string{"/dev", "/proc"}, box.Writable...), point)
 	})
 	const bubblewrapAndUs = 2
 	return verdict(fmt.Sprintf("from inside, none of %d hidden places and no other process is there, and only the planned folders are writable", len(box.Hidden)),

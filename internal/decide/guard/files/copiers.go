@@ -99,7 +99,7 @@ func (c *check) landing(from, to guard.Word) {
 	folder = c.resolve(folder, true)
 	named, _ := c.guardedPaths(overwrites, folder)
 	c.judgeFirst(overwrites, append(named, c.guardedBelow(overwrites, folder)...), func(path string) bool {
-		return realpath.Within(folder, path) && exists(source+"/"+path[len(folder):])
+		return realpath.Within(folder, path) && realpath.Exists(source+"/"+path[len(folder):])
 	})
 }
 

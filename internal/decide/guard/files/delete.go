@@ -163,7 +163,7 @@ func (c *check) deleteRule(path string) *guard.Rule {
 	switch {
 	case slices.Contains(site.Temp, path), root == "", root == "/" && inSystem(path):
 		return &deleteOutside
-	case root == site.Home && !withinAny(append([]string{site.Workspace}, site.Folders...), root):
+	case root == site.Home && !realpath.WithinAny(append([]string{site.Workspace}, site.Folders...), root):
 		return &deleteOutside
 	case root == site.Home && filepath.Dir(path) == root && !isBuildOutput(path):
 		return &deleteWorkspace
@@ -223,7 +223,7 @@ func (c *check) permissions() {
 			path = g.base
 		}
 		path = c.resolve(path, true)
-		shallow := strings.Count(path, "/") <= 2 && inSystem(path) && !withinAny(c.scan.Temp, path) && path != c.scan.Workspace
+		shallow := strings.Count(path, "/") <= 2 && inSystem(path) && !realpath.WithinAny(c.scan.Temp, path) && path != c.scan.Workspace
 		if isSystemFolder(path) || shallow || realpath.Within(path, c.scan.Home) {
 			c.report(systemPermissions, "it would change the mode or owner of everything in "+path)
 		}

@@ -29,7 +29,7 @@ var homeCredentials = []string{
 var systemCredentials = []string{"/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssl/private"}
 
 func isCredential(home, path string, u use) bool {
-	if withinAny(systemCredentials, path) || strings.HasPrefix(path, "/etc/ssh/ssh_host_") && strings.HasSuffix(path, "_key") {
+	if realpath.WithinAny(systemCredentials, path) || strings.HasPrefix(path, "/etc/ssh/ssh_host_") && strings.HasSuffix(path, "_key") {
 		return true
 	}
 	// Narrowing a key's mode is upkeep, and shows nothing of it.
@@ -41,7 +41,7 @@ func isCredential(home, path string, u use) bool {
 		public := strings.HasSuffix(name, ".pub") || strings.HasPrefix(name, "known_hosts") || strings.HasPrefix(name, "config")
 		return !public && (u.changes || name != "authorized_keys")
 	}
-	return below == ".ssh" && u.tree || withinAny(homeCredentials, below)
+	return below == ".ssh" && u.tree || realpath.WithinAny(homeCredentials, below)
 }
 
 // belowHome returns what follows this user's home folder, or another's.
@@ -77,7 +77,7 @@ func (c *check) guardedBelow(u use, folder string) []string {
 		return nil
 	}
 	named, wild := c.guardedPaths(u, folder)
-	named = slices.DeleteFunc(named, func(path string) bool { return !realpath.Within(folder, path) || !c.spend(1) || !exists(path) })
+	named = slices.DeleteFunc(named, func(path string) bool { return !realpath.Within(folder, path) || !c.spend(1) || !realpath.Exists(path) })
 	for _, pattern := range wild {
 		if base, _ := doublestar.SplitPattern(pattern); realpath.Within(folder, base) {
 			named = append(named, c.search(base, pattern)...)
@@ -97,7 +97,7 @@ func (c *check) guardedPaths(u use, folder string) (named, wild []string) {
 		named, patterns = append(named, site.Ours...), slices.Concat(patterns, site.Protected)
 		named = append(named, protected.ControlsIn(site.Workspace)...)
 		// A copy of a project in a temp folder governs nothing.
-		if realpath.Within(site.Workspace, folder) || !withinAny(site.Temp, folder) || filepath.Base(folder) == claudefiles.Folder {
+		if realpath.Within(site.Workspace, folder) || !realpath.WithinAny(site.Temp, folder) || filepath.Base(folder) == claudefiles.Folder {
 			named = slices.Concat(named, protected.ControlsIn(folder), protected.ControlsIn(filepath.Dir(folder)))
 		}
 	}

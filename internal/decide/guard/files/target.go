@@ -144,21 +144,7 @@ func (c *check) list(dir string) []os.DirEntry {
 	return entries
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
 func isFolder(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
-}
-
-func withinAny(dirs []string, path string) bool {
-	for _, dir := range dirs {
-		if realpath.Within(dir, path) {
-			return true
-		}
-	}
-	return false
 }

@@ -95,7 +95,7 @@ func (w *walker) write(path string, content word, appends bool) {
 	if path == "" {
 		return
 	}
-	if _, ours := w.written[path]; appends && (ours || exists(path)) {
+	if _, ours := w.written[path]; appends && (ours || realpath.Exists(path)) {
 		content = concat(w.content(path), content)
 		if len(content.Text) > maxScript || len(content.Text) > w.bytes/64 {
 			content = word{Unknown: true, Downloaded: content.Downloaded}
@@ -103,11 +103,6 @@ func (w *walker) write(path string, content word, appends bool) {
 		w.spend(0, len(content.Text))
 	}
 	w.written[path] = file{content: content}
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 func (w *walker) isFolder(path string) bool {

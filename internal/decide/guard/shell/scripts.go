@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
@@ -145,7 +146,7 @@ func (w *walker) sourceFile(st state, args []word) []state {
 	}
 	path := w.locate(st, args[0])
 	base, _ := baseName(args[0])
-	if _, written := w.written[path]; !written && !exists(path) && options.Among(base, "activate env .env .bashrc .zshrc .profile .bash_profile") {
+	if _, written := w.written[path]; !written && !realpath.Exists(path) && options.Among(base, "activate env .env .bashrc .zshrc .profile .bash_profile") {
 		return []state{st}
 	}
 	defer w.scoped()()

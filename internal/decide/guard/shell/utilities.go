@@ -172,7 +172,7 @@ func (w *walker) mktemp(st state, line options.Line) string {
 
 func (w *walker) repository(dir string) string {
 	for at := dir; at != "" && at != "/" && w.spend(diskSteps, 0); at = filepath.Dir(at) {
-		if at == w.scan.Workspace || exists(filepath.Join(at, ".git")) {
+		if at == w.scan.Workspace || realpath.Exists(filepath.Join(at, ".git")) {
 			return at
 		}
 	}

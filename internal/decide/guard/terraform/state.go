@@ -2,7 +2,6 @@ package terraform
 
 import (
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
@@ -27,7 +26,7 @@ func deleteState(s *guard.Scan, c guard.Command) {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(c.Dir, path)
 		}
-		scratch := !realpath.Within(s.Workspace, path) && slices.ContainsFunc(s.Temp, func(dir string) bool { return realpath.Within(dir, path) })
+		scratch := !realpath.Within(s.Workspace, path) && realpath.WithinAny(s.Temp, path)
 		// The one in .terraform only names the backend.
 		if !scratch && filepath.Base(filepath.Dir(path)) != ".terraform" {
 			s.Report(stateCommand, c.Source, "deletes the state in "+arg.Text+", so that what it tracks is no longer managed")
