@@ -116,7 +116,8 @@ func (b *Batch) rehearse(ctx context.Context) error {
 		if blamed, ok := s[string(refusal.Flag)]; ok {
 			at = blamed.place
 		}
-		return cmp.Or(ctx.Err(), at.errorf("the task %q can't run as %q: %s", r.task.name, r.variant.name, refusal.Message))
+		err = at.errorf("the task %q can't run as %q: %s", r.task.name, r.variant.name, refusal.Message)
+		return cmp.Or(ctx.Err(), err)
 	}
 	return nil
 }

@@ -35,6 +35,8 @@ func Parse(script string) ([]*syntax.Stmt, error) {
 	if len(script) > MaxScript {
 		return nil, LimitError(fmt.Sprintf("the script is over %d MiB", MaxScript>>20))
 	}
+	// The parser joins lines at a backslash and CRLF. A shell escapes the CR, and runs the next line.
+	script = strings.ReplaceAll(script, "\\\r\n", "\\ \n")
 	var stmts []*syntax.Stmt
 	var failure error
 	reader := &limitedReader{text: strings.NewReader(script)}

@@ -13,6 +13,7 @@ func TestPrograms(t *testing.T) {
 		"cat <<E\nnot a command\nE\n# nor this": "cat",
 		`"git" log; 'my tool'; \ls; c"a"t`:      "git my tool ls cat",
 		`$EDITOR a; "$HOME/run"; A=1`:           "",
+		"echo a \\\r\ngit status":               "echo git",
 		"echo 'open":                            "",
 		strings.Repeat("(", 1_000_000):          "",
 	} {

@@ -33,8 +33,11 @@ var manuals = map[string]manual{
 	"sudo":    {leading: true, options: "-u --user --us =, -E, -p --prompt --pro =", idle: "-p password:"},
 	"xargs":   {leading: true, options: "-0 --null --nu, -I =, -P --max-procs --max-p =, -t --verbose", idle: "-t, -P 2"},
 
-	"rm":       {options: "-r -R --recursive --rec, -f --force --fo, -v --verbose --verb", idle: "-v"},
-	"cp":       {options: "-r -R --recursive --rec, -t --target-directory --target =, -S --suffix --suf =", idle: "-S .old"},
+	"rm": {options: "-r -R --recursive --rec, -f --force --fo, -v --verbose --verb", idle: "-v"},
+	"cp": {
+		options: "-r -R --recursive --rec, -t --target-directory --target =, -S --suffix --suf =",
+		idle:    "-S .old",
+	},
 	"mv":       {options: "-v --verbose, -S --suffix --suf =", idle: "-v, -S .old"},
 	"ln":       {options: "-s --symbolic --sym, -f --force --fo"},
 	"chmod":    {options: "-R --recursive --rec, -v --verbose", idle: "-v"},
@@ -54,11 +57,15 @@ var manuals = map[string]manual{
 
 	"git push": {
 		options: "-f --force, -u --set-upstream --set-up, -d --delete --del, -n --dry-run --dry, --mirror --mirr, " +
-			"--force-with-lease --force-w, --prune --pru, -o --push-option --push-o =, -q --quiet, --receive-pack --rece =",
+			"--force-with-lease --force-w, --prune --pru, -o --push-option --push-o =, -q --quiet, " +
+			"--receive-pack --rece =",
 		idle: "-q, -o ci.skip, --receive-pack git-receive-pack",
 	},
 	"git reset": {options: "--hard --har, -q --quiet --qui", idle: "-q"},
-	"git clean": {options: "-f --force --forc, -d, -x, -n --dry-run --dry, -e --exclude --ex =, -q --quiet", idle: "-q, -e keep"},
+	"git clean": {
+		options: "-f --force --forc, -d, -x, -n --dry-run --dry, -e --exclude --ex =, -q --quiet",
+		idle:    "-q, -e keep",
+	},
 	"git checkout": {
 		options: "-f --force --forc, -b =, -B =, --ours --our, --theirs --the, -q --quiet, --conflict --conf =",
 		idle:    "-q, --conflict merge",
@@ -87,12 +94,15 @@ var manuals = map[string]manual{
 	"mysqladmin": {options: "-f --force, -u --user =, -h --host =", idle: "-h db"},
 	"dropdb":     {options: "-h --host =, --if-exists --if-e, -U --username =", idle: "-U app"},
 	"pg_restore": {options: "-c --clean --cle, -d --dbname --db =, -f --file =, -j --jobs =", idle: "-j 2"},
-	"sqlite3":    {options: "-cmd --cmd =, -init --init =, -bail --bail, -nullvalue --nullvalue =", idle: "-bail, -nullvalue x"},
-	"python":     {leading: true, options: "-u, -W =", idle: "-u, -W ignore"},
-	"python3":    {leading: true, options: "-u, -W =", idle: "-u, -W ignore"},
-	"php":        {leading: true, options: "-d --define =", idle: "-d memory_limit=1G"},
-	"prisma db":  {options: "--force-reset, --file =, --schema =", idle: "--schema a.prisma"},
-	"sqlx":       {options: "--target-version =, -D --database-url =", idle: "-D postgres://db"},
+	"sqlite3": {
+		options: "-cmd --cmd =, -init --init =, -bail --bail, -nullvalue --nullvalue =",
+		idle:    "-bail, -nullvalue x",
+	},
+	"python":    {leading: true, options: "-u, -W =", idle: "-u, -W ignore"},
+	"python3":   {leading: true, options: "-u, -W =", idle: "-u, -W ignore"},
+	"php":       {leading: true, options: "-d --define =", idle: "-d memory_limit=1G"},
+	"prisma db": {options: "--force-reset, --file =, --schema =", idle: "--schema a.prisma"},
+	"sqlx":      {options: "--target-version =, -D --database-url =", idle: "-D postgres://db"},
 	"./manage.py": {
 		options: "--noinput --no-input, --settings --sett =, -v --verbosity =",
 		idle:    "--settings app.dev, -v 2",
@@ -104,7 +114,10 @@ var manuals = map[string]manual{
 	"terragrunt":        {leading: true, options: "--working-dir --terragrunt-working-dir =", idle: "--working-dir live"},
 
 	"metaharness approve": {options: "--reason =, --json", idle: "--json"},
-	"metaharness exec":    {leading: true, options: "--approval-timeout =, --enforce, --resource =", idle: "--resource db:a"},
+	"metaharness exec": {
+		leading: true, options: "--approval-timeout =, --enforce, --resource =",
+		idle: "--resource db:a",
+	},
 }
 
 const terraformOptions = "-destroy --destroy, -auto-approve --auto-approve, -no-color --no-color, " +

@@ -29,7 +29,8 @@ func judgeAt(site guard.Site) func(script string) protocol.Findings {
 	here := Here([]string{"HOME=" + site.Home}, site.Dir)
 	here.Workspace = site.Workspace
 	return func(script string) protocol.Findings {
-		call := adapter.Call{Name: "Bash", Operation: protocol.Operation{Op: protocol.Shell}, Command: script, Dir: site.Dir}
+		call := adapter.Call{Name: "Bash", Operation: protocol.Operation{Op: protocol.Shell}, Command: script}
+		call.Dir = site.Dir
 		return p.Judge(call, here)
 	}
 }

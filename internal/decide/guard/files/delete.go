@@ -223,7 +223,8 @@ func (c *check) permissions() {
 			path = g.base
 		}
 		path = c.resolve(path, true)
-		shallow := strings.Count(path, "/") <= 2 && inSystem(path) && !realpath.WithinAny(c.scan.Temp, path) && path != c.scan.Workspace
+		shallow := strings.Count(path, "/") <= 2 && inSystem(path) &&
+			!realpath.WithinAny(c.scan.Temp, path) && path != c.scan.Workspace
 		if isSystemFolder(path) || shallow || realpath.Within(path, c.scan.Home) {
 			c.report(systemPermissions, "it would change the mode or owner of everything in "+path)
 		}

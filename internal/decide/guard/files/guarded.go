@@ -29,7 +29,8 @@ var homeCredentials = []string{
 var systemCredentials = []string{"/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssl/private"}
 
 func isCredential(home, path string, u use) bool {
-	if realpath.WithinAny(systemCredentials, path) || strings.HasPrefix(path, "/etc/ssh/ssh_host_") && strings.HasSuffix(path, "_key") {
+	if realpath.WithinAny(systemCredentials, path) ||
+		strings.HasPrefix(path, "/etc/ssh/ssh_host_") && strings.HasSuffix(path, "_key") {
 		return true
 	}
 	// Narrowing a key's mode is upkeep, and shows nothing of it.
@@ -97,7 +98,8 @@ func (c *check) guardedPaths(u use, folder string) (named, wild []string) {
 		named, patterns = append(named, site.Ours...), slices.Concat(patterns, site.Protected)
 		named = append(named, protected.ControlsIn(site.Workspace)...)
 		// A copy of a project in a temp folder governs nothing.
-		if realpath.Within(site.Workspace, folder) || !realpath.WithinAny(site.Temp, folder) || filepath.Base(folder) == claudefiles.Folder {
+		if realpath.Within(site.Workspace, folder) || !realpath.WithinAny(site.Temp, folder) ||
+			filepath.Base(folder) == claudefiles.Folder {
 			named = slices.Concat(named, protected.ControlsIn(folder), protected.ControlsIn(filepath.Dir(folder)))
 		}
 	}

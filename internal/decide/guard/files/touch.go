@@ -158,7 +158,8 @@ func (c *check) judge(u use, path string) bool {
 	switch site := &c.scan.Site; {
 	case u.data && isDisk(path):
 		c.report(diskWipe, "it would overwrite the device "+path)
-	case realpath.WithinAny(site.Keys, path), u.changes && (realpath.WithinAny(site.Ours, path) || protected.IsControl(path)):
+	case realpath.WithinAny(site.Keys, path),
+		u.changes && (realpath.WithinAny(site.Ours, path) || protected.IsControl(path)):
 		c.report(SelfProtection, "it would "+verb+path+", which metaharness depends on")
 	case matchesAny(site.Secret, path), isCredential(site.Home, path, u):
 		c.report(Secret, "it would "+verb+path+", which is secret")

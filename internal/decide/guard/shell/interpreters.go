@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
@@ -14,7 +15,7 @@ func isShell(name string) bool {
 // shell follows sh and its kin, given a command, a file or stdin.
 func (w *walker) shell(st state, args []word) state {
 	line := options.Of("sh").Parse(args)
-	args = append(line.Unresolved, line.Operands...) // so a computed option is reported, as a computed script is
+	args = slices.Concat(line.Unresolved, line.Operands) // a computed option is reported as a computed script is
 	errexit := exitsOnError(line, false)
 	_, hasCommand := line.Last("c") // +c is -c too
 	switch {

@@ -146,7 +146,8 @@ func (w *walker) sourceFile(st state, args []word) []state {
 	}
 	path := w.locate(st, args[0])
 	base, _ := baseName(args[0])
-	if _, written := w.written[path]; !written && !realpath.Exists(path) && options.Among(base, "activate env .env .bashrc .zshrc .profile .bash_profile") {
+	if _, written := w.written[path]; !written && !realpath.Exists(path) &&
+		options.Among(base, "activate env .env .bashrc .zshrc .profile .bash_profile") {
 		return []state{st}
 	}
 	defer w.scoped()()
