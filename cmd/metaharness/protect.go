@@ -15,7 +15,7 @@ import (
 	"github.com/metaharness/metaharness/internal/attach/selfpath"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/decide/policy"
-	"github.com/metaharness/metaharness/internal/surface/mcpgate"
+	"github.com/metaharness/metaharness/internal/surface/mcpproxy"
 )
 
 // protectFlags are those that protect and unprotect share.
@@ -149,7 +149,7 @@ func proxyProtectedCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return f.relay(cmd, mcpgate.Options{Name: route.Name, Approve: route.Tools, Dir: dir, OnTools: route.CheckTools}, route.Server)
+			return f.relay(cmd, mcpproxy.Options{Name: route.Name, Approve: route.Tools, Dir: dir, OnTools: route.CheckTools}, route.Server)
 		},
 	})
 }

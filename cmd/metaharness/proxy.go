@@ -13,7 +13,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/decide/approval"
 	"github.com/metaharness/metaharness/internal/store/journal"
-	"github.com/metaharness/metaharness/internal/surface/mcpgate"
+	"github.com/metaharness/metaharness/internal/surface/mcpproxy"
 )
 
 func proxyCommand() *cobra.Command {
@@ -63,16 +63,16 @@ func (f *proxyFlags) serve(cmd *cobra.Command, argv []string) error {
 	case slices.ContainsFunc(f.approve, func(tool string) bool { return tool == "" || strings.ContainsAny(tool, ",*") }):
 		return errors.New("--approve takes one tool's exact name; repeat the flag for each")
 	}
-	return f.relay(cmd, mcpgate.Options{Name: cmp.Or(f.name, mcpgate.DefaultName(argv)), Approve: f.approve, Dir: dir}, exec.Command(argv[0], argv[1:]...))
+	return f.relay(cmd, mcpproxy.Options{Name: cmp.Or(f.name, mcpproxy.DefaultName(argv)), Approve: f.approve, Dir: dir}, exec.Command(argv[0], argv[1:]...))
 }
 
-func (f *gateFlags) relay(cmd *cobra.Command, options mcpgate.Options, server *exec.Cmd) error {
+func (f *gateFlags) relay(cmd *cobra.Command, options mcpproxy.Options, server *exec.Cmd) error {
 	ctx, stop := untilSignalled(cmd)
 	defer stop()
 	f.Surface, f.Run = journal.Proxy, "mcp-"+approval.NewID()
 	options.Gate, _ = f.Open(options.Dir)
 	defer options.Gate.Close()
-	exitCode, err := mcpgate.Serve(ctx, options, server, os.Stdin, os.Stdout)
+	exitCode, err := mcpproxy.Serve(ctx, options, server, os.Stdin, os.Stdout)
 	if err != nil {
 		complain(err.Error())
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/store/journal"
-	"github.com/metaharness/metaharness/internal/surface/mcpgate"
+	"github.com/metaharness/metaharness/internal/surface/mcpproxy"
 )
 
 // A Refusal is a check that failed, under a stable name.
@@ -49,7 +49,7 @@ func (p Project) Protect(ctx context.Context, req Request) error {
 	}
 	listing, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
-	offered, err := mcpgate.ListTools(listing, p.command(server))
+	offered, err := mcpproxy.ListTools(listing, p.command(server))
 	if err != nil {
 		return refuse("server_unavailable", "%s did not list its tools: %v (its entry is in %s)", req.Server, err, server.Path)
 	}

@@ -1,4 +1,4 @@
-package mcpgate
+package mcpproxy
 
 import (
 	"github.com/go-json-experiment/json"

@@ -1,10 +1,10 @@
-// Package mcpgate stands between an MCP client and a stdio server. It relays
+// Package mcpproxy stands between an MCP client and a stdio server. It relays
 // their lines as they are, and puts each tools/call through the gate first.
 //
 // One goroutine reads the client and decides its lines in order; another streams
 // the server's. The first only queues what it has to write, so a full pipe in one
 // direction never stops the other, and a held call is state, not a blocked reader.
-package mcpgate
+package mcpproxy
 
 import (
 	"context"
