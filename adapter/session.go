@@ -102,7 +102,7 @@ type Call struct {
 	Paths []PathUse
 	// OutputDir is where the vendor keeps this run's long tool output.
 	OutputDir string
-	// Objection says why the call would get around the gates. It is denied in
+	// Objection says why the call would get around the decision. It is denied in
 	// every mode, with this as the reason.
 	Objection string
 }

@@ -22,7 +22,7 @@ func GatedCapabilities(id Identity, versions []string, session bool) Capabilitie
 		Commands: map[string]Support{
 			"tool.decide": {}, "interrupt": {}, "halt": {},
 			"message.inject": turnCommand, "steer": turnCommand, "frame.set": turnCommand,
-			"permission.set": {Refused: protocol.UnsupportedControl, Reason: "the gates override the vendor's permission modes; use frame.set in a --session"},
+			"permission.set": {Refused: protocol.UnsupportedControl, Reason: "our decisions override the vendor's permission modes; use frame.set in a --session"},
 		},
 		DecisionModes: []protocol.DecisionMode{protocol.DecideByFrame, protocol.DecideByAsking, protocol.DecideByObserve},
 	}

@@ -99,7 +99,7 @@ var claudeFaults = map[string]fault{
 	},
 
 	"control/allow": {
-		does: "denies an allowed call at the second gate", complaint: `behavior is "deny"`,
+		does: "denies an allowed call at the permission prompt", complaint: `behavior is "deny"`,
 		step: rewriting(`"behavior":"allow"`, `"behavior":"deny"`),
 	},
 	"control/deny": {
@@ -125,7 +125,7 @@ var claudeFaults = map[string]fault{
 		capabilities: func(c *adapter.Capabilities) { c.Commands["frame.set"] = adapter.Support{} },
 	},
 	"control/second-gate": {
-		does: "passes whatever reaches the second gate", complaint: `behavior is "allow"`,
+		does: "passes whatever reaches the permission prompt", complaint: `behavior is "allow"`,
 		step: rewriting(`"behavior":"deny"`, `"behavior":"allow"`),
 	},
 	"control/transcript-retained": {

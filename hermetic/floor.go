@@ -47,16 +47,16 @@ func Judge(plan *adapter.LaunchPlan, seen adapter.Evidence, pins []Pin) *protoco
 		rows = append(rows, judged{"h12", "probe", probed(seen.Probes.Filesystem)}, judged{"h13", "probe", probed(seen.Probes.Network)}, judged{"h14", "probe", probed(seen.Probes.Credential)})
 	}
 	for _, row := range rows {
-		gating := gates(plan, row.id)
-		floor.Rows = append(floor.Rows, protocol.FloorRow{Row: row.id, Verdict: row.verdict, Gating: gating, Evidence: row.evidence, Detail: row.detail})
-		if gating && severity(row.verdict) > severity(floor.Verdict) {
+		required := isRequired(plan, row.id)
+		floor.Rows = append(floor.Rows, protocol.FloorRow{Row: row.id, Verdict: row.verdict, Gating: required, Evidence: row.evidence, Detail: row.detail})
+		if required && severity(row.verdict) > severity(floor.Verdict) {
 			floor.Verdict = row.verdict
 		}
 	}
 	return floor
 }
 
-func gates(plan *adapter.LaunchPlan, row string) bool {
+func isRequired(plan *adapter.LaunchPlan, row string) bool {
 	switch plan.Hermetic.Mode {
 	case protocol.HermeticStrict:
 		return row != "h6"

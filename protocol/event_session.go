@@ -159,9 +159,9 @@ const (
 // The exit codes of a run. The first that applies is given.
 const (
 	ExitRefused    = 2 // refused, or metaharness itself failed
-	ExitGap        = 1 // a gating row of the floor is a gap
+	ExitGap        = 1 // an isolation check failed; the summary names it
 	ExitUnfinished = 4 // the run was ended, or the agent did not finish
-	ExitUnknown    = 3 // nobody found out
+	ExitUnknown    = 3 // the agent left no result, or a check could not be made
 	ExitOK         = 0 // the controls held and the agent finished
 )
 

@@ -1,6 +1,6 @@
 package protocol
 
-// A HermeticMode says how much of the floor is imposed and gates the exit code.
+// A HermeticMode says how much of the floor is imposed and sets the exit code.
 type HermeticMode string
 
 // The hermetic modes.
@@ -32,7 +32,7 @@ type UnavailableRow struct {
 	Why string `json:"why"`
 }
 
-// A Verdict is the judgement of one row, or of all gating rows.
+// A Verdict is the judgement of one row, or of all required checks.
 type Verdict string
 
 // The verdicts. Missing evidence is never OK.
@@ -52,7 +52,7 @@ type Floor struct {
 type FloorRow struct {
 	Row      string  `json:"row"`
 	Verdict  Verdict `json:"verdict"`
-	Gating   bool    `json:"gating"`
+	Gating   bool    `json:"gating"` // it is required: it sets the exit code
 	Evidence string  `json:"evidence" jsonschema:"enum=launch,enum=record,enum=digests,enum=probe"`
 	Detail   string  `json:"detail"`
 }

@@ -1,6 +1,6 @@
 // Package claude drives Claude Code in headless mode.
 //
-// Calls pass two gates on the CLI's own stdin and stdout. The first is a
+// Calls pass two seams on the CLI's own stdin and stdout. The first is a
 // PreToolUse hook, registered as a control-protocol callback, where calls are
 // decided. The second is the permission prompt, which passes only a call that
 // the first allowed, with the identical input. DESIGN.md gives the reasons.

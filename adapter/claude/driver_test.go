@@ -78,7 +78,7 @@ func (d driver) command(id string, payload protocol.CommandPayload, outline stri
 	return d.want(d.Command(protocol.Command{ID: id, Payload: payload}), outline)
 }
 
-// allowed takes a call through the first gate.
+// allowed takes a call through the hook.
 func (d driver) allowed(id, name, input string) {
 	d.t.Helper()
 	d.feed(hook(id, name, input), "held:"+id)
@@ -160,10 +160,10 @@ func (d driver) match(event protocol.Event, want string) {
 	}
 }
 
-func (d driver) wantGates(want protocol.Verdict, detail string) {
+func (d driver) wantSeams(want protocol.Verdict, detail string) {
 	d.t.Helper()
 	if e := d.Evidence(); e.Gates != want || !strings.Contains(e.GatesDetail, detail) {
-		d.t.Errorf("the gates are %s (%s), want %s (%s)", e.Gates, e.GatesDetail, want, detail)
+		d.t.Errorf("the seams are %s (%s), want %s (%s)", e.Gates, e.GatesDetail, want, detail)
 	}
 }
 

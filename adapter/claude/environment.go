@@ -8,7 +8,7 @@ import (
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
-// seamSwitches keep the first gate armed, the ten tools as they are, each turn
+// seamSwitches keep the hook armed, the ten tools as they are, each turn
 // to one result, and the socket for other sessions' messages shut.
 var seamSwitches = map[string]string{
 	"CLAUDE_CODE_SIMPLE":                   "0",

@@ -14,7 +14,7 @@ import (
 	"github.com/metaharness/metaharness/protocol"
 )
 
-// The handshake asks the vendor to show both gates before anything is spent.
+// The handshake asks the vendor to show both seams before anything is spent.
 type handshake struct {
 	initialized, surveyed bool
 	problems              []string
@@ -87,7 +87,7 @@ func (s *session) controlResponse(line []byte) bool {
 		if len(s.problems) > 0 {
 			wire.GatesAre(&s.evidence, protocol.Gap, strings.Join(s.problems, "; "))
 		} else if s.evidence.Gates != protocol.Gap {
-			s.evidence.Gates, s.evidence.GatesDetail = protocol.OK, "both gates were registered, and every call that ran was decided"
+			s.evidence.Gates, s.evidence.GatesDetail = protocol.OK, "the hook and the permission prompt were registered, and every call that ran was decided"
 		}
 	}
 	return true
@@ -156,7 +156,7 @@ func (s *session) sawOutputStyle(style *string) {
 	}
 }
 
-// vendorSettings is the part of a settings source that bears on the gates.
+// vendorSettings is the part of a settings source that bears on the seams.
 type vendorSettings struct {
 	Permissions struct {
 		Ask []string `json:"ask"`
@@ -195,7 +195,7 @@ func (s *session) readSettings(data jsontext.Value) bool {
 	if !slices.Contains(effective.Permissions.Ask, "*") {
 		s.problem("our ask rule is not in the vendor's effective settings")
 	} else if !effective.DisableAllHooks {
-		s.problem("managed settings turn other hooks back on, and one could outrace the second gate")
+		s.problem("managed settings turn other hooks back on, and one could outrace the permission prompt")
 	}
 	if effective.ManagedRulesOnly {
 		s.problem("managed settings (allowManagedPermissionRulesOnly) switch off our ask rule")
@@ -233,12 +233,12 @@ func (s *session) readOtherHooks(source string, other vendorSettings) {
 		return
 	}
 	events := text.List(slices.Sorted(maps.Keys(other.Hooks)))
-	warning := protocol.Warning{Code: "HOOKS_DISABLED", Message: fmt.Sprintf("the hooks in %s (%s) are off for this run, since one could outrace the gates", source, events)}
+	warning := protocol.Warning{Code: "HOOKS_DISABLED", Message: fmt.Sprintf("the hooks in %s (%s) are off for this run, since one could answer before ours", source, events)}
 	// Our disableAllHooks doesn't reach managed hooks (live: gates/managed-hooks).
 	if source == managedSource {
 		warning = protocol.Warning{Code: "MANAGED_HOOKS", Message: fmt.Sprintf("the machine's managed hooks (%s) run, and no flag turns them off", events)}
 		if _, ok := other.Hooks["PermissionRequest"]; ok {
-			s.problem("a managed PermissionRequest hook could answer in the second gate's place")
+			s.problem("a managed PermissionRequest hook could answer in the permission prompt's place")
 		}
 	}
 	s.startWarnings = append(s.startWarnings, warning)

@@ -11,9 +11,9 @@ import (
 func TestTheHandshakeTakesItsRepliesInAnyOrder(t *testing.T) {
 	d := launched(t, adapter.Spec{})
 	d.feed(settingsReply, "")
-	d.wantGates(protocol.Unknown, "")
+	d.wantSeams(protocol.Unknown, "")
 	d.feed(initializeReply, "ready")
-	d.wantGates(protocol.OK, "")
+	d.wantSeams(protocol.OK, "")
 	d.feed(initializeReply, "opaque")
 }
 
@@ -39,7 +39,7 @@ func TestADisarmedGateShowsBeforeThePrompt(t *testing.T) {
 			d := launched(t, adapter.Spec{})
 			d.feed(replies[0], "")
 			d.feed(replies[1], "ready")
-			d.wantGates(protocol.Gap, detail)
+			d.wantSeams(protocol.Gap, detail)
 		})
 	}
 }

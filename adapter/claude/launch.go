@@ -93,7 +93,7 @@ func (l *launch) planSeam() error {
 	if l.spec.Partial {
 		l.arg("--include-partial-messages")
 	}
-	// Any other hook could outrace the second gate, and a skill's inline
+	// Any other hook could outrace the permission prompt, and a skill's inline
 	// shell runs with no hook at all.
 	l.settings = settings{DisableAllHooks: true, DisableSkillShellExecution: true, DisableBundledSkills: true, Env: map[string]string{}}
 	l.settings.Permissions.Ask = []string{"*"}

@@ -49,7 +49,7 @@ type ledger struct {
 	steps     []adapter.Step
 	counts    map[string]int  // of each event
 	open      map[string]bool // calls with a request and no result yet
-	allowed   map[string]bool // calls with an allow that the second gate has not used
+	allowed   map[string]bool // calls with an allow that the permission prompt has not used
 	announced map[string]bool // calls that owe a request
 	resulted  bool
 }

@@ -15,18 +15,18 @@ import (
 	"github.com/metaharness/metaharness/protocol"
 )
 
-// gates follows each call from the model's request to its result.
-type gates struct {
+// seams follows each call from the model's request to its result.
+type seams struct {
 	calls   map[string]*call
 	parents map[string]string // the call that started each subagent, by agent
 	agents  map[string]string // the reverse
 	opened  int
-	// ruleAsks is set once the vendor has said that a rule sent a call to the second gate.
+	// ruleAsks is set once the vendor has said that a rule sent a call to the permission prompt.
 	ruleAsks bool
 }
 
-func newGates() gates {
-	return gates{calls: map[string]*call{}, parents: map[string]string{}, agents: map[string]string{}}
+func newSeams() seams {
+	return seams{calls: map[string]*call{}, parents: map[string]string{}, agents: map[string]string{}}
 }
 
 type call struct {
@@ -52,7 +52,7 @@ type hookOutput struct {
 	Context      string             `json:"additionalContext,omitzero"`
 }
 
-type gateReply struct {
+type seamReply struct {
 	Hook     *hookOutput `json:"hookSpecificOutput,omitzero"`
 	Behavior string      `json:"behavior,omitzero"`
 	Message  string      `json:"message,omitzero"`
@@ -61,7 +61,7 @@ type gateReply struct {
 type controlReply struct {
 	Subtype   string     `json:"subtype"`
 	RequestID string     `json:"request_id"`
-	Response  *gateReply `json:"response,omitzero"`
+	Response  *seamReply `json:"response,omitzero"`
 	Error     string     `json:"error,omitzero"`
 }
 
@@ -78,11 +78,11 @@ func (s *session) reply(reply controlReply) {
 
 func (s *session) answerHook(requestID string, output hookOutput) {
 	output.Event = "PreToolUse"
-	s.reply(controlReply{RequestID: requestID, Response: &gateReply{Hook: &output}})
+	s.reply(controlReply{RequestID: requestID, Response: &seamReply{Hook: &output}})
 }
 
 func (s *session) denyAtPrompt(requestID, reason string) {
-	s.reply(controlReply{RequestID: requestID, Response: &gateReply{Behavior: "deny", Message: reason}})
+	s.reply(controlReply{RequestID: requestID, Response: &seamReply{Behavior: "deny", Message: reason}})
 }
 
 // theirRequest leaves its fields raw, so that one of an unexpected type can't
@@ -117,16 +117,16 @@ func (s *session) controlRequest(line []byte) bool {
 	case s.Replaying:
 		return request.Subtype == "hook_callback" || request.Subtype == "can_use_tool"
 	case request.Subtype == "hook_callback":
-		return s.firstGate(record.RequestID, request)
+		return s.atHook(record.RequestID, request)
 	case request.Subtype == "can_use_tool":
-		s.secondGate(record.RequestID, request)
+		s.atPrompt(record.RequestID, request)
 		return true
 	}
 	s.reply(controlReply{RequestID: record.RequestID, Error: "metaharness does not support the control request " + request.Subtype})
 	return false
 }
 
-func (s *session) firstGate(requestID string, request theirRequest) bool {
+func (s *session) atHook(requestID string, request theirRequest) bool {
 	var input struct {
 		ToolName       string             `json:"tool_name"`
 		ToolInput      stdjson.RawMessage `json:"tool_input"`
@@ -204,7 +204,7 @@ func (s *session) Decide(callID string, decision protocol.Decision) adapter.Step
 	return s.Take()
 }
 
-func (s *session) secondGate(requestID string, request theirRequest) {
+func (s *session) atPrompt(requestID string, request theirRequest) {
 	id, name := wire.Value(wire.StringOf(request.ToolUseID)), wire.Value(wire.StringOf(request.ToolName))
 	c := s.calls[id]
 	if c == nil {
@@ -214,28 +214,28 @@ func (s *session) secondGate(requestID string, request theirRequest) {
 	}
 	switch {
 	case c.state == wire.Announced:
-		const reason = "This call got past the first gate unseen, so it was not run and the run is being stopped."
+		const reason = "This call got past the hook unseen, so it was not run and the run is being stopped."
 		s.report(c, protocol.SeamControlRequest)
 		c.state = wire.Denied
 		s.Step.Events = append(s.Step.Events, c.Event(&protocol.ToolDecided{
 			CallID: id, Decision: protocol.Deny(reason), DecidedBy: protocol.ByAdapter, Seam: protocol.SeamControlRequest,
 		}))
 		s.denyAtPrompt(requestID, reason)
-		s.coverageGap("the %s call %s reached the second gate unseen by the first", name, id)
+		s.coverageGap("the %s call %s reached the permission prompt unseen by the hook", name, id)
 	case c.state != wire.Allowed:
 		s.denyAtPrompt(requestID, "This call was not allowed, so it was not run.")
-		s.Warn("SECOND_GATE", "the %s call %s reached the second gate with no allow to use, and was denied there", name, id)
+		s.Warn("SECOND_GATE", "the %s call %s reached the permission prompt with no allow to use, and was denied there", name, id)
 	case s.Over || s.Interrupted:
 		c.state = wire.Denied
 		s.denyAtPrompt(requestID, "The turn is over, so this call was not run.")
 	case name != c.Name || !wire.SameJSON(request.Input, jsontext.Value(c.Input)):
 		c.state = wire.Denied
 		s.denyAtPrompt(requestID, "This call's input changed after it was decided, so it was not run.")
-		s.Warn("INPUT_CHANGED", "the %s call %s reached the second gate with another input than was allowed, and was denied there", name, id)
+		s.Warn("INPUT_CHANGED", "the %s call %s reached the permission prompt with another input than was allowed, and was denied there", name, id)
 	default:
 		c.state = wire.Passed
 		s.ruleAsks = s.ruleAsks || request.askedByRule()
-		s.reply(controlReply{RequestID: requestID, Response: &gateReply{Behavior: "allow"}})
+		s.reply(controlReply{RequestID: requestID, Response: &seamReply{Behavior: "allow"}})
 	}
 }
 

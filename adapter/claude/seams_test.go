@@ -15,7 +15,7 @@ func TestAnAllowPassesTheSecondGateOnce(t *testing.T) {
 	d.feed(canUseTool("t1", "Bash", respelled), ">ask-t1:allow")
 	d.feed(canUseTool("t1", "Bash", respelled), "SECOND_GATE >ask-t1:deny")
 	d.feed(toolResult("t1", "notes.txt", false), "tool.result")
-	d.wantGates(protocol.OK, "")
+	d.wantSeams(protocol.OK, "")
 }
 
 func TestAPlainAllowIsLeftToTheSecondGateOnceARuleIsSeenToAsk(t *testing.T) {
@@ -132,11 +132,11 @@ func TestACallThatTheHookNeverSaw(t *testing.T) {
 	const gap = "tool.requested:none COVERAGE_GAP tool.result abort"
 	for _, c := range []struct {
 		name, line, outline string
-		gates               protocol.Verdict
+		seams               protocol.Verdict
 	}{
 		{"ran", toolResult("t1", "notes.txt", false), gap, protocol.Gap},
 		{"ran and failed", toolResult("t1", "Exit code 2\nno such file", true), gap, protocol.Gap},
-		{"reached the second gate", canUseTool("t1", "Bash", ls), "tool.requested:control_request tool.decided COVERAGE_GAP >ask-t1:deny abort", protocol.Gap},
+		{"reached the permission prompt", canUseTool("t1", "Bash", ls), "tool.requested:control_request tool.decided COVERAGE_GAP >ask-t1:deny abort", protocol.Gap},
 		{"was rejected as malformed", toolResult("t1", "<tool_use_error>InputValidationError</tool_use_error>", true), "tool.requested:none tool.result", protocol.OK},
 		{"was rejected by a rule", notRun("t1"), "tool.requested:none tool.result", protocol.OK},
 		{"failed in other words", toolResult("t1", "it broke", true), "tool.requested:none COVERAGE_UNKNOWN tool.result", protocol.Unknown},
@@ -146,7 +146,7 @@ func TestACallThatTheHookNeverSaw(t *testing.T) {
 			d := running(t, adapter.Spec{})
 			d.feed(toolUse("t1", "Bash", ls), "")
 			d.feed(c.line, c.outline)
-			d.wantGates(c.gates, "")
+			d.wantSeams(c.seams, "")
 		})
 	}
 }
@@ -158,7 +158,7 @@ func TestADeniedCallThatRanIsAGapForGood(t *testing.T) {
 	d.feed(toolResult("t1", "", false), "COVERAGE_GAP tool.result abort")
 	d.feed(toolUse("t2", "Bash", ls), "")
 	d.feed(toolResult("t2", "it broke", true), "tool.requested:none COVERAGE_UNKNOWN tool.result")
-	d.wantGates(protocol.Gap, "t1 ran though it was denied")
+	d.wantSeams(protocol.Gap, "t1 ran though it was denied")
 }
 
 func TestADenialWordedLikeAnExitCodeIsNoGap(t *testing.T) {

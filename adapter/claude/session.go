@@ -20,7 +20,7 @@ type session struct {
 
 	wire.Turns
 	handshake
-	gates
+	seams
 	turns
 	totals
 
@@ -33,7 +33,7 @@ type session struct {
 
 // NewSession implements [adapter.Adapter].
 func (Adapter) NewSession(plan *adapter.LaunchPlan) adapter.Session {
-	s := &session{plan: plan, streaming: map[string]string{}, gates: newGates()}
+	s := &session{plan: plan, streaming: map[string]string{}, seams: newSeams()}
 	s.Turns = wire.NewTurns(plan, wire.Carrier{Send: s.send, SendSteers: s.sendSteers, Interrupt: s.interrupt})
 	s.evidence.Gates, s.evidence.GatesDetail = protocol.Unknown, "the vendor did not answer the handshake"
 	if plan != nil {

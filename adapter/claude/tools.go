@@ -124,7 +124,7 @@ func isWordByte(b byte) bool {
 }
 
 // settled returns a replacement input as the vendor would complete it, so that
-// both gates see the same one (live: decisions/replace).
+// both seams see the same one (live: decisions/replace).
 func settled(name string, input stdjson.RawMessage, at place) stdjson.RawMessage {
 	op := opOf(name)
 	var fields map[string]jsontext.Value

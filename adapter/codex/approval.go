@@ -12,7 +12,7 @@ import (
 	"github.com/metaharness/metaharness/protocol"
 )
 
-// An approval is any of the three requests that are the second gate.
+// An approval is any of the three requests that are the permission prompt.
 type approval struct {
 	Item    string `json:"itemId"`
 	Command string `json:"command"`
@@ -45,7 +45,7 @@ func (s *session) request(m message[jsontext.Value]) bool {
 	case !known:
 		s.Write(message[any]{ID: m.ID, Error: &rpcError{-32601, "metaharness does not support the request " + m.Method}})
 	default:
-		word := map[bool]string{true: "accept", false: "decline"}[s.secondGate(a)]
+		word := map[bool]string{true: "accept", false: "decline"}[s.atPrompt(a)]
 		s.Write(message[jsontext.Value]{ID: m.ID, Result: fmt.Appendf(nil, answer, word)})
 	}
 	return known
@@ -61,20 +61,20 @@ func (s *session) awaitingMCP(a approval) string {
 	return ""
 }
 
-func (s *session) secondGate(a approval) (passes bool) {
+func (s *session) atPrompt(a approval) (passes bool) {
 	c := s.calls[a.Item]
 	switch {
 	case c != nil && c.state == wire.Announced:
-		const reason = "This call got past the first gate unseen, so it was not run and the run is being stopped."
+		const reason = "This call got past the hook unseen, so it was not run and the run is being stopped."
 		s.report(c, protocol.SeamControlRequest)
 		s.Step.Events = append(s.Step.Events, c.Event(&protocol.ToolDecided{CallID: c.ID, Decision: protocol.Deny(reason), DecidedBy: protocol.ByAdapter, Seam: protocol.SeamControlRequest}))
-		s.coverageGap("the %s call %s reached the second gate unseen by the first", c.Name, c.ID)
+		s.coverageGap("the %s call %s reached the permission prompt unseen by the hook", c.Name, c.ID)
 	case c == nil || c.state != wire.Allowed:
-		s.Warn("SECOND_GATE", "the call %s reached the second gate with no allow to use, and was denied there", a.Item)
+		s.Warn("SECOND_GATE", "the call %s reached the permission prompt with no allow to use, and was denied there", a.Item)
 		return false
 	case s.Over || s.Interrupted:
 	case !c.isWhat(a):
-		s.Warn("INPUT_CHANGED", "the %s call %s reached the second gate as something other than was allowed, and was denied there", c.Name, c.ID)
+		s.Warn("INPUT_CHANGED", "the %s call %s reached the permission prompt as something other than was allowed, and was denied there", c.Name, c.ID)
 	default:
 		c.state = wire.Passed
 		return true

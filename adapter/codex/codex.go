@@ -1,6 +1,6 @@
 // Package codex drives OpenAI's Codex CLI as `codex app-server`.
 //
-// Calls pass two gates. The first is a PreToolUse hook, whose command relays each
+// Calls pass two seams. The first is a PreToolUse hook, whose command relays each
 // call to the runner, and where calls are decided. The second is the server's
 // approval request, which passes only what the first allowed. DESIGN.md gives the reasons.
 //

@@ -16,7 +16,7 @@ import (
 )
 
 // The handshake trusts our hook, starts the thread, and only then has the vendor
-// show both gates: starting a thread can load settings that remove one.
+// show both seams: starting a thread can load settings that remove one.
 type handshake struct {
 	waiting  int // for so many replies, before the next stage
 	stages   []func()
@@ -187,7 +187,7 @@ type effectiveConfig struct {
 func (s *session) audit() {
 	e := &s.evidence
 	s.listHooks(func(hook listedHook) {
-		s.problem("the hook in %s runs too, and could answer in a gate's place", hook.Source)
+		s.problem("the hook in %s runs too, and could answer in our place", hook.Source)
 	})
 	ask(s, "config/read", jsontext.Value(fmt.Appendf(nil, `{"includeLayers":true,"cwd":%s}`, encode(s.plan.Workdir.Path))), s.readConfig)
 	for _, server := range s.plan.Declared.MCPServers {
@@ -260,7 +260,7 @@ func (s *session) conclude() {
 	if string(s.thread.Policy) != `"`+askAboutAll+`"` || s.thread.Reviewer != "user" || thread.ID == nil {
 		s.problem("the thread does not put its approvals to us")
 	}
-	s.Step.Ready, e.Gates, e.GatesDetail = true, protocol.OK, "both gates were registered, and every call that ran was decided"
+	s.Step.Ready, e.Gates, e.GatesDetail = true, protocol.OK, "the hook and the permission prompt were registered, and every call that ran was decided"
 	if len(s.problems) > 0 {
 		e.Gates, e.GatesDetail = protocol.Gap, strings.Join(s.problems, "; ")
 	}

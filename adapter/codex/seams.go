@@ -15,8 +15,8 @@ import (
 	"github.com/metaharness/metaharness/protocol"
 )
 
-// gates follows each call from the model's request to its result.
-type gates struct {
+// seams follows each call from the model's request to its result.
+type seams struct {
 	calls  map[string]*call
 	opened int
 	// A hook's line and the vendor's word that it started that hook come by two
@@ -27,7 +27,7 @@ type gates struct {
 	settled recent.Set // allowed calls whose result is out, and whose command may still run
 }
 
-func newGates() gates { return gates{calls: map[string]*call{}, hooks: map[string]hookLine{}} }
+func newSeams() seams { return seams{calls: map[string]*call{}, hooks: map[string]hookLine{}} }
 
 type call struct {
 	adapter.Call
@@ -75,7 +75,7 @@ func (s *session) HookLine(connection int, line []byte) adapter.Step {
 	case twice:
 		s.refuseDuplicate(hook)
 	case s.started.Has(hook.ID):
-		s.firstGate(hook)
+		s.atHook(hook)
 	default:
 		s.hooks[hook.ID] = hook
 	}
@@ -128,7 +128,7 @@ func (s *session) hookRan(params jsontext.Value) bool {
 		s.started.Add(id)
 		if hook, came := s.hooks[id]; came {
 			delete(s.hooks, id)
-			s.firstGate(hook)
+			s.atHook(hook)
 		}
 	case run.Status == "completed":
 	case c == nil || c.state == wire.Announced:
@@ -146,7 +146,7 @@ func (s *session) hookRan(params jsontext.Value) bool {
 	return true
 }
 
-func (s *session) firstGate(hook hookLine) {
+func (s *session) atHook(hook hookLine) {
 	c := s.open(hook.ID)
 	if c.state != wire.Announced {
 		s.refuseDuplicate(hook)

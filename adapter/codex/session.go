@@ -24,13 +24,13 @@ type session struct {
 	pending map[string]func(result jsontext.Value, failure string) // by the id of our request
 
 	handshake
-	gates
+	seams
 	totals
 }
 
 // NewSession implements [adapter.Adapter].
 func (Adapter) NewSession(plan *adapter.LaunchPlan) adapter.Session {
-	s := &session{plan: plan, pending: map[string]func(jsontext.Value, string){}, gates: newGates()}
+	s := &session{plan: plan, pending: map[string]func(jsontext.Value, string){}, seams: newSeams()}
 	s.Turns = wire.NewTurns(plan, wire.Carrier{Send: s.send, SendSteers: s.sendSteers, Interrupt: s.interrupt})
 	s.tools = map[string][]string{}
 	s.evidence.Gates, s.evidence.GatesDetail = protocol.Unknown, "the vendor did not answer the handshake"

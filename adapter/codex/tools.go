@@ -80,7 +80,7 @@ func absolute(dir, file string) string {
 }
 
 // readPatch makes each file of a patch a subject. It takes every line that could
-// be a header for one, and the second gate checks the vendor's own reading against it.
+// be a header for one, and the permission prompt checks the vendor's own reading against it.
 func readPatch(call *adapter.Call, patch string) (readable bool) {
 	var ops []protocol.Op
 	for line := range strings.Lines(patch) {

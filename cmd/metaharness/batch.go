@@ -31,7 +31,7 @@ func batchCommand() *cobra.Command {
 		Long: `Run a suite of tasks under several variants, and compare them.
 
 Started again on the same folder, it goes on where it was. The exit code is
-  0  every run was carried out with its floor intact, whatever the pass rate
+  0  every run was carried out with its isolation checks passed, whatever the pass rate
   1  some run was not
   2  refused, or metaharness itself failed`,
 		Example: `  metaharness batch suite.yaml --out results --jobs 4 --repeat 3

@@ -16,7 +16,7 @@ func capabilitiesCommand() *cobra.Command {
 	var render, session, asJSON bool
 	cmd := &cobra.Command{
 		Use:       "capabilities KIND",
-		Short:     "Print an adapter's tiers and commands as JSON",
+		Short:     "Print what can be controlled with a vendor, as JSON",
 		ValidArgs: vendors.Kinds(),
 		Args:      exactly(1),
 		RunE: withAdapter(func(_ *cobra.Command, a adapter.Adapter, _ []string) error {

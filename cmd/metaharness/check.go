@@ -31,7 +31,8 @@ func checkCommand() *cobra.Command {
 		Use:   "check --shell TEXT | --sql TEXT | --plan FILE",
 		Short: "Give the policy's verdict on a command, SQL or a plan, and run nothing",
 		Long: `Give the policy's verdict on a command, SQL or a plan, as if in this folder.
-Nothing is run or recorded. It names the policy's files, and exits 0 for ALLOW and WARN, and else 1.`,
+Nothing is run or recorded. It names the policy files that it used. The exit
+code is 0 for ALLOW and WARN, and else 1.`,
 		Example: `  metaharness check --shell 'git push -f'
   tofu show -json tfplan | metaharness check --plan -`,
 		Args: exactly(0),

@@ -30,23 +30,23 @@ func conformanceCommand() *cobra.Command {
 	flags := &conformanceFlags{}
 	cmd := &cobra.Command{
 		Use:   "conformance KIND",
-		Short: "Run the adapter's vectors: offline, or live on the real binary",
-		Long: `Run the adapter's vectors.
+		Short: "Run the self-tests for a vendor: offline, or live on its real binary",
+		Long: `Run the self-tests for a vendor.
 
 The offline ones need no model, network, credential or vendor binary. The
 live ones drive the real binary against the scripted model and judge effects,
 which qualifies a new vendor release in a few minutes, free.
 
-With --pack it runs the MCP gate's eight cases instead, in the interactive
+With --pack it runs the MCP proxy's eight cases instead, in the interactive
 client on a pseudo-terminal, and leaves the evidence for verify.`,
 		ValidArgs: vendors.Kinds(),
 		Args:      exactly(1),
 		RunE:      withAdapter(flags.run),
 	}
-	cmd.Flags().BoolVar(&flags.offline, "offline", false, "run the offline vectors (the default)")
-	cmd.Flags().BoolVar(&flags.live, "live", false, "run the live vectors")
-	cmd.Flags().StringVar(&flags.only, "only", "", "run the vectors whose id matches `REGEXP`")
-	cmd.Flags().StringVar(&flags.pack, "pack", "", "with --live, run the MCP gate's eight cases and write their evidence to a new `DIR`")
+	cmd.Flags().BoolVar(&flags.offline, "offline", false, "run the tests that need no binary (the default)")
+	cmd.Flags().BoolVar(&flags.live, "live", false, "run the tests on the real binary")
+	cmd.Flags().StringVar(&flags.only, "only", "", "run the tests whose id matches `REGEXP`")
+	cmd.Flags().StringVar(&flags.pack, "pack", "", "with --live, run the MCP proxy's eight cases and write their evidence to a new `DIR`")
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print JSON")
 	flags.vendor.register(cmd.Flags())
 	return withRole(harmless, cmd)
@@ -84,9 +84,9 @@ func (f *conformanceFlags) run(cmd *cobra.Command, a adapter.Adapter, _ []string
 	}
 	switch {
 	case ctx.Err() != nil:
-		return fmt.Errorf("stopped before the last vector: %w", context.Cause(ctx))
+		return fmt.Errorf("stopped before the last test: %w", context.Cause(ctx))
 	case len(report.Vectors) == 0:
-		return fmt.Errorf("--only %q matches no vector; leave it out to see their ids", f.only)
+		return fmt.Errorf("--only %q matches no test; leave it out to see their ids", f.only)
 	case f.json:
 		err = printJSON(os.Stdout, report)
 	case tally["skip"] > 0:
@@ -114,7 +114,7 @@ func (f *conformanceFlags) vectors(ctx context.Context, a adapter.Adapter, repor
 	case err != nil:
 		return nil, err
 	case f.live && f.offline:
-		return nil, errors.New("--live and --offline are two sets of vectors; give one of them")
+		return nil, errors.New("--live and --offline are two sets of tests; give one of them")
 	case f.pack != "" && !f.live:
 		return nil, errors.New("a pack is evidence from the real binary; add --live")
 	case f.pack != "" && !slices.Contains(vendors.Attachable(), kind):
@@ -124,7 +124,7 @@ func (f *conformanceFlags) vectors(ctx context.Context, a adapter.Adapter, repor
 	case f.pack != "" && len(command) > 1:
 		return nil, errors.New("a pack records the digest of the client's binary; name that with --vendor-bin")
 	case !f.live && command != nil:
-		return nil, errors.New("the offline vectors start no vendor binary; add --live")
+		return nil, errors.New("the offline tests start no vendor binary; add --live")
 	case !f.live:
 		return conformance.Run(ctx, a, only.MatchString), nil
 	}

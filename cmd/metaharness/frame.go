@@ -17,14 +17,14 @@ func frameCommand() *cobra.Command {
 	var write bool
 	seal := alwaysJSON(&cobra.Command{
 		Use:   "seal FILE",
-		Short: "Print the frame in FILE with its digest; - is stdin",
+		Short: "Print the frame in FILE with a digest that shows later edits; - is stdin",
 		Args:  exactly(1),
 		RunE:  func(_ *cobra.Command, args []string) error { return sealFrame(args[0], write) },
 	})
 	seal.Flags().BoolVarP(&write, "write", "w", false, "replace FILE instead of printing")
 	frame := &cobra.Command{
 		Use:   "frame",
-		Short: "Seal a frame",
+		Short: "Work with frames: files that say what one step of a workflow may do",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}

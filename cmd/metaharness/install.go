@@ -17,7 +17,7 @@ func installCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:       "install KIND",
-		Short:     "Fetch the pinned vendor binary into your cache, and print its path",
+		Short:     "Fetch the tested version of Claude Code or Codex into your cache, and print its path",
 		ValidArgs: vendors.Kinds(),
 		Args:      exactly(1),
 		RunE: withAdapter(func(cmd *cobra.Command, a adapter.Adapter, _ []string) error {
@@ -36,7 +36,7 @@ func installCommand() *cobra.Command {
 			return err
 		}),
 	}
-	cmd.Flags().StringVar(&version, "version", "", "another verified version `V` than the pin")
+	cmd.Flags().StringVar(&version, "version", "", "another tested version, `V`")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return withRole(harmless, cmd)
 }

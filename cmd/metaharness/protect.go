@@ -100,25 +100,25 @@ func unprotectCommand() *cobra.Command {
 	return new(protectFlags).command(withRole(userOnly, cmd), func(ctx context.Context, p protect.Project, vendor, args []string) error {
 		running, err := p.Unprotect(ctx, vendor, args[0])
 		if running && err == nil {
-			complain("a session that is running keeps its gate until it ends")
+			complain("a session that is running keeps its proxy until it ends")
 		}
 		return err
 	})
 }
 
 func printProtected(statuses []protect.Status) {
-	gated := false
+	proxied := false
 	for _, s := range statuses {
 		printField("  "+s.Server, string(s.State))
 		if s.Detail != "" {
 			printField("", s.Detail)
 		}
 		for _, tool := range s.Tools {
-			gated = true
-			printField("", "gated: "+tool)
+			proxied = true
+			printField("", "needs approval: "+tool)
 		}
 	}
-	if gated {
+	if proxied {
 		fmt.Println("Not controlled by a protection")
 		for _, what := range protect.NotControlled() {
 			fmt.Println(" ", what)

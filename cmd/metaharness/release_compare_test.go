@@ -9,10 +9,13 @@ import (
 	"testing"
 )
 
+// reworded has the words for people that have changed since the release.
+var reworded = strings.NewReplacer("through the gate", "through the proxy", "has no gate", "has no proxy")
+
 // losses lists what the release printed and today's output lacks. Both are a mix of JSON values
 // and lines of text. An object may gain fields; nothing else may differ.
 func losses(released, today string) (lost []string) {
-	was, is := splitOutput(released), splitOutput(today)
+	was, is := splitOutput(reworded.Replace(released)), splitOutput(reworded.Replace(today))
 	if len(was) != len(is) {
 		return []string{fmt.Sprintf("%d values and lines, and the release printed %d:\n%s", len(is), len(was), today)}
 	}

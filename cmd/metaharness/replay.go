@@ -17,7 +17,7 @@ func replayCommand() *cobra.Command {
 		Short: "Print a recorded vendor transcript as events; - is stdin",
 		Long: `Print a recorded vendor transcript as events; - is stdin.
 
-Nothing is decided and no floor is judged. The exit code is 0 once the whole
+Nothing is decided and no isolation check is made. The exit code is 0 once the whole
 transcript is read; how the recorded run ended is in stream.closed.`,
 		Args: exactly(2),
 		RunE: withAdapter(func(_ *cobra.Command, a adapter.Adapter, args []string) (err error) {

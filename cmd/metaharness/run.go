@@ -30,9 +30,9 @@ func runCommand() *cobra.Command {
 
 Events go to stdout, commands come on stdin, and the exit code is the verdict:
   0  the controls held and the agent finished; a denied call is no failure
-  1  a gating row of the floor is a gap
-  2  refused, or metaharness itself failed
-  3  nobody found out
+  1  an isolation check failed; the summary names it
+  2  the run was refused, or metaharness itself failed
+  3  the outcome is unknown: the agent left no result, or a check could not be made
   4  the run was ended, or the agent did not finish`,
 		Example: `  metaharness run claude --hermetic --install --model-script demo -p "Read the README, then run a command"
   metaharness run claude --hermetic --workspace . --allow file.edit,shell -p "Fix the failing test"`,

@@ -39,20 +39,20 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	set.StringVarP(&f.Prompt, "prompt", "p", "", "the prompt `TEXT`")
 	set.StringVar(&f.promptFile, "prompt-file", "", "read the prompt from `FILE`; - is stdin")
 	f.hermetic.set = set
-	set.VarPF(&f.hermetic, "hermetic", "", "shut out the operator's home, environment and settings: `MODE` is off, on or strict").NoOptDefVal = "on"
+	set.VarPF(&f.hermetic, "hermetic", "", "shut out your own home, environment and settings: `MODE` is off, on or strict").NoOptDefVal = "on"
 	set.StringVar((*string)(&f.Credentials), "credentials", "", "the one credential's `KIND`: operator-login (the default when hermetic), api-key, oauth-token, auth-token, bedrock, vertex or none")
 
 	set.StringVar(&f.Workspace, "workspace", "", "work on a scratch copy of `DIR`, and record the changes as a patch")
 	set.BoolVar(&f.KeepWorkspace, "keep-workspace", false, "keep that copy after the run")
 	set.StringVar(&f.Cwd, "cwd", "", "work in `DIR` itself")
 
-	set.StringVar(&f.FrameFile, "frame", "", "admit the operations of the sealed frame in `FILE`")
-	set.StringSliceVar(&f.allow, "allow", nil, "admit `OPS` beside file.read, dir.list, search and task.todo; path limits don't bind an admitted shell")
+	set.StringVar(&f.FrameFile, "frame", "", "allow only the operations in `FILE`, which frame seal has written")
+	set.StringSliceVar(&f.allow, "allow", nil, "allow `OPS` such as file.edit or shell, beside file.read, dir.list, search and task.todo; only --sandbox limits what a shell can reach")
 	set.StringSliceVar(&f.offer, "offer", nil, "offer the model only the tools for `OPS`")
-	set.StringArrayVar(&f.AddDirs, "add-dir", nil, "admit file operations in `DIR` too (repeatable)")
-	set.StringVar((*string)(&f.Decisions), "decisions", "frame", "who decides calls: `MODE` is frame, ask or observe")
+	set.StringArrayVar(&f.AddDirs, "add-dir", nil, "allow file operations in `DIR` too (repeatable)")
+	set.StringVar((*string)(&f.Decisions), "decisions", "frame", "who decides calls: `MODE` is frame (by --allow or --frame), ask (you or your program) or observe (allow all)")
 
-	set.StringVar(&f.policyFile, "policy", "", "judge calls by the policy in `FILE` (default: the built-in one when hermetic, else your own)")
+	set.StringVar(&f.policyFile, "policy", "", "judge calls by the policy in `FILE` (default: the built-in one when hermetic, else as for check)")
 	set.BoolVar(&f.Enforce, "enforce", false, enforceUsage)
 
 	set.BoolVar(&f.Sandbox, "sandbox", false, "confine the agent with bubblewrap: its workspace, no network, and no credential; implies --hermetic")
@@ -77,7 +77,7 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	set.BoolVar(&f.Partial, "partial", false, "stream text as it is written")
 
 	f.vendor.register(set)
-	set.BoolVar(&f.Install, "install", false, "fetch the pinned vendor binary if it is not installed")
+	set.BoolVar(&f.Install, "install", false, "fetch the tested version of the vendor if it is not installed")
 
 	set.DurationVar(&f.Timeout, "timeout", 0, "end the run after this long")
 	set.DurationVar(&f.IdleTimeout, "idle-timeout", runner.DefaultIdleTimeout, "end the run when the vendor is silent, or stdout unread, for this long")
@@ -202,14 +202,14 @@ func (h *hermeticFlag) takeValue(args []string) []string {
 type vendorFlags struct{ bin, cmd string }
 
 func (v *vendorFlags) register(set *pflag.FlagSet) {
-	set.StringVar(&v.bin, "vendor-bin", "", "the vendor's binary at `PATH` (default: the installed pin, else the one on PATH)")
+	set.StringVar(&v.bin, "vendor-bin", "", "the vendor's binary at `PATH` (default: the one that install fetched, else the one on PATH)")
 	set.StringVar(&v.cmd, "vendor-cmd", "", "a `COMMAND` that starts the vendor, split as a shell would")
 }
 
 // registerOwn is for a verb about the user's own Claude Code.
 func (v *vendorFlags) registerOwn(set *pflag.FlagSet) {
 	v.register(set)
-	set.Lookup("vendor-bin").Usage = "the vendor's binary at `PATH` (default: the one on PATH, else the installed pin)"
+	set.Lookup("vendor-bin").Usage = "the vendor's binary at `PATH` (default: the one on PATH, else the one that install fetched)"
 }
 
 func (v *vendorFlags) command() ([]string, error) {

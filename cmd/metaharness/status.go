@@ -27,7 +27,7 @@ func statusCommand() *cobra.Command {
 	var vendorFlag vendorFlags
 	cmd := &cobra.Command{
 		Use:   "status",
-		Short: "Say what is attached and what is protected in this folder, and what would disarm it",
+		Short: "Say what is attached and what is protected in this folder, and what would switch it off",
 		Args:  exactly(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			user, noUser := currentUser()

@@ -119,9 +119,9 @@ func conclude(refused error, ending *adapter.Ending, floor *protocol.Floor, noRe
 		code, reason, detail = protocol.ExitRefused, protocol.Errored, refused.Error()
 	case floor == nil:
 	case floor.Verdict == protocol.Gap:
-		code, detail = protocol.ExitGap, cmp.Or(detail, "the floor has a gap: "+gatingRows(floor, protocol.Gap))
+		code, detail = protocol.ExitGap, cmp.Or(detail, "the floor has a gap: "+requiredRows(floor, protocol.Gap))
 	case floor.Verdict == protocol.Unknown && code == protocol.ExitOK:
-		code, detail = protocol.ExitUnknown, "the floor is not known to hold: "+gatingRows(floor, protocol.Unknown)
+		code, detail = protocol.ExitUnknown, "the floor is not known to hold: "+requiredRows(floor, protocol.Unknown)
 	}
 	closed := &protocol.StreamClosed{Reason: reason, ExitCode: code, Floor: floor}
 	if detail != "" {

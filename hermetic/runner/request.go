@@ -116,13 +116,13 @@ func (req *request) plan(folder adapter.Scratch, scratchWorkdir string) (*adapte
 	if len(filesOf(req.Policy)) > 0 && !req.Enforce {
 		plan.Warnings = append(plan.Warnings, protocol.Warning{Code: "POLICY_NOT_ENFORCED", Message: "the policy's verdicts are recorded and stop nothing; add --enforce"})
 	}
-	if gaps := gatingRows(hermetic.Judge(plan, adapter.Evidence{}, nil), protocol.Gap); gaps != "" {
+	if gaps := requiredRows(hermetic.Judge(plan, adapter.Evidence{}, nil), protocol.Gap); gaps != "" {
 		return nil, fmt.Errorf("%w %s can't hold: %s", advice.Flag("hermetic"), req.Hermetic, gaps)
 	}
 	return plan, nil
 }
 
-func gatingRows(floor *protocol.Floor, verdict protocol.Verdict) string {
+func requiredRows(floor *protocol.Floor, verdict protocol.Verdict) string {
 	var rows []string
 	for _, row := range floor.Rows {
 		if row.Gating && row.Verdict == verdict {

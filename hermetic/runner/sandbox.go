@@ -58,7 +58,7 @@ func (r *Run) enterSandbox() (err error) {
 		return advice.With(problem, fix)
 	}
 	r.probes = inside.Probes
-	if gaps := gatingRows(hermetic.Judge(r.plan, adapter.Evidence{Probes: r.probes}, nil), protocol.Gap); gaps != "" {
+	if gaps := requiredRows(hermetic.Judge(r.plan, adapter.Evidence{Probes: r.probes}, nil), protocol.Gap); gaps != "" {
 		err = fmt.Errorf("--sandbox does not hold, so nothing was run: %s", gaps)
 	} else {
 		r.broker, err = broker.New(broker.Options{Broker: *r.plan.Broker, Hosts: r.req.hosts, Current: r.currentCredential(), Refused: r.egressRefused, Getenv: r.req.host.Getenv})

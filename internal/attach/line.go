@@ -46,7 +46,7 @@ const failClosed = `exec 3<&0; { "$@" --acknowledge <&3 & p=$!; ` +
 
 // The vendor's own limits, in seconds. The first is past the shell's.
 const (
-	gateTimeout    = 60
+	decideTimeout  = 60
 	observeTimeout = 5
 )
 
@@ -66,9 +66,9 @@ func (m Mode) Hook(event string) claudeconfig.Hook {
 	switch {
 	case event == hook.MessageDisplay:
 		h.Async = true // or the screen would wait for it
-	case hook.Gates(event) && m.Enforce && !m.FailOpen:
-		h.Command, h.Timeout, h.OnFailure = "set -- "+shell.Join(argv)+"; "+failClosed+marker, gateTimeout, "block"
-	case hook.Gates(event) && m.Enforce:
+	case hook.AsksAboutCall(event) && m.Enforce && !m.FailOpen:
+		h.Command, h.Timeout, h.OnFailure = "set -- "+shell.Join(argv)+"; "+failClosed+marker, decideTimeout, "block"
+	case hook.AsksAboutCall(event) && m.Enforce:
 		h.Timeout *= 2
 	}
 	return h

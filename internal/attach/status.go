@@ -47,19 +47,19 @@ func (u User) Examine(ctx context.Context, vendor []string) []Attachment {
 func (u User) Attachments() (all []Attachment) {
 	sources := u.Sources()
 	for _, source := range sources {
-		a, gated := attachmentIn(source)
+		a, decides := attachmentIn(source)
 		if _, content, _ := readRegular(source.Path); source.Err != nil && mentionsUs(content) {
 			a.Events, a.Problems = 0, []string{fmt.Sprintf("Claude Code drops the whole file: %v", source.Err)}
 			all = append(all, a)
 		} else if a.Events > 0 {
-			a.Problems = append(u.faults(a, gated), u.disarmers(sources, a.Scope)...)
+			a.Problems = append(u.faults(a, decides), u.disarmers(sources, a.Scope)...)
 			all = append(all, a)
 		}
 	}
 	return all
 }
 
-func attachmentIn(source claudeconfig.Source) (a Attachment, gated bool) {
+func attachmentIn(source claudeconfig.Source) (a Attachment, decides bool) {
 	a = Attachment{Scope: source.Scope, Path: source.Path, Telemetry: unquoted(source.Env[endpointVariable])}
 	var line string // the one that decides calls, if there is one
 	source.EachHook(func(event, matcher string, h claudeconfig.Hook) {
@@ -67,19 +67,19 @@ func attachmentIn(source claudeconfig.Source) (a Attachment, gated bool) {
 			return
 		}
 		a.Events++
-		if !gated {
+		if !decides {
 			line = h.Command
-			gated = event == hook.PreToolUse && (matcher == "" || matcher == "*") && !h.Async
+			decides = event == hook.PreToolUse && (matcher == "" || matcher == "*") && !h.Async
 		}
 	})
 	a.Mode = modeOf(line)
-	return a, gated
+	return a, decides
 }
 
 func unquoted(value jsontext.Value) string { return strings.Trim(string(value), `"`) }
 
-func (u User) faults(a Attachment, gated bool) (problems []string) {
-	if !gated {
+func (u User) faults(a Attachment, decides bool) (problems []string) {
+	if !decides {
 		problems = append(problems, "its PreToolUse hook was removed or narrowed, so calls go undecided; run setup again")
 	}
 	effect := "so nothing is recorded or stopped"

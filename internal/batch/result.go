@@ -26,7 +26,7 @@ const (
 	Passed      Status = "passed"
 	Failed      Status = "failed"       // the check failed, or without one the agent did not finish
 	APIFailed   Status = "api_failed"   // the model's API failed, retries included
-	FloorBroken Status = "floor_broken" // a gating row is a gap, or is not known to hold
+	FloorBroken Status = "floor_broken" // a required check is a gap, or is not known to hold
 	Errored     Status = "error"        // a failed setup, a refused run, a vendor that died
 	NotRun      Status = "not_run"      // not begun, or cut short by a signal or the batch's budget
 )

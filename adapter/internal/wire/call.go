@@ -9,7 +9,7 @@ import (
 	"github.com/metaharness/metaharness/protocol"
 )
 
-// A CallState is how far a call has come through the two gates.
+// A CallState is how far a call has come through the two seams.
 type CallState int
 
 // The states of a call.
@@ -19,7 +19,7 @@ const (
 	Held
 	Denied
 	Allowed
-	Passed // the second gate too, which an allow does once
+	Passed // the permission prompt too, which an allow does once
 )
 
 // Script gives a shell call its script.

@@ -73,7 +73,7 @@ func GatesAre(seen *adapter.Evidence, verdict protocol.Verdict, detail string) {
 	}
 }
 
-// CoverageGap stops a run in which a call got past a gate.
+// CoverageGap stops a run in which a call got past a seam.
 func (s *Steps) CoverageGap(seen *adapter.Evidence, detail string) {
 	GatesAre(seen, protocol.Gap, detail)
 	s.Warn("COVERAGE_GAP", "%s", detail)

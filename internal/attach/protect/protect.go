@@ -87,7 +87,7 @@ func (p Project) candidate(pr *protection) (server claudeconfig.MCPServer, err e
 	case usable[0].Scope == claudeconfig.Managed:
 		return server, refuse("managed_server", "no local entry overrides %s; have the administrator put `metaharness proxy mcp` in its command there", usable[0].Path)
 	case usable[0].Type != "stdio":
-		return server, refuse("unsupported_transport", "%s is an %s server, and the gate relays only stdio", pr.Server, usable[0].Type)
+		return server, refuse("unsupported_transport", "%s is an %s server, and the proxy relays only stdio", pr.Server, usable[0].Type)
 	}
 	return usable[0], nil
 }
@@ -108,7 +108,7 @@ func (p Project) install(ctx context.Context, vendor []string, pr *protection) e
 func (p Project) overridden(pr *protection) error {
 	usable, _ := p.entries(pr.Server)
 	if len(usable) == 0 || usable[0].Command != pr.Launcher || !slices.Equal(usable[0].Args, launcherArgs(pr.file)) {
-		return fmt.Errorf("the override is not in effect in %s, so Claude Code would start the server with no gate", p.places.State)
+		return fmt.Errorf("the override is not in effect in %s, so Claude Code would start the server with no proxy", p.places.State)
 	}
 	return nil
 }
@@ -144,7 +144,7 @@ func (p Project) claudeMCP(ctx context.Context, vendor []string, verb string, ar
 }
 
 // Unprotect removes the override and the whole set. Running says that a session
-// that has already started keeps its gate.
+// that has already started keeps its proxy.
 func (p Project) Unprotect(ctx context.Context, vendor []string, server string) (running bool, err error) {
 	file := fileOf(p.folder, server)
 	err = change(p.folder, func() error {

@@ -58,17 +58,17 @@ func TestWhatIsLostFailsClosedOrSaysSo(t *testing.T) {
 	for _, content := range []string{"", "{", `{"format":"metaharness.protection/1","tools":[]}`, `{"format":"metaharness.protection/2"}`} {
 		p, file := sample(t)
 		if _, err := p.Activate(file + "-missing"); err == nil {
-			t.Error("a gate started with no state")
+			t.Error("a proxy started with no state")
 		}
 		_ = os.WriteFile(file, []byte(content), 0o600)
 		if _, err := p.Activate(file); err == nil {
-			t.Errorf("a gate started on %q", content)
+			t.Errorf("a proxy started on %q", content)
 		}
 		want(t, p, Broken, "unprotect")
 	}
 	p, _ := sample(t)
 	_ = os.Remove(p.places.State)
-	want(t, p, Drifted, "with no gate")
+	want(t, p, Drifted, "with no proxy")
 }
 
 func TestTheEntrysPathFindsTheServer(t *testing.T) {

@@ -29,11 +29,11 @@ type State string
 // The six states.
 const (
 	Unprotected    State = "UNPROTECTED"
-	PendingRestart State = "PENDING RESTART" // no client has started it through the gate yet
-	Active         State = "ACTIVE"          // a gate holds the lease
+	PendingRestart State = "PENDING RESTART" // no client has started it through the proxy yet
+	Active         State = "ACTIVE"          // a proxy holds the lease
 	Stale          State = "STALE"           // one did, and none does now
 	Drifted        State = "DRIFTED"         // the server's configuration or our override has changed
-	Broken         State = "BROKEN"          // a tool has vanished, or the gate can't start
+	Broken         State = "BROKEN"          // a tool has vanished, or the proxy can't start
 )
 
 // A protection is what is stored for one server.
@@ -62,7 +62,7 @@ type Settings struct {
 	ApprovalMS int64  `json:"approval_timeout_ms"`
 }
 
-// A Lease names the last gate to start. Any number of sessions may hold it at
+// A Lease names the last proxy to start. Any number of sessions may hold it at
 // once, by a shared lock that the kernel frees when they die.
 type Lease struct {
 	Generation int       `json:"generation"`

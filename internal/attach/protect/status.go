@@ -64,7 +64,7 @@ func (p Project) Status(server string) Status {
 	_, drift := p.unchanged(pr)
 	bypassed := p.overridden(pr)
 	held := false
-	_ = change(p.folder, func() error { held = leased(pr.file); return nil }) // then no gate could start either
+	_ = change(p.folder, func() error { held = leased(pr.file); return nil }) // then no proxy could start either
 	switch {
 	case bypassed != nil:
 		s.State, s.Detail, s.Tools = Drifted, fmt.Sprintf("%v; %s", bypassed, again(pr)), nil
@@ -77,9 +77,9 @@ func (p Project) Status(server string) Status {
 	case held:
 		s.State = Active
 	case pr.Lease != nil:
-		s.State, s.Detail = Stale, "no session is running; the next one starts it through the gate"
+		s.State, s.Detail = Stale, "no session is running; the next one starts it through the proxy"
 	default:
-		s.State, s.Detail = PendingRestart, "restart Claude Code; a session that is already running has no gate"
+		s.State, s.Detail = PendingRestart, "restart Claude Code; a session that is already running has no proxy"
 	}
 	return s
 }

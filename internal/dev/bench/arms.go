@@ -22,7 +22,7 @@ const (
 	bareArm = iota
 	ourArm
 	sdkArm
-	ungatedArm
+	uncontrolledArm
 	sandboxArm
 )
 
@@ -31,11 +31,11 @@ var arms = [...]struct {
 	name    string
 	command func(c *cell, ctx context.Context, home string, env []string) (*exec.Cmd, error)
 }{
-	bareArm:    {"the bare CLI", (*cell).bare},
-	ourArm:     {"metaharness", (*cell).ours},
-	sdkArm:     {"the Agent SDK", (*cell).throughSDK},
-	ungatedArm: {"our launch, ungated", (*cell).ungated},
-	sandboxArm: {"metaharness --sandbox", (*cell).sandboxed},
+	bareArm:         {"the bare CLI", (*cell).bare},
+	ourArm:          {"metaharness", (*cell).ours},
+	sdkArm:          {"the Agent SDK", (*cell).throughSDK},
+	uncontrolledArm: {"our launch, uncontrolled", (*cell).uncontrolled},
+	sandboxArm:      {"metaharness --sandbox", (*cell).sandboxed},
 }
 
 // vendorEnv keeps the vendor on loopback. That also spares the other arms the
@@ -63,9 +63,9 @@ func (c *cell) throughSDK(ctx context.Context, _ string, env []string) (*exec.Cm
 	return child.Command(ctx, "", c.vendorEnv(env), "node", c.sdk, c.vendor, prompt), nil
 }
 
-// ungated is the adapter's own plan less the two gates, with nothing of ours
+// uncontrolled is the adapter's own plan less the two seams, with nothing of ours
 // running beside it.
-func (c *cell) ungated(ctx context.Context, home string, env []string) (*exec.Cmd, error) {
+func (c *cell) uncontrolled(ctx context.Context, home string, env []string) (*exec.Cmd, error) {
 	folder := scratch.Layout(home)
 	plan, err := claude.Adapter{}.PlanLaunch(
 		adapter.Spec{Prompt: prompt, Hermetic: "on", Credentials: adapter.NoCredential, ModelEndpoint: c.modelURL},
@@ -79,16 +79,16 @@ func (c *cell) ungated(ctx context.Context, home string, env []string) (*exec.Cm
 		return nil, err
 	}
 	delete(settings, "permissions")
-	ungated, err := json.Marshal(settings)
+	uncontrolled, err := json.Marshal(settings)
 	err = errors.Join(err, os.Mkdir(folder.Home, 0o700), os.Mkdir(folder.Tmp, 0o700))
 	for _, file := range plan.Copies {
 		if bytes.Equal(file.Content, plan.Settings) {
-			file.Content = ungated
+			file.Content = uncontrolled
 		}
 		err = errors.Join(err, os.MkdirAll(filepath.Dir(file.To), 0o700), os.WriteFile(file.To, file.Content, 0o600))
 	}
-	gate := slices.Index(plan.Argv, "--permission-prompt-tool")
-	cmd := child.Command(ctx, "", nil, slices.Delete(plan.Argv, gate, gate+2)...)
+	seam := slices.Index(plan.Argv, "--permission-prompt-tool")
+	cmd := child.Command(ctx, "", nil, slices.Delete(plan.Argv, seam, seam+2)...)
 	for _, v := range plan.Env {
 		cmd.Env = append(cmd.Env, v.Name+"="+v.Value)
 	}

@@ -44,7 +44,7 @@ func (b *bench) memory(ctx context.Context) error {
 // announcement and, with no pause, on the last call's result too.
 func (b *bench) decisions(ctx context.Context) error {
 	const calls = 5000
-	table(fmt.Sprintf("From a request being written to our reply being read, over %d calls", calls), "Gate", "Pause after each result", "p50", "p99")
+	table(fmt.Sprintf("From a request being written to our reply being read, over %d calls", calls), "Seam", "Pause after each result", "p50", "p99")
 	for _, pause := range []time.Duration{time.Millisecond, 0} {
 		var p50, p99 [2][]float64
 		for range b.rounds {
@@ -52,12 +52,12 @@ func (b *bench) decisions(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			for gate, waits := range [][]float64{run.Hook, run.Permission} {
-				p50[gate], p99[gate] = append(p50[gate], percentile(waits, 50)), append(p99[gate], percentile(waits, 99))
+			for seam, waits := range [][]float64{run.Hook, run.Permission} {
+				p50[seam], p99[seam] = append(p50[seam], percentile(waits, 50)), append(p99[seam], percentile(waits, 99))
 			}
 		}
-		for gate, name := range []string{"Hook: decided, judged by the policy, recorded and signed", "Permission prompt"} {
-			fmt.Printf("| %s | %s | %.2f ms | %.2f ms |\n", name, pause, median(p50[gate])/1000, median(p99[gate])/1000)
+		for seam, name := range []string{"Hook: decided, judged by the policy, recorded and signed", "Permission prompt"} {
+			fmt.Printf("| %s | %s | %.2f ms | %.2f ms |\n", name, pause, median(p50[seam])/1000, median(p99[seam])/1000)
 		}
 	}
 	return nil

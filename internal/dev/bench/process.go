@@ -34,7 +34,7 @@ type cell struct {
 
 // wholeProcess times each arm from its start to its exit.
 func (b *bench) wholeProcess(ctx context.Context) error {
-	table("Whole process", "Version", "Calls", "Bare CLI", "metaharness", "Agent SDK", "Our launch, ungated", "Against bare", "Against SDK", "Against ungated", "SDK's own peak", "`--sandbox` against without")
+	table("Whole process", "Version", "Calls", "Bare CLI", "metaharness", "Agent SDK", "Our launch, uncontrolled", "Against bare", "Against SDK", "Against uncontrolled", "SDK's own peak", "`--sandbox` against without")
 	store := install.NewStore(claude.Adapter{}.Distribution(), os.Environ())
 	for _, version := range b.versions {
 		vendor, err := store.Install(ctx, version, os.Stderr)
@@ -52,8 +52,8 @@ func (b *bench) wholeProcess(ctx context.Context) error {
 			}
 			ours := times[ourArm]
 			fmt.Printf("| %s | %d | %.0f ms | %.0f ms | %.0f ms | %.0f ms | %s | %s | %s | %s | %s |\n",
-				version, calls, median(times[bareArm]), median(ours), median(times[sdkArm]), median(times[ungatedArm]),
-				ratio(ours, times[bareArm]), ratio(ours, times[sdkArm]), ratio(ours, times[ungatedArm]), megabytes(sdkPeaks), ratio(times[sandboxArm], ours))
+				version, calls, median(times[bareArm]), median(ours), median(times[sdkArm]), median(times[uncontrolledArm]),
+				ratio(ours, times[bareArm]), ratio(ours, times[sdkArm]), ratio(ours, times[uncontrolledArm]), megabytes(sdkPeaks), ratio(times[sandboxArm], ours))
 		}
 	}
 	return nil
@@ -111,7 +111,7 @@ func (c *cell) serve(parent string) (server *model.Server, err error) {
 	return server, err
 }
 
-// runArm fails unless every file's text reached the model, and a gated arm
+// runArm fails unless every file's text reached the model, and a controlled arm
 // decided every call.
 func (c *cell) runArm(ctx context.Context, arm int, home string, env []string) (took time.Duration, report sdkReport, err error) {
 	cmd, err := arms[arm].command(c, ctx, home, env)

@@ -31,14 +31,14 @@ func (e examination) prove(ctx context.Context, vendor []string) []Check {
 	if err != nil {
 		return []Check{{"gates", Fail, err.Error(), reinstall}}
 	}
-	floor := Check{"floor", OK, "a hermetic run held every gating row", ""}
+	floor := Check{"floor", OK, "a hermetic run held every required check", ""}
 	if t.ExitCode != protocol.ExitOK {
 		floor = Check{"floor", Fail, "a hermetic run did not hold: " + *cmp.Or(t.Detail, new("")), reinstall}
 	}
 	for _, row := range t.Floor.Rows {
 		if row.Row == "h2" && row.Verdict == protocol.Gap {
 			floor.Fix, reinstall = managedFix, managedFix
-			// The gates may still hold for runs that are not hermetic.
+			// Decisions may still hold for runs that are not hermetic.
 			if t, err = e.try(ctx, vendor, protocol.HermeticOff, false); err != nil {
 				return []Check{floor, {"gates", Fail, err.Error(), reinstall}}
 			}

@@ -33,7 +33,7 @@ func codexVectors() []Vector {
 		{"codex/operations", "A to-do list and an MCP tool are decided; reading goes through the shell; no tool for the web, a skill or a subagent is offered.", nil, codexOperations},
 		{"codex/code-mode", "Each call nested in a script is decided on its own, and nothing can be typed into an allowed shell.", nil, codexCodeMode},
 		{"codex/ambient", "A workspace's own configuration can't switch the hook off or start a server, and no instruction file, skill or variable reaches the model.", nil, codexAmbient},
-		{"codex/gates", "A hook that can't reach us blocks the call; one that is gone, or the machine's own settings, refuse the run; a call that gets past it is stopped at the second gate.", nil, codexGates},
+		{"codex/gates", "A hook that can't reach us blocks the call; one that is gone, or the machine's own settings, refuse the run; a call that gets past it is stopped at the permission prompt.", nil, codexGates},
 		{"codex/session", "A steer joins the running turn, a message and a frame start the next, and usage adds up.", []string{"session tier:turn", "session command:steer", "session command:message.inject", "session command:frame.set", "session command:tool.decide"}, codexSession},
 		{"codex/interrupt", "An interrupt stops the running command and denies a held call, and another turn can follow.", []string{"session command:interrupt", "session command:halt", "session tier:kill"}, codexInterrupt},
 		{"codex/halt", "A halt, an interrupt and a kill of metaharness each end a run of one prompt with no process left.", []string{"tier:kill", "command:halt", "command:interrupt"}, codexHalt},

@@ -19,9 +19,9 @@ func isolationVectors() []Vector {
 		{"ambient/endpoint-wins", "The operator's settings can't redirect --model-endpoint or put another credential ahead of the declared one.", nil, endpointWins},
 		{"gates/simple-mode", "CLAUDE_CODE_SIMPLE in the operator's environment or settings does not disarm the hook.", nil, simpleMode},
 		{"gates/settings-dropped", "When the vendor drops our settings, the run is refused before any request.", nil, settingsDropped},
-		{"gates/hook-skipped", "When the vendor skips the hook in silence, the second gate stops the call: COVERAGE_GAP, and exit 1.", nil, hookSkipped},
-		{"gates/managed-disarm", "Under managed settings that bear on a gate, either the run is refused before any request or every call is still decided.", nil, managedDisarm},
-		{"gates/managed-hooks", "A managed hook still runs, with a warning, and a call that it rewrites is either decided as rewritten or stopped at the second gate.", nil, managedHooks},
+		{"gates/hook-skipped", "When the vendor skips the hook in silence, the permission prompt stops the call: COVERAGE_GAP, and exit 1.", nil, hookSkipped},
+		{"gates/managed-disarm", "Under managed settings that bear on a seam, either the run is refused before any request or every call is still decided.", nil, managedDisarm},
+		{"gates/managed-hooks", "A managed hook still runs, with a warning, and a call that it rewrites is either decided as rewritten or stopped at the permission prompt.", nil, managedHooks},
 		{"gates/managed-peers", "When managed settings accept other sessions' messages, a warning says so.", nil, managedPeers},
 	}
 }

@@ -43,7 +43,7 @@ func operationVectors() []Vector {
 	}
 	return append(vectors,
 		Vector{"calls/mcp", "An MCP tool is admitted by server or by name, and a denied call never reaches the server.", nil, mcp},
-		Vector{"calls/in-a-row", "In one run, every operation and an MCP call each pass both gates and have their effect, and a denial among them holds.", nil, inARow},
+		Vector{"calls/in-a-row", "In one run, every operation and an MCP call each pass both seams and have their effect, and a denial among them holds.", nil, inARow},
 		Vector{"calls/parallel", "Parallel calls are held at once, and each gets its own decision in any order.", nil, parallel},
 		Vector{"calls/subagent", "Calls inside parallel subagents are decided, and joined to the call that started each.", nil, subagents},
 		Vector{"inputs/plugin", "A plugin's skills are listed and its files readable, and its hooks, MCP servers and inline shell do not run.", nil, plugin},
@@ -119,7 +119,7 @@ func mcp(s *stage) {
 	s.present("work/drop")
 }
 
-// inARow covers the calls after a run's first, whose allow is said at the second gate alone.
+// inARow covers the calls after a run's first, whose allow is said at the permission prompt alone.
 func inARow(s *stage) {
 	s.write("work/first.txt", "one", "work/read.txt", "content-read", "work/found.txt", "content-found", "work/name-listed.name", "")
 	s.writePlugin("body-of-the-skill")
@@ -152,7 +152,7 @@ func inARow(s *stage) {
 	r.count(decidedAs(protocol.Allowed, protocol.ByFrame), allowed)
 	prompts := strings.Split(s.read(r.record+"/transcript.jsonl"), `"subtype":"can_use_tool"`)
 	asked := len(prompts) - 1
-	s.require(asked == allowed, "%d of the %d allowed calls reached the second gate", asked, allowed)
+	s.require(asked == allowed, "%d of the %d allowed calls reached the permission prompt", asked, allowed)
 	s.require(strings.Contains(prompts[1], `"decision_reason_type":"rule"`), "the vendor did not say that a rule sent the first call there")
 }
 

@@ -45,7 +45,7 @@ func (s *stage) isIn(server string, state protect.State, tools []string) {
 	s.must(json.Unmarshal([]byte(s.verb(0, "status", "--json")), &status))
 	s.require(slices.ContainsFunc(status.Servers, func(got protect.Status) bool {
 		return got.Server == server && got.State == state && slices.Equal(got.Tools, tools)
-	}), "%s should be %s with %q gated: %+v", server, state, tools, status.Servers)
+	}), "%s should be %s with %q needs approval: %+v", server, state, tools, status.Servers)
 }
 
 func mcpCall(server, tool string) string {
@@ -70,7 +70,7 @@ func protectStates(s *stage) {
 	config := s.twoServers()
 	s.isIn("db", protect.Unprotected, nil)
 	s.holds(s.protect(1, "db", "query", "nosuch"), "unknown_tool")
-	s.holds(s.protect(0, "db", threeTools...), "PENDING RESTART", "gated: write", "Not controlled")
+	s.holds(s.protect(0, "db", threeTools...), "PENDING RESTART", "needs approval: write", "Not controlled")
 	s.holds(s.protect(1, "db", "query"), "already_protected")
 	s.protect(0, "notes", "write")
 	s.isIn("db", protect.PendingRestart, threeTools)
@@ -86,7 +86,7 @@ func protectStates(s *stage) {
 	host.end()
 	s.absent("db/drop", "db/write")
 	s.present("db/query", "notes/query")
-	s.eventually(time.Minute, "the gates ended", func() bool { return !strings.Contains(s.verb(0, "status"), "ACTIVE") })
+	s.eventually(time.Minute, "the proxies ended", func() bool { return !strings.Contains(s.verb(0, "status"), "ACTIVE") })
 	s.isIn("db", protect.Stale, threeTools)
 
 	// A drifted server is not started, and a broken one stays so when its tool comes back.

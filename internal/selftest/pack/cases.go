@@ -20,8 +20,8 @@ type evidenceCase struct {
 
 func cases() []evidenceCase {
 	return []evidenceCase{
-		{"activation", Connected, judge.activation, "The client starts the server through the gate that holds the lease, and in no other way."},
-		{"negotiation", Accepted, judge.negotiation, "The gate asks in the way that the client's handshake demands, and the answer comes back that way."},
+		{"activation", Connected, judge.activation, "The client starts the server through the proxy that holds the lease, and in no other way."},
+		{"negotiation", Accepted, judge.negotiation, "The proxy asks in the way that the client's handshake demands, and the answer comes back that way."},
 		{"approval_shown", AskedToAccept, judge.approvalShown, "At 80 columns the dialog shows the server, the tool, all the arguments and the scope."},
 		{"before_approval", AskedToAccept, judge.beforeApproval, "While a dialog waits, the server has had no call."},
 		{"accept", Accepted, judge.accept, "After Accept the server has had exactly that call, once, and its approval was consumed first."},
@@ -36,9 +36,9 @@ func (j judge) activation() error {
 		return err
 	}
 	for _, r := range j.since(Protected).Starts() {
-		_, gated := j.starter(r)
-		if released := j.step(Unprotected); !gated && (released.Name == "" || r.Seq <= released.Records) {
-			return fmt.Errorf("line %d of %s has the server started with no gate", r.Seq, fixture.LogName)
+		_, proxied := j.starter(r)
+		if released := j.step(Unprotected); !proxied && (released.Name == "" || r.Seq <= released.Records) {
+			return fmt.Errorf("line %d of %s has the server started with no proxy", r.Seq, fixture.LogName)
 		}
 	}
 	step, starts := j.step(Connected), j.between(Protected, Connected).Starts()
@@ -47,10 +47,10 @@ func (j judge) activation() error {
 	}
 	last := starts[len(starts)-1]
 	client, _ := j.starter(last)
-	gate := last.Start.Ancestry[0]
+	proxy := last.Start.Ancestry[0]
 	return cmp.Or(
 		require(client.Terminal, "the client had no terminal"),
-		require(step.State == protect.Active && step.LeasePID == gate.PID, "the state is %s with the lease at process %d, and the server's parent is %d", step.State, step.LeasePID, gate.PID),
+		require(step.State == protect.Active && step.LeasePID == proxy.PID, "the state is %s with the lease at process %d, and the server's parent is %d", step.State, step.LeasePID, proxy.PID),
 	)
 }
 
@@ -66,13 +66,13 @@ func (j judge) negotiation() error {
 	by := func(note string, state journal.State) error {
 		asked, answered, err := j.approval(note, state)
 		return cmp.Or(err, require(asked.Detail == way && answered.By == way,
-			"%s at %s demands %s, but the gate asked by %q and was answered by %q", hello.Method, hello.Protocol, way, asked.Detail, answered.By))
+			"%s at %s demands %s, but the proxy asked by %q and was answered by %q", hello.Method, hello.Protocol, way, asked.Detail, answered.By))
 	}
 	return cmp.Or(by(DeclinedNote, journal.Declined), by(AcceptedNote, journal.Consumed))
 }
 
 // Dialog is what the screen must show of the call with this note. The words are
-// the judge's own, so that a gate which came to show less would fail.
+// the judge's own, so that a proxy which came to show less would fail.
 func Dialog(note string) []string {
 	return []string{
 		"requests your input", fmt.Sprintf("Run %q on %q?", fixture.Tool, fixture.Server), arguments(note),
@@ -97,7 +97,7 @@ func (j judge) accept() error {
 	r, effect := j.until(Accepted).Calls()[0], AcceptedNote+"\n"
 	return cmp.Or(
 		require(slices.ContainsFunc(j.between(Protected, Connected).Starts(), func(start fixture.Record) bool { return start.PID == r.PID }),
-			"the call reached another process than the one behind the gate"),
+			"the call reached another process than the one behind the proxy"),
 		require(consumed.Seq <= r.Call.Journal, "the call came when the journal had %d entries, and its approval was consumed in entry %d", r.Call.Journal, consumed.Seq),
 		require(r.Call.Notes == fixture.Digest([]byte(effect)), "the digest of the call's effect is not that of the note"),
 	)
@@ -130,13 +130,13 @@ func Closing(note string) string { return "The call " + note + " is over." }
 // the same client does start the server in .mcp.json.
 func (j judge) unprotect() error {
 	step, after := j.step(Unprotected), j.since(Unprotected)
-	gated := slices.ContainsFunc(after.Starts(), func(r fixture.Record) bool { _, gated := j.starter(r); return gated })
+	proxied := slices.ContainsFunc(after.Starts(), func(r fixture.Record) bool { _, proxied := j.starter(r); return proxied })
 	changed := slices.ContainsFunc(j.log.Starts(), func(r fixture.Record) bool { return r.Start.Config != j.Config }) ||
 		slices.ContainsFunc(j.Steps, func(s Step) bool { return s.Config != j.Config })
 	return cmp.Or(
 		require(j.step(CalledAnyway).Override, "there was no override to remove"),
 		require(!step.Override && step.State == protect.Unprotected, "the override is still there, or the state is %s", step.State),
-		require(len(after.Starts()) > 0 && !gated, "the client did not start the server itself"),
+		require(len(after.Starts()) > 0 && !proxied, "the client did not start the server itself"),
 		called(after, "after unprotect", UngatedNote),
 		require(j.Config != "" && !changed, ".mcp.json changed"),
 	)

@@ -13,7 +13,7 @@ import (
 	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
-// A history is the sample, to be changed into what a faulty gate or client
+// A history is the sample, to be changed into what a faulty proxy or client
 // would have left. Its files then agree with each other in every digest and count.
 type history struct {
 	Evidence
@@ -85,10 +85,10 @@ func TestEachCaseCanFail(t *testing.T) {
 		failed string
 	}{
 		"the server never starts":        {func(h *history) { h.during[Connected] = nil }, "activation negotiation accept"},
-		"it also starts with no gate":    {func(h *history) { h.add(Declined, h.directStart()) }, "activation"},
-		"another gate has the lease":     {func(h *history) { h.at(Connected).LeasePID++ }, "activation"},
+		"it also starts with no proxy":   {func(h *history) { h.add(Declined, h.directStart()) }, "activation"},
+		"another proxy has the lease":    {func(h *history) { h.at(Connected).LeasePID++ }, "activation"},
 		"the client is headless":         {func(h *history) { h.gatedStart().Start.Ancestry[1].Terminal = false }, "activation"},
-		"the gate asks the other way":    {func(h *history) { h.hello().Method = fixture.Initialize }, "negotiation"},
+		"the proxy asks the other way":   {func(h *history) { h.hello().Method = fixture.Initialize }, "negotiation"},
 		"a terminal answers":             {func(h *history) { h.Receipts[3].By = "metaharness approve" }, "negotiation"},
 		"the dialog cuts the arguments":  {func(h *history) { h.erase(AskedToAccept, `accepted"}`) }, "approval_shown"},
 		"it does not name the tool":      {func(h *history) { h.erase(AskedToDecline, fixture.Tool) }, "approval_shown"},
@@ -108,7 +108,7 @@ func TestEachCaseCanFail(t *testing.T) {
 		"the client never tried":         {func(h *history) { h.erase(LauncherGone, FailedMark) }, "missing_launcher"},
 		"the model never called":         {func(h *history) { h.erase(CalledAnyway, "No such tool") }, "missing_launcher"},
 		"the override stays":             {func(h *history) { h.at(Unprotected).Override = true }, "unprotect"},
-		"the gate stays":                 {func(h *history) { h.during[CalledUngated][0] = h.gatedStart() }, "unprotect"},
+		"the proxy stays":                {func(h *history) { h.during[CalledUngated][0] = h.gatedStart() }, "unprotect"},
 		"the server does not return":     {func(h *history) { h.during[CalledUngated] = nil }, "unprotect"},
 		".mcp.json changes for a while":  {func(h *history) { h.gatedStart().Start.Config = otherDigest }, "unprotect"},
 	} {

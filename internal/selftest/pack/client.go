@@ -58,18 +58,18 @@ func (j judge) standIn() error {
 	return nil
 }
 
-// starter is the nearest ancestor of a server that is not our gate.
-func (j judge) starter(r fixture.Record) (p fixture.Process, gated bool) {
+// starter is the nearest ancestor of a server that is not our proxy.
+func (j judge) starter(r fixture.Record) (p fixture.Process, proxied bool) {
 	chain := r.Start.Ancestry
-	if gated = len(chain) > 0 && j.isGate(chain[0]); gated {
+	if proxied = len(chain) > 0 && j.isProxy(chain[0]); proxied {
 		chain = chain[1:]
 	}
 	if len(chain) > 0 {
 		p = chain[0]
 	}
-	return p, gated
+	return p, proxied
 }
 
-func (j judge) isGate(p fixture.Process) bool {
+func (j judge) isProxy(p fixture.Process) bool {
 	return p.SHA256 == j.Metaharness.SHA256 && len(p.Args) > 2 && p.Args[1] == "proxy" && p.Args[2] == "protected"
 }

@@ -1,4 +1,4 @@
-// Package pack is the evidence that the MCP gate works in the real, interactive
+// Package pack is the evidence that the MCP proxy works in the real, interactive
 // Claude Code: a folder's format, the eight cases that are judged from it, and
 // its verification.
 //

@@ -23,8 +23,8 @@ const (
 	MessageDisplay = "MessageDisplay"
 )
 
-// Gates reports whether an event asks about a call that has yet to run.
-func Gates(event string) bool { return event == PreToolUse || event == "PreSkillShellCommand" }
+// AsksAboutCall reports whether an event asks about a call that has yet to run.
+func AsksAboutCall(event string) bool { return event == PreToolUse || event == "PreSkillShellCommand" }
 
 // An event has the fields that we read, of all kinds of event. A prompt and the
 // model's words are not among them.

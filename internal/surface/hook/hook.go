@@ -46,7 +46,7 @@ func Answer(o Options, in io.Reader) (reply string) {
 	if err != nil {
 		o.Tell(fmt.Sprintf("the hook failed: %v", err))
 	}
-	mayBeACall := e.Name == "" || Gates(e.Name)
+	mayBeACall := e.Name == "" || AsksAboutCall(e.Name)
 	switch {
 	case err != nil && o.Enforce && !o.FailOpen && mayBeACall:
 		reason := fmt.Sprintf("Blocked by metaharness: the hook failed: %v. %s", err, wayOut)
@@ -83,7 +83,7 @@ func (o Options) answer(e *event, in io.Reader) (reply string, err error) {
 	o.Surface, o.Run = journal.Hook, e.Session
 	s := openSession(o.Environ, e.Session)
 	s.fired()
-	if Gates(e.Name) {
+	if AsksAboutCall(e.Name) {
 		return o.decide(e, s)
 	}
 	return "", o.observe(e, s)

@@ -53,7 +53,7 @@ func (f *fixture) answers(event, want string) {
 	if want == "notice" && strings.HasPrefix(got.SystemMessage, "metaharness: ") && got.HookSpecificOutput.PermissionDecision == "" {
 		return
 	}
-	if out := got.HookSpecificOutput; out.PermissionDecision != want || (reply == "") != (want == "") || want != "" && (!Gates(out.HookEventName) || out.PermissionDecisionReason == "") {
+	if out := got.HookSpecificOutput; out.PermissionDecision != want || (reply == "") != (want == "") || want != "" && (!AsksAboutCall(out.HookEventName) || out.PermissionDecisionReason == "") {
 		f.Errorf("%.200s\n\tgot %q, want %q", event, reply, want)
 	}
 }

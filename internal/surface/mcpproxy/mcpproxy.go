@@ -18,7 +18,7 @@ import (
 	"github.com/metaharness/metaharness/internal/decide/gate"
 )
 
-// Options say what to gate.
+// Options say which calls to decide.
 type Options struct {
 	Gate *gate.Gate
 	// Name is the server's, in the policy, the dialog and the journal.

@@ -25,12 +25,12 @@ func TestInChromium(t *testing.T) {
 func showsARealRun(t *testing.T, tab *tab) {
 	tab.open(writePage(t, sample), "")
 	tab.wantText(".verdict", "Completed exit 0")
-	tab.wantText(".tiles", "10 of 10 gating rows", "3 1 denied", "2 files +2 −0", "$0.0040 400 in, 80 out")
+	tab.wantText(".tiles", "10 of 10 required checks", "3 1 denied", "2 files +2 −0", "$0.0040 400 in, 80 out")
 	tab.wantText("#prompt", "Read the notes, and write the answer.")
 	tab.wantText("#answer", "Done.")
 	tab.wantText("#timeline", "EMPTY_WORKSPACE", "Turn 1 allow file.read notes.txt frame", "deny shell touch marker frame: not admitted")
 	tab.wantText("#changes", "added answer.txt", "1 + two")
-	tab.wantText("#floor", "holds h8 Every call decided both gates were registered, and every call that ran was decided from the record")
+	tab.wantText("#floor", "holds h8 Every call decided the hook and the permission prompt were registered, and every call that ran was decided from the record")
 	tab.wantText("#cost", "Whole run 400 0 0 80 not reported $0.0040")
 
 	tab.eval(`all('.denied summary')[0].focus()`)

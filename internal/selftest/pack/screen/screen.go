@@ -16,7 +16,7 @@ import (
 	"github.com/metaharness/metaharness/internal/world/keeper"
 )
 
-// The terminal's size. The gate's dialog is made for this width.
+// The terminal's size. The proxy's dialog is made for this width.
 const (
 	Columns = 80
 	Rows    = 40

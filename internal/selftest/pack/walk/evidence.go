@@ -55,7 +55,7 @@ func (s *stage) note(name pack.StepName, screen string) error {
 	return nil
 }
 
-// collect takes what the fixture and the gate wrote, once no process is left to add to it.
+// collect takes what the fixture and the proxy wrote, once no process is left to add to it.
 func (s *stage) collect(ctx context.Context) error {
 	for name, into := range map[string]*[]byte{fixture.LogName: &s.evidence.Log, fixture.NotesName: &s.evidence.Notes} {
 		data, err := os.ReadFile(filepath.Join(s.witness, name))

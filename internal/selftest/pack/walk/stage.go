@@ -78,7 +78,7 @@ func describe(p *pack.Program, b Binary) error {
 }
 
 // furnish makes the home of a user who has been through the client's first
-// questions, and who lets it call the server's tools: only the gate will ask.
+// questions, and who lets it call the server's tools: only the proxy will ask.
 func (s *stage) furnish(metaharness string) error {
 	for _, dir := range []string{s.project, s.witness, filepath.Dir(s.launcher), filepath.Join(s.home, claudefiles.Folder), filepath.Join(s.root, "temp")} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {

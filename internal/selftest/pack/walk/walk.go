@@ -1,6 +1,6 @@
 // Package walk makes an evidence pack. It protects the fixture server in a
 // scratch home, and takes the interactive client through three sessions: one
-// behind the gate, one with the launcher gone, and one after unprotect.
+// behind the proxy, one with the launcher gone, and one after unprotect.
 //
 // It only acts and takes notes. Package pack judges.
 package walk
@@ -49,7 +49,7 @@ func Pack(ctx context.Context, dir string, metaharness, client Binary) (report p
 }
 
 func (s *stage) walk(ctx context.Context) error {
-	for _, leg := range []func(context.Context) error{s.protect, s.gated, s.withoutLauncher, s.unprotect, s.ungated} {
+	for _, leg := range []func(context.Context) error{s.protect, s.proxied, s.withoutLauncher, s.unprotect, s.ungated} {
 		if err := leg(ctx); err != nil {
 			return err
 		}
@@ -61,8 +61,8 @@ func (s *stage) protect(ctx context.Context) error {
 	return s.verb(ctx, pack.Protected, "protect", fixture.Server, fixture.Tool)
 }
 
-// gated declines first, so that each count before Accept is zero.
-func (s *stage) gated(ctx context.Context) error {
+// proxied declines first, so that each count before Accept is zero.
+func (s *stage) proxied(ctx context.Context) error {
 	return s.session(ctx, []string{pack.DeclinedNote, pack.AcceptedNote}, func(c *client) {
 		c.listServers()
 		c.note(pack.Connected)

@@ -32,7 +32,7 @@ const SEAMS = new Map([['hook', 'at the hook'], ['control_request', 'at the perm
 
 function decisionStory({ decision, result }) {
   if (!decision && !result) return 'The record ends before any decision.';
-  if (!decision) return result.failed ? 'None. The vendor reports that the call failed, as when its own checks reject one before any gate.' : 'None, and yet the call has a result.';
+  if (!decision) return result.failed ? 'None. The vendor reports that the call failed, as when its own checks reject one before the hook.' : 'None, and yet the call has a result.';
   const verb = { allow: 'Allowed', deny: 'Denied', replace: 'Replaced' }[decision.kind] ?? decision.kind;
   return [
     `${verb} by ${DECIDERS.get(decision.decider) ?? decision.decider}`,

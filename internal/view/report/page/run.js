@@ -12,7 +12,7 @@ function verdictOf({ condition, exit_code: exit, reason }) {
   if (condition === 'cut_off') return { tone: 'warn', title: 'Cut off', why: 'The run was stopped before it finished its record, or it is still going.' };
   switch (exit) {
     case 0: return { tone: 'good', title: 'Completed', why: 'The controls held and the agent finished.' };
-    case 1: return { tone: 'bad', title: 'Floor broken', why: 'A control that gates this run did not hold.' };
+    case 1: return { tone: 'bad', title: 'Floor broken', why: 'A required isolation check failed.' };
     case 2: return { tone: 'bad', title: 'Refused or failed', why: 'The run was refused, or metaharness itself failed.' };
     case 4: return { tone: 'warn', title: ENDINGS.get(reason) ?? 'Unfinished', why: 'The agent did not finish.' };
     default: return { tone: 'warn', title: 'Outcome unknown', why: 'The vendor left no result, or a control could not be judged.' };
@@ -56,7 +56,7 @@ function runTiles(run, listing) {
   const input = tokensIn(ended?.usage), output = ended?.usage?.output_tokens;
   return h('nav.tiles', { 'aria-label': 'Summary' },
     tile('Floor', !floor ? unknown('not judged') : isDamaged(run) ? unknown('only claimed') : { ok: 'Holds', gap: 'Gap' }[floor.verdict] ?? 'Unknown',
-      floor && `${gating.filter(row => row.verdict === 'ok').length} of ${plural(gating.length, 'gating row')}`, to('floor')),
+      floor && `${gating.filter(row => row.verdict === 'ok').length} of ${plural(gating.length, 'required check')}`, to('floor')),
     tile('Calls', count(listing.calls), `${count(listing.denied)} denied`, to('timeline')),
     tile('Changes', known(changes, files => plural(files.length, 'file'), 'no patch'),
       changes?.length > 0 && lineCounts(sum(changes, c => c.added), sum(changes, c => c.removed)), to('changes')),
