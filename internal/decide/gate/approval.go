@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/decide/approval"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/store/record"
@@ -39,7 +41,11 @@ func (g *Gate) Post(held Ruling) (*approval.Ticket, error) {
 		whole.Input, _ = record.NewMasker(g.Secrets).Mask(held.call.Input)
 		whole.Command, whole.Paths = "", nil
 	}
-	return approval.Open(g.journal.State, approval.Request{
+	state, err := xdg.State(adapter.Host{Env: g.Environ}.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	return approval.Open(state, approval.Request{
 		ID: held.Approval.ID, Expires: time.Now().Add(g.ApprovalTimeout),
 		Surface: g.Surface, Run: g.Run, Asked: whole, Findings: held.Findings,
 	})

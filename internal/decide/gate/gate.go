@@ -57,9 +57,9 @@ type Options struct {
 type Gate struct {
 	Options
 
-	journal    *journal.Journal
-	journalErr error // why there is no journal, though there should be
-	firstLoss  sync.Once
+	opening   sync.Mutex
+	journal   *journal.Journal // nil until it could be opened
+	firstLoss sync.Once
 }
 
 // Open never fails. If the journal can't be opened, that shows in each call's fate.
@@ -68,30 +68,46 @@ func Open(options Options) *Gate {
 	if g.Unrecorded == nil {
 		g.Unrecorded = func(cause error) { g.Tell(fmt.Sprintf("not recorded: %v", cause)) }
 	}
-	if !g.NoJournal {
-		g.journal, g.journalErr = journal.Open(g.Environ, g.Secrets...)
-	}
-	if g.journal != nil {
-		g.journal.Observing = !g.Enforce
-	}
 	return g
 }
 
-// JournalError says why the journal could not be opened.
-func (g *Gate) JournalError() error { return g.journalErr }
+// openJournal tries again at each call, so that a surface which lives long goes on
+// once the cause is mended. Under NoJournal there is neither a journal nor an error.
+func (g *Gate) openJournal() (*journal.Journal, error) {
+	g.opening.Lock()
+	defer g.opening.Unlock()
+	if g.journal != nil || g.NoJournal {
+		return g.journal, nil
+	}
+	opened, err := journal.Open(g.Environ, g.Secrets...)
+	if err != nil {
+		return nil, err
+	}
+	opened.Observing = !g.Enforce
+	g.journal = opened
+	return opened, nil
+}
 
-// CheckJournal reports a journal that could not be opened, without waiting for an entry to fail.
-func (g *Gate) CheckJournal() { g.reportLoss(g.journalErr) }
+// JournalError says why the journal can't be opened.
+func (g *Gate) JournalError() error {
+	_, err := g.openJournal()
+	return err
+}
+
+// CheckJournal reports a journal that can't be opened, without waiting for an entry to fail.
+func (g *Gate) CheckJournal() { g.reportLoss(g.JournalError()) }
 
 // Prepare does the slow part of the first entry ahead of time.
 func (g *Gate) Prepare() {
-	if g.journal != nil {
-		g.journal.Prepare()
+	if opened, _ := g.openJournal(); opened != nil { // the first entry reports a failure
+		opened.Prepare()
 	}
 }
 
 // Close closes the journal.
 func (g *Gate) Close() {
+	g.opening.Lock()
+	defer g.opening.Unlock()
 	if g.journal != nil {
 		g.journal.Close()
 	}
@@ -149,13 +165,14 @@ func (g *Gate) write(entry journal.Entry, sync bool) error {
 
 func (g *Gate) add(entry journal.Entry, sync bool) error {
 	entry.Surface, entry.Run = g.Surface, g.Run
+	opened, err := g.openJournal()
 	switch {
-	case g.journal == nil:
-		return g.journalErr
+	case opened == nil:
+		return err
 	case sync:
-		return g.journal.Commit(entry)
+		return opened.Commit(entry)
 	}
-	return g.journal.Append(entry)
+	return opened.Append(entry)
 }
 
 func (g *Gate) reportLoss(cause error) {
