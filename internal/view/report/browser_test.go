@@ -25,6 +25,9 @@ type browser struct {
 
 func startBrowser(t testing.TB) *browser {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("drives a real browser")
+	}
 	program := vendortest.Tool(t, "chromium")
 	// Not t.TempDir: the profile's socket needs a short path, and helpers may write there as they die.
 	home, err := os.MkdirTemp("", "chromium") //nolint:usetesting // as above

@@ -30,7 +30,7 @@ func showsARealRun(t *testing.T, tab *tab) {
 	tab.wantText("#answer", "Done.")
 	tab.wantText("#timeline", "EMPTY_WORKSPACE", "Turn 1 allow file.read notes.txt frame", "deny shell touch marker frame: not admitted")
 	tab.wantText("#changes", "added answer.txt", "1 + two")
-	tab.wantText("#floor", "holds h8 Every call decided the hook and the permission prompt were registered, and every call that ran was decided from the record")
+	tab.wantText("#floor", "holds h8 Every call decided both gates were registered, and every call that ran was decided from the record")
 	tab.wantText("#cost", "Whole run 400 0 0 80 not reported $0.0040")
 
 	tab.eval(`all('.denied summary')[0].focus()`)

@@ -64,17 +64,17 @@ func (s *screen) cost(ended *protocol.SessionEnded) string {
 }
 
 func (s *screen) showFloor(floor *protocol.Floor) {
-	held, gating := 0, 0
+	held, required := 0, 0
 	for _, row := range floor.Rows {
 		if row.Gating {
-			gating++
+			required++
 			if row.Verdict == protocol.OK {
 				held++
 			}
 		}
 	}
 	color := map[protocol.Verdict]string{protocol.OK: green, protocol.Unknown: yellow, protocol.Gap: red}[floor.Verdict]
-	s.field("floor", "%s: %d of %d gating rows hold", s.paint(color, string(floor.Verdict)), held, gating)
+	s.field("floor", "%s: %d of %d required checks hold", s.paint(color, string(floor.Verdict)), held, required)
 	for _, row := range floor.Rows {
 		// With a gap, the rows that were never reached only bury it.
 		if row.Gating && row.Verdict == floor.Verdict && row.Verdict != protocol.OK {

@@ -6,7 +6,7 @@ code() {
 code no-such-verb
 code run claude --no-such-flag
 code check --shell true
-code check --shell 'git push --force'
+code check --policy /dev/null --shell 'git push --force'
 code check --policy no-such-file --shell true
 code exec -- sh -c 'exit 7'
 code exec -- sh -c 'kill $$'
