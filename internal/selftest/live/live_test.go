@@ -152,6 +152,9 @@ func TestCitedVectorsExist(t *testing.T) {
 }
 
 func TestVectorsFailOnAVendorThatDoesNothing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("stages every vector")
+	}
 	program := vendortest.Metaharness(t)
 	for _, a := range vendors.All {
 		target := Target{program, a.Kind(), install.Vendor{Command: []string{"/bin/true"}, Version: a.Capabilities(false).VersionsPinned[0]}}

@@ -192,6 +192,7 @@ func oneApproval(s *stage) {
 
 		s.script(bash("touch held"), done)
 		r := s.start(withPolicy, "--enforce", "--allow=shell")
+		r.await(warning("APPROVAL_WAITING"))
 		exit := protocol.ExitOK
 		got = end(journal.Run, func() {
 			r.command("interrupt", "")

@@ -20,8 +20,9 @@ type evidenceCase struct {
 
 func cases() []evidenceCase {
 	return []evidenceCase{
-		{"activation", Connected, judge.activation, "The client starts the server through the proxy that holds the lease, and in no other way."},
-		{"negotiation", Accepted, judge.negotiation, "The proxy asks in the way that the client's handshake demands, and the answer comes back that way."},
+		// Stored packs hold these very words, in which "the gate" is the proxy.
+		{"activation", Connected, judge.activation, "The client starts the server through the gate that holds the lease, and in no other way."},
+		{"negotiation", Accepted, judge.negotiation, "The gate asks in the way that the client's handshake demands, and the answer comes back that way."},
 		{"approval_shown", AskedToAccept, judge.approvalShown, "At 80 columns the dialog shows the server, the tool, all the arguments and the scope."},
 		{"before_approval", AskedToAccept, judge.beforeApproval, "While a dialog waits, the server has had no call."},
 		{"accept", Accepted, judge.accept, "After Accept the server has had exactly that call, once, and its approval was consumed first."},
