@@ -1,14 +1,19 @@
 package vendortest
 
 import (
+	"context"
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"testing"
 
 	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/base/filelock"
 )
 
 // Racing reports whether this test runs under the race detector.
@@ -17,19 +22,43 @@ func Racing() bool {
 	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
-// Metaharness builds the program, with the race detector if the test has it.
+// Metaharness returns the test's own copy of the program, with the race detector if the test has it.
 func Metaharness(t testing.TB) string {
 	t.Helper()
 	program := filepath.Join(t.TempDir(), "metaharness")
-	args := []string{"go", "build", "-o", program}
-	if Racing() {
-		args = append(args, "-race")
-	}
-	args = append(args, "github.com/metaharness/metaharness/cmd/metaharness")
-	if err := child.Run(child.Command(t.Context(), "", nil, args...)); err != nil {
+	if err := build(t.Context(), program); err != nil {
 		t.Fatalf("building metaharness: %v", err)
 	}
 	return program
+}
+
+// build keeps a checkout's last build in the cache, where go finds it up to date
+// and spares each test the seconds of a link.
+func build(ctx context.Context, copyTo string) error {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return err
+	}
+	_, source, _, _ := runtime.Caller(0)
+	race := fmt.Sprintf("-race=%t", Racing())
+	kept := filepath.Join(cache, "metaharness-test", fmt.Sprintf("%.8x", sha256.Sum256([]byte(source+race))))
+	if err := os.MkdirAll(kept, 0o700); err != nil {
+		return err
+	}
+	folder, err := os.Open(kept)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	if err := filelock.Exclusive.Wait(folder); err != nil {
+		return err
+	}
+	const main = "github.com/metaharness/metaharness/cmd/metaharness"
+	if err := child.Run(child.Command(ctx, "", nil, "go", "build", race, "-o", kept, main)); err != nil {
+		return err
+	}
+	// A file that this process had open for writing could be busy when a parallel test starts it.
+	return child.Run(child.Command(ctx, "", nil, "cp", filepath.Join(kept, "metaharness"), copyTo))
 }
 
 // Tool finds a program that only some tests need. Without it a test is skipped,
