@@ -49,6 +49,9 @@ type LaunchPlan struct {
 	// ProtectedDirs the folders, that file tools never write.
 	ProtectedNames []string `json:"protected_names"`
 	ProtectedDirs  []string `json:"protected_dirs"`
+	// OwnDirs lie in the scratch folder, and the vendor tells the model to use them, as for
+	// the output of background work. File tools may reach them like the workspace.
+	OwnDirs []string `json:"own_dirs,omitzero"`
 
 	Prompt       string          `json:"prompt"`
 	Instructions string          `json:"instructions"` // added to the system prompt
@@ -56,6 +59,12 @@ type LaunchPlan struct {
 	OutputSchema json.RawMessage `json:"output_schema"`
 	Session      bool            `json:"session"`
 	Partial      bool            `json:"partial"`
+
+	Stock        bool             `json:"stock,omitzero"`
+	SystemPrompt string           `json:"system_prompt,omitzero"` // in the place of the vendor's
+	Agents       map[string]Agent `json:"agents,omitzero"`
+	Images       []protocol.Image `json:"-"`
+	CountTokens  bool             `json:"-"`
 
 	Warnings []protocol.Warning `json:"warnings"`
 }
@@ -86,6 +95,7 @@ type Copy struct {
 	To      string `json:"to"`
 	From    string `json:"from,omitempty"` // empty when the adapter made it
 	Content []byte `json:"-"`
+	Link    bool   `json:"link,omitzero"` // it is a symbolic link to From
 }
 
 // Credential is how the vendor gets its one credential.
@@ -108,4 +118,6 @@ type Declared struct {
 	Tools      []string `json:"tools"`   // nil when the vendor does not list them
 	Plugins    []string `json:"plugins"` // folders
 	MCPServers []string `json:"mcp_servers"`
+	// InstructionDirs, under Stock, are the folders whose instruction files may be loaded.
+	InstructionDirs []string `json:"instruction_dirs,omitzero"`
 }

@@ -72,6 +72,10 @@ type Step struct {
 	Held        []Call   // wait for a decision
 	Released    []string // held calls that the vendor no longer waits for
 
+	// Awaits are the background commands that alone keep the conversation from ending.
+	// The runner bounds that wait, until the next turn starts.
+	Awaits []string
+
 	Ready   bool    // the handshake is over, and its evidence can be judged
 	Refusal error   // an input has turned out to be bad: the run must be stopped, as refused
 	Abort   *Ending // the run must be stopped
@@ -98,6 +102,9 @@ type Call struct {
 	Command string
 	// Dir is the folder in which the call would run, or empty if it is not known.
 	Dir string
+	// Root, if it is set, is the git worktree that the call's agent has moved to. It
+	// takes the workspace's place when the call's paths are judged.
+	Root string
 	// Paths are the files and folders that a file tool would reach.
 	Paths []PathUse
 	// OutputDir is where the vendor keeps this run's long tool output.
@@ -155,6 +162,22 @@ func (c Call) Event(payload protocol.EventPayload) protocol.Event {
 type Ending struct {
 	Reason protocol.CloseReason
 	Detail string
+	Cause  protocol.Cause // if it is empty, Reason says all that is known
+}
+
+// Why is the cause, or else what the reason implies. It is empty for no ending.
+func (e *Ending) Why() protocol.Cause {
+	switch {
+	case e == nil:
+		return ""
+	case e.Cause != "":
+		return e.Cause
+	case e.Reason == protocol.Completed:
+		return protocol.CauseCompleted
+	case e.Reason == protocol.SteerHalt || e.Reason == protocol.Killed:
+		return protocol.CauseStopped
+	}
+	return protocol.CauseError
 }
 
 // Evidence is what the vendor reported. Whatever it did not report is nil or
@@ -168,6 +191,11 @@ type Evidence struct {
 	Plugins       []string // folders, less the vendor's built-in plugins
 	MCPServers    []string
 	OtherSettings []string // the sources in effect beside ours
+
+	Instructions []string // the instruction files that were loaded, under Stock
+
+	// Tokens are those used so far, as [protocol.Tokens.Total] counts them, by subagents too.
+	Tokens int64
 
 	// Credentials are the forms that the vendor says it has. They are final
 	// when every report that could name one has come.

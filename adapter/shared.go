@@ -34,6 +34,7 @@ func NewPlan(adapter string, verified []string, spec Spec, host Host) *LaunchPla
 		Format: PlanFormat, Adapter: adapter, Run: host.Run, Version: host.Version, Verified: verified,
 		Argv: slices.Clone(host.Vendor), Workdir: host.Workdir, Scratch: host.Scratch,
 		Prompt: spec.Prompt, Frame: spec.Frame, OutputSchema: spec.OutputSchema, Session: spec.Session, Partial: spec.Partial,
+		Stock: spec.Stock, Images: spec.Images, CountTokens: spec.CountTokens,
 		ProtectedNames: protected.RunsLater(),
 	}
 }

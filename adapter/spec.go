@@ -11,7 +11,11 @@ import (
 // A Spec is the run that was asked for, with every file already read and every
 // path absolute.
 type Spec struct {
-	Prompt      string
+	Prompt string
+	Images []protocol.Image // go with the prompt; each has its data and its type
+	// Stock gives the model what it gets from the bare vendor: its tools and system
+	// prompt, and the workspace's instruction files, skills and subagents.
+	Stock       bool
 	Hermetic    protocol.HermeticMode
 	Decisions   protocol.DecisionMode
 	Credentials CredentialKind // empty: the default of the hermetic mode
@@ -25,11 +29,18 @@ type Spec struct {
 	// MayRunShell is false when no decision could admit a shell call.
 	MayRunShell bool
 
-	Model         string
-	Effort        string
-	MaxTurns      int
-	MaxBudgetUSD  float64
+	Model        string
+	Effort       string
+	MaxTurns     int
+	MaxBudgetUSD float64
+	// CountTokens asks for [Evidence.Tokens] to be as exact as it can be during a turn.
+	CountTokens   bool
 	ModelEndpoint string
+
+	SystemPrompt *Document // replaces the vendor's own
+	Agents       *Document // see [ReadAgents]
+	// VendorArgs are added to the vendor's command line, unless they would undo a control.
+	VendorArgs []string
 
 	Context    []Document
 	MCPConfigs []Document
@@ -85,6 +96,8 @@ type Host struct {
 	Version string   // the vendor's, or empty when it would not say
 
 	Scratch Scratch
+	// Workdir, during a survey, has only the Path of a folder that is worked in
+	// place, or the Source of a copy that is still to be made.
 	Workdir Workdir
 	// HookCommand hands its stdin to a [HookSession] as one line, in a plan with HookLines.
 	HookCommand []string
@@ -122,6 +135,15 @@ type Workdir struct {
 	Path    string `json:"path"`
 	Scratch bool   `json:"scratch"`          // made for this run
 	Source  string `json:"source,omitempty"` // the folder that it is a copy of
+}
+
+// Original is the user's own folder, which is there before the run. It is empty
+// for a scratch folder that is no copy.
+func (w Workdir) Original() string {
+	if w.Scratch {
+		return w.Source
+	}
+	return w.Path
 }
 
 // A Lookup asks for the files in Dir that match Pattern, or for the output of

@@ -41,7 +41,7 @@ func Judge(plan *adapter.LaunchPlan, seen adapter.Evidence, pins []Pin) *protoco
 		{"h8", "record", finding{cmp.Or(seen.Gates, protocol.Unknown), seen.GatesDetail}},
 		{"h9", "record", version(plan, seen.Version)},
 		{"h10", "digests", documents(pins)},
-		{"h11", "launch", imposed(plan, "h11")},
+		{"h11", "launch", instructions(plan, seen.Instructions)},
 	}
 	if plan.Sandbox != nil {
 		rows = append(rows, judged{"h12", "probe", probed(seen.Probes.Filesystem)}, judged{"h13", "probe", probed(seen.Probes.Network)}, judged{"h14", "probe", probed(seen.Probes.Credential)})
@@ -160,6 +160,21 @@ func imposed(plan *adapter.LaunchPlan, row string) finding {
 		}
 	}
 	return finding{protocol.Unknown, "the launch plan does not say"}
+}
+
+// instructions holds a stock run, which loads the workspace's files, to those.
+func instructions(plan *adapter.LaunchPlan, loaded []string) finding {
+	claim := imposed(plan, "h11")
+	if !plan.Stock || claim.verdict != protocol.OK {
+		return claim
+	}
+	foreign := slices.DeleteFunc(slices.Clone(loaded), func(file string) bool {
+		return slices.ContainsFunc(plan.Declared.InstructionDirs, func(dir string) bool { return strings.HasPrefix(file, dir+"/") })
+	})
+	if len(foreign) > 0 {
+		return gap("instruction files from outside the workspace were loaded: %s", text.List(foreign))
+	}
+	return ok("%s; the vendor loaded %s", claim.detail, cmp.Or(text.List(loaded), "none"))
 }
 
 func environment(plan *adapter.LaunchPlan) finding {

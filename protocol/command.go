@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -47,12 +48,15 @@ type Halt struct {
 // MessageInject starts the next turn of a session.
 type MessageInject struct {
 	Text string `json:"text"`
+	// Images is a pointer so that the command stays comparable.
+	Images *[]Image `json:"images,omitempty"`
 }
 
 // Steer joins the running turn at its next tool result, or else starts the
 // next turn.
 type Steer struct {
-	Text string `json:"text"`
+	Text   string   `json:"text"`
+	Images *[]Image `json:"images,omitempty"`
 }
 
 // FrameSet puts a sealed frame in force from the next turn of a session.
@@ -81,9 +85,15 @@ func (c *ToolDecide) validate() error {
 }
 func (*Interrupt) validate() error       { return nil }
 func (*Halt) validate() error            { return nil }
-func (c *MessageInject) validate() error { return required("text", c.Text) }
-func (c *Steer) validate() error         { return required("text", c.Text) }
 func (c *PermissionSet) validate() error { return required("posture", c.Posture) }
+func (c *MessageInject) validate() error {
+	return cmp.Or(required("text", c.Text), validateImages(c.Images))
+}
+
+func (c *Steer) validate() error {
+	return cmp.Or(required("text", c.Text), validateImages(c.Images))
+}
+
 func (c *FrameSet) validate() error {
 	if c.Frame == nil {
 		return required("frame", "")

@@ -61,6 +61,7 @@ type SessionEnded struct {
 	Usage             *Tokens               `json:"usage"`
 	ModelUsage        map[string]ModelUsage `json:"model_usage"`
 	Census            *Census               `json:"census"`
+	Cause             Cause                 `json:"cause,omitempty"`
 }
 
 // FinalAnswer is what the agent ended with.
@@ -84,6 +85,16 @@ type Tokens struct {
 	CacheCreationInputTokens *int64  `json:"cache_creation_input_tokens"`
 	ThinkingTokens           *int64  `json:"thinking_tokens"`
 	ServiceTier              *string `json:"service_tier"`
+}
+
+// Total counts every token that was read or written, cached or not.
+func (t Tokens) Total() (total int64) {
+	for _, count := range []*int64{t.InputTokens, t.OutputTokens, t.CacheReadInputTokens, t.CacheCreationInputTokens} {
+		if count != nil {
+			total += *count
+		}
+	}
+	return total
 }
 
 // ModelUsage is one model's share of a run, subagents included.
@@ -125,12 +136,19 @@ type StepOutcome struct {
 type TurnStarted struct {
 	Turn        int     `json:"turn"`
 	FrameDigest *string `json:"frame_digest"`
+	// Unprompted says that the vendor began the turn itself, as when background work has ended.
+	Unprompted bool `json:"unprompted,omitzero,omitempty"`
 }
 
-// TurnEnded closes a turn.
+// TurnEnded closes a turn. Its usage and cost are what was spent since the turn
+// before it ended, by subagents too.
 type TurnEnded struct {
-	Turn       int     `json:"turn"`
-	StopReason *string `json:"stop_reason"`
+	Turn        int          `json:"turn"`
+	StopReason  *string      `json:"stop_reason"`
+	Cause       Cause        `json:"cause,omitempty"`
+	FinalAnswer *FinalAnswer `json:"final_answer,omitempty"`
+	Usage       *Tokens      `json:"usage,omitempty"`
+	CostUSD     *float64     `json:"cost_usd,omitempty"`
 }
 
 // StreamClosed is always the last event, and carries the verdict.
@@ -142,6 +160,7 @@ type StreamClosed struct {
 	ExitCode int         `json:"exit_code"`
 	Detail   *string     `json:"detail"`
 	Floor    *Floor      `json:"floor"`
+	Cause    Cause       `json:"cause,omitempty"` // also when the vendor left no result
 }
 
 // A CloseReason says how a run ended.
@@ -162,6 +181,7 @@ const (
 	ExitGap        = 1 // an isolation check failed; the summary names it
 	ExitUnfinished = 4 // the run was ended, or the agent did not finish
 	ExitUnknown    = 3 // the agent left no result, or a check could not be made
+	ExitCondition  = 5 // the agent finished, but a condition that the operator set did not hold
 	ExitOK         = 0 // the controls held and the agent finished
 )
 

@@ -203,7 +203,7 @@ func (s *session) apiError(from origin, kind, words string) {
 func (s *session) expireAuth(from origin, words string) {
 	s.authExpired = true
 	s.emitFrom(from, &protocol.AuthExpired{CredentialSource: s.credentialSource, Detail: words, SourceLine: s.LineNumber})
-	s.Abort(protocol.Errored, "the model's API refused the credential ("+words+"); renew it, or pick another with --credentials")
+	s.Abort(protocol.Errored, protocol.CauseAuth, "the model's API refused the credential ("+words+"); renew it, or pick another with --credentials")
 }
 
 func (s *session) rateLimit(line []byte) bool {

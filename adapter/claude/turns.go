@@ -106,7 +106,7 @@ func (s *session) overdueFrameText() string {
 
 func (s *session) endTurn(stopReason *string) {
 	if s.InTurn {
-		s.Emit(&protocol.TurnEnded{Turn: s.Turn, StopReason: stopReason})
+		s.LeaveTurn(stopReason, s.evidence.Ending, s.ended)
 	}
 	if s.Opening != nil && s.Opening.SteerID != "" {
 		s.Emit(protocol.Refuse(s.Opening.SteerID, protocol.TooLate, "the vendor ended the turn before it started"))

@@ -117,6 +117,7 @@ func (l *launch) refuse() error {
 		{spec.Offer != nil, "--offer", "the model's name picks its tools; --allow and --frame still decide each call"},
 		{len(spec.PluginDirs) > 0, "--plugin-dir", "it loads a skill with no hook; pass the text with --context"},
 		{spec.Resume != nil, "--resume", "a resumed thread does not report its calls' results; use --session"},
+		{spec.Stock || spec.CountTokens || spec.SystemPrompt != nil || spec.Agents != nil || spec.VendorArgs != nil || spec.Images != nil, "--stock", "it is not built"},
 		{spec.Sandbox, "--sandbox", "its hook and credential don't go through the broker; leave the flag out"},
 	} {
 		if flag.given {

@@ -109,7 +109,7 @@ func (s *session) apiError(params jsontext.Value) bool {
 func (s *session) expireAuth(words string) {
 	s.authExpired = true
 	s.Emit(&protocol.AuthExpired{CredentialSource: s.credentialSource, Detail: words, SourceLine: s.LineNumber})
-	s.Abort(protocol.Errored, "the model's API refused the credential ("+words+"); renew it, or pick another with --credentials")
+	s.Abort(protocol.Errored, protocol.CauseAuth, "the model's API refused the credential ("+words+"); renew it, or pick another with --credentials")
 }
 
 // sum adds a turn to the totals, and says how it ended.

@@ -108,7 +108,7 @@ func (s *session) turnCompleted(params jsontext.Value) bool {
 	if s.Interrupted && !s.Over {
 		s.killCommands() // one may have started just as the turn was stopped
 	}
-	s.Emit(&protocol.TurnEnded{Turn: s.Turn, StopReason: record.Turn.Status})
+	s.LeaveTurn(record.Turn.Status, ending, s.ended)
 	s.Queue, s.Steering, s.InTurn, s.Interrupted = slices.Concat(s.Steering, s.Queue), nil, false, false
 	s.Advance()
 	return true
@@ -123,7 +123,7 @@ func (s *session) interrupt() {
 func (s *session) killCommands() {
 	s.call("thread/backgroundTerminals/clean", turnParams{Thread: s.threadID()}, func(_ jsontext.Value, failure string) {
 		if failure != "" && !s.Over {
-			s.Abort(protocol.Errored, "the vendor did not stop the turn's commands: "+failure)
+			s.Abort(protocol.Errored, protocol.CauseError, "the vendor did not stop the turn's commands: "+failure)
 		}
 	})
 }

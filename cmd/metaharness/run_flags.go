@@ -24,20 +24,22 @@ import (
 // runFlags are the runner's options, and the flags that become some.
 type runFlags struct {
 	runner.Options
-	vendor       vendorFlags
-	hermetic     hermeticFlag
-	promptFile   string
-	policyFile   string
-	allow, offer []string
-	modelScript  string
-	output       string
-	json, dryRun bool
+	vendor               vendorFlags
+	hermetic             hermeticFlag
+	promptFile           string
+	policyFile           string
+	allow, offer, failOn []string
+	modelScript          string
+	output               string
+	json, dryRun         bool
 }
 
 func (f *runFlags) register(set *pflag.FlagSet) {
 	set.SortFlags = false
 	set.StringVarP(&f.Prompt, "prompt", "p", "", "the prompt `TEXT`")
 	set.StringVar(&f.promptFile, "prompt-file", "", "read the prompt from `FILE`; - is stdin")
+	set.StringArrayVar(&f.PromptImages, "prompt-image", nil, "send the image in `FILE` with the prompt (repeatable)")
+	set.BoolVar(&f.Stock, "stock", false, "give the agent its own tools and system prompt, and the workspace's instruction files, skills and subagents")
 	f.hermetic.set = set
 	set.VarPF(&f.hermetic, "hermetic", "", "shut out your own home, environment and settings: `MODE` is off, on or strict").NoOptDefVal = "on"
 	set.StringVar((*string)(&f.Credentials), "credentials", "", "the one credential's `KIND`: operator-login (the default when hermetic), api-key, oauth-token, auth-token, bedrock, vertex or none")
@@ -47,7 +49,7 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	set.StringVar(&f.Cwd, "cwd", "", "work in `DIR` itself")
 
 	set.StringVar(&f.FrameFile, "frame", "", "allow only the operations in `FILE`, which frame seal has written")
-	set.StringSliceVar(&f.allow, "allow", nil, "allow `OPS` such as file.edit or shell, beside file.read, dir.list, search and task.todo; only --sandbox limits what a shell can reach")
+	set.StringSliceVar(&f.allow, "allow", nil, "allow `OPS` such as file.edit, shell or tool:NAME, beside file.read, dir.list, search and task.todo; only --sandbox limits what a shell can reach")
 	set.StringSliceVar(&f.offer, "offer", nil, "offer the model only the tools for `OPS`")
 	set.StringArrayVar(&f.AddDirs, "add-dir", nil, "allow file operations in `DIR` too (repeatable)")
 	set.StringVar((*string)(&f.Decisions), "decisions", "frame", "who decides calls: `MODE` is frame (by --allow or --frame), ask (you or your program) or observe (allow all)")
@@ -63,9 +65,12 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	set.StringVar(&f.Effort, "effort", "", "the reasoning `LEVEL`: low, medium, high, xhigh or max")
 	set.IntVar(&f.MaxTurns, "max-turns", 0, "end a turn after `N` model requests")
 	set.Float64Var(&f.MaxBudgetUSD, "max-budget-usd", 0, "end the run once it has cost `USD`")
+	set.IntVar(&f.MaxTokensTotal, "max-tokens-total", 0, "end the run once it has used `N` tokens, in and out, cached or not")
 	set.StringVar(&f.ModelEndpoint, "model-endpoint", "", "send model requests to `URL`; needs --credentials")
 	set.StringVar(&f.modelScript, "model-script", "", "play the scripted model in `FILE` on loopback; demo is built in")
 
+	set.StringVar(&f.SystemPromptFile, "system-prompt-file", "", "replace the vendor's system prompt with `FILE`")
+	set.StringVar(&f.Agents, "agents", "", "define the subagents in the JSON `FILE`")
 	set.StringArrayVar(&f.Context, "context", nil, "add `FILE` to the system prompt (repeatable)")
 	set.StringArrayVar(&f.Env, "env", nil, "pass `NAME[=VALUE]` to the vendor and its shell (repeatable)")
 	set.StringArrayVar(&f.MCPConfigs, "mcp-config", nil, "start the MCP servers in `FILE` (repeatable)")
@@ -77,12 +82,15 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	set.BoolVar(&f.Partial, "partial", false, "stream text as it is written")
 
 	f.vendor.register(set)
+	set.StringArrayVar(&f.VendorArgs, "vendor-arg", nil, "add `ARG` to the vendor's command line, unless it would undo a control (repeatable)")
 	set.BoolVar(&f.Install, "install", false, "fetch the tested version of the vendor if it is not installed")
 
 	set.DurationVar(&f.Timeout, "timeout", 0, "end the run after this long")
 	set.DurationVar(&f.IdleTimeout, "idle-timeout", runner.DefaultIdleTimeout, "end the run when the vendor is silent, or stdout unread, for this long")
 	set.DurationVar(&f.DecisionTimeout, "decision-timeout", runner.DefaultDecisionTimeout, "deny a call that nobody decides in this long")
 	registerApprovalTimeout(set, &f.ApprovalTimeout)
+	set.DurationVar(&f.BackgroundTimeout, "background-timeout", runner.DefaultBackgroundTimeout, "end the run when only background commands have run for this long")
+	set.StringSliceVar(&f.failOn, "fail-on", nil, "exit 5 on `CONDITION`, which is denial: a call was denied (repeatable)")
 
 	set.StringVar(&f.RetainDir, "retain-dir", "", "put the record in `DIR` (default: a new folder under the state directory)")
 	set.StringVar(&f.output, "output", "auto", "`FORM` is jsonl, text, or auto: text when stdout is a terminal")
@@ -103,7 +111,14 @@ func (f *runFlags) options(set *pflag.FlagSet) (options runner.Options, err erro
 	}
 	options = f.Options
 	options.Hermetic, options.Progress = protocol.HermeticMode(f.hermetic.value), os.Stderr
+	for _, name := range f.failOn {
+		options.FailOn = append(options.FailOn, runner.Condition(strings.TrimSpace(name)))
+	}
 	for _, name := range f.allow {
+		if tool, named := strings.CutPrefix(strings.TrimSpace(name), "tool:"); named {
+			options.AllowTools = append(options.AllowTools, tool)
+			continue
+		}
 		operation, err := protocol.ParseOperation(name)
 		if err != nil {
 			return options, fmt.Errorf("%w: %w", advice.Flag("allow"), err)

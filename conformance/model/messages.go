@@ -93,6 +93,7 @@ type block struct {
 	Input       jsontext.Value `json:"input,omitzero"`
 	PartialJSON string         `json:"partial_json,omitzero"`
 	StopReason  string         `json:"stop_reason,omitzero"`
+	StopDetails jsontext.Value `json:"stop_details,omitzero"`
 }
 
 type usage struct {
@@ -144,6 +145,9 @@ func (e exchange) compose(r reply) message {
 		}
 		m.Content = append(m.Content, block{Type: "tool_use", ID: "toolu_" + rand.Text()[:16], Name: name, Input: input})
 		m.StopReason = new("tool_use")
+	}
+	if r.Stop != "" {
+		m.StopReason = &r.Stop
 	}
 	return m
 }
@@ -198,8 +202,12 @@ func streamOf(m message) []streamEvent {
 		}
 		events = append(events, streamEvent{Type: "content_block_stop", Index: &i})
 	}
+	stop := &block{StopReason: *m.StopReason}
+	if stop.StopReason == "refusal" {
+		stop.StopDetails = jsontext.Value(`{"type":"refusal","category":"cyber"}`) // the kind on which a vendor may swap models
+	}
 	return append(events,
-		streamEvent{Type: "message_delta", Delta: &block{StopReason: *m.StopReason}, Usage: &usage{Output: m.Usage.Output}},
+		streamEvent{Type: "message_delta", Delta: stop, Usage: &usage{Output: m.Usage.Output}},
 		streamEvent{Type: "message_stop"})
 }
 

@@ -56,11 +56,16 @@ func readTurn(n yamldoc.Node) (t Turn) {
 		"call":     func(n yamldoc.Node) { t.Calls = append(t.Calls, readCall(n)) },
 		"calls":    func(n yamldoc.Node) { t.Calls = append(t.Calls, yamldoc.List(n, readCall)...) },
 		"error":    func(n yamldoc.Node) { t.Error = readError(n) },
-		"cut":      func(n yamldoc.Node) { t.Cut = n.Bool() },
-		"delay":    func(n yamldoc.Node) { t.Delay = n.Duration() },
-		"repeat":   func(n yamldoc.Node) { t.Repeat = n.Int(1, 1_000_000) },
+		"stop": func(n yamldoc.Node) {
+			if t.Stop = n.String(); t.Stop != "refusal" && t.Stop != "max_tokens" {
+				n.Fail("unknown stop %q; use refusal or max_tokens", t.Stop)
+			}
+		},
+		"cut":    func(n yamldoc.Node) { t.Cut = n.Bool() },
+		"delay":  func(n yamldoc.Node) { t.Delay = n.Duration() },
+		"repeat": func(n yamldoc.Node) { t.Repeat = n.Int(1, 1_000_000) },
 	})
-	switch replies := t.Text != "" || len(t.Calls) > 0; {
+	switch replies := t.Text != "" || len(t.Calls) > 0 || t.Stop != ""; {
 	case t.Error != nil && (replies || t.Cut || t.Thinking != ""):
 		n.Fail("an error takes the place of a reply; give it a turn of its own")
 	case t.Error == nil && !replies && !t.Cut:

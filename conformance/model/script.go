@@ -32,6 +32,9 @@ type Turn struct {
 	Text     string
 	Calls    []Call // several are made in parallel
 
+	// Stop is why the reply ends, if not by itself: "refusal" or "max_tokens".
+	Stop string
+
 	Error *Error        // in place of a reply
 	Cut   bool          // the connection drops inside the first block
 	Delay time.Duration // before the reply

@@ -133,7 +133,7 @@ func (t *thread) advance() reply {
 	}
 	t.played++
 	next := reply{t.turns[0], t.played}
-	lastFailure := len(t.turns) == 1 && (next.Error != nil || next.Cut)
+	lastFailure := len(t.turns) == 1 && (next.Error != nil || next.Cut || next.Stop != "")
 	if t.played >= next.Repeat && !lastFailure {
 		t.turns, t.played = t.turns[1:], 0
 	}

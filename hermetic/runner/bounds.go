@@ -21,13 +21,15 @@ type bounds struct {
 	protected      []string // the controls, the record, the vendor's configuration, the scratch folder and the workspace's original
 	exempt         []string // the agent's own parts of the scratch folder
 	protectedNames []string
+	own            []string // the vendor's folders for the agent
 }
 
 func newBounds(req *request, plan *adapter.LaunchPlan) bounds {
 	b := bounds{
-		writable:       append([]string{plan.Workdir.Path}, req.AddDirs...),
+		writable:       slices.Concat([]string{plan.Workdir.Path}, req.AddDirs, plan.OwnDirs),
 		protected:      []string{req.RetainDir, plan.Scratch.Root},
-		exempt:         []string{plan.Scratch.Tmp},
+		exempt:         append([]string{plan.Scratch.Tmp}, plan.OwnDirs...),
+		own:            plan.OwnDirs,
 		protectedNames: plan.ProtectedNames,
 	}
 	b.readable = slices.Concat(b.writable, req.PluginDirs)
@@ -39,6 +41,15 @@ func newBounds(req *request, plan *adapter.LaunchPlan) bounds {
 	}
 	if plan.Workdir.Scratch {
 		b.exempt = append(b.exempt, plan.Workdir.Path)
+	}
+	return b
+}
+
+// of moves the workspace to the worktree that a call's agent works in. The one
+// that it has left can still be read.
+func (b bounds) of(call adapter.Call) bounds {
+	if call.Root != "" && resolved(call.Root) == call.Root {
+		b.writable = append([]string{call.Root}, b.writable[1:]...)
 	}
 	return b
 }
@@ -75,8 +86,11 @@ func (b bounds) protects(path string) bool {
 	}
 	// A workspace may itself lie under a protected name, as the vendor's own
 	// worktrees do.
-	if workdir := b.writable[0]; realpath.Within(workdir, path) && !b.isProtectedName(filepath.Base(workdir)) {
-		path = strings.TrimPrefix(path, workdir)
+	for _, dir := range append([]string{b.writable[0]}, b.own...) {
+		if realpath.Within(dir, path) && !b.isProtectedName(filepath.Base(dir)) {
+			path = strings.TrimPrefix(path, dir)
+			break
+		}
 	}
 	return slices.ContainsFunc(strings.Split(path, "/"), b.isProtectedName)
 }

@@ -54,6 +54,9 @@ func (r *Run) close(lastWords string) {
 	floor := hermetic.Judge(r.plan, evidence, pins)
 	verdict := func() *protocol.StreamClosed {
 		closed := conclude(r.refusal, cmp.Or(r.stopped, evidence.Ending), floor, noResult(process, lastWords))
+		if met := r.metCondition(); met != "" && closed.ExitCode == protocol.ExitOK {
+			closed.ExitCode, closed.Detail = protocol.ExitCondition, &met
+		}
 		closed.Events, closed.RunID, closed.Process = r.seq, r.plan.Run, process
 		return closed
 	}
@@ -66,6 +69,7 @@ func (r *Run) close(lastWords string) {
 	}
 	r.leaveStep(lastStepOutcome(verdict()))
 	if ended >= 0 {
+		last[ended].Payload.(*protocol.SessionEnded).Cause = verdict().Cause
 		r.pass(last[ended])
 	}
 	r.seal(verdict)
@@ -113,17 +117,17 @@ func conclude(refused error, ending *adapter.Ending, floor *protocol.Floor, noRe
 	case ending.Reason != protocol.Completed:
 		code = protocol.ExitUnfinished
 	}
-	reason, detail := ending.Reason, ending.Detail
+	reason, cause, detail := ending.Reason, ending.Why(), ending.Detail
 	switch {
 	case refused != nil:
-		code, reason, detail = protocol.ExitRefused, protocol.Errored, refused.Error()
+		code, reason, cause, detail = protocol.ExitRefused, protocol.Errored, protocol.CauseError, refused.Error()
 	case floor == nil:
 	case floor.Verdict == protocol.Gap:
 		code, detail = protocol.ExitGap, cmp.Or(detail, "the floor has a gap: "+requiredRows(floor, protocol.Gap))
 	case floor.Verdict == protocol.Unknown && code == protocol.ExitOK:
 		code, detail = protocol.ExitUnknown, "the floor is not known to hold: "+requiredRows(floor, protocol.Unknown)
 	}
-	closed := &protocol.StreamClosed{Reason: reason, ExitCode: code, Floor: floor}
+	closed := &protocol.StreamClosed{Reason: reason, Cause: cause, ExitCode: code, Floor: floor}
 	if detail != "" {
 		closed.Detail = &detail
 	}
@@ -141,7 +145,7 @@ func noResult(process protocol.Process, lastWords string) string {
 }
 
 func lastStepOutcome(closed *protocol.StreamClosed) protocol.StepOutcome {
-	if closed.ExitCode == protocol.ExitOK {
+	if closed.ExitCode == protocol.ExitOK || closed.ExitCode == protocol.ExitCondition {
 		return stepOutcome(true, "")
 	}
 	outcome := stepOutcome(false, *cmp.Or(closed.Detail, new(string(closed.Reason))))

@@ -11,6 +11,9 @@ import (
 // command carries out a command and sees that it gets its one result. It
 // returns the refusal, if that is known at once.
 func (r *Run) command(cmd protocol.Command, malformed error) error {
+	if malformed == nil {
+		cmd.Payload, malformed = withImages(cmd.Payload)
+	}
 	refusal := r.check(cmd, malformed)
 	if refusal == nil {
 		switch payload := cmd.Payload.(type) {

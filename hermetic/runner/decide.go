@@ -10,7 +10,6 @@ import (
 	"github.com/metaharness/metaharness/internal/decide/approval"
 	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/store/journal"
-	"github.com/metaharness/metaharness/internal/vendors/mcpname"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -43,27 +42,6 @@ type heldCall struct {
 	since    time.Time
 	ruled    gate.Ruling
 	withdraw func() // ends the wait for an answer
-}
-
-// An admission is the operations in force.
-type admission struct {
-	operations []protocol.Operation
-	given      bool // by a frame or --allow, and not just the default
-}
-
-func newAdmission(frame *protocol.Frame, allow []protocol.Operation) admission {
-	if frame != nil {
-		return admission{frame.Operations, true}
-	}
-	return admission{append(protocol.DefaultOperations(), allow...), len(allow) > 0}
-}
-
-func (a admission) covers(call protocol.Operation) bool {
-	return slices.ContainsFunc(a.operations, func(o protocol.Operation) bool {
-		// A vendor may know an MCP tool only as it has respelled it.
-		respelled := protocol.Operation{Op: o.Op, Server: o.Server, Tool: mcpname.Spell(o.Tool)}
-		return o.Admits(call) || respelled.Admits(call)
-	})
 }
 
 // hold announces a call, and decides it unless someone has to be asked.
@@ -120,7 +98,7 @@ func (r *Run) judge(call adapter.Call) (verdict ruling, ask bool) {
 	case call.Objection != "":
 		return ruling{protocol.Deny(call.Objection), protocol.ByAdapter, ""}, false
 	}
-	reached, reason := r.bounds.reach(call)
+	reached, reason := r.bounds.of(call).reach(call)
 	switch {
 	case reason != "":
 		return ruling{protocol.Deny(reason), protocol.ByAdapter, RuleProtected}, false
@@ -132,7 +110,6 @@ func (r *Run) judge(call adapter.Call) (verdict ruling, ask bool) {
 }
 
 func (r *Run) byFrame(call adapter.Call, reached []adapter.PathUse) ruling {
-	admitted := func() string { return protocol.FormatOperations(r.admits.operations) }
 	refused := []protocol.Operation{call.Operation}
 	for _, op := range call.Also {
 		refused = append(refused, protocol.Operation{Op: op})
@@ -142,12 +119,14 @@ func (r *Run) byFrame(call adapter.Call, reached []adapter.PathUse) ruling {
 	rule := RuleOperation
 	switch {
 	case call.Answer:
+	case slices.Contains(r.admits.tools, call.Name):
+		reason, rule = r.bounds.of(call).outside(call, reached), RulePath
 	case call.Operation.Op == "":
-		reason = fmt.Sprintf("The %s tool is not available in this run. Use what is admitted: %s.", call.Name, admitted())
+		reason = fmt.Sprintf("The %s tool is not available in this run. Use what is admitted: %s.", call.Name, r.admits)
 	case len(refused) > 0:
-		reason = fmt.Sprintf("This run does not admit %s, so the %s call was not run. Do without it, using what is admitted (%s), or say what you needed it for.", refused[0], call.Name, admitted())
+		reason = fmt.Sprintf("This run does not admit %s, so the %s call was not run. Do without it, using what is admitted (%s), or say what you needed it for.", refused[0], call.Name, r.admits)
 	default:
-		reason, rule = r.bounds.outside(call, reached), RulePath
+		reason, rule = r.bounds.of(call).outside(call, reached), RulePath
 	}
 	if reason != "" {
 		return ruling{protocol.Deny(reason), protocol.ByFrame, rule}

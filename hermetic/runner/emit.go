@@ -22,6 +22,7 @@ func (r *Run) pass(event protocol.Event) {
 	case *protocol.SessionEnded:
 		payload.Census = &r.census
 	case *protocol.TurnStarted:
+		r.backgroundTimer = nil
 		r.enterStep(payload.FrameDigest)
 	case *protocol.TurnEnded:
 		r.turnEnded = r.session.Evidence().Ending
@@ -62,7 +63,7 @@ func (r *Run) enterStep(digest *string) {
 	}
 	r.leaveStep(outcome)
 	r.inStep = r.frames[*digest]
-	r.admits = newAdmission(r.inStep, nil)
+	r.admits = admission{operations: r.inStep.Operations, given: true}
 	r.say(&protocol.StepEntered{Step: r.inStep.Step, FrameDigest: *digest})
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/xdg"
@@ -60,7 +61,7 @@ func (r *Run) launch(ctx context.Context) (err error) {
 		return err
 	}
 	for _, file := range r.plan.Copies {
-		if err := errors.Join(os.MkdirAll(filepath.Dir(file.To), 0o700), os.WriteFile(file.To, file.Content, 0o600)); err != nil {
+		if err := place(file); err != nil {
 			return fmt.Errorf("filling the scratch folder: %w", err)
 		}
 	}
@@ -84,6 +85,16 @@ func (r *Run) launch(ctx context.Context) (err error) {
 		return r.enterSandbox()
 	}
 	return nil
+}
+
+func place(file adapter.Copy) error {
+	if err := os.MkdirAll(filepath.Dir(file.To), 0o700); err != nil {
+		return err
+	}
+	if file.Link {
+		return os.Symlink(file.From, file.To)
+	}
+	return os.WriteFile(file.To, file.Content, 0o600)
 }
 
 func (r *Run) makeWorkspace(ctx context.Context) (err error) {

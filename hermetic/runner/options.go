@@ -21,9 +21,10 @@ import (
 
 // The limits that hold unless [Options] sets others.
 const (
-	DefaultIdleTimeout     = 15 * time.Minute
-	DefaultDecisionTimeout = 10 * time.Minute
-	DefaultApprovalTimeout = 120 * time.Second
+	DefaultIdleTimeout       = 15 * time.Minute
+	DefaultDecisionTimeout   = 10 * time.Minute
+	DefaultApprovalTimeout   = 120 * time.Second
+	DefaultBackgroundTimeout = 10 * time.Minute
 )
 
 const longestDecisionTimeout = 24 * time.Hour
@@ -31,9 +32,11 @@ const longestDecisionTimeout = 24 * time.Hour
 // Options describes a run. Each field is the flag of `metaharness run` with
 // the same name, and errors speak of it as that flag.
 type Options struct {
-	Prompt      string
-	Hermetic    protocol.HermeticMode // empty: off, or that of the resumed run
-	Credentials adapter.CredentialKind
+	Prompt       string
+	PromptImages []string // files
+	Stock        bool
+	Hermetic     protocol.HermeticMode // empty: off, or that of the resumed run
+	Credentials  adapter.CredentialKind
 
 	Workspace     string // work on a scratch copy of this folder
 	KeepWorkspace bool
@@ -42,12 +45,13 @@ type Options struct {
 	// has neither Workspace nor Cwd.
 	Seeds map[string]string
 
-	Decisions protocol.DecisionMode // empty: by frame
-	Frame     *protocol.Frame       // sealed
-	FrameFile string                // loaded in place of Frame, and pinned
-	Allow     []protocol.Operation  // added to the default, in place of a frame
-	Offer     []protocol.Op         // nil: all
-	AddDirs   []string
+	Decisions  protocol.DecisionMode // empty: by frame
+	Frame      *protocol.Frame       // sealed
+	FrameFile  string                // loaded in place of Frame, and pinned
+	Allow      []protocol.Operation  // added to the default, in place of a frame
+	AllowTools []string              // admitted by the vendor's name for them, as by --allow tool:NAME
+	Offer      []protocol.Op         // nil: all
+	AddDirs    []string
 	// Attended records the answers to held calls as a person's.
 	Attended bool
 
@@ -60,16 +64,19 @@ type Options struct {
 	Mounts     []string // read-only
 	AllowHosts []string
 
-	Model         string
-	Effort        string
-	MaxTurns      int
-	MaxBudgetUSD  float64
-	ModelEndpoint string
+	Model          string
+	Effort         string
+	MaxTurns       int
+	MaxBudgetUSD   float64
+	MaxTokensTotal int
+	ModelEndpoint  string
 
-	Context    []string // files
-	Env        []string // NAME=VALUE, or NAME for the operator's value
-	MCPConfigs []string // files
-	PluginDirs []string
+	SystemPromptFile string
+	Agents           string   // a file
+	Context          []string // files
+	Env              []string // NAME=VALUE, or NAME for the operator's value
+	MCPConfigs       []string // files
+	PluginDirs       []string
 
 	Session      bool
 	Resume       string // the record of an earlier run
@@ -78,14 +85,18 @@ type Options struct {
 
 	// Vendor is the command that starts the vendor. Without one, it is the
 	// installed pin, or else the vendor's program on PATH.
-	Vendor   []string
-	Install  bool      // fetch the pin if it is not installed
-	Progress io.Writer // of that fetch
+	Vendor     []string
+	VendorArgs []string
+	Install    bool      // fetch the pin if it is not installed
+	Progress   io.Writer // of that fetch
 
-	Timeout         time.Duration // zero: none
-	IdleTimeout     time.Duration
-	DecisionTimeout time.Duration
-	ApprovalTimeout time.Duration
+	Timeout           time.Duration // zero: none
+	IdleTimeout       time.Duration
+	DecisionTimeout   time.Duration
+	ApprovalTimeout   time.Duration
+	BackgroundTimeout time.Duration
+
+	FailOn []Condition
 
 	RetainDir string // empty: a new folder under the state directory
 
@@ -102,6 +113,7 @@ func (o *Options) fillDefaults() {
 	o.IdleTimeout = cmp.Or(o.IdleTimeout, DefaultIdleTimeout)
 	o.DecisionTimeout = cmp.Or(o.DecisionTimeout, DefaultDecisionTimeout)
 	o.ApprovalTimeout = cmp.Or(o.ApprovalTimeout, DefaultApprovalTimeout)
+	o.BackgroundTimeout = cmp.Or(o.BackgroundTimeout, DefaultBackgroundTimeout)
 	if o.Progress == nil {
 		o.Progress = io.Discard
 	}
@@ -126,6 +138,10 @@ func (o *Options) validate() error {
 	for _, operation := range o.Allow {
 		problems = append(problems, flagError("allow", operation.Validate()))
 	}
+	for _, condition := range o.FailOn {
+		problems = append(problems, oneOf("fail-on", cmp.Or(condition, `""`), Conditions()...))
+	}
+	allows := len(o.Allow)+len(o.AllowTools) > 0
 	inPlace := o.Cwd != "" || o.Workspace == "" && o.Hermetic == protocol.HermeticOff
 	for _, rule := range []struct {
 		broken bool
@@ -137,12 +153,17 @@ func (o *Options) validate() error {
 		{o.Workspace != "" && o.Cwd != "", "workspace", "%w works on a copy and --cwd works in place; give one of them"},
 		{o.KeepWorkspace && inPlace, "keep-workspace", "%w keeps a scratch copy, and this run works in place; add --workspace DIR"},
 		{o.Frame != nil && o.FrameFile != "", "", "Frame and FrameFile are both set; give one of them"},
-		{o.hasFrame() && len(o.Allow) > 0, "allow", "%w would widen the sealed --frame; add the operations to the frame and seal it again, or drop --frame"},
-		{o.Decisions == protocol.DecideByObserve && (o.hasFrame() || len(o.Allow) > 0), "decisions", "%w observe allows every call, so --frame or --allow would go unenforced; drop one or the other"},
+		{o.hasFrame() && allows, "allow", "%w would widen the sealed --frame; add the operations to the frame and seal it again, or drop --frame"},
+		{o.Decisions == protocol.DecideByObserve && (o.hasFrame() || allows), "decisions", "%w observe allows every call, so --frame or --allow would go unenforced; drop one or the other"},
 		{o.ModelEndpoint != "" && o.Credentials == "", "model-endpoint", "%w needs an explicit --credentials, so that no credential goes there by default; use none for a placeholder key"},
 		{o.Sandbox && o.Hermetic == protocol.HermeticOff, "sandbox", "%w hides your home, which a run that is not hermetic needs; give --hermetic"},
 		{!o.Sandbox && len(o.Mounts)+len(o.AllowHosts) > 0, "mount", "%w and --allow-host open parts of a sandbox, and without one nothing is closed; add --sandbox"},
 		{o.Install && len(o.Vendor) > 0, "install", "%w fetches the pinned binary, and --vendor-bin or --vendor-cmd names another; give one of them"},
+		{o.MaxTokensTotal < 0, "max-tokens-total", "%w must be a positive number"},
+		{o.BackgroundTimeout < 0, "background-timeout", "%w must be positive, such as 90s or 10m"},
+		{o.Stock && o.Offer != nil, "offer", "%w narrows the tools, and --stock offers the vendor's own; give one of them"},
+		{len(o.PromptImages) > 0 && o.Prompt == "", "prompt-image", "%w goes with the prompt, and there is none; add -p, or send it in message.inject"},
+		{slices.Contains(o.AllowTools, ""), "allow", "%w tool: names no tool; write tool:NAME"},
 		{o.MaxTurns < 0, "max-turns", "%w must be a positive number"},
 		{!(o.MaxBudgetUSD >= 0) || math.IsInf(o.MaxBudgetUSD, 0), "max-budget-usd", "%w must be a positive amount, such as 2.50"},
 		{min(o.Timeout, o.IdleTimeout, o.DecisionTimeout, o.ApprovalTimeout) < 0, "timeout", "%w, --idle-timeout, --decision-timeout and --approval-timeout must be positive, such as 90s or 10m"},

@@ -38,7 +38,7 @@ func (r *Run) pump() (lastWords string) {
 		}
 		r.locked(func() { r.line(line) })
 		if stalled := r.feed.waitBelow(eventBacklog); stalled {
-			r.endNow(protocol.Budget, "nobody read the events for the length of --idle-timeout")
+			r.endNow(limited(protocol.CauseIdle, "nobody read the events for the length of --idle-timeout"))
 		}
 	}
 	// A vendor that closes its output and lives on has nothing more to give.
@@ -101,6 +101,10 @@ func (r *Run) apply(step adapter.Step) {
 	}
 	for _, reply := range step.HookReplies {
 		r.hooks.Reply(reply)
+	}
+	r.countTokens(step)
+	if step.Awaits != nil {
+		r.awaitBackground(step.Awaits)
 	}
 	for _, call := range step.Held {
 		r.hold(call)

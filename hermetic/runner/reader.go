@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/metaharness/metaharness/protocol"
 )
 
 const readerWentAway = "the reader of the events went away"
@@ -40,5 +38,5 @@ func (r *Run) watchReader(events io.Writer) {
 			return
 		}
 	}
-	r.endNow(protocol.Killed, readerWentAway)
+	r.endNow(killed(readerWentAway))
 }

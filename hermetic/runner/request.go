@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -13,14 +12,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic"
 	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/realpath"
-	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/store/record"
@@ -71,7 +66,7 @@ func newRequest(ctx context.Context, a adapter.Adapter, options Options) (*reque
 		return nil, err
 	}
 	req.fillSpec()
-	req.host = survey.Host(ctx, a, req.spec, req.Environ)
+	req.host = req.survey(ctx)
 	req.host.Run = time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:8])
 	req.host.Placeholder = "metaharness-" + rand.Text()
 	if err := req.placeRecord(); err != nil {
@@ -82,6 +77,11 @@ func newRequest(ctx context.Context, a adapter.Adapter, options Options) (*reque
 		return nil, err
 	}
 	return req, req.findVendor(ctx)
+}
+
+func (req *request) survey(ctx context.Context) adapter.Host {
+	workdir := adapter.Workdir{Path: req.Cwd, Scratch: req.Cwd == "", Source: req.Workspace}
+	return survey.Host(ctx, req.adapter, req.spec, req.Environ, workdir)
 }
 
 func (req *request) preview() (*adapter.LaunchPlan, error) {
@@ -177,103 +177,30 @@ func resolveFolder(flag advice.Flag, path *string) error {
 	return flagError(flag, err)
 }
 
-func (req *request) readDocuments() (err error) {
-	if req.FrameFile != "" {
-		file, err := req.read("frame", req.FrameFile, true)
-		if err != nil {
-			return err
-		}
-		if req.Frame, err = protocol.LoadFrame(file.Content); err != nil {
-			return fmt.Errorf("%w %s: %w", advice.Flag("frame"), req.FrameFile, err)
-		}
-	} else if req.Frame != nil {
-		if err := req.Frame.Verify(); err != nil {
-			return err
-		}
-	}
-	if _, err := req.readAll("policy", filesOf(req.Policy), true); err != nil {
-		return err
-	}
-	if req.spec.Context, err = req.readAll("context", req.Context, true); err != nil {
-		return err
-	}
-	if req.spec.MCPConfigs, err = req.readAll("mcp-config", req.MCPConfigs, false); err != nil {
-		return err
-	}
-	return req.readOutputSchema()
-}
-
-func (req *request) readAll(flag advice.Flag, paths []string, pin bool) ([]adapter.Document, error) {
-	var documents []adapter.Document
-	for _, path := range paths {
-		document, err := req.read(flag, path, pin)
-		if err != nil {
-			return nil, err
-		}
-		documents = append(documents, document)
-	}
-	return documents, nil
-}
-
-func (req *request) read(flag advice.Flag, path string, pin bool) (adapter.Document, error) {
-	content, err := textfile.Read(path)
-	if err != nil {
-		return adapter.Document{}, flagError(flag, err)
-	}
-	abs, err := filepath.Abs(path)
-	// A pipe, as from <(…), has been read once and for all.
-	if info, statErr := os.Stat(path); pin && statErr == nil && info.Mode().IsRegular() {
-		req.pins = append(req.pins, hermetic.Pin{Path: abs, Before: digest(content)})
-	}
-	return adapter.Document{Path: abs, Content: content}, err
-}
-
-func digest(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
-
-func (req *request) readOutputSchema() error {
-	if req.Frame != nil {
-		req.spec.OutputSchema = req.Frame.Handoff.Schema
-	}
-	if req.OutputSchema == "" {
-		return nil
-	}
-	file, err := req.read("output-schema", req.OutputSchema, false)
-	if err != nil {
-		return err
-	}
-	var object struct{}
-	if err := json.Unmarshal(file.Content, &object); err != nil || jsontext.Value(file.Content).Kind() != '{' {
-		return fmt.Errorf("%w %s: %w; it must hold a JSON Schema",
-			advice.Flag("output-schema"), req.OutputSchema, text.ExplainJSON(file.Content, cmp.Or(err, errors.New("not an object"))))
-	}
-	if req.spec.OutputSchema != nil && !sameSchema(req.spec.OutputSchema, file.Content) {
-		return fmt.Errorf("%w differs from the schema of the frame's handoff; drop the flag",
-			advice.Flag("output-schema"))
-	}
-	req.spec.OutputSchema = file.Content
-	return nil
-}
-
-func sameSchema(a, b []byte) bool {
-	x, y := jsontext.Value(a).Clone(), jsontext.Value(b).Clone()
-	return x.Canonicalize() == nil && y.Canonicalize() == nil && slices.Equal(x, y)
-}
-
 func (req *request) fillSpec() {
 	s := &req.spec
 	s.Prompt, s.Hermetic, s.Decisions, s.Credentials = req.Prompt, req.Hermetic, req.Decisions, req.Credentials
 	s.Frame, s.Offer, s.AddDirs, s.PluginDirs, s.Env = req.Frame, req.Offer, req.AddDirs, req.PluginDirs, req.Env
 	s.Model, s.Effort, s.MaxTurns, s.MaxBudgetUSD, s.ModelEndpoint = req.Model, req.Effort, req.MaxTurns, req.MaxBudgetUSD, req.ModelEndpoint
 	s.Session, s.Partial, s.Sandbox = req.Session, req.Partial, req.Sandbox
-	admits := newAdmission(req.Frame, req.Allow)
-	s.MayRunShell = req.Session || admits.covers(protocol.Operation{Op: protocol.Shell}) || req.Decisions != protocol.DecideByFrame && !admits.given
+	s.Stock, s.VendorArgs, s.CountTokens = req.Stock, req.VendorArgs, req.MaxTokensTotal > 0
+	admits := req.admission()
+	s.MayRunShell = req.Session || len(admits.tools) > 0 || admits.covers(protocol.Operation{Op: protocol.Shell}) || req.Decisions != protocol.DecideByFrame && !admits.given
 
-	parts := []string{digest([]byte(s.Prompt)), protocol.FormatOperations(admits.operations), digest(s.OutputSchema)}
+	parts := []string{digest([]byte(s.Prompt)), admits.String(), digest(s.OutputSchema)}
 	if s.Frame != nil {
 		parts = append(parts, s.Frame.Digest)
 	}
 	for _, document := range slices.Concat(s.Context, s.MCPConfigs) {
 		parts = append(parts, digest(document.Content))
+	}
+	for _, document := range []*adapter.Document{s.SystemPrompt, s.Agents} {
+		if document != nil {
+			parts = append(parts, digest(document.Content))
+		}
+	}
+	for _, image := range s.Images {
+		parts = append(parts, digest(image.Data))
 	}
 	req.inputs = digest([]byte(strings.Join(parts, "\n")))
 }

@@ -21,7 +21,7 @@ type earlierRun struct {
 	patch []byte
 }
 
-// loadEarlierRun takes the conversation, the folder, the hermetic mode and the
+// loadEarlierRun takes the conversation, the folder, the hermetic mode, --stock and the
 // sandbox from a record. What the agent may do is not inherited: it is decided anew.
 func (req *request) loadEarlierRun() error {
 	if req.Resume == "" {
@@ -59,6 +59,7 @@ func (req *request) inherit() error {
 	req.spec.Resume = &adapter.Document{Path: filepath.Join(req.Resume, record.Session), Content: conversation}
 	req.earlier = &earlierRun{id: plan.Run}
 	req.Hermetic = cmp.Or(req.Hermetic, plan.Hermetic.Mode)
+	req.Stock = req.Stock || plan.Stock
 	req.Sandbox = req.Sandbox || plan.Sandbox != nil
 	if !plan.Workdir.Scratch {
 		if req.Workspace == "" {

@@ -74,6 +74,10 @@ type Run struct {
 	decided recent.Set
 	census  protocol.Census
 
+	tokens          int64       // used so far; counted only under a limit
+	background      []string    // the commands that the run waits for
+	backgroundTimer *time.Timer // nil unless it waits for them
+
 	inputClosed bool
 	done        bool            // the vendor's stdin is closed
 	stopped     *adapter.Ending // why we ended the run, if we did
@@ -101,7 +105,7 @@ func Start(ctx context.Context, a adapter.Adapter, options Options) (*Run, error
 	}
 	r := &Run{
 		req: req, feed: newFeed(req.IdleTimeout), started: make(chan struct{}), closed: make(chan struct{}), activity: time.Now(),
-		admits: newAdmission(req.Frame, req.Allow), frames: map[string]*protocol.Frame{}, running: map[string]journal.Entry{},
+		admits: req.admission(), frames: map[string]*protocol.Frame{}, running: map[string]journal.Entry{},
 		census: protocol.Census{BySeam: map[protocol.Seam]int{}, ByDecider: map[protocol.Decider]int{}},
 	}
 	if req.Frame != nil {
@@ -118,7 +122,7 @@ func Start(ctx context.Context, a adapter.Adapter, options Options) (*Run, error
 	close(r.started)
 	go r.serveHooks()
 	forget := context.AfterFunc(ctx, func() {
-		r.endNow(protocol.Killed, fmt.Sprintf("the run was cancelled: %v", context.Cause(ctx)))
+		r.endNow(killed(fmt.Sprintf("the run was cancelled: %v", context.Cause(ctx))))
 	})
 	go func() {
 		r.close(r.pump())

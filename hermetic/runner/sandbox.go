@@ -17,7 +17,6 @@ import (
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/world/broker"
 	"github.com/metaharness/metaharness/internal/world/sandbox"
-	"github.com/metaharness/metaharness/internal/world/survey"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -80,7 +79,7 @@ func (r *Run) currentCredential() func() string {
 		mu.Lock()
 		defer mu.Unlock()
 		if stored {
-			host, now := r.req.host, survey.Host(context.Background(), r.req.adapter, r.req.spec, r.req.Environ)
+			host, now := r.req.host, r.req.survey(context.Background())
 			host.Now, host.Found = now.Now, now.Found
 			if plan, err := r.req.adapter.PlanLaunch(r.req.spec, host); err == nil {
 				last = plan.Broker.Secret

@@ -21,7 +21,7 @@ func (r *Run) after(d time.Duration, work func()) {
 
 func (r *Run) startClocks() {
 	if limit := r.req.Timeout; limit > 0 {
-		r.after(limit, func() { r.endNow(protocol.Budget, fmt.Sprintf("--timeout: the run took longer than %s", limit)) })
+		r.after(limit, func() { r.endNow(limited(protocol.CauseTimeout, "--timeout: the run took longer than %s", limit)) })
 		r.feed.hurryAt(time.Now().Add(limit))
 	}
 	limit := r.req.IdleTimeout
@@ -36,20 +36,28 @@ func (r *Run) startClocks() {
 				idle.Reset(left)
 				return
 			}
-			r.stop(adapter.Ending{Reason: protocol.Budget, Detail: fmt.Sprintf("--idle-timeout: the vendor wrote nothing for %s", limit)})
+			r.stop(limited(protocol.CauseIdle, "--idle-timeout: the vendor wrote nothing for %s", limit))
 		})
 	})
 	r.timers = append(r.timers, idle)
 }
 
+func limited(cause protocol.Cause, format string, args ...any) adapter.Ending {
+	return adapter.Ending{Reason: protocol.Budget, Cause: cause, Detail: fmt.Sprintf(format, args...)}
+}
+
+func killed(detail string) adapter.Ending {
+	return adapter.Ending{Reason: protocol.Killed, Detail: detail}
+}
+
 // endNow stops the run from outside, and no longer waits long for its reader.
-func (r *Run) endNow(reason protocol.CloseReason, detail string) {
-	r.locked(func() { r.stop(adapter.Ending{Reason: reason, Detail: detail}) })
+func (r *Run) endNow(why adapter.Ending) {
+	r.locked(func() { r.stop(why) })
 	r.feed.hurryAt(time.Now())
 }
 
 func (r *Run) readerGone(detail string) {
-	r.endNow(protocol.Killed, detail)
+	r.endNow(killed(detail))
 	r.feed.abandon()
 }
 

@@ -54,9 +54,9 @@ func (s *Steps) Report(call adapter.Call, seam protocol.Seam) {
 func (s *Steps) Write(message any) { s.Step.Writes = append(s.Step.Writes, Encode(message)) }
 
 // Abort has the run stopped. The first cause stands.
-func (s *Steps) Abort(reason protocol.CloseReason, detail string) {
+func (s *Steps) Abort(reason protocol.CloseReason, cause protocol.Cause, detail string) {
 	if !s.Replaying && s.Step.Abort == nil {
-		s.Step.Abort = &adapter.Ending{Reason: reason, Detail: detail}
+		s.Step.Abort = &adapter.Ending{Reason: reason, Cause: cause, Detail: detail}
 	}
 }
 
@@ -77,7 +77,7 @@ func GatesAre(seen *adapter.Evidence, verdict protocol.Verdict, detail string) {
 func (s *Steps) CoverageGap(seen *adapter.Evidence, detail string) {
 	GatesAre(seen, protocol.Gap, detail)
 	s.Warn("COVERAGE_GAP", "%s", detail)
-	s.Abort(protocol.Errored, "COVERAGE_GAP: "+detail)
+	s.Abort(protocol.Errored, protocol.CauseError, "COVERAGE_GAP: "+detail)
 }
 
 // CoverageUnknown notes an undecided call that may have run.

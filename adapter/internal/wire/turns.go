@@ -13,6 +13,7 @@ var errNoMessage = errors.New("the session's input ended before any message; giv
 // A Message is text for the model.
 type Message struct {
 	Text    string
+	Images  []protocol.Image
 	ID      string          // on the vendor's wire, once it has one
 	SteerID string          // the command that waits to hear where this landed
 	Frame   *protocol.Frame // whose text leads it
@@ -24,6 +25,9 @@ type Carrier struct {
 	Send       func(*Message) // so that it starts a turn
 	SendSteers func()         // those of the queue that the running turn can take
 	Interrupt  func()
+	// Lingers, if it is set, is asked before an idle conversation is ended. It reports
+	// whether background work may still start a turn; the session then calls Advance again.
+	Lingers func() bool
 }
 
 // Turns sends messages one turn at a time, so that each is known to have
@@ -44,9 +48,10 @@ type Turns struct {
 
 	plan      *adapter.LaunchPlan
 	carrier   Carrier
-	digest    *string // of the frame in force
-	opened    bool    // some message was sent
-	finishing bool    // no more will come
+	digest    *string               // of the frame in force
+	spent     protocol.SessionEnded // the totals at the end of the last turn
+	opened    bool                  // some message was sent
+	finishing bool                  // no more will come
 }
 
 // NewTurns takes a nil plan for a replay.
@@ -63,7 +68,7 @@ func (t *Turns) Busy() bool {
 func (t *Turns) Begin() adapter.Step {
 	t.Begun, t.finishing = true, t.finishing || !t.plan.Session
 	if t.plan.Prompt != "" {
-		t.open(Message{Text: t.plan.Prompt, Frame: t.plan.Frame, prompt: true})
+		t.open(Message{Text: t.plan.Prompt, Images: t.plan.Images, Frame: t.plan.Frame, prompt: true})
 	} else if t.NextFrame == nil {
 		t.NextFrame = t.plan.Frame
 	}
@@ -81,10 +86,10 @@ func (t *Turns) Command(cmd protocol.Command) adapter.Step {
 	case *protocol.Interrupt:
 		t.interrupt(cmd.ID)
 	case *protocol.MessageInject:
-		t.Queue = append(t.Queue, Message{Text: command.Text})
+		t.Queue = append(t.Queue, Message{Text: command.Text, Images: Value(command.Images)})
 		t.Emit(protocol.Accept(cmd.ID, protocol.NextTurn))
 	case *protocol.Steer:
-		t.Queue = append(t.Queue, Message{Text: command.Text, SteerID: cmd.ID})
+		t.Queue = append(t.Queue, Message{Text: command.Text, Images: Value(command.Images), SteerID: cmd.ID})
 		t.carrier.SendSteers()
 	case *protocol.FrameSet:
 		t.NextFrame = command.Frame
@@ -111,8 +116,11 @@ func (t *Turns) Advance() {
 		next := t.Queue[0]
 		t.Queue, next.Frame, t.NextFrame = t.Queue[1:], t.NextFrame, nil
 		t.open(next)
-	case t.finishing:
-		if t.Over, t.Step.Done = true, true; !t.opened {
+	case !t.finishing:
+	case t.carrier.Lingers != nil && t.carrier.Lingers():
+	default:
+		t.Over, t.Step.Done = true, true
+		if !t.opened {
 			t.Step.Refusal = errNoMessage
 		}
 	}
@@ -144,7 +152,7 @@ func (t *Turns) EnterTurn(seen *adapter.Evidence) {
 	}
 	t.Turn++
 	t.InTurn, seen.Ending = true, nil
-	t.Emit(&protocol.TurnStarted{Turn: t.Turn, FrameDigest: t.digest})
+	t.Emit(&protocol.TurnStarted{Turn: t.Turn, FrameDigest: t.digest, Unprompted: t.Opening == nil && !t.Replaying})
 	if opening.Frame != nil {
 		t.Emit(&protocol.Injection{Text: opening.Frame.Text(), Origin: "frame"})
 	}
@@ -155,6 +163,32 @@ func (t *Turns) EnterTurn(seen *adapter.Evidence) {
 	if t.Interrupted && !t.Over {
 		t.carrier.Interrupt() // it was asked for before there was a turn to stop
 	}
+}
+
+// LeaveTurn reports a turn's end, with its own share of the session's totals so far.
+func (t *Turns) LeaveTurn(stopReason *string, ending *adapter.Ending, totals *protocol.SessionEnded) {
+	ended := &protocol.TurnEnded{Turn: t.Turn, StopReason: stopReason, Cause: ending.Why(), FinalAnswer: totals.FinalAnswer}
+	ended.CostUSD = minus(totals.TotalCostUSD, t.spent.TotalCostUSD)
+	if now, before := totals.Usage, Value(t.spent.Usage); now != nil {
+		ended.Usage = &protocol.Tokens{
+			InputTokens:              minus(now.InputTokens, before.InputTokens),
+			OutputTokens:             minus(now.OutputTokens, before.OutputTokens),
+			CacheReadInputTokens:     minus(now.CacheReadInputTokens, before.CacheReadInputTokens),
+			CacheCreationInputTokens: minus(now.CacheCreationInputTokens, before.CacheCreationInputTokens),
+			ThinkingTokens:           minus(now.ThinkingTokens, before.ThinkingTokens),
+			ServiceTier:              now.ServiceTier,
+		}
+	}
+	t.spent = *totals
+	t.Emit(ended)
+}
+
+// minus is nil for what was not reported, and for a total that has started again.
+func minus[N int64 | float64](now, before *N) *N {
+	if now == nil || *now < Value(before) {
+		return nil
+	}
+	return new(*now - Value(before))
 }
 
 // Landed says that the model was given a message.
@@ -181,6 +215,9 @@ func (t *Turns) CloseTurns(seen *adapter.Evidence, ended *protocol.SessionEnded)
 	}
 	if t.InTurn || len(waiting) > 0 {
 		seen.Ending = nil // an earlier turn's result is not this run's
+	}
+	if ended != nil {
+		ended.Cause = seen.Ending.Why()
 	}
 	for _, m := range waiting {
 		if m.SteerID != "" {

@@ -23,7 +23,7 @@ func (p *Policy) Judge(call adapter.Call, site adapter.Site) protocol.Findings {
 // Examine puts a call to the guards, and gives each finding its verdict.
 func (p *Policy) Examine(call gate.Call, site adapter.Site) protocol.Findings {
 	resources := resourcesOf(call)
-	s := &guard.Scan{Site: p.site(site, call.Dir)}
+	s := &guard.Scan{Site: p.site(site, call.Call)}
 	func() {
 		defer func() {
 			if cause := recover(); cause != nil {

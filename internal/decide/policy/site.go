@@ -34,19 +34,29 @@ func (k *knownSite) is(at adapter.Site) bool {
 		slices.Equal(k.at.Env, at.Env) && slices.Equal(k.at.OperatorEnv, at.OperatorEnv)
 }
 
-func (p *Policy) site(at adapter.Site, dir string) guard.Site {
+func (p *Policy) site(at adapter.Site, call adapter.Call) guard.Site {
 	known := p.last.Load()
 	if !known.is(at) {
 		known = p.survey(at)
 		p.last.Store(known)
 	}
 	site := known.site
-	if site.Dir = dir; dir != site.Workspace {
-		site.Dir = resolved(dir)
+	if site.Dir = call.Dir; call.Dir != site.Workspace {
+		site.Dir = resolved(call.Dir)
 	}
-	for _, f := range p.all() {
-		site.Protected = append(site.Protected, known.from.absolute(f.Protect, f.base)...)
-		site.Secret = append(site.Secret, known.from.absolute(f.Secret, f.base)...)
+	places := []anchors{known.from}
+	if call.Root != "" && resolved(call.Root) == call.Root {
+		// A worktree is one more copy of the repository.
+		site.Workspace = call.Root
+		from := known.from
+		from.workspace, from.original = call.Root, cmp.Or(from.original, from.top)
+		places = append(places, from)
+	}
+	for _, from := range places {
+		for _, f := range p.all() {
+			site.Protected = appendNew(site.Protected, from.absolute(f.Protect, f.base))
+			site.Secret = appendNew(site.Secret, from.absolute(f.Secret, f.base))
+		}
 	}
 	return site
 }

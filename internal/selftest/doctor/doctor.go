@@ -85,7 +85,7 @@ func (e examination) version(version string) Check {
 // plan asks the adapter what a hermetic run with this credential would be.
 func (e examination) plan(ctx context.Context, kind adapter.CredentialKind) (*adapter.LaunchPlan, error) {
 	spec := adapter.Spec{Hermetic: protocol.HermeticOn, Credentials: kind, ModelEndpoint: "http://127.0.0.1"}
-	host := survey.Host(ctx, e.adapter, spec, e.env)
+	host := survey.Host(ctx, e.adapter, spec, e.env, adapter.Workdir{})
 	host.Scratch = scratch.Placeholder()
 	return e.adapter.PlanLaunch(spec, host)
 }

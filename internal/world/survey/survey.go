@@ -18,8 +18,8 @@ import (
 )
 
 // Host describes this machine to an adapter that is to plan spec.
-func Host(ctx context.Context, a adapter.Adapter, spec adapter.Spec, env []string) adapter.Host {
-	host := adapter.Host{OS: runtime.GOOS, Env: env, Now: time.Now()}
+func Host(ctx context.Context, a adapter.Adapter, spec adapter.Spec, env []string, workdir adapter.Workdir) adapter.Host {
+	host := adapter.Host{OS: runtime.GOOS, Env: env, Now: time.Now(), Workdir: workdir}
 	found := map[string][]byte{}
 	for _, lookup := range a.Survey(spec, host) {
 		if lookup.Command != nil {

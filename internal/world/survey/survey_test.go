@@ -33,7 +33,7 @@ func TestHost(t *testing.T) {
 		{Pattern: "*"},
 		{Name: "works", Command: []string{"sh", "-c", "echo $WORD"}},
 		{Name: "fails", Command: []string{"sh", "-c", "echo half; exit 1"}},
-	}}, adapter.Spec{}, []string{"WORD=given"})
+	}}, adapter.Spec{}, []string{"WORD=given"}, adapter.Workdir{})
 	want := map[string][]byte{dir + "/sub/a.json": []byte("a"), dir + "/link.json": []byte("a"), "works": []byte("given\n")}
 	if diff := cmp.Diff(want, host.Found); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

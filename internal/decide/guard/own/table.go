@@ -193,9 +193,11 @@ var root = verb{
 			names: "run", role: "harmless",
 			flags: "" +
 				"add-dir= " +
+				"agents= " +
 				"allow= " +
 				"allow-host= " +
 				"approval-timeout= " +
+				"background-timeout= " +
 				"context= " +
 				"credentials= " +
 				"cwd= " +
@@ -205,6 +207,7 @@ var root = verb{
 				"effort= " +
 				"enforce " +
 				"env= " +
+				"fail-on= " +
 				"frame= " +
 				"hermetic " +
 				"idle-timeout= " +
@@ -212,6 +215,7 @@ var root = verb{
 				"json " +
 				"keep-workspace " +
 				"max-budget-usd= " +
+				"max-tokens-total= " +
 				"max-turns= " +
 				"mcp-config= " +
 				"model= " +
@@ -226,11 +230,15 @@ var root = verb{
 				"policy= " +
 				"p,prompt= " +
 				"prompt-file= " +
+				"prompt-image= " +
 				"resume= " +
 				"retain-dir= " +
 				"sandbox " +
 				"session " +
+				"stock " +
+				"system-prompt-file= " +
 				"timeout= " +
+				"vendor-arg= " +
 				"vendor-bin= " +
 				"vendor-cmd= " +
 				"workspace= " +

@@ -15,6 +15,7 @@ function verdictOf({ condition, exit_code: exit, reason }) {
     case 1: return { tone: 'bad', title: 'Floor broken', why: 'A required isolation check failed.' };
     case 2: return { tone: 'bad', title: 'Refused or failed', why: 'The run was refused, or metaharness itself failed.' };
     case 4: return { tone: 'warn', title: ENDINGS.get(reason) ?? 'Unfinished', why: 'The agent did not finish.' };
+    case 5: return { tone: 'warn', title: 'Condition failed', why: 'The agent finished, but a condition that was set for the run did not hold.' };
     default: return { tone: 'warn', title: 'Outcome unknown', why: 'The vendor left no result, or a control could not be judged.' };
   }
 }

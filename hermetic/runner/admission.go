@@ -1,0 +1,39 @@
+package runner
+
+import (
+	"slices"
+
+	"github.com/metaharness/metaharness/internal/vendors/mcpname"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// An admission is the operations in force, and the tools that are admitted by name.
+type admission struct {
+	operations []protocol.Operation
+	tools      []string
+	given      bool // by a frame or --allow, and not just the default
+}
+
+func (o *Options) admission() admission {
+	if o.Frame != nil {
+		return admission{operations: o.Frame.Operations, given: true}
+	}
+	return admission{append(protocol.DefaultOperations(), o.Allow...), o.AllowTools, len(o.Allow)+len(o.AllowTools) > 0}
+}
+
+func (a admission) covers(call protocol.Operation) bool {
+	return slices.ContainsFunc(a.operations, func(o protocol.Operation) bool {
+		// A vendor may know an MCP tool only as it has respelled it.
+		respelled := protocol.Operation{Op: o.Op, Server: o.Server, Tool: mcpname.Spell(o.Tool)}
+		return o.Admits(call) || respelled.Admits(call)
+	})
+}
+
+// String lists what is admitted, as --allow takes it.
+func (a admission) String() string {
+	list := protocol.FormatOperations(a.operations)
+	for _, tool := range a.tools {
+		list += ", tool:" + tool
+	}
+	return list
+}

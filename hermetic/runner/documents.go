@@ -1,0 +1,130 @@
+package runner
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/hermetic"
+	"github.com/metaharness/metaharness/internal/base/advice"
+	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/base/textfile"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+func (req *request) readDocuments() (err error) {
+	if req.FrameFile != "" {
+		file, err := req.read("frame", req.FrameFile, true)
+		if err != nil {
+			return err
+		}
+		if req.Frame, err = protocol.LoadFrame(file.Content); err != nil {
+			return fmt.Errorf("%w %s: %w", advice.Flag("frame"), req.FrameFile, err)
+		}
+	} else if req.Frame != nil {
+		if err := req.Frame.Verify(); err != nil {
+			return err
+		}
+	}
+	if _, err := req.readAll("policy", filesOf(req.Policy), true); err != nil {
+		return err
+	}
+	if req.spec.Context, err = req.readAll("context", req.Context, true); err != nil {
+		return err
+	}
+	if req.spec.MCPConfigs, err = req.readAll("mcp-config", req.MCPConfigs, false); err != nil {
+		return err
+	}
+	if req.spec.SystemPrompt, err = req.readIfNamed("system-prompt-file", req.SystemPromptFile); err != nil {
+		return err
+	}
+	if req.spec.Agents, err = req.readIfNamed("agents", req.Agents); err != nil {
+		return err
+	}
+	return cmp.Or(req.readImages(), req.readOutputSchema())
+}
+
+func (req *request) readIfNamed(flag advice.Flag, path string) (*adapter.Document, error) {
+	if path == "" {
+		return nil, nil
+	}
+	document, err := req.read(flag, path, true)
+	if err == nil && len(bytes.TrimSpace(document.Content)) == 0 {
+		err = fmt.Errorf("%w %s: it is empty; fill it in, or leave the flag out", flag, path)
+	}
+	return &document, err
+}
+
+func (req *request) readImages() (err error) {
+	var images []protocol.Image
+	for _, path := range req.PromptImages {
+		images = append(images, protocol.Image{Path: path})
+	}
+	req.spec.Images, err = loadImages(images)
+	return flagError("prompt-image", err)
+}
+
+func (req *request) readAll(flag advice.Flag, paths []string, pin bool) ([]adapter.Document, error) {
+	var documents []adapter.Document
+	for _, path := range paths {
+		document, err := req.read(flag, path, pin)
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, document)
+	}
+	return documents, nil
+}
+
+func (req *request) read(flag advice.Flag, path string, pin bool) (adapter.Document, error) {
+	content, err := textfile.Read(path)
+	if err != nil {
+		return adapter.Document{}, flagError(flag, err)
+	}
+	abs, err := filepath.Abs(path)
+	// A pipe, as from <(…), has been read once and for all.
+	if info, statErr := os.Stat(path); pin && statErr == nil && info.Mode().IsRegular() {
+		req.pins = append(req.pins, hermetic.Pin{Path: abs, Before: digest(content)})
+	}
+	return adapter.Document{Path: abs, Content: content}, err
+}
+
+func digest(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
+
+func (req *request) readOutputSchema() error {
+	if req.Frame != nil {
+		req.spec.OutputSchema = req.Frame.Handoff.Schema
+	}
+	if req.OutputSchema == "" {
+		return nil
+	}
+	file, err := req.read("output-schema", req.OutputSchema, false)
+	if err != nil {
+		return err
+	}
+	var object struct{}
+	if err := json.Unmarshal(file.Content, &object); err != nil || jsontext.Value(file.Content).Kind() != '{' {
+		return fmt.Errorf("%w %s: %w; it must hold a JSON Schema",
+			advice.Flag("output-schema"), req.OutputSchema, text.ExplainJSON(file.Content, cmp.Or(err, errors.New("not an object"))))
+	}
+	if req.spec.OutputSchema != nil && !sameSchema(req.spec.OutputSchema, file.Content) {
+		return fmt.Errorf("%w differs from the schema of the frame's handoff; drop the flag",
+			advice.Flag("output-schema"))
+	}
+	req.spec.OutputSchema = file.Content
+	return nil
+}
+
+func sameSchema(a, b []byte) bool {
+	x, y := jsontext.Value(a).Clone(), jsontext.Value(b).Clone()
+	return x.Canonicalize() == nil && y.Canonicalize() == nil && slices.Equal(x, y)
+}

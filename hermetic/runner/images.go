@@ -1,0 +1,70 @@
+package runner
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+
+	"github.com/metaharness/metaharness/internal/base/textfile"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+// maxImage is above what a model's API takes. A vendor scales a large image down.
+const maxImage = 20 << 20
+
+var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
+
+// loadImages gives each image its data and its true type.
+func loadImages(images []protocol.Image) (loaded []protocol.Image, err error) {
+	for i, image := range images {
+		name := cmp.Or(image.Path, fmt.Sprintf("image %d", i+1))
+		if image.Path != "" {
+			if image.Data, err = readImage(image.Path); err != nil {
+				return nil, textfile.Explain(image.Path, err)
+			}
+		}
+		mediaType := http.DetectContentType(image.Data)
+		switch {
+		case len(image.Data) > maxImage:
+			return nil, fmt.Errorf("%s is over the limit of %d MiB; scale it down", name, maxImage>>20)
+		case !slices.Contains(imageTypes, mediaType):
+			return nil, fmt.Errorf("%s is not a PNG, JPEG, GIF or WebP image; convert it", name)
+		}
+		loaded = append(loaded, protocol.Image{MediaType: mediaType, Data: image.Data})
+	}
+	return loaded, nil
+}
+
+func readImage(path string) ([]byte, error) {
+	// Opening a pipe might never return.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, errors.New("not a regular file")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, maxImage+1))
+}
+
+// withImages returns a command whose images are loaded. The caller's own is left as it is.
+func withImages(payload protocol.CommandPayload) (protocol.CommandPayload, error) {
+	switch message := payload.(type) {
+	case *protocol.MessageInject:
+		if message.Images != nil {
+			images, err := loadImages(*message.Images)
+			return &protocol.MessageInject{Text: message.Text, Images: &images}, err
+		}
+	case *protocol.Steer:
+		if message.Images != nil {
+			images, err := loadImages(*message.Images)
+			return &protocol.Steer{Text: message.Text, Images: &images}, err
+		}
+	}
+	return payload, nil
+}
