@@ -3,7 +3,6 @@ package batch
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/vendors"
 )
 
@@ -70,18 +70,10 @@ func (w work) runAgent(ctx context.Context, source string) error {
 	// Through a pipe, whose closing ends the run where there is no parent-death signal.
 	cmd.Env, cmd.Stdout, cmd.Stderr = env, io.Discard, log
 	if err := child.Run(cmd); err != nil {
-		return complaint(tailOf(w.path(runLog), 2<<10), err)
+		failure := &child.Failure{Err: err, Said: text.Inert(strings.TrimSpace(tailOf(w.path(runLog), 2<<10)))}
+		return fmt.Errorf("the run ended with no record: %w", failure)
 	}
 	return nil
-}
-
-// complaint is the last thing that `run` said, or else how it ended.
-func complaint(stderr string, exit error) error {
-	const prefix = "metaharness: "
-	if at := strings.LastIndex("\n"+stderr, "\n"+prefix); at >= 0 {
-		return errors.New(strings.TrimSpace(stderr[at+len(prefix):]))
-	}
-	return fmt.Errorf("the run ended with no record: %w", exit)
 }
 
 // rehearse has `run --dry-run` look at each different set of flags, so that a
@@ -102,15 +94,13 @@ func (b *Batch) rehearse(ctx context.Context) error {
 		}
 		limit := b.options.MaxBudgetUSD
 		cmd := runCommand(ctx, b.options.Program, r, s, grant{limit, limit > 0 && !s.has("max-budget-usd")}, more...)
-		var stderr strings.Builder
-		cmd.Stderr = &stderr
-		stdout, err := cmd.Output()
+		stdout, err := child.Output(cmd)
 		if err == nil {
 			continue
 		}
 		var refusal advice.Refusal
 		if json.Unmarshal(stdout, &refusal) != nil || refusal.Message == "" {
-			refusal.Message = complaint(stderr.String(), err).Error()
+			refusal.Message = err.Error()
 		}
 		at := r.task.place
 		if blamed, ok := s[string(refusal.Flag)]; ok {
