@@ -10,6 +10,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/attach"
 	"github.com/metaharness/metaharness/internal/attach/protect"
+	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/surface/hook"
 )
@@ -19,7 +20,7 @@ type status struct {
 	LastFired     *time.Time          `json:"hook_last_fired"`
 	Servers       []protect.Status    `json:"servers"`
 	NotControlled []string            `json:"not_controlled"`
-	JournalFault  *journal.Fault      `json:"journal_fault"`
+	JournalFault  *advice.Error       `json:"journal_fault"`
 }
 
 func statusCommand() *cobra.Command {
@@ -98,6 +99,6 @@ func (s status) printJournal() {
 		fmt.Println("  calls can be recorded; `metaharness verify` checks what is there")
 		return
 	}
-	printField("  PROBLEM", "no call can be recorded: "+s.JournalFault.Cause)
+	printField("  PROBLEM", "no call can be recorded: "+s.JournalFault.Problem)
 	printField("  fix", s.JournalFault.Fix)
 }

@@ -5,15 +5,20 @@ import "errors"
 
 // An Error is a problem, and what its user can do about it.
 type Error struct {
-	Problem error
-	Fix     string
+	Problem string `json:"cause"`
+	Fix     string `json:"fix"`
+
+	err error
 }
 
 // With adds a fix to a problem.
-func With(problem error, fix string) error { return &Error{Problem: problem, Fix: fix} }
+func With(problem error, fix string) error { return Restate(problem, problem.Error(), fix) }
 
-func (e *Error) Error() string { return e.Problem.Error() + "; " + e.Fix }
-func (e *Error) Unwrap() error { return e.Problem }
+// Restate is [With] for an error whose own words would not help a user.
+func Restate(err error, problem, fix string) error { return &Error{problem, fix, err} }
+
+func (e *Error) Error() string { return e.Problem + "; " + e.Fix }
+func (e *Error) Unwrap() error { return e.err }
 
 // A Flag is the one that a refusal is about, without its dashes. It goes into a
 // message by %w, which writes it as the user does.

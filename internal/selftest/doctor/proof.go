@@ -63,7 +63,7 @@ func (e examination) sandbox(ctx context.Context, vendor []string) Check {
 	t, err := e.try(ctx, vendor, protocol.HermeticOn, true)
 	switch advised, ok := errors.AsType[*advice.Error](err); {
 	case ok:
-		return Check{"sandbox", Warn, advised.Problem.Error(), advised.Fix}
+		return Check{"sandbox", Warn, advised.Problem, advised.Fix}
 	case err != nil:
 		return Check{"sandbox", Warn, err.Error(), ""}
 	case t.ExitCode != protocol.ExitOK || t.deniedRan || !t.allowedRan:

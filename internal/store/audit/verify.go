@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/store/record"
 )
@@ -39,14 +40,14 @@ func (r Result) fails(format string, args ...any) (Result, error) {
 }
 
 // WithFault fails a journal's result if there is a reason why no entry can be added.
-func (r Result) WithFault(fault *journal.Fault) Result {
+func (r Result) WithFault(fault *advice.Error) Result {
 	if fault == nil {
 		return r
 	}
 	if r.OK {
-		r.Detail = "no call can be recorded: " + fault.Cause + ". What is there verifies: " + r.Detail
+		r.Detail = "no call can be recorded: " + fault.Problem + ". What is there verifies: " + r.Detail
 	} else {
-		r.Detail += "; no call can be recorded: " + fault.Cause
+		r.Detail += "; no call can be recorded: " + fault.Problem
 	}
 	r.OK, r.Fix, r.Limits = false, fault.Fix, nil
 	return r

@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/metaharness/metaharness/internal/base/advice"
 )
 
 var (
@@ -56,7 +58,7 @@ func openHead(dir string, signed []byte, key *privateKey) (checkpoint, error) {
 	}
 	published, _ := os.ReadFile(filepath.Join(dir, publicKeyName)) // without it, the checkpoint is at fault
 	if other := parsePublicKey(string(published)); other.text != key.public.text && other.signed(signed) {
-		return head, &Fault{"the journal is signed by another key than " + key.path, restoreKey, err}
+		return head, advice.Restate(err, "the journal is signed by another key than "+key.path, restoreKey)
 	}
 	return head, damaged(dir, fmt.Errorf("its checkpoint: %w", err))
 }

@@ -3,6 +3,7 @@ package journal
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,6 +11,8 @@ import (
 	"syscall"
 
 	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/metaharness/metaharness/internal/base/advice"
 )
 
 // files are the current segment's, open for writing.
@@ -69,7 +72,7 @@ func needsPlainFile(path string, info os.FileInfo) error {
 	if info.Mode().IsRegular() {
 		return nil
 	}
-	return &Fault{Cause: "the journal's " + path + " is not a plain file", Fix: "remove it, then " + rotateToRecover}
+	return advice.With(fmt.Errorf("the journal's %s is not a plain file", path), "remove it, then "+rotateToRecover)
 }
 
 // inPlace reports whether each name still leads to the file that was opened.

@@ -9,17 +9,18 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/filelock"
 )
 
 // Diagnose says why an append to the environment's journal would fail now, or
 // returns nil. It changes no entry, and waits only a moment for the lock.
-func Diagnose(environ []string) *Fault {
+func Diagnose(environ []string) *advice.Error {
 	state, err := stateOf(environ)
 	if err != nil {
-		return &Fault{"the journal has no place", "set HOME or XDG_STATE_HOME to an absolute path", err}
+		return &advice.Error{Problem: "the journal has no place", Fix: "set HOME or XDG_STATE_HOME to an absolute path"}
 	}
-	fault, _ := errors.AsType[*Fault](cannotWrite(diagnose(state)))
+	fault, _ := errors.AsType[*advice.Error](cannotWrite(diagnose(state)))
 	return fault
 }
 

@@ -74,7 +74,7 @@ func TestAnAppendAndADiagnosisNameTheSameCauseAndFix(t *testing.T) {
 			}
 			c.harm(f)
 			fault := Diagnose(f.env)
-			if fault == nil || !strings.Contains(fault.Cause, c.cause) || !strings.Contains(fault.Fix, c.fix) {
+			if fault == nil || !strings.Contains(fault.Problem, c.cause) || !strings.Contains(fault.Fix, c.fix) {
 				t.Fatalf("the diagnosis is %v", fault)
 			}
 			if err := running.Append(Entry{}); err == nil || err.Error() != fault.Error() {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 
+	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/filelock"
 )
 
@@ -19,7 +20,7 @@ func (j *Journal) unlock() { filelock.Unlock(j.entries) }
 // mostReopenings ends a race with something that replaces the files without end.
 const mostReopenings = 100
 
-var errRestless = &Fault{Cause: "the journal's files keep being replaced", Fix: "stop the program that does that"}
+var errRestless = advice.With(errors.New("the journal's files keep being replaced"), "stop the program that does that")
 
 // hold takes the lock on the files that are the journal now, which may not be
 // those that were opened, and returns their checkpoint.

@@ -92,7 +92,7 @@ func (j *Journal) Prepare() {
 }
 
 // Append adds entries, which then outlive this process however it ends. An error
-// is fit to show to a user, and is a [*Fault] if they can do something about it.
+// is fit to show to a user, and is a [*advice.Error] if they can do something about it.
 func (j *Journal) Append(entries ...Entry) error {
 	j.redact(entries)
 	j.mu.Lock()

@@ -13,6 +13,8 @@ import (
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/mod/sumdb/note"
+
+	"github.com/metaharness/metaharness/internal/base/advice"
 )
 
 // KeyFile is the signing key. It lies outside the journal's folder, so that the
@@ -77,12 +79,12 @@ func loadKey(state string) (*privateKey, error) {
 	key, err := readKey(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, &Fault{"the journal's signing key " + path + " is gone", restoreKey, err}
+		return nil, advice.Restate(err, "the journal's signing key "+path+" is gone", restoreKey)
 	case errors.Is(err, errKeyDamaged):
-		return nil, &Fault{"the journal's signing key " + path + " is damaged", restoreKey, err}
+		return nil, advice.Restate(err, "the journal's signing key "+path+" is damaged", restoreKey)
 	case err != nil:
 		cause := fmt.Sprintf("the journal's signing key can't be read: %v", err)
-		return nil, &Fault{cause, "make that file readable", err}
+		return nil, advice.Restate(err, cause, "make that file readable")
 	}
 	return key, nil
 }
@@ -139,7 +141,7 @@ func firstKey(state string) (*privateKey, error) {
 		return newKey(state)
 	case errors.Is(err, errKeyDamaged):
 		cause := "the journal's signing key " + KeyFile(state) + " is damaged"
-		return nil, &Fault{cause, "remove it, and the next call makes a new one", err}
+		return nil, advice.Restate(err, cause, "remove it, and the next call makes a new one")
 	}
 	return key, err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/filelock"
 )
 
@@ -44,7 +45,7 @@ func heldBy(holders filelock.Holders, f *os.File) error {
 			fix = fmt.Sprintf("resume it with `kill -CONT %d`, or end it", holder.PID)
 		}
 	}
-	return &Fault{fmt.Sprintf("%s holds the journal's lock on %s", holders, f.Name()), fix, filelock.ErrHeld}
+	return advice.Restate(filelock.ErrHeld, fmt.Sprintf("%s holds the journal's lock on %s", holders, f.Name()), fix)
 }
 
 func cannotLock(f *os.File, err error) error {
@@ -52,7 +53,7 @@ func cannotLock(f *os.File, err error) error {
 		return nil
 	}
 	cause := fmt.Sprintf("%s can't be locked: %v", f.Name(), err)
-	return &Fault{cause, "set XDG_STATE_HOME to a file system that has flock", err}
+	return advice.Restate(err, cause, "set XDG_STATE_HOME to a file system that has flock")
 }
 
 const (
