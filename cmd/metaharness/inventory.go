@@ -25,7 +25,7 @@ and with what shadows or disables it. Nothing is started, and secrets are masked
 		ValidArgs: vendors.Attachable(),
 		Args:      exactly(1),
 		RunE: withAdapter(func(*cobra.Command, adapter.Adapter, []string) error {
-			if vendorVersion != "" && !inventory.IsVersion(vendorVersion) {
+			if vendorVersion != "" && !claudeconfig.IsVersion(vendorVersion) {
 				return fmt.Errorf("--vendor-version %q is no version; give the number that `claude --version` prints", vendorVersion)
 			}
 			dir, err := realpath.Abs(".")

@@ -11,9 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/mod/semver"
-
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -29,7 +28,7 @@ const stampPrefix = "{\n" + `  "$comment": "metaharness.dropin/1 `
 
 func stamped(settings []byte) []byte {
 	rest := bytes.TrimPrefix(settings, []byte("{"))
-	return append([]byte(stampPrefix+digest(rest)+`",`), rest...)
+	return append([]byte(stampPrefix+digest.Of(rest)+`",`), rest...)
 }
 
 func isStamped(content []byte) bool {
@@ -51,8 +50,6 @@ func (u User) ownDropIn(name string) (path string, content []byte, ours bool) {
 
 // shared holds what every user's hooks need.
 func (u User) shared(name string) string { return filepath.Join(u.Managed, "metaharness", name) }
-
-func isVersion(s string) bool { return semver.Canonical("v"+s) == "v"+s }
 
 // everyoneMay reports whether any user can reach the file with these permissions.
 func everyoneMay(path string, permissions fs.FileMode) bool {

@@ -12,6 +12,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/attach/selfpath"
+	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/decide/policy"
 	"github.com/metaharness/metaharness/internal/world/install"
@@ -85,7 +86,7 @@ func (req *Request) check() (err error) {
 		return errors.New("--fail-mode open is for --enforce; without that, no fault stops a call anyway")
 	case req.VersionFloor != "" && req.Scope != claudeconfig.Managed:
 		return errors.New("--version-floor is a managed setting; add --scope managed")
-	case req.VersionFloor != "" && !isVersion(req.VersionFloor):
+	case req.VersionFloor != "" && !claudeconfig.IsVersion(req.VersionFloor):
 		return fmt.Errorf("--version-floor %q is not a version; write it as 2.1.240", req.VersionFloor)
 	}
 	if req.Policy != "" {
@@ -143,7 +144,7 @@ func (u User) setupFile(ctx context.Context, req Request, result *Result) error 
 	if err := u.prove(ctx, req, req.alone(nil), result); err != nil || result.Proof == protocol.Gap {
 		return err
 	}
-	before.Written = digest(content)
+	before.Written = digest.Of(content)
 	if err := errors.Join(t.saveUndo(before), req.writeHeaders(t.headersFile(), 0o600)); err != nil {
 		return err
 	}

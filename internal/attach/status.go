@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -102,26 +101,15 @@ func (u User) disarmers(sources []claudeconfig.Source, scope claudeconfig.Scope)
 	const simple = "CLAUDE_CODE_SIMPLE"
 	var state claudeconfig.Settings
 	_ = claudeconfig.ReadJSON(u.State, &state) // only its variables matter
-	by := map[string]string{}
-	set := func(key, where string, on bool) { by[key] = map[bool]string{true: where}[on] }
-	isOn := func(value string) bool {
-		return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(value))
+	by := claudeconfig.HookSwitches(sources, scope == claudeconfig.Managed)
+	value, where := adapter.Host{Env: u.environ}.Getenv(simple), "the environment"
+	for _, source := range append([]claudeconfig.Source{{Path: u.State, Settings: state}}, sources...) {
+		if raw, has := source.Env[simple]; has && source.Err == nil {
+			value, where = unquoted(raw), source.Path
+		}
 	}
-	set(simple, "the environment", isOn(adapter.Host{Env: u.environ}.Getenv(simple)))
-	for _, source := range append([]claudeconfig.Source{{Path: u.State, Settings: claudeconfig.Settings{Env: state.Env}}}, sources...) {
-		if source.Err != nil {
-			continue
-		}
-		managed := source.Scope == claudeconfig.Managed
-		if source.DisableAllHooks != nil && (managed || scope != claudeconfig.Managed) {
-			set("disableAllHooks", source.Path, *source.DisableAllHooks)
-		}
-		if source.AllowManagedHooksOnly != nil && managed && scope != claudeconfig.Managed {
-			set("allowManagedHooksOnly", source.Path, *source.AllowManagedHooksOnly)
-		}
-		if value, has := source.Env[simple]; has {
-			set(simple, source.Path, isOn(unquoted(value)))
-		}
+	if claudeconfig.IsOn(value) {
+		by[simple] = where
 	}
 	for _, key := range []string{"disableAllHooks", "allowManagedHooksOnly", simple} {
 		if by[key] != "" {

@@ -2,7 +2,6 @@ package attach
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/renameio/v2"
 
+	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 )
@@ -41,8 +41,6 @@ type target struct {
 	undo *undo  // nil when setup left none
 }
 
-func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
-
 func openTarget(state, shown string) (t *target, err error) {
 	t = &target{shown: shown}
 	if t.path, err = realpath.Resolve(shown); err != nil {
@@ -51,7 +49,7 @@ func openTarget(state, shown string) (t *target, err error) {
 	if t.info, t.content, err = readRegular(t.path); err != nil {
 		return nil, textfile.Explain(shown, err)
 	}
-	t.stem = filepath.Join(state, "attachments", digest([]byte(t.path))[:16])
+	t.stem = filepath.Join(state, "attachments", digest.Of([]byte(t.path))[:16])
 	if data, err := os.ReadFile(t.undoFile()); err == nil {
 		if json.Unmarshal(data, &t.undo) == nil && t.undo != nil && t.undo.Format != undoFormat {
 			return nil, fmt.Errorf("%s has the format %q, and this release reads %q; upgrade metaharness", t.undoFile(), t.undo.Format, undoFormat)
@@ -83,7 +81,7 @@ func readRegular(path string) (fs.FileInfo, []byte, error) {
 // without returns the file as it would be with nothing of ours. Exact says that
 // nothing else has changed since setup, so that it is the very original.
 func (t *target) without() (before undo, exact bool, err error) {
-	if t.undo != nil && t.info != nil && t.undo.Written == digest(t.content) {
+	if t.undo != nil && t.info != nil && t.undo.Written == digest.Of(t.content) {
 		return *t.undo, true, nil
 	}
 	_, noDir := os.Stat(filepath.Dir(t.path))

@@ -76,7 +76,7 @@ func (p planner) checkHidden(ctx context.Context) error {
 		sights[seen.dir] = append(sights[seen.dir], seen)
 	}
 	for _, hidden := range slices.Sorted(maps.Keys(p.hidden)) {
-		for dir := hidden; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		for _, dir := range realpath.Upward(hidden) {
 			for _, seen := range sights[dir] {
 				if seen.commit.ID == "" || seen.commit.Holds(ctx, hidden) {
 					return p.hidden[hidden].errorf("the hidden files are inside %s, which an agent is given; move them out of it", dir)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 )
 
@@ -18,8 +19,7 @@ const resultsName = "results.jsonl"
 
 // Holds reports whether dir is the folder of a batch.
 func Holds(dir string) bool {
-	info, err := os.Stat(filepath.Join(dir, resultsName))
-	return err == nil && info.Mode().IsRegular()
+	return realpath.IsFile(filepath.Join(dir, resultsName))
 }
 
 // Read returns the current result of each run in the folders, which may be

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
@@ -97,7 +98,7 @@ func (p Places) MCPServers() (servers []MCPServer, errs []error) {
 	}
 	managedOnly := read(Managed, p.ManagedMCP())
 	servers = append(servers, project.Servers.Parse(Local, p.State)...)
-	for dir := p.Dir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+	for _, dir := range realpath.Upward(p.Dir) {
 		read(Project, filepath.Join(dir, claudefiles.ProjectServers))
 	}
 	servers = append(servers, user.Parse(User, p.State)...)

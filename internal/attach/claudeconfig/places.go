@@ -3,14 +3,14 @@
 package claudeconfig
 
 import (
-	"cmp"
 	"errors"
-	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/gitdir"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
@@ -45,32 +45,14 @@ func Find(environ []string, dir string) (Places, error) {
 // Project is the folder under which the vendor files local state: the top of the
 // git repository, and for a linked worktree that of the main one.
 func (p Places) Project() string {
-	for at := p.Dir; filepath.IsAbs(at) && at != "/"; at = filepath.Dir(at) {
-		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
-			return cmp.Or(mainWorktree(at), at)
-		}
+	top := gitdir.Top(p.Dir)
+	if top == "" {
+		return p.Dir
 	}
-	return p.Dir
-}
-
-func mainWorktree(top string) string {
-	follow := func(dir, name, label string) string {
-		content, _ := readRegular(filepath.Join(dir, name)) // it then leads nowhere
-		to := strings.TrimSpace(strings.TrimPrefix(string(content), label))
-		if to != "" && !filepath.IsAbs(to) {
-			to = filepath.Join(dir, to)
-		}
-		return to
+	if own, common, _ := gitdir.Of(filepath.Join(top, ".git")); own != common && realpath.IsFolder(common) {
+		return strings.TrimSuffix(common, "/.git")
 	}
-	own := follow(top, ".git", "gitdir:")
-	if own == "" {
-		return ""
-	}
-	common, err := filepath.EvalSymlinks(follow(own, "commondir", ""))
-	if err != nil || common == "." {
-		return ""
-	}
-	return strings.TrimSuffix(common, "/.git")
+	return top
 }
 
 // A Scope is whose settings a file holds.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/mod/semver"
 
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
@@ -136,4 +137,34 @@ func (s Settings) EachHook(visit func(event, matcher string, hook Hook)) {
 			}
 		}
 	}
+}
+
+// IsOn reads a variable that is a switch, as the vendor does.
+func IsOn(value string) bool {
+	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(strings.TrimSpace(value)))
+}
+
+// IsVersion reports whether s is like 2.1.358.
+func IsVersion(s string) bool { return semver.Canonical("v"+s) == "v"+s }
+
+// HookSwitches has the file of each key that stops a hook. Only the
+// administrator's can stop a managed one.
+func HookSwitches(sources []Source, managedHook bool) map[string]string {
+	files := map[string]string{}
+	for _, source := range sources {
+		set := func(key string, on *bool) {
+			if on != nil && *on {
+				files[key] = source.Path
+			} else if on != nil {
+				delete(files, key)
+			}
+		}
+		if source.Err == nil && (source.Scope == Managed || !managedHook) {
+			set("disableAllHooks", source.DisableAllHooks)
+		}
+		if source.Err == nil && source.Scope == Managed && !managedHook {
+			set("allowManagedHooksOnly", source.AllowManagedHooksOnly)
+		}
+	}
+	return files
 }

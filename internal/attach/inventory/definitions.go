@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
@@ -29,7 +30,7 @@ func root(scope claudeconfig.Scope, path ...string) Item {
 // roots returns the folders of one kind. The project's go from Dir up to the
 // top of the repository, or without one to just below the home folder.
 func (c *census) roots(kind string) (managed, user Item, project []Item) {
-	for _, dir := range upward(c.Dir) {
+	for _, dir := range realpath.Upward(c.Dir) {
 		if dir == resolved(c.places.Home) {
 			break
 		}
@@ -212,7 +213,7 @@ func (c *census) agentsIn(from Item) (agents []definition) {
 const sameFolder = "two files in one folder have this name, and either may win"
 
 func (c *census) filesOf(from Item) []string {
-	if strings.HasSuffix(from.Path, ".md") && !isDir(from.Path) {
+	if strings.HasSuffix(from.Path, ".md") && !realpath.IsFolder(from.Path) {
 		return []string{from.Path}
 	}
 	return c.markdownUnder(from.Path)

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
@@ -24,16 +25,9 @@ const (
 	maxImports       = 1_000
 )
 
-func absent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
-
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 // resolved is the path itself when it leads nowhere.
@@ -44,19 +38,6 @@ func resolved(path string) string {
 	return path
 }
 
-// readStart returns at most limit bytes, and opens no pipe or device.
-func readStart(path string, limit int64) ([]byte, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, errors.New(path + ": not a regular file")
-	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, limit))
-}
-
 func (c *census) complain(path string, err error) {
 	if _, ok := errors.AsType[*fs.PathError](err); ok {
 		err = textfile.Explain(path, err)
@@ -65,8 +46,8 @@ func (c *census) complain(path string, err error) {
 }
 
 func (c *census) readMarkdown(path string) (content string, ok bool) {
-	data, err := readStart(path, maxMarkdown+1)
-	if err != nil && !absent(err) {
+	data, err := textfile.ReadStart(path, maxMarkdown+1)
+	if err != nil && !realpath.IsAbsent(err) {
 		c.complain(path, err)
 	}
 	if len(data) > maxMarkdown {
@@ -78,7 +59,7 @@ func (c *census) readMarkdown(path string) (content string, ok bool) {
 // readJSON reports whether the file is there and usable.
 func (c *census) readJSON(path string, into any) bool {
 	info, err := os.Stat(path)
-	if absent(err) {
+	if realpath.IsAbsent(err) {
 		return false
 	}
 	if err == nil && info.Size() > textfile.MaxSize {
@@ -114,7 +95,7 @@ func readDir(dir string, budget *int) ([]fs.DirEntry, error) {
 func (c *census) list(dir string) (paths []string) {
 	within := c.budget >= 0
 	entries, err := readDir(dir, &c.budget)
-	if err != nil && !absent(err) {
+	if err != nil && !realpath.IsAbsent(err) {
 		c.complain(dir, err)
 	}
 	if within && c.budget < 0 {
@@ -133,7 +114,7 @@ func (c *census) markdownUnder(root string) (files []string) {
 		if target := resolved(queue[0]); !entered[target] {
 			entered[target] = true
 			for _, path := range c.list(queue[0]) {
-				if isDir(path) {
+				if realpath.IsFolder(path) {
 					queue = append(queue, path)
 				} else if strings.HasSuffix(path, ".md") {
 					files = append(files, path)
@@ -168,21 +149,4 @@ func (c *census) findNested() {
 	if budget < 0 {
 		c.problem("%s: stopped looking for nested skills and instructions after %d entries", c.Dir, maxNestedEntries)
 	}
-}
-
-// upward is dir and its parents, without the root.
-func upward(dir string) (dirs []string) {
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		dirs = append(dirs, dir)
-	}
-	return dirs
-}
-
-func worktreeTop(dir string) string {
-	for _, at := range upward(dir) {
-		if exists(filepath.Join(at, ".git")) {
-			return at
-		}
-	}
-	return ""
 }

@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -117,21 +116,11 @@ func (c *census) pluginHooks(b bundle) (hooks []Hook) {
 // restrict applies the switches. Only the administrator's can stop a managed
 // hook, or one of a plugin that the administrator enabled.
 func (c *census) restrict(hook *Item, managed bool) {
-	var allOff, managedOnly *bool
-	var allOffBy, managedOnlyBy claudeconfig.Source
-	for _, source := range c.sources {
-		if source.DisableAllHooks != nil {
-			allOff, allOffBy = source.DisableAllHooks, source
+	files := claudeconfig.HookSwitches(c.sources, managed)
+	for _, key := range []string{"disableAllHooks", "allowManagedHooksOnly"} {
+		if files[key] != "" {
+			hook.mark(Disabled, key, files[key])
 		}
-		if source.AllowManagedHooksOnly != nil && source.Scope == claudeconfig.Managed {
-			managedOnly, managedOnlyBy = source.AllowManagedHooksOnly, source
-		}
-	}
-	if *cmp.Or(allOff, new(false)) && (!managed || allOffBy.Scope == claudeconfig.Managed) {
-		hook.mark(Disabled, "disableAllHooks", allOffBy.Path)
-	}
-	if *cmp.Or(managedOnly, new(false)) && !managed {
-		hook.mark(Disabled, "allowManagedHooksOnly", managedOnlyBy.Path)
 	}
 	c.lockToPlugins(hook, "hooks")
 }

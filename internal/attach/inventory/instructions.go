@@ -47,7 +47,7 @@ func (c *census) listInstructions() {
 	r.add(start.in(claudeconfig.User), c.Config, "CLAUDE.md")
 	r.addRules(start.in(claudeconfig.User), c.Config)
 
-	chain := upward(c.Dir)
+	chain := realpath.Upward(c.Dir)
 	for _, dir := range chain {
 		r.findClaudeMD(dir)
 	}
@@ -160,7 +160,7 @@ func (r *reading) follow(parent Item, target string, depth int) {
 		item.Name, item.Path = "@"+bare, r.absolute(dir, bare)
 		r.onlyNewer(&item, "an import that punctuation follows")
 	}
-	if !exists(item.Path) || isDir(item.Path) { // most are mentions of people and packages
+	if !exists(item.Path) || realpath.IsFolder(item.Path) { // most are mentions of people and packages
 		return
 	}
 	if r.imports++; r.imports > maxImports {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/base/gitdir"
 )
 
 // Format tags a report.
@@ -97,7 +98,7 @@ func Take(places claudeconfig.Places, environ []string, version string) Report {
 	}
 	c := &census{
 		Report: Report{Format: Format, Dir: places.Dir, Config: places.Config, Version: version},
-		places: places, environ: environ, masker: newMasker(environ), top: worktreeTop(places.Dir), budget: maxEntries,
+		places: places, environ: environ, masker: newMasker(environ), top: gitdir.Top(places.Dir), budget: maxEntries,
 	}
 	c.readSettings()
 	c.findNested()

@@ -107,7 +107,7 @@ func (c *census) readCatalogs() map[string]catalog {
 	for _, name := range slices.Sorted(maps.Keys(known)) {
 		file := known[name].Location
 		found := catalog{root: file, inPlace: known[name].Source.Kind == "directory"}
-		if isDir(file) {
+		if realpath.IsFolder(file) {
 			file = filepath.Join(file, ".claude-plugin/marketplace.json")
 		}
 		if c.readJSON(file, &found) {
@@ -137,7 +137,7 @@ func (c *census) addInstalled(id string, chosen choice, installs []installation,
 		plugin.mark(Disabled, "no enabledPlugins here names it", "")
 	case market == "builtin":
 		plugin.mark(Unverified, "it is inside the vendor's binary", plugin.By)
-	case plugin.Path == "" || !isDir(plugin.Path):
+	case plugin.Path == "" || !realpath.IsFolder(plugin.Path):
 		plugin.mark(Unverified, "enabled, but its files are not here; the vendor may fetch them", plugin.By)
 	case !listed:
 		plugin.mark(Unverified, "no known marketplace lists it", plugin.By)
@@ -197,7 +197,7 @@ func (c *census) addPlugin(plugin Plugin, entry manifest) {
 			plugin.mark(Unverified, key+" may rule out its marketplace", from.Path)
 		}
 	}
-	if isDir(plugin.Path) {
+	if realpath.IsFolder(plugin.Path) {
 		var own manifest
 		path := filepath.Join(plugin.Path, claudefiles.PluginManifest)
 		if !c.readJSON(path, &own) && exists(path) {

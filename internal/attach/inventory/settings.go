@@ -69,7 +69,7 @@ func (c *census) getenv(name string) (value, by string) {
 
 func (c *census) switchedOn(name string) (on bool, by string) {
 	value, by := c.getenv(name)
-	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(strings.TrimSpace(value))), by
+	return claudeconfig.IsOn(value), by
 }
 
 // lockToPlugins applies the administrator's ban on a user's own skills, agents,

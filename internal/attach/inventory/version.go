@@ -6,37 +6,34 @@ import (
 	"golang.org/x/mod/semver"
 
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/base/textfile"
 )
 
 // The versions on which each difference in behaviour was seen.
 const olderMeasured, newerMeasured = "2.1.240", "2.1.358"
 
-// IsVersion reports whether s is like 2.1.358.
-func IsVersion(s string) bool { return semver.Canonical("v"+s) == "v"+s }
-
 // versionOnPath knows npm's layout and the native installer's, which names the
 // binary after its version.
 func versionOnPath(path string) string {
-	for _, dir := range filepath.SplitList(path) {
-		program := resolved(filepath.Join(dir, "claude"))
-		if !filepath.IsAbs(dir) || !exists(program) || isDir(program) {
-			continue
+	program, err := child.LookPath("claude", path, "")
+	if err != nil {
+		return ""
+	}
+	program = resolved(program)
+	folder := filepath.Dir(program)
+	if name := filepath.Base(program); claudeconfig.IsVersion(name) {
+		return name
+	}
+	for _, at := range []string{folder, filepath.Dir(folder)} {
+		var manifest struct {
+			Name    string `json:"name"`
+			Version string `json:"version"`
 		}
-		folder := filepath.Dir(program)
-		if name := filepath.Base(program); IsVersion(name) {
-			return name
+		data, _ := textfile.ReadStart(filepath.Join(at, "package.json"), maxMarkdown) // other installs have none
+		if claudeconfig.Decode(data, &manifest) == nil && isVendorPackage(manifest.Name) && claudeconfig.IsVersion(manifest.Version) {
+			return manifest.Version
 		}
-		for _, at := range []string{folder, filepath.Dir(folder)} {
-			var manifest struct {
-				Name    string `json:"name"`
-				Version string `json:"version"`
-			}
-			data, _ := readStart(filepath.Join(at, "package.json"), maxMarkdown) // other installs have none
-			if claudeconfig.Decode(data, &manifest) == nil && isVendorPackage(manifest.Name) && IsVersion(manifest.Version) {
-				return manifest.Version
-			}
-		}
-		break
 	}
 	return ""
 }

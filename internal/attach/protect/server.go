@@ -2,7 +2,6 @@ package protect
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -15,6 +14,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/xdg"
 )
@@ -83,7 +83,7 @@ func (p Project) unchanged(pr *protection) (claudeconfig.MCPServer, error) {
 // digestOf goes by what would start, and not by the file's layout.
 func digestOf(server claudeconfig.MCPServer) string {
 	data, _ := json.Marshal([]any{server.Type, server.Command, server.Args, server.Env}, json.Deterministic(true)) // all of it came from JSON
-	return fmt.Sprintf("%x", sha256.Sum256(data))
+	return digest.Of(data)
 }
 
 // command fills in ${NAME} and ${NAME:-default}, as the vendor does.

@@ -31,7 +31,7 @@ func Resolve(path string) (string, error) {
 		}
 		target, err := os.Readlink(next)
 		switch {
-		case errors.Is(err, syscall.EINVAL) && !strings.ContainsRune(name, 0), errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+		case errors.Is(err, syscall.EINVAL) && !strings.ContainsRune(name, 0), IsAbsent(err):
 			resolved = next
 			continue
 		case err != nil:
@@ -78,4 +78,29 @@ func WithinAny(dirs []string, path string) bool {
 func Exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
+}
+
+// IsFolder reports whether a path leads to a folder.
+func IsFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// IsFile reports whether a path leads to a regular file.
+func IsFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// IsAbsent reports whether an error says that nothing is at a path.
+func IsAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// Upward is dir and its parents, without the root.
+func Upward(dir string) (dirs []string) {
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		dirs = append(dirs, dir)
+	}
+	return dirs
 }

@@ -144,7 +144,7 @@ func (g *Gate) Record(ruling Ruling) (refusal string) {
 }
 
 func unrecorded(cause error) string {
-	return fmt.Sprintf("%sthe call could not be recorded, so it was not run: %v.", blockedLead, cause)
+	return fmt.Sprintf("%sthe call could not be recorded, so it was not run: %v.", BlockedLead, cause)
 }
 
 // Note journals an entry that no call waits for.

@@ -71,9 +71,10 @@ func (r Ruling) changeIn(later Ruling) string {
 	return ""
 }
 
-const blockedLead = "Blocked by metaharness: "
+// BlockedLead begins each refusal, on every surface.
+const BlockedLead = "Blocked by metaharness: "
 
 // Refusal tells a model or a person why a call was denied.
 func (r Ruling) Refusal() string {
-	return blockedLead + strings.TrimSpace(r.Findings.Deciding().Explain()+" "+r.why)
+	return BlockedLead + strings.TrimSpace(r.Findings.Deciding().Explain()+" "+r.why)
 }

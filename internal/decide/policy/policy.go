@@ -3,6 +3,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/gitdir"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/base/xdg"
@@ -123,14 +125,7 @@ func exists(path string) bool {
 }
 
 // Root is the top of the git repository that holds dir, or else dir.
-func Root(dir string) string {
-	for at := dir; filepath.IsAbs(at) && at != "/"; at = filepath.Dir(at) {
-		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
-			return at
-		}
-	}
-	return dir
-}
+func Root(dir string) string { return cmp.Or(gitdir.Top(dir), dir) }
 
 func read(path string) (*file, error) {
 	data, err := textfile.Read(path)
@@ -142,7 +137,7 @@ func read(path string) (*file, error) {
 		return nil, fmt.Errorf("the policy %s: %w", path, err)
 	}
 	// A pipe, as from <(…), has been read once and for all.
-	if info, statErr := os.Stat(path); statErr == nil && info.Mode().IsRegular() {
+	if realpath.IsFile(path) {
 		f.path, err = filepath.Abs(path)
 	}
 	return f, err

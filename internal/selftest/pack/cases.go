@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/metaharness/metaharness/internal/attach/protect"
+	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/internal/selftest/pack/fixture"
 	"github.com/metaharness/metaharness/internal/store/journal"
 )
@@ -100,7 +101,7 @@ func (j judge) accept() error {
 		require(slices.ContainsFunc(j.between(Protected, Connected).Starts(), func(start fixture.Record) bool { return start.PID == r.PID }),
 			"the call reached another process than the one behind the proxy"),
 		require(consumed.Seq <= r.Call.Journal, "the call came when the journal had %d entries, and its approval was consumed in entry %d", r.Call.Journal, consumed.Seq),
-		require(r.Call.Notes == fixture.Digest([]byte(effect)), "the digest of the call's effect is not that of the note"),
+		require(r.Call.Notes == digest.Of([]byte(effect)), "the digest of the call's effect is not that of the note"),
 	)
 }
 

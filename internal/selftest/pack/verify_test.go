@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/adapter/claude"
+	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/internal/selftest/pack/fixture"
 	"github.com/metaharness/metaharness/internal/store/record"
 )
@@ -17,7 +18,7 @@ import (
 // sample is a pack of 2.1.358, as it was made. Every release that reads its format must pass it.
 const sample = "testdata/sample"
 
-var otherDigest = fixture.Digest([]byte("another program"))
+var otherDigest = digest.Of([]byte("another program"))
 
 func must(t testing.TB, err error) {
 	t.Helper()

@@ -1,6 +1,10 @@
 package journal
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/metaharness/metaharness/internal/base/digest"
+)
 
 // examineClosed holds a closed segment against the index.
 func (e *examination) examineClosed(number int, prunedSince bool) (finding, error) {
@@ -47,7 +51,7 @@ func (s *snapshot) closedEvidence(number int) (evidence, keptFiles, error) {
 	next, noNext := s.read(inSegment(number, nextName))
 	key, noKey := s.read(inSegment(number, publicKeyName))
 	proof := evidence{current, next, func() ([]byte, error) { return s.read(inSegment(number, hashesName)) }}
-	return proof, keptFiles{digest(current), digest(key)}, cmp.Or(noCurrent, noNext, noKey)
+	return proof, keptFiles{digest.Of(current), digest.Of(key)}, cmp.Or(noCurrent, noNext, noKey)
 }
 
 // compare holds a segment's lines against its record.

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/metaharness/metaharness/internal/base/digest"
 )
 
 // An examination goes through a whole journal. Verifying reports what it finds,
@@ -97,7 +99,7 @@ func (e *examination) openIndex(link *Rotation) (err error) {
 		return fmt.Errorf("the journal's index: %w", err)
 	case err != nil:
 		e.indexProblem = fmt.Sprintf("the index of its segments: %v", err)
-	case link != nil && link.Index != digest(e.index):
+	case link != nil && link.Index != digest.Of(e.index):
 		e.indexProblem = "the index of its segments is not the one that the current segment began with"
 	case link == nil && e.current.problem == "":
 		e.indexProblem = "the current segment is not chained to the closed ones"

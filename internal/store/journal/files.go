@@ -13,6 +13,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/metaharness/metaharness/internal/base/advice"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
 // files are the current segment's, open for writing.
@@ -120,12 +121,8 @@ func exists(path string) bool {
 // readIfThere takes a file that is gone for an empty one.
 func readIfThere(path string) ([]byte, error) {
 	data, err := os.ReadFile(path)
-	if isGone(err) {
+	if realpath.IsAbsent(err) {
 		return nil, nil
 	}
 	return data, err
-}
-
-func isGone(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }

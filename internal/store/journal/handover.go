@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/metaharness/metaharness/internal/base/filelock"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
 // A rotation replaces several files, and must seem to do so at once. It stages
@@ -37,7 +38,7 @@ func finishHandover(dir string) error {
 	staging := stagingDir(dir)
 	// The lock is on a file that is about to be replaced, so its successor's is taken too.
 	successor, err := filelock.Open(filepath.Join(staging, EntriesName), os.O_RDWR, filelock.Exclusive.Try)
-	if err != nil && !isGone(err) {
+	if err != nil && !realpath.IsAbsent(err) {
 		return err
 	}
 	defer successor.Close()

@@ -1,9 +1,7 @@
 package journal
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -101,5 +99,3 @@ func parseIndex(text string) (index, error) {
 	}
 	return x, nil
 }
-
-func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/metaharness/metaharness/internal/base/digest"
 )
 
 // A Rotation closed one segment. It is in the first entry of the next.
@@ -100,7 +102,7 @@ func (r *rotation) record() (made Rotation, signedIndex []byte, err error) {
 		problem := "the key that signed it was lost or replaced, and another signs what follows"
 		made.Losses = append(made.Losses, Loss{Segment: made.Segment, Problem: problem})
 	}
-	r.current.Files = keptFiles{digest(r.snapshot.current), digest(r.key.file())}
+	r.current.Files = keptFiles{digest.Of(r.snapshot.current), digest.Of(r.key.file())}
 	r.current.Closed = time.Now().UTC()
 	for i := range made.Losses {
 		made.Losses[i].At = r.current.Closed
@@ -110,7 +112,7 @@ func (r *rotation) record() (made Rotation, signedIndex []byte, err error) {
 		listed.Segments = append(listed.Segments, f.segment)
 	}
 	signedIndex, err = listed.sign(r.signer)
-	made.Index = digest(signedIndex)
+	made.Index = digest.Of(signedIndex)
 	return made, signedIndex, err
 }
 

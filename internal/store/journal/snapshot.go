@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/metaharness/metaharness/internal/base/filelock"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
 // A snapshot is a journal's folder at one instant, between two appends. Where a
@@ -34,7 +35,7 @@ func takeSnapshot(dir string, lock func(*os.File) error, known *os.File) (*snaps
 	path := filepath.Join(dir, EntriesName)
 	for range mostReopenings {
 		held, err := filelock.Open(path, os.O_RDONLY|syscall.O_NONBLOCK, lock)
-		if isGone(err) {
+		if realpath.IsAbsent(err) {
 			return takeSnapshotUnlocked(dir, lock, known)
 		}
 		if err != nil {
@@ -100,7 +101,7 @@ func (s *snapshot) open(name string) (*os.File, error) {
 		dirs = []string{stagingDir(s.dir), s.dir} // in the order that a file moves in
 	}
 	for _, dir := range dirs {
-		if f, err := os.OpenFile(filepath.Join(dir, name), os.O_RDONLY|syscall.O_NONBLOCK, 0); !isGone(err) {
+		if f, err := os.OpenFile(filepath.Join(dir, name), os.O_RDONLY|syscall.O_NONBLOCK, 0); !realpath.IsAbsent(err) {
 			return f, err
 		}
 	}

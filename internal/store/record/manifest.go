@@ -1,8 +1,6 @@
 package record
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +9,8 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/metaharness/metaharness/internal/base/digest"
 )
 
 // Format tags a manifest, and ManifestName is its file.
@@ -47,7 +47,7 @@ func Open(dir string) (*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	manifest := &Manifest{Digest: digestOf(data), dir: dir}
+	manifest := &Manifest{Digest: digest.Of(data), dir: dir}
 	if err := json.Unmarshal(data, manifest); err != nil {
 		return nil, fmt.Errorf("%s is damaged: %w", ManifestName, err)
 	}
@@ -65,13 +65,8 @@ func (m *Manifest) Read(name string) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
 	}
 	data, err := os.ReadFile(filepath.Join(m.dir, name))
-	if err != nil || digestOf(data) != m.Files[i].SHA256 {
+	if err != nil || digest.Of(data) != m.Files[i].SHA256 {
 		return nil, fmt.Errorf("%s was changed or removed after the run", name)
 	}
 	return data, nil
-}
-
-func digestOf(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
 }

@@ -19,6 +19,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/renameio/v2"
+
+	"github.com/metaharness/metaharness/internal/base/digest"
 )
 
 // The files of a run's record.
@@ -93,7 +95,7 @@ func (f *File) Write(p []byte) (int, error) {
 }
 
 // Seal syncs every file, and then writes the manifest and returns its digest.
-func (r *Record) Seal() (digest string, err error) {
+func (r *Record) Seal() (manifestDigest string, err error) {
 	manifest := Manifest{Format: Format, Files: make([]Entry, len(r.files))}
 	errs := make([]error, len(r.files))
 	var syncs sync.WaitGroup
@@ -113,7 +115,7 @@ func (r *Record) Seal() (digest string, err error) {
 	if err != nil {
 		return "", err
 	}
-	return digestOf(data), nil
+	return digest.Of(data), nil
 }
 
 // Abandon closes a record that is not whole, leaving it without a manifest.

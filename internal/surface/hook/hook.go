@@ -15,6 +15,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/surface"
 )
@@ -49,7 +50,7 @@ func Answer(o Options, in io.Reader) (reply string) {
 	mayBeACall := e.Name == "" || AsksAboutCall(e.Name)
 	switch {
 	case err != nil && o.Enforce && !o.FailOpen && mayBeACall:
-		reason := fmt.Sprintf("Blocked by metaharness: the hook failed: %v. %s", err, wayOut)
+		reason := fmt.Sprintf("%sthe hook failed: %v. %s", gate.BlockedLead, err, wayOut)
 		return decision(cmp.Or(e.Name, PreToolUse), journal.Deny, reason)
 	case reply == "" && told != nil && (mayBeACall || e.Name == "SessionStart"):
 		// The vendor shows no stderr of a hook that lets a call go on (live: attach/unrecorded).

@@ -209,7 +209,7 @@ func (s *session) refuse(r *request, entry gate.Ruling, receipt *journal.Receipt
 		why += " " + entry.Findings.Deciding().Explain() // why the policy asked
 	}
 	s.answer(r, errorLine(r.id, rpcError{
-		Code: codeBlocked, Message: "Blocked by metaharness: " + why,
+		Code: codeBlocked, Message: gate.BlockedLead + why,
 		Data: &blocked{Verdict: protocol.VerdictRequireApproval, Findings: entry.Findings, Approval: receipt},
 	}))
 }

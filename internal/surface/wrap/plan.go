@@ -2,10 +2,7 @@ package wrap
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
-	"io"
-	"os"
 	"os/exec"
 	"time"
 
@@ -13,6 +10,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/decide/approval"
 	"github.com/metaharness/metaharness/internal/decide/gate"
@@ -72,10 +70,6 @@ func fingerprint(path string) string {
 	if err := unix.Stat(path, &stat); err != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG {
 		return ""
 	}
-	hash := sha256.New()
-	if file, err := os.Open(path); err == nil {
-		defer file.Close()
-		_, _ = io.Copy(hash, file) // what can't be read can't be applied
-	}
-	return fmt.Sprintf("%d %d %v %x", stat.Dev, stat.Ino, stat.Ctim, hash.Sum(nil))
+	content, _ := digest.OfFile(path) // what can't be read can't be applied
+	return fmt.Sprintf("%d %d %v %s", stat.Dev, stat.Ino, stat.Ctim, content)
 }

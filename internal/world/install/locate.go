@@ -16,6 +16,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/world/scratch"
 )
 
@@ -45,7 +46,7 @@ func (s Store) Locate(ctx context.Context, command []string) (Vendor, error) {
 	vendor := Vendor{Command: append([]string{program}, command[1:]...)}
 	// The vendor starts in another folder, where a script named from here is not.
 	for i, word := range vendor.Command {
-		if info, err := os.Stat(word); err == nil && info.Mode().IsRegular() {
+		if realpath.IsFile(word) {
 			if vendor.Command[i], err = filepath.Abs(word); err != nil {
 				return Vendor{}, err
 			}

@@ -86,7 +86,7 @@ func neededFiles(plan *adapter.LaunchPlan, getenv func(string) string) (files []
 		if strings.HasPrefix(word, "-") {
 			break
 		}
-		if info, err := os.Stat(word); err == nil && info.Mode().IsRegular() && filepath.IsAbs(word) {
+		if realpath.IsFile(word) && filepath.IsAbs(word) {
 			plan.Argv[i] = append(resolved([]string{word}), word)[0]
 			files = append(files, plan.Argv[i])
 		}

@@ -4,7 +4,6 @@ package survey
 
 import (
 	"context"
-	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 )
 
@@ -28,7 +28,7 @@ func Host(ctx context.Context, a adapter.Adapter, spec adapter.Spec, env []strin
 			}
 		}
 		for _, file := range Files(lookup) {
-			found[file] = read(file)
+			found[file], _ = textfile.ReadStart(file, textfile.MaxSize) // what could be read still shows that it exists
 		}
 	}
 	host.Found = found
@@ -45,19 +45,9 @@ func Files(lookup adapter.Lookup) []string {
 	var files []string
 	for _, match := range matches {
 		file := filepath.Join(lookup.Dir, match)
-		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
+		if realpath.IsFile(file) {
 			files = append(files, file)
 		}
 	}
 	return files
-}
-
-func read(file string) []byte {
-	f, err := os.Open(file)
-	if err != nil {
-		return nil
-	}
-	defer f.Close()
-	content, _ := io.ReadAll(io.LimitReader(f, textfile.MaxSize)) // what could be read still shows that it exists
-	return content
 }

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/gitdir"
 )
 
 // copyWorkTree copies every file, the ignored ones too since builds need them.
@@ -94,26 +94,9 @@ func copyLink(path, target string, move func(given string) string) error {
 	return os.Symlink(move(given), target)
 }
 
-// gitDirs finds a work tree's own git directory and the one that it shares with
-// others. dotGit may be that directory, or the file by which a linked worktree
-// or a submodule points at it.
-func gitDirs(dotGit string) (own, common string, ok bool) {
-	own, err := realpath.Resolve(dotGit)
-	if pointed, ok := pointer(own, "gitdir:", filepath.Dir(dotGit)); ok {
-		own = pointed
-	}
-	if info, absent := os.Stat(own); err != nil || absent != nil || !info.IsDir() {
-		return "", "", false
-	}
-	if common, linked := pointer(filepath.Join(own, "commondir"), "", own); linked {
-		return own, common, true
-	}
-	return own, own, true
-}
-
 // copyGitDir makes a whole git directory from dotGit.
 func copyGitDir(ctx context.Context, dotGit, dest string) error {
-	own, common, ok := gitDirs(dotGit)
+	own, common, ok := gitdir.Of(dotGit)
 	if !ok {
 		return nil // a dead pointer is no repository, and the copy does without
 	}
@@ -133,20 +116,6 @@ func copyGitDir(ctx context.Context, dotGit, dest string) error {
 		return fmt.Errorf("copying the git directory: %w", err)
 	}
 	return detach(ctx, dest)
-}
-
-// pointer reads a file that holds a path.
-func pointer(file, label, relativeTo string) (string, bool) {
-	content, err := os.ReadFile(file)
-	path, ok := strings.CutPrefix(string(content), label)
-	if err != nil || !ok {
-		return "", false
-	}
-	if path = strings.TrimSpace(path); !filepath.IsAbs(path) {
-		path = relativeTo + "/" + path
-	}
-	path, err = realpath.Resolve(path)
-	return path, err == nil
 }
 
 // squeezed is a configuration file in lower case, with no white space.

@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha1"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/metaharness/metaharness/internal/base/digest"
 )
 
 // A ledger is our own git directory over the working folder. Whatever the agent
@@ -53,7 +54,7 @@ func (l *ledger) open(ctx context.Context, ignores string) error {
 func (l *ledger) empty(kind string) string {
 	object := []byte(kind + " 0\x00")
 	if l.format == "sha256" {
-		return fmt.Sprintf("%x", sha256.Sum256(object))
+		return digest.Of(object)
 	}
 	return fmt.Sprintf("%x", sha1.Sum(object))
 }

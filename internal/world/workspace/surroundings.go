@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/metaharness/metaharness/internal/base/gitdir"
 )
 
 // surroundings describe the repository that a folder is the whole or a part of.
@@ -18,7 +20,7 @@ type surroundings struct {
 func surroundingsOf(source string) surroundings {
 	var s surroundings
 	for dir := source; ; {
-		if own, common, ok := gitDirs(filepath.Join(dir, ".git")); ok {
+		if own, common, ok := gitdir.Of(filepath.Join(dir, ".git")); ok {
 			s.gitDir, s.ignores = own, rulesBelow(filepath.Join(common, "info/exclude"), s.prefix)+s.ignores
 			s.sha256 = strings.Contains(squeezed(filepath.Join(common, "config")), "objectformat=sha256")
 			return s

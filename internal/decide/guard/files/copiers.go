@@ -56,7 +56,7 @@ func (c *check) place(line options.Line, u use) []guard.Word {
 		}
 		sources, destination = sources[:len(sources)-1], sources[len(sources)-1]
 		path, located := c.absolute(destination.Text)
-		into = !line.Has("no-target-directory") && (strings.HasSuffix(path, "/") || located && isFolder(path))
+		into = !line.Has("no-target-directory") && (strings.HasSuffix(path, "/") || located && realpath.IsFolder(path))
 	}
 	for _, source := range sources {
 		for _, from := range c.matches(source) {
@@ -93,7 +93,7 @@ func (c *check) matches(word guard.Word) (words []guard.Word) {
 func (c *check) landing(from, to guard.Word) {
 	source, sourceKnown := c.absolute(from.Text)
 	folder, folderKnown := c.absolute(to.Text)
-	if c.Remote || !sourceKnown || !folderKnown || to.Unknown || len(folder) > maxPath || !isFolder(source) {
+	if c.Remote || !sourceKnown || !folderKnown || to.Unknown || len(folder) > maxPath || !realpath.IsFolder(source) {
 		return
 	}
 	folder = c.resolve(folder, true)

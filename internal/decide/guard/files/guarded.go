@@ -74,7 +74,7 @@ func matchesAny(patterns []string, path string) bool {
 
 // guardedBelow lists the paths under a folder that exist and may be guarded.
 func (c *check) guardedBelow(u use, folder string) []string {
-	if !isFolder(folder) {
+	if !realpath.IsFolder(folder) {
 		return nil
 	}
 	named, wild := c.guardedPaths(u, folder)

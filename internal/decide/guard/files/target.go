@@ -88,7 +88,7 @@ func (g glob) matches(path string) bool {
 	if !g.dots && !strings.HasPrefix(filepath.Base(g.rest), ".") && strings.HasPrefix(filepath.Base(below), ".") {
 		return false
 	}
-	if g.except != "" && g.except.Cover(g.spelled, below, isFolder(path)) {
+	if g.except != "" && g.except.Cover(g.spelled, below, realpath.IsFolder(path)) {
 		return false
 	}
 	// Matching backtracks, so a pattern of many stars is taken to match.
@@ -127,7 +127,7 @@ func (c *check) expand(g glob) []string {
 }
 
 func (c *check) list(dir string) []os.DirEntry {
-	if c.listed >= maxListed || !c.spend(2) || !isFolder(dir) {
+	if c.listed >= maxListed || !c.spend(2) || !realpath.IsFolder(dir) {
 		return nil
 	}
 	if !c.scan.Sees(dir) {
@@ -142,9 +142,4 @@ func (c *check) list(dir string) []os.DirEntry {
 	c.listed += len(entries)
 	c.spend(len(entries) / 4)
 	return entries
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }

@@ -2,13 +2,12 @@ package shell
 
 import (
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/textfile"
 )
 
 // A file is one that the script has written.
@@ -81,12 +80,7 @@ func (w *walker) readDisk(path string, limit int64) (string, error) {
 	case limit == maxScript && info.Size() > min(limit, int64(w.bytes/4)):
 		return "", errFileSize
 	}
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, limit))
+	data, err := textfile.ReadStart(path, limit)
 	w.spend(0, len(data))
 	return string(data), err
 }
@@ -110,8 +104,7 @@ func (w *walker) isFolder(path string) bool {
 		return true
 	}
 	w.spend(diskSteps, 0)
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
+	return realpath.IsFolder(path)
 }
 
 func (w *walker) makeFolder(path string) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/attach/protect"
+	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/internal/selftest/pack"
 	"github.com/metaharness/metaharness/internal/selftest/pack/fixture"
 	"github.com/metaharness/metaharness/internal/store/journal"
@@ -50,7 +51,7 @@ func (s *stage) note(name pack.StepName, screen string) error {
 	if status.State == protect.Active && status.Lease != nil {
 		step.LeasePID = status.Lease.PID
 	}
-	step.Config, _ = fixture.DigestFile(filepath.Join(s.project, claudefiles.ProjectServers)) // one that is gone has changed
+	step.Config, _ = digest.OfFile(filepath.Join(s.project, claudefiles.ProjectServers)) // one that is gone has changed
 	s.evidence.Steps, s.evidence.Screens[name] = append(s.evidence.Steps, step), pack.Scrub(screen, s.root)
 	return nil
 }

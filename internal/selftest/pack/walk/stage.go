@@ -18,6 +18,7 @@ import (
 	"github.com/metaharness/metaharness/conformance/model"
 	"github.com/metaharness/metaharness/internal/attach/selfpath"
 	"github.com/metaharness/metaharness/internal/attach/trial"
+	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/selftest/pack"
 	"github.com/metaharness/metaharness/internal/selftest/pack/fixture"
@@ -73,7 +74,7 @@ func describe(p *pack.Program, b Binary) error {
 	var magic [2]byte
 	_, _ = io.ReadFull(f, magic[:]) // a shorter file is no script
 	p.Version, p.Script = b.Version, string(magic[:]) == "#!"
-	p.SHA256, err = fixture.DigestFile(b.Path)
+	p.SHA256, err = digest.OfFile(b.Path)
 	return err
 }
 
@@ -99,7 +100,7 @@ func (s *stage) furnish(metaharness string) error {
 		os.Mkdir(filepath.Join(s.project, ".git"), 0o700),
 	)
 	if err == nil {
-		s.evidence.Config, err = fixture.DigestFile(filepath.Join(s.project, claudefiles.ProjectServers))
+		s.evidence.Config, err = digest.OfFile(filepath.Join(s.project, claudefiles.ProjectServers))
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/adapter/claude"
+	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 	"github.com/metaharness/metaharness/internal/selftest/pack"
 	"github.com/metaharness/metaharness/internal/selftest/pack/fixture"
@@ -136,12 +137,12 @@ func TestPack(t *testing.T) {
 func theEightCases(u user, client, version string) {
 	u.runs(0, u.packing(client), "ok    missing_launcher", "8 passed, 0 failed", "PASS: all eight cases were observed on the real Claude Code "+version)
 	u.leftNothing()
-	digest, err := fixture.DigestFile(client)
+	ours, err := digest.OfFile(client)
 	if err != nil {
 		u.Fatal(err)
 	}
-	u.runs(0, u.verifying("--client-sha256", strings.ToUpper(digest)), "keys pressed by a program", "not against forgery")
-	u.runs(1, u.verifying("--client-sha256", fixture.Digest(nil)), "client_digest_mismatch")
+	u.runs(0, u.verifying("--client-sha256", strings.ToUpper(ours)), "keys pressed by a program", "not against forgery")
+	u.runs(1, u.verifying("--client-sha256", digest.Of(nil)), "client_digest_mismatch")
 
 	way := "input_required"
 	if version == "2.1.240" {
@@ -183,7 +184,7 @@ func misuse(u user) {
 	u.runs(2, []string{"conformance", "claude", "--live", "--pack="}, "--pack is empty")
 	u.runs(2, []string{"conformance", "claude", "--live", "--pack", u.pack, "--vendor-cmd", "env true"}, "--vendor-bin")
 	u.runs(2, u.packing(client, "--only", "accept"), "leave out --only")
-	u.runs(2, []string{"verify", u.home, "--client-sha256", fixture.Digest(nil)}, "is not one")
+	u.runs(2, []string{"verify", u.home, "--client-sha256", digest.Of(nil)}, "is not one")
 	u.pack = "../testdata/sample"
 	u.runs(2, u.packing(client), "new or empty")
 	u.runs(2, u.verifying("--client-sha256", "abc"), "64 hex digits")
