@@ -35,6 +35,9 @@ tasks:
 	if r := results[0]; r.Denials != 1 || value(r.CostUSD) != 0.5 || value(results[3].CheckExitCode) != 3 || results[4].CheckExitCode != nil {
 		t.Errorf("results: %+v", results)
 	}
+	if detail := results[10].Detail; !strings.Contains(detail, "no record") || !strings.Contains(detail, "last words") {
+		t.Errorf("a run that left no record is explained by %q", detail)
+	}
 	if _, err := os.Stat(f.path("never")); err == nil {
 		t.Error("an agent ran after a failed setup")
 	}

@@ -140,8 +140,15 @@ func TestVersionOnPath(t *testing.T) {
 -- package/package.json --
 {"name": "@anthropic-ai/claude-code", "version": "2.1.301"}
 -- shim/claude --
+-- plain/claude --
 `)
-	for first, want := range map[string]string{"native": "2.1.300", "npm": "2.1.301", "shim": "", "empty": "2.1.300"} {
+	for _, folder := range []string{"native", "npm", "shim"} {
+		if err := os.Chmod(m.root+"/"+folder+"/claude", 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	versions := map[string]string{"native": "2.1.300", "npm": "2.1.301", "shim": "", "empty": "2.1.300", "plain": "2.1.300"}
+	for first, want := range versions {
 		if got := versionOnPath(m.root + "/" + first + ":" + m.root + "/native"); got != want {
 			t.Errorf("with %s first, the version is %q, want %q", first, got, want)
 		}
