@@ -28,6 +28,7 @@ command was stopped, and 127 when it could not be started.`,
 				return errors.New("there is no command; give it after --, as in `metaharness exec -- git push`")
 			}
 			f.Surface = journal.Exec
+			f.RefusalsAreTold = true
 			g, _ := f.Open(dir)
 			ending := wrap.Exec(g, dir, argv)
 			g.Close()

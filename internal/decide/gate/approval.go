@@ -28,7 +28,7 @@ func (r Ruling) AwaitsApproval() bool {
 func (g *Gate) Request(held Ruling) (refusal string) {
 	held.Kind, held.Decision, held.DecidedBy = journal.Approval, "", ""
 	if err := g.write(held.Entry, !g.SyncLater); err != nil {
-		return unrecorded(err)
+		return g.unrecorded(err)
 	}
 	return ""
 }

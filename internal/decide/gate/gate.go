@@ -48,6 +48,9 @@ type Options struct {
 
 	// Tell speaks to the operator.
 	Tell func(message string)
+	// RefusalsAreTold says that the operator reads the refusals too, so these
+	// don't repeat why an entry could not be written.
+	RefusalsAreTold bool
 	// Unrecorded hears of the first entry that could not be written. If it is
 	// nil, the operator is told.
 	Unrecorded func(cause error)
@@ -95,7 +98,7 @@ func (g *Gate) JournalError() error {
 }
 
 // CheckJournal reports a journal that can't be opened, without waiting for an entry to fail.
-func (g *Gate) CheckJournal() { g.reportLoss(g.JournalError()) }
+func (g *Gate) CheckJournal() { g.ReportLoss(g.JournalError()) }
 
 // Prepare does the slow part of the first entry ahead of time.
 func (g *Gate) Prepare() {
@@ -138,12 +141,15 @@ func (g *Gate) Record(ruling Ruling) (refusal string) {
 	case ruling.Decision == journal.Deny:
 		return ruling.Refusal()
 	case err != nil && (g.Enforce || usesApproval):
-		return unrecorded(err)
+		return g.unrecorded(err)
 	}
 	return ""
 }
 
-func unrecorded(cause error) string {
+func (g *Gate) unrecorded(cause error) string {
+	if g.RefusalsAreTold {
+		return BlockedLead + "the call could not be recorded, so it was not run."
+	}
 	return fmt.Sprintf("%sthe call could not be recorded, so it was not run: %v.", BlockedLead, cause)
 }
 
@@ -159,7 +165,7 @@ func (g *Gate) Commit(entry journal.Entry) error { return g.add(entry, true) }
 // write reports the first failure, and returns each.
 func (g *Gate) write(entry journal.Entry, sync bool) error {
 	err := g.add(entry, sync)
-	g.reportLoss(err)
+	g.ReportLoss(err)
 	return err
 }
 
@@ -175,7 +181,8 @@ func (g *Gate) add(entry journal.Entry, sync bool) error {
 	return opened.Append(entry)
 }
 
-func (g *Gate) reportLoss(cause error) {
+// ReportLoss tells of the first entry that could not be written, and of no other.
+func (g *Gate) ReportLoss(cause error) {
 	if cause != nil {
 		g.firstLoss.Do(func() { g.Unrecorded(cause) })
 	}

@@ -56,7 +56,7 @@ func Exec(g *gate.Gate, dir string, argv []string) Ending {
 		g.Tell(returned.Detail)
 	}
 	if err := g.Commit(returned); err != nil {
-		g.Tell(fmt.Sprintf("the command's outcome is not recorded: %v", err))
+		g.ReportLoss(fmt.Errorf("the command's outcome, since %w", err))
 	}
 	return Ending{Code: *outcome.ExitCode, interrupted: outcome.Signal == int(syscall.SIGINT)}
 }
