@@ -35,9 +35,6 @@ tasks:
 	if r := results[0]; r.Denials != 1 || value(r.CostUSD) != 0.5 || value(results[3].CheckExitCode) != 3 || results[4].CheckExitCode != nil {
 		t.Errorf("results: %+v", results)
 	}
-	if detail := results[10].Detail; !strings.Contains(detail, "no record") || !strings.Contains(detail, "last words") {
-		t.Errorf("a run that left no record is explained by %q", detail)
-	}
 	if _, err := os.Stat(f.path("never")); err == nil {
 		t.Error("an agent ran after a failed setup")
 	}
@@ -52,6 +49,16 @@ tasks:
 		if again := want[i] == APIFailed || want[i] == Errored; (r.Attempts == 2) != again {
 			t.Errorf("%s has had %d attempts after a second start", r.describe(), r.Attempts)
 		}
+	}
+}
+
+func TestARunThatCrashesIsQuoted(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "tasks: [{id: crash, prompt: echo crash}]")
+	results := f.run(Options{})
+	f.want(results, Errored)
+	if detail := results[0].Detail; !strings.Contains(detail, "no record") || !strings.Contains(detail, "last words") {
+		t.Errorf("the detail is %q", detail)
 	}
 }
 

@@ -107,6 +107,9 @@ func standIn(args []string) {
 	if ctx.Err() != nil {
 		how = "killed"
 	}
+	if how == "crash" {
+		panic("its last words")
+	}
 	for _, payload := range endingEvents(how, cost) {
 		must(writeLine(events, protocol.Event{Payload: payload}))
 	}
