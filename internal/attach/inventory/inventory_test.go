@@ -147,7 +147,9 @@ func TestVersionOnPath(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	versions := map[string]string{"native": "2.1.300", "npm": "2.1.301", "shim": "", "empty": "2.1.300", "plain": "2.1.300"}
+	versions := map[string]string{
+		"native": "2.1.300", "npm": "2.1.301", "shim": "", "empty": "2.1.300", "plain": "2.1.300",
+	}
 	for first, want := range versions {
 		if got := versionOnPath(m.root + "/" + first + ":" + m.root + "/native"); got != want {
 			t.Errorf("with %s first, the version is %q, want %q", first, got, want)

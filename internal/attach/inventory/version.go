@@ -31,7 +31,8 @@ func versionOnPath(path string) string {
 			Version string `json:"version"`
 		}
 		data, _ := textfile.ReadStart(filepath.Join(at, "package.json"), maxMarkdown) // other installs have none
-		if claudeconfig.Decode(data, &manifest) == nil && isVendorPackage(manifest.Name) && claudeconfig.IsVersion(manifest.Version) {
+		err := claudeconfig.Decode(data, &manifest)
+		if err == nil && isVendorPackage(manifest.Name) && claudeconfig.IsVersion(manifest.Version) {
 			return manifest.Version
 		}
 	}
