@@ -114,8 +114,9 @@ func oneDecision(s *stage) {
 	s.run(0, "--hermetic=off", "--cwd=$DIR/work", "--allow=shell", impatient)
 	s.absent("work/held", "work/blocked", "work/locked.txt", "work/infra/q")
 
+	deciding := []journal.Surface{journal.Run, journal.Hook, journal.Proxy, journal.Exec}
 	decided := map[journal.Surface][]journal.Entry{}
-	for _, surface := range journal.Surfaces() {
+	for _, surface := range deciding {
 		decided[surface] = s.journaled(surface, journal.Decided)
 		s.require(len(decided[surface]) == len(oneTable), "%s decided %d calls", surface, len(decided[surface]))
 	}
@@ -123,7 +124,7 @@ func oneDecision(s *stage) {
 		want := decided[journal.Exec][i]
 		s.require(want.Verdict == row.verdict && want.Findings.Codes() == row.code, "%s: %s", row.command, judgement(want))
 		s.checkAgrees(row.command, want)
-		for _, surface := range journal.Surfaces() {
+		for _, surface := range deciding {
 			want := want
 			if surface == journal.Hook && want.Approval != nil { // it leaves the question to the vendor's prompt
 				want.Decision, want.DecidedBy, want.By, want.Approval = journal.Ask, protocol.ByPolicy, row.code, nil
