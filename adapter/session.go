@@ -55,6 +55,13 @@ type HookSession interface {
 	HookClosed(connection int) Step
 }
 
+// A CuriousSession asks for files during the run, in [Step.Wanted].
+type CuriousSession interface {
+	Session
+	// Found has those of them that lie within the workspace, by path.
+	Found(files map[string][]byte)
+}
+
 // A HookReply ends a hook command: with Failure on stderr and the exit code 2, or
 // else with Output on stdout.
 type HookReply struct {
@@ -69,6 +76,7 @@ type Step struct {
 	Events      []protocol.Event // without seq and run
 	Writes      [][]byte         // lines for the vendor's stdin, without newlines
 	HookReplies []HookReply
+	Wanted      []Lookup
 	Held        []Call   // wait for a decision
 	Released    []string // held calls that the vendor no longer waits for
 

@@ -35,7 +35,7 @@ func Judge(plan *adapter.LaunchPlan, seen adapter.Evidence, pins []Pin) *protoco
 		{"h2", "record", settings(seen)},
 		{"h3", "launch", environment(plan)},
 		{"h4", "record", credential(plan.Credential, seen)},
-		{"h5", "record", worse(sameSet("MCP servers", plan.Declared.MCPServers, seen.MCPServers), tools(plan.Declared.Tools, seen.Tools))},
+		{"h5", "record", worse(sameSet("MCP servers", plan.Declared.MCPServers, seen.MCPServers), tools(plan, seen.Tools))},
 		{"h6", "launch", imposed(plan, "h6")},
 		{"h7", "record", workdir(plan.Workdir, seen.Cwd)},
 		{"h8", "record", finding{cmp.Or(seen.Gates, protocol.Unknown), seen.GatesDetail}},
@@ -116,11 +116,14 @@ func sameSet(what string, declared, reported []string) finding {
 	return ok("%s as declared (%d)", what, len(reported))
 }
 
-func tools(declared, reported []string) finding {
-	if declared == nil {
+func tools(plan *adapter.LaunchPlan, reported []string) finding {
+	switch {
+	case plan.Declared.Tools != nil:
+		return sameSet("tools", plan.Declared.Tools, reported)
+	case reported == nil:
 		return ok("this vendor does not list its tools")
 	}
-	return sameSet("tools", declared, reported)
+	return ok("the tools are the vendor's own: %s", text.List(reported))
 }
 
 func without(list, other []string) []string {

@@ -8,6 +8,8 @@ type Text struct {
 	Text      string  `json:"text"`
 	RequestID *string `json:"request_id"`
 	Partial   bool    `json:"partial,omitzero,omitempty"`
+	// Redacted marks reasoning that the API has encrypted. It has no text.
+	Redacted bool `json:"redacted,omitzero,omitempty"`
 }
 
 // Thinking is a block of the model's reasoning, in the same form as [Text].
@@ -19,10 +21,11 @@ type ThinkingEstimate struct {
 	Delta    *int64 `json:"delta"`
 }
 
-// Injection is text that was put into the conversation after the prompt.
+// Injection is text that was put into the conversation after the prompt. With the
+// origin "task", it is the vendor's report on a subagent or on background work.
 type Injection struct {
 	Text   string `json:"text"`
-	Origin string `json:"origin"` // "harness", "embedder" or "frame"
+	Origin string `json:"origin"` // "harness", "embedder", "frame" or "task"
 }
 
 // ToolRequested is a call with the input as it would execute. When

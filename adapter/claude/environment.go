@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"maps"
 	"path"
 	"slices"
 
@@ -8,26 +9,37 @@ import (
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
-// seamSwitches keep the hook armed, the ten tools as they are, each turn
-// to one result, and the socket for other sessions' messages shut.
-var seamSwitches = map[string]string{
-	"CLAUDE_CODE_SIMPLE":                   "0",
-	"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
-	"CLAUDE_CODE_ENABLE_TASKS":             "0",
-	"CLAUDE_CODE_HARBOR_KITE":              "0",
-	"ENABLE_TOOL_SEARCH":                   "false",
+// A switchSet is variables that the vendor reads. Those of always hold under --stock too.
+type switchSet struct{ always, unlessStock map[string]string }
+
+func (s switchSet) of(spec adapter.Spec) map[string]string {
+	switches := maps.Clone(s.always)
+	if !spec.Stock {
+		maps.Copy(switches, s.unlessStock)
+	}
+	return switches
+}
+
+var seamSwitches = switchSet{
+	// The hook stays armed, and the socket for other sessions' messages shut.
+	always: map[string]string{"CLAUDE_CODE_SIMPLE": "0", "CLAUDE_CODE_HARBOR_KITE": "0"},
+	// The ten tools stay as they are, and each turn has one result.
+	unlessStock: map[string]string{
+		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "CLAUDE_CODE_ENABLE_TASKS": "0", "ENABLE_TOOL_SEARCH": "false",
+	},
 }
 
 const noAttachments = "CLAUDE_CODE_DISABLE_ATTACHMENTS"
 
 // hermeticSwitches shut out what --setting-sources doesn't (live: isolation/canaries).
-var hermeticSwitches = map[string]string{
-	"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-	"CLAUDE_CODE_DISABLE_CLAUDE_MDS":           "1",
-	"CLAUDE_CODE_DISABLE_AUTO_MEMORY":          "1",
-	"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS":     "1",
-	"CLAUDE_CODE_DISABLE_POLICY_SKILLS":        "1",
-	noAttachments:                              "1",
+var hermeticSwitches = switchSet{
+	always: map[string]string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "CLAUDE_CODE_DISABLE_POLICY_SKILLS": "1"},
+	unlessStock: map[string]string{
+		"CLAUDE_CODE_DISABLE_CLAUDE_MDS":       "1",
+		"CLAUDE_CODE_DISABLE_AUTO_MEMORY":      "1",
+		"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
+		noAttachments:                          "1",
+	},
 }
 
 // agentsFileLoader is built into 2.1.358. With memory files off it has nothing
@@ -35,16 +47,18 @@ var hermeticSwitches = map[string]string{
 const agentsFileLoader = "cc-plugin-agents-md@builtin"
 
 // reserved variables would load what a hermetic run did not declare.
-var reserved = []string{"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD", "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB"}
+var reserved = []string{extraInstructions, "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB"}
 
 func (l *launch) planEnvironment() error {
 	if l.hermetic {
 		l.env = adapter.HermeticEnv(l.host)
 		l.set(claudefiles.ConfigVariable, path.Join(l.host.Scratch.Home, claudefiles.Folder))
-		for name, value := range hermeticSwitches {
+		for name, value := range hermeticSwitches.of(l.spec) {
 			l.set(name, value)
 		}
-		l.settings.EnabledPlugins = map[string]bool{agentsFileLoader: false}
+		if !l.spec.Stock {
+			l.disablePlugin(agentsFileLoader)
+		}
 	} else {
 		l.env = adapter.OperatorEnv(l.host)
 		// These describe the process that started us, not the one that we start.
@@ -52,7 +66,7 @@ func (l *launch) planEnvironment() error {
 			delete(l.env, name)
 		}
 	}
-	for name, value := range seamSwitches {
+	for name, value := range seamSwitches.of(l.spec) {
 		l.force(name, value)
 	}
 	return nil
@@ -75,7 +89,7 @@ func (l *launch) planDeclaredEnv() error {
 
 func (l *launch) whyReserved(name string) string {
 	_, forced := l.settings.Env[name]
-	_, isSwitch := hermeticSwitches[name]
+	_, isSwitch := hermeticSwitches.of(l.spec)[name]
 	switch {
 	case l.plan.Credential.Kind != "" && slices.Contains(credentialSelectors, name):
 		return "a run has one credential; declare it with --credentials"

@@ -34,11 +34,13 @@ type controlRequest[T any] struct {
 }
 
 type ourRequest struct {
-	Subtype             string         `json:"subtype"`
-	Hooks               jsontext.Value `json:"hooks,omitzero"`
-	AppendSystemPrompt  string         `json:"appendSystemPrompt,omitzero"`
-	JSONSchema          jsontext.Value `json:"jsonSchema,omitzero"`
-	ForwardSubagentText bool           `json:"forwardSubagentText,omitzero"`
+	Subtype             string                   `json:"subtype"`
+	Hooks               jsontext.Value           `json:"hooks,omitzero"`
+	SystemPrompt        []string                 `json:"systemPrompt,omitzero"`
+	Agents              map[string]adapter.Agent `json:"agents,omitzero"`
+	AppendSystemPrompt  string                   `json:"appendSystemPrompt,omitzero"`
+	JSONSchema          jsontext.Value           `json:"jsonSchema,omitzero"`
+	ForwardSubagentText bool                     `json:"forwardSubagentText,omitzero"`
 	// Snapshot, left on, would give a resumed run the earlier run's context.
 	Snapshot     *bool `json:"systemPromptSnapshot,omitzero"`
 	CancelQueued bool  `json:"cancel_queued,omitzero"`
@@ -49,7 +51,12 @@ func (s *session) request(id string, request ourRequest) {
 }
 
 func (s *session) Start() adapter.Step {
+	var systemPrompt []string
+	if s.plan.SystemPrompt != "" {
+		systemPrompt = []string{s.plan.SystemPrompt}
+	}
 	s.request(initializeID, ourRequest{
+		SystemPrompt: systemPrompt, Agents: s.plan.Agents,
 		Subtype: "initialize", Hooks: jsontext.Value(s.plan.Hook), AppendSystemPrompt: s.plan.Instructions,
 		JSONSchema: withoutDialect(s.plan.OutputSchema), ForwardSubagentText: true, Snapshot: new(false),
 	})
@@ -101,7 +108,10 @@ func (s *session) readInitialize(data jsontext.Value) bool {
 	var reply struct {
 		HooksApplied bool    `json:"hooks_applied"`
 		OutputStyle  *string `json:"output_style"`
-		Account      *struct {
+		Agents       []struct {
+			Name string `json:"name"`
+		} `json:"agents"`
+		Account *struct {
 			TokenSource  string `json:"tokenSource"`
 			APIKeySource string `json:"apiKeySource"`
 			APIProvider  string `json:"apiProvider"`
@@ -115,6 +125,15 @@ func (s *session) readInitialize(data jsontext.Value) bool {
 		s.problem("the vendor did not register the PreToolUse hook")
 	}
 	s.sawOutputStyle(reply.OutputStyle)
+	if !s.Replaying {
+		missing := maps.Clone(s.plan.Agents)
+		for _, agent := range reply.Agents {
+			delete(missing, agent.Name)
+		}
+		if len(missing) > 0 {
+			s.Step.Refusal = fmt.Errorf("--agents: the vendor did not take %s; check the types of the values", text.List(slices.Sorted(maps.Keys(missing))))
+		}
+	}
 	// init's apiKeySource is "none" for every kind but an API key, so the
 	// account is what tells the others apart (live: credentials/*).
 	if account := reply.Account; account != nil {

@@ -32,15 +32,39 @@ func (l *launch) planInputs() error {
 		return err
 	}
 	// With attachments off, the vendor doesn't tell the model which skills exist.
-	if l.hermetic && len(skills) > 0 {
+	if l.hermetic && !l.spec.Stock && len(skills) > 0 {
 		instructions = append(instructions, "These skills can be loaded with the Skill tool:\n"+strings.Join(skills, "\n"))
 	}
 	l.plan.Instructions = strings.Join(instructions, "\n\n")
+	if file := l.spec.SystemPrompt; file != nil {
+		l.plan.SystemPrompt = string(file.Content)
+	}
 	if resume := l.spec.Resume; resume != nil {
 		l.arg("--resume", l.copy("resume.jsonl", adapter.Document{Path: resume.Path, Content: withoutRunningCost(resume.Content)}))
 		l.arg("--fork-session") // a session of its own, kept where any other is
 	}
 	return l.planMCP()
+}
+
+// agentKeys are those of a subagent that start nothing and bear on no decision.
+var agentKeys = []string{"tools", "disallowedTools", "skills", "maxTurns", "effort", "background"}
+
+func (l *launch) planAgents() (err error) {
+	if l.plan.Agents, err = adapter.ReadAgents(l.spec.Agents); err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(l.plan.Agents)) {
+		for _, key := range slices.Sorted(maps.Keys(l.plan.Agents[name].More)) {
+			if !slices.Contains(agentKeys, key) {
+				return fmt.Errorf("%w %s: %q of the agent %q can't be honoured; use only description, prompt, model, %s",
+					advice.Flag("agents"), l.spec.Agents.Path, key, name, text.List(agentKeys))
+			}
+		}
+		if model := l.plan.Agents[name].Model; model != "" && model != "inherit" && l.spec.Model != "" && model != l.spec.Model {
+			l.warn("AGENT_MODEL_IGNORED", "--model binds subagents too, so the agent %q does not get %s", name, model)
+		}
+	}
+	return nil
 }
 
 // withoutRunningCost keeps a resumed run's totals its own (live: resume/goes-on).
@@ -102,11 +126,8 @@ type skillAbout struct {
 // listed by name alone.
 func frontMatter(skill []byte) skillAbout {
 	var about skillAbout
-	if rest, ok := bytes.CutPrefix(text.TrimBOM(skill), []byte("---")); ok {
-		header, _, _ := bytes.Cut(rest, []byte("\n---"))
-		if yaml.Unmarshal(header, &about) != nil {
-			return skillAbout{}
-		}
+	if yaml.Unmarshal(header(skill), &about) != nil {
+		return skillAbout{}
 	}
 	return about
 }

@@ -18,7 +18,13 @@ import (
 )
 
 // The callback outlasts any decision time-out, so that the deadline is ours.
-const hookDefinition = `{"PreToolUse":[{"hookCallbackIds":["gate"],"timeout":172800,"onFailure":"block"}]}`
+const (
+	decidingHook     = `"PreToolUse":[{"hookCallbackIds":["gate"],"timeout":172800,"onFailure":"block"}]`
+	instructionsHook = `"InstructionsLoaded":[{"hookCallbackIds":["` + instructionsCallback + `"]}]`
+)
+
+// noRefusalFallback keeps another model from answering in a refusing one's place (live: model/refusal).
+const noRefusalFallback = "CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK"
 
 var efforts = []string{"low", "medium", "high", "xhigh", "max"}
 
@@ -33,6 +39,7 @@ type settings struct {
 	DisableBundledSkills       bool              `json:"disableBundledSkills"`
 	CrossSessionInbound        string            `json:"crossSessionInbound"`
 	EnabledPlugins             map[string]bool   `json:"enabledPlugins,omitzero"`
+	InstructionExcludes        []string          `json:"claudeMdExcludes,omitzero"`
 	SkipWebFetchPreflight      bool              `json:"skipWebFetchPreflight,omitzero"`
 	APIKeyHelper               *string           `json:"apiKeyHelper,omitzero"`
 	Env                        map[string]string `json:"env"`
@@ -51,13 +58,13 @@ type launch struct {
 // PlanLaunch implements [adapter.Adapter].
 func (Adapter) PlanLaunch(spec adapter.Spec, host adapter.Host) (*adapter.LaunchPlan, error) {
 	l := &launch{spec: spec, host: host, hermetic: spec.IsHermetic(), env: map[string]adapter.Var{}, plan: adapter.NewPlan(identity.ID, verifiedVersions(), spec, host)}
-	l.plan.Hook, l.plan.ProtectedDirs = []byte(hookDefinition), []string{claudefiles.ManagedFolder(host.OS)}
+	l.plan.ProtectedDirs = []string{claudefiles.ManagedFolder(host.OS)}
 	if dir := claudefiles.UserFolder(host.Getenv); dir != "" {
 		l.plan.ProtectedDirs = append(l.plan.ProtectedDirs, dir)
 	}
 	for _, plan := range []func() error{
 		l.planSeam, l.planTools, l.planEnvironment, l.planCredential, l.planModel, l.planBroker,
-		l.planInputs, l.planDeclaredEnv, l.planSettings,
+		l.planInputs, l.planAgents, l.planStock, l.planDeclaredEnv, l.planSettings, l.planVendorArgs,
 	} {
 		if err := plan(); err != nil {
 			return nil, err
@@ -87,15 +94,21 @@ func (l *launch) planSeam() error {
 	// (seen in a profile of 2.1.240; no vector holds it, since only speed depends on it).
 	l.arg("--input-format", "stream-json", "--output-format", "stream-json", "-p", "--verbose",
 		"--permission-prompt-tool", "stdio", "--permission-mode", "default")
-	if l.hermetic {
-		l.arg("--setting-sources", "", "--strict-mcp-config")
+	l.plan.Hook = []byte("{" + decidingHook + "}")
+	if l.spec.Stock {
+		l.plan.Hook = []byte("{" + decidingHook + "," + instructionsHook + "}")
+	} else if l.hermetic {
+		l.arg("--setting-sources", "")
 	}
-	if l.spec.Partial {
+	if l.hermetic {
+		l.arg("--strict-mcp-config")
+	}
+	if l.spec.Partial || l.spec.CountTokens { // only a stream's last event has a reply's output tokens
 		l.arg("--include-partial-messages")
 	}
 	// Any other hook could outrace the permission prompt, and a skill's inline
 	// shell runs with no hook at all.
-	l.settings = settings{DisableAllHooks: true, DisableSkillShellExecution: true, DisableBundledSkills: true, Env: map[string]string{}}
+	l.settings = settings{DisableAllHooks: true, DisableSkillShellExecution: true, DisableBundledSkills: !l.spec.Stock, Env: map[string]string{}}
 	l.settings.Permissions.Ask = []string{"*"}
 	// A shell could otherwise steer the model, with no event (live: proc/peer-socket).
 	l.settings.CrossSessionInbound = "refuse"
@@ -103,6 +116,9 @@ func (l *launch) planSeam() error {
 }
 
 func (l *launch) planTools() error {
+	if l.spec.Stock {
+		return nil
+	}
 	for _, op := range l.spec.Offer {
 		if op == protocol.MCPCall {
 			return fmt.Errorf("%w: %s has no single tool; the servers of --mcp-config offer their own",
@@ -157,6 +173,10 @@ func (l *launch) planModel() error {
 }
 
 func (l *launch) planSettings() error {
+	l.settings.Env[noRefusalFallback] = "1"
+	if declared, set := l.env[noRefusalFallback]; set {
+		l.settings.Env[noRefusalFallback] = declared.Value
+	}
 	document, err := json.Marshal(l.settings, json.Deterministic(true))
 	if err != nil {
 		return fmt.Errorf("writing the vendor's settings: %w", err)
@@ -175,7 +195,7 @@ func (l *launch) attest() {
 	if files := managedSettingsFiles(l.host); len(files) > 0 {
 		managed = "no flag shuts out managed settings: " + text.List(files)
 	}
-	l.plan.Attest(l.spec, ambientInputs(l.host, l.hermetic), map[string][2]string{
+	rows := map[string][2]string{
 		"h1a": {"no settings source that could enable a plugin", ambient},
 		"h1b": {"no settings source that could set an output style", ambient},
 		"h2":  {"--setting-sources '' in an empty config folder", cmp.Or(ambient, managed)},
@@ -183,5 +203,14 @@ func (l *launch) attest() {
 		"h5":  {"--strict-mcp-config and --tools", ambient},
 		"h8":  {"a PreToolUse callback, then an ask rule on every tool", ""},
 		"h11": {"CLAUDE_CODE_DISABLE_CLAUDE_MDS and CLAUDE_CODE_DISABLE_AUTO_MEMORY", ambient},
-	})
+	}
+	if l.spec.Stock {
+		if _, found := l.host.Found[managedInstructions(l.host)]; found {
+			ambient = cmp.Or(ambient, "--stock loads the machine's "+managedInstructions(l.host)+"; --sandbox hides it")
+		}
+		rows["h2"] = [2]string{"every settings source is a scratch folder", rows["h2"][1]}
+		rows["h5"] = [2]string{"--strict-mcp-config, and the vendor's own tools", rows["h5"][1]}
+		rows["h11"] = [2]string{"only the workspace's instruction files, by --stock", ambient}
+	}
+	l.plan.Attest(l.spec, ambientInputs(l.host, l.spec), rows)
 }

@@ -83,11 +83,15 @@ func (s *session) assistant(line []byte) bool {
 	if !decode(line, &record) {
 		return false
 	}
+	if record.Parent == "" {
+		s.claimTurn()
+	}
 	message := record.Message
 	// The vendor words its own errors as messages of a made-up model.
 	synthetic := wire.Value(message.Model) == "<synthetic>"
 	// Each block of a reply is a record of its own, and repeats the usage.
 	if message.Usage != nil && !synthetic && (message.ID == nil || s.requests.Add(*message.ID)) {
+		s.count(wire.Value(message.ID), message.Usage.tokens().Total())
 		s.emitFrom(record.origin, &protocol.Usage{RequestID: message.ID, Model: message.Model, Usage: message.Usage.tokens()})
 	}
 	mapped := len(message.Content) > 0
@@ -101,6 +105,8 @@ func (s *session) assistant(line []byte) bool {
 			s.emitFrom(record.origin, &protocol.Text{Text: b.Text, RequestID: message.ID})
 		case b.Type == "thinking":
 			s.emitFrom(record.origin, &protocol.Thinking{Text: b.Thinking, RequestID: message.ID})
+		case b.Type == "redacted_thinking":
+			s.emitFrom(record.origin, &protocol.Thinking{RequestID: message.ID, Redacted: true})
 		case b.Type == "tool_use" && b.ID != "":
 			mapped = s.announce(record.origin, b) && mapped
 		default:
@@ -189,6 +195,9 @@ func (s *session) toolResult(from origin, b block, detail stdjson.RawMessage, me
 		}
 		return false
 	}
+	if outcome == ran {
+		s.follow(c, detail)
+	}
 	s.settle(c, outcome)
 	s.emitFrom(from, result)
 	return true
@@ -240,6 +249,7 @@ func (s *session) streamEvent(line []byte) bool {
 			Message struct {
 				ID string `json:"id"`
 			} `json:"message"`
+			Usage apiUsage `json:"usage"`
 			Delta struct {
 				Type     string `json:"type"`
 				Text     string `json:"text"`
@@ -247,21 +257,29 @@ func (s *session) streamEvent(line []byte) bool {
 			} `json:"delta"`
 		} `json:"event"`
 	}
-	if s.Replaying || !s.plan.Partial || !decode(line, &record) {
+	if s.Replaying || !s.plan.Partial && !s.plan.CountTokens || !decode(line, &record) {
 		return false
+	}
+	if record.Parent == "" {
+		s.claimTurn()
 	}
 	var request *string
 	if id, ok := s.streaming[record.Parent]; ok {
 		request = &id
 	}
 	switch event := record.Event; {
+	case event.Type == "message_start":
+		s.streaming[record.Parent] = event.Message.ID
+		return !s.plan.Partial
+	case event.Type == "message_delta":
+		// The reply's own record had counted one token of it.
+		s.count("output of "+wire.Value(request), wire.Value(event.Usage.Output)-1)
+		return !s.plan.Partial
+	case !s.plan.Partial:
 	case event.Delta.Type == "text_delta":
 		s.emitFrom(record.origin, &protocol.Text{Text: event.Delta.Text, RequestID: request, Partial: true})
 	case event.Delta.Type == "thinking_delta":
 		s.emitFrom(record.origin, &protocol.Thinking{Text: event.Delta.Thinking, RequestID: request, Partial: true})
-	case event.Type == "message_start":
-		s.streaming[record.Parent] = event.Message.ID
-		return false
 	default:
 		return false
 	}

@@ -3,6 +3,8 @@ package claude
 import (
 	"cmp"
 	stdjson "encoding/json"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -18,6 +20,10 @@ import (
 type totals struct {
 	ended   *protocol.SessionEnded
 	endedAt string
+	failure string // the kind of the turn's last API error
+
+	// counted are the tokens of each request since the last result, which has exact totals.
+	counted map[string]int64
 }
 
 type resultRecord struct {
@@ -58,7 +64,19 @@ func (s *session) result(line []byte) bool {
 	if string(record.Structured) == "null" {
 		record.Structured = nil
 	}
+	if s.unclaimed && wire.Value(record.NumTurns) == 0 && !wire.Value(record.IsError) {
+		s.unclaimed = false // no model was asked
+		s.Advance()
+		return true
+	}
+	s.claimTurn()
+	// A turn that only takes note of background work leaves the answer standing.
+	if s.unprompted && record.Structured == nil && s.ended != nil {
+		record.Structured = wire.Value(s.ended.FinalAnswer).Structured
+	}
 	ended := record.sessionEnded()
+	s.evidence.Tokens = max(s.evidence.Tokens, wire.Value(ended.Usage).Total())
+	maps.DeleteFunc(s.counted, func(request string, _ int64) bool { return !strings.HasPrefix(request, "workflow ") })
 	if s.ended != nil {
 		addEarlierTurns(ended, s.ended)
 	}
@@ -73,6 +91,14 @@ func (s *session) result(line []byte) bool {
 	}
 	s.endTurn(record.StopReason)
 	return true
+}
+
+// count raises what is known of one request's tokens.
+func (s *session) count(request string, tokens int64) {
+	if !s.Replaying && s.plan.CountTokens && tokens > s.counted[request] {
+		s.evidence.Tokens += tokens - s.counted[request]
+		s.counted[request] = tokens
+	}
 }
 
 func (r resultRecord) apiErrorStatus() *string {
@@ -154,13 +180,13 @@ func (s *session) ending(r resultRecord) *adapter.Ending {
 	case s.Interrupted:
 		return &adapter.Ending{Reason: protocol.SteerHalt, Detail: "the last turn was interrupted"}
 	case succeeded && !s.Replaying && s.plan.OutputSchema != nil && r.Structured == nil:
-		return &adapter.Ending{Reason: protocol.Errored, Detail: "the agent ended without the structured answer that was asked for"}
+		return &adapter.Ending{Reason: protocol.Errored, Cause: protocol.CauseInvalidAnswer, Detail: "the agent ended without the structured answer that was asked for"}
 	case succeeded:
 		return &adapter.Ending{Reason: protocol.Completed}
 	case subtype == "error_max_turns":
-		return &adapter.Ending{Reason: protocol.Budget, Detail: "--max-turns was reached: " + words}
+		return &adapter.Ending{Reason: protocol.Budget, Cause: protocol.CauseMaxTurns, Detail: "--max-turns was reached: " + words}
 	case subtype == "error_max_budget_usd":
-		return &adapter.Ending{Reason: protocol.Budget, Detail: "--max-budget-usd was reached: " + words}
+		return &adapter.Ending{Reason: protocol.Budget, Cause: protocol.CauseMaxBudget, Detail: "--max-budget-usd was reached: " + words}
 	case subtype == "" || subtype == "success" && r.IsError == nil:
 		return nil // a record that says neither way is no verdict
 	}
@@ -171,5 +197,27 @@ func (s *session) ending(r resultRecord) *adapter.Ending {
 	if status := r.apiErrorStatus(); status != nil {
 		cause += " " + *status
 	}
-	return &adapter.Ending{Reason: protocol.Errored, Detail: "the agent did not finish (" + cause + "): " + words}
+	return &adapter.Ending{Reason: protocol.Errored, Cause: s.causeOf(r), Detail: "the agent did not finish (" + cause + "): " + words}
+}
+
+// causeOf tells the model's own failures from an outage, whose shape they have (live: model/*).
+func (s *session) causeOf(r resultRecord) protocol.Cause {
+	terminal, status := wire.Value(r.TerminalReason), wire.Value(r.apiErrorStatus())
+	switch {
+	case wire.Value(r.StopReason) == "refusal":
+		return protocol.CauseRefusal
+	case s.failure == "max_output_tokens":
+		return protocol.CauseOutputLimit
+	case slices.Contains([]string{"prompt_too_long", "blocking_limit", "rapid_refill_breaker"}, terminal):
+		return protocol.CauseContextFull
+	case terminal == "structured_output_retry_exhausted", wire.Value(r.Subtype) == "error_max_structured_output_retries":
+		return protocol.CauseInvalidAnswer
+	case s.failure == authFailed, status == "401", status == "403":
+		return protocol.CauseAuth
+	case s.failure == "rate_limit", s.failure == "overloaded", slices.Contains([]string{"429", "503", "529"}, status):
+		return protocol.CauseRateLimit
+	case terminal == "api_error", status != "":
+		return protocol.CauseAPIError
+	}
+	return protocol.CauseError
 }

@@ -89,6 +89,7 @@ func (s *session) denyAtPrompt(requestID, reason string) {
 // keep a request from being answered.
 type theirRequest struct {
 	Subtype   string         `json:"subtype"`
+	Callback  jsontext.Value `json:"callback_id"`
 	ToolName  jsontext.Value `json:"tool_name"`
 	ToolUseID jsontext.Value `json:"tool_use_id"`
 	AgentID   jsontext.Value `json:"agent_id"`
@@ -116,6 +117,8 @@ func (s *session) controlRequest(line []byte) bool {
 	switch {
 	case s.Replaying:
 		return request.Subtype == "hook_callback" || request.Subtype == "can_use_tool"
+	case request.Subtype == "hook_callback" && wire.Value(wire.StringOf(request.Callback)) == instructionsCallback:
+		return s.instructionsLoaded(record.RequestID, request)
 	case request.Subtype == "hook_callback":
 		return s.atHook(record.RequestID, request)
 	case request.Subtype == "can_use_tool":
@@ -132,6 +135,7 @@ func (s *session) atHook(requestID string, request theirRequest) bool {
 		ToolInput      stdjson.RawMessage `json:"tool_input"`
 		ToolUseID      string             `json:"tool_use_id"`
 		AgentID        string             `json:"agent_id"`
+		AgentType      string             `json:"agent_type"`
 		Cwd            string             `json:"cwd"`
 		TranscriptPath string             `json:"transcript_path"`
 	}
@@ -151,13 +155,20 @@ func (s *session) atHook(requestID string, request theirRequest) bool {
 		s.Warn("DUPLICATE_CALL", "a second call with the id %s was denied", id)
 		return true
 	}
-	parent := cmp.Or(c.ParentCallID, s.parents[input.AgentID])
+	if input.AgentID == "" {
+		s.claimTurn()
+	}
+	parent := cmp.Or(c.ParentCallID, s.parentOf(input.AgentID, input.AgentType))
 	c.state, c.requestID, c.at = wire.Held, requestID, place{cmp.Or(input.Cwd, s.at.cwd), s.at.home}
 	c.Call = s.describe(id, input.ToolName, input.ToolInput, c.at)
 	c.ParentCallID, c.AgentID = parent, input.AgentID
 	if dir, ok := strings.CutSuffix(input.TranscriptPath, ".jsonl"); ok {
 		c.OutputDir = dir + "/tool-results"
+		if s.plan.Stock {
+			c.OutputDir = dir // it has the output of background agents and workflows too
+		}
 	}
+	s.wantInstructions(c)
 	if s.Over {
 		c.Objection = "The run is over, so this call was not run."
 	} else if s.Interrupted {
@@ -192,9 +203,14 @@ func (s *session) Decide(callID string, decision protocol.Decision) adapter.Step
 	default:
 		c.state, output = wire.Denied, hookOutput{Decision: "deny", Reason: decision.Reason}
 	}
+	var context []string
 	if c.ParentCallID == "" {
-		output.Context = s.overdueFrameText()
+		context = append(context, s.overdueFrameText())
 	}
+	if c.state == wire.Allowed {
+		context = append(context, s.instructionsFor(c)...)
+	}
+	output.Context = strings.TrimSpace(strings.Join(context, "\n\n"))
 	// The ask rule overrides a plain allow, so saying it would only have the
 	// vendor run its permission checks twice (live: calls/in-a-row).
 	if s.ruleAsks && decision.Kind == protocol.Allowed && output.Context == "" {
@@ -266,9 +282,7 @@ func (s *session) report(c *call, seam protocol.Seam) {
 // settle closes a call at its result, and checks that what ran was allowed.
 func (s *session) settle(c *call, outcome callOutcome) {
 	delete(s.calls, c.ID)
-	delete(s.parents, s.agents[c.ID])
-	delete(s.agents, c.ID)
-	delete(s.streaming, c.ID)
+	s.endForeground(c.ID)
 	if c.state == wire.Announced {
 		s.report(c, protocol.SeamNone)
 	}

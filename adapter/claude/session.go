@@ -23,6 +23,10 @@ type session struct {
 	seams
 	turns
 	totals
+	background
+	deeper    deeperInstructions
+	worktree  string // that the main agent has entered
+	scheduled bool   // a prompt for later
 
 	started          bool
 	credentialSource *string
@@ -34,11 +38,13 @@ type session struct {
 // NewSession implements [adapter.Adapter].
 func (Adapter) NewSession(plan *adapter.LaunchPlan) adapter.Session {
 	s := &session{plan: plan, streaming: map[string]string{}, seams: newSeams()}
-	s.Turns = wire.NewTurns(plan, wire.Carrier{Send: s.send, SendSteers: s.sendSteers, Interrupt: s.interrupt})
+	s.Turns = wire.NewTurns(plan, wire.Carrier{Send: s.send, SendSteers: s.sendSteers, Interrupt: s.interrupt, Lingers: s.lingers})
+	s.tasks, s.counted = map[string]task{}, map[string]int64{}
 	s.evidence.Gates, s.evidence.GatesDetail = protocol.Unknown, "the vendor did not answer the handshake"
 	if plan != nil {
 		s.at = place{plan.Workdir.Path, s.getenv("HOME")}
 		s.attachments = s.getenv(noAttachments) != "1" || plan.Hermetic.Mode == protocol.HermeticOff
+		s.deeper = deeperInstructions{plan.Stock && s.getenv(extraInstructions) == "1", map[string][]byte{}, map[[2]string]bool{}}
 	}
 	return s
 }
@@ -135,6 +141,7 @@ func (s *session) opaque(line []byte) {
 
 func (s *session) Close() adapter.Step {
 	s.closeCalls()
+	s.closeBackground()
 	s.CloseTurns(&s.evidence, s.ended)
 	if s.ended != nil {
 		s.Step.Events = append(s.Step.Events, protocol.Event{At: s.endedAt, Payload: s.ended})

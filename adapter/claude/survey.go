@@ -23,6 +23,12 @@ func (Adapter) Survey(spec adapter.Spec, host adapter.Host) []adapter.Lookup {
 			lookups = append(lookups, adapter.Lookup{Dir: "/etc", Pattern: pattern})
 		}
 	}
+	if spec.Stock {
+		lookups = append(lookups, projectLookups(host.Workdir)...)
+	}
+	if spec.Stock && !spec.Sandbox {
+		lookups = append(lookups, adapter.Lookup{Dir: claudefiles.ManagedFolder(host.OS), Pattern: "CLAUDE.md"})
+	}
 	for _, dir := range spec.PluginDirs {
 		for _, pattern := range []string{claudefiles.PluginManifest, ".lsp.json", "skills/*/SKILL.md"} {
 			lookups = append(lookups, adapter.Lookup{Dir: dir, Pattern: pattern})
@@ -35,19 +41,26 @@ func foundUnder(host adapter.Host, prefix string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(host.Found)), func(file string) bool { return !strings.HasPrefix(file, prefix) })
 }
 
+func managedInstructions(host adapter.Host) string {
+	return path.Join(claudefiles.ManagedFolder(host.OS), "CLAUDE.md")
+}
+
 func managedSettingsFiles(host adapter.Host) []string {
 	return foundUnder(host, path.Join(claudefiles.ManagedFolder(host.OS), "managed-settings"))
 }
 
 // ambientInputs are the files that reach the vendor or its shell whatever the
 // flags say (live: isolation/machine-wide).
-func ambientInputs(host adapter.Host, hermetic bool) []string {
+func ambientInputs(host adapter.Host, spec adapter.Spec) []string {
 	inputs := append([]string{}, foundUnder(host, "/etc/")...)
 	if dir := claudefiles.ManagedFolder(host.OS); !strings.HasPrefix(dir, "/etc/") {
 		inputs = append(inputs, foundUnder(host, dir)...)
 	}
-	if !hermetic {
-		inputs = append(inputs, "the operator's home and environment", "the workspace's settings and instruction files")
+	if !spec.IsHermetic() {
+		inputs = append(inputs, "the operator's home and environment")
+	}
+	if !spec.IsHermetic() && !spec.Stock {
+		inputs = append(inputs, "the workspace's settings and instruction files")
 	}
 	return inputs
 }

@@ -16,11 +16,9 @@ import (
 func (s *session) system(line []byte) bool {
 	var record struct {
 		origin
-		Subtype   string `json:"subtype"`
-		TaskID    string `json:"task_id"`
-		ToolUseID string `json:"tool_use_id"`
-		Estimate  *int64 `json:"estimated_tokens"`
-		Delta     *int64 `json:"estimated_tokens_delta"`
+		Subtype  string `json:"subtype"`
+		Estimate *int64 `json:"estimated_tokens"`
+		Delta    *int64 `json:"estimated_tokens_delta"`
 	}
 	if !decode(line, &record) {
 		return false
@@ -29,17 +27,17 @@ func (s *session) system(line []byte) bool {
 	case "init":
 		return s.init(line)
 	case "api_retry":
+		s.claimTurn()
 		return s.apiRetry(line)
 	case "thinking_tokens":
 		s.emitFrom(record.origin, &protocol.ThinkingEstimate{Estimate: record.Estimate, Delta: record.Delta})
 		return true
-	case "task_started":
-		// The only record that joins a subagent's hooks to the call that started it.
-		if c := s.calls[record.ToolUseID]; c != nil && opOf(c.Name) == protocol.SubagentSpawn && record.TaskID != "" {
-			s.parents[record.TaskID], s.agents[record.ToolUseID] = record.ToolUseID, record.TaskID
-		}
+	case "background_tasks_changed":
+		return s.taskList(line)
+	case "task_started", "task_progress", "task_updated", "task_notification":
+		return s.taskRecord(line)
 	}
-	return false
+	return s.notice(record.Subtype, line)
 }
 
 type initRecord struct {
@@ -74,7 +72,11 @@ func (s *session) init(line []byte) bool {
 		s.at.cwd = cmp.Or(s.at.cwd, wire.Value(record.Cwd))
 		s.announceSession(record)
 	}
-	s.startTurn()
+	if s.Replaying || !s.plan.Stock || s.Opening != nil && (s.takenUp == s.Opening.ID || s.Turn == 0) {
+		s.startTurn()
+	} else {
+		s.unclaimed = true
+	}
 	return true
 }
 
@@ -193,6 +195,9 @@ func (s *session) apiRetry(line []byte) bool {
 }
 
 func (s *session) apiError(from origin, kind, words string) {
+	if from.Parent == "" {
+		s.failure = kind
+	}
 	if kind == authFailed && !s.authExpired {
 		s.expireAuth(from, words)
 		return

@@ -4,6 +4,7 @@ import (
 	stdjson "encoding/json"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -35,31 +36,57 @@ var tools = []tool{
 	{protocol.TaskTodo, "TodoWrite", "TodoWrite"},
 }
 
+// stockTools are the vendor's others that fit an operation. Those that only keep
+// the agent's own books are task.todo. The rest are admitted by name alone.
+var stockTools = map[string]protocol.Op{
+	"NotebookEdit": protocol.FileEdit, "MultiEdit": protocol.FileEdit,
+	"Monitor":   protocol.Shell,
+	"WebSearch": protocol.WebRead,
+	"Workflow":  protocol.SubagentSpawn, "SendMessage": protocol.SubagentSpawn,
+	"TaskCreate": protocol.TaskTodo, "TaskGet": protocol.TaskTodo, "TaskList": protocol.TaskTodo, "TaskUpdate": protocol.TaskTodo,
+	"TaskOutput": protocol.TaskTodo, "TaskStop": protocol.TaskTodo, "ToolSearch": protocol.TaskTodo, "ReportFindings": protocol.TaskTodo,
+}
+
+const (
+	enterWorktree = "EnterWorktree"
+	exitWorktree  = "ExitWorktree"
+)
+
+// schedules reports whether a tool has the vendor send itself a prompt later.
+func schedules(name string) bool { return name == "CronCreate" || name == "ScheduleWakeup" }
+
 func opOf(name string) protocol.Op {
 	for _, t := range tools {
 		if name == t.called || name == t.listed {
 			return t.op
 		}
 	}
-	return ""
+	return stockTools[name]
 }
 
-// toolInput is the part of the ten tools' inputs that says what they reach.
+// toolInput is the part of the tools' inputs that says what they reach.
 type toolInput struct {
-	FilePath  string `json:"file_path"`
-	Path      string `json:"path"`
-	Pattern   string `json:"pattern"`
-	Glob      string `json:"glob"`
-	Command   string `json:"command"`
-	Args      string `json:"args"`
-	Isolation string `json:"isolation"`
+	FilePath  string         `json:"file_path"`
+	Path      string         `json:"path"`
+	Pattern   string         `json:"pattern"`
+	Glob      string         `json:"glob"`
+	Command   string         `json:"command"`
+	Args      jsontext.Value `json:"args"`
+	Isolation string         `json:"isolation"`
+
+	Notebook string         `json:"notebook_path"`
+	Script   string         `json:"scriptPath"`
+	Socket   jsontext.Value `json:"ws"`
+	To       string         `json:"to"`
+	Prompt   string         `json:"prompt"`
+	Durable  jsontext.Value `json:"durable"`
 }
 
 // A place is what the vendor resolves a path against.
 type place struct{ cwd, home string }
 
 // Describe puts in neutral terms a call that a hook outside a run was told of. A
-// relative path starts from cwd. Only the ten tools get an operation.
+// relative path starts from cwd.
 func Describe(tool string, input stdjson.RawMessage, cwd, home string) (call adapter.Call, readable bool) {
 	call = (&session{}).describe("", tool, input, place{cwd, home})
 	return call, call.Objection != unreadable(tool)
@@ -71,12 +98,12 @@ func unreadable(tool string) string {
 
 // describe puts a call in neutral terms.
 func (s *session) describe(id, name string, input stdjson.RawMessage, at place) adapter.Call {
-	call := adapter.Call{ID: id, Name: name, Input: input, Dir: at.cwd, Answer: name == answerTool}
+	call := adapter.Call{ID: id, Name: name, Input: input, Dir: at.cwd, Root: s.worktreeOf(at.cwd), Answer: name == answerTool}
 	if mcpname.Is(name) {
 		wire.MCP(&call, name, s.evidence.MCPServers)
 		return call
 	}
-	if call.Operation.Op = opOf(name); call.Operation.Op == "" {
+	if call.Operation.Op = opOf(name); call.Operation.Op == "" && name != enterWorktree && !schedules(name) {
 		return call
 	}
 	var in toolInput
@@ -88,18 +115,24 @@ func (s *session) describe(id, name string, input stdjson.RawMessage, at place) 
 	switch call.Operation.Op {
 	case protocol.FileRead, protocol.FileWrite, protocol.FileEdit:
 		paths = []string{at.absolute(in.FilePath)}
+		if name == "NotebookEdit" {
+			paths = []string{at.absolute(in.Notebook)}
+		}
 	case protocol.DirList:
 		paths = at.searched(in.Path, in.Pattern)
 	case protocol.Search:
 		paths = at.searched(in.Path, in.Glob)
 	case protocol.Shell:
 		wire.Script(&call, in.Command)
-	case protocol.SubagentSpawn:
-		if in.Isolation != "" {
-			call.Objection = "A subagent with its own worktree or machine is outside this run's controls. Start it without `isolation`."
+		if in.Socket != nil {
+			call.Operation.Op = "" // it opens a connection, and runs no command
 		}
+	case protocol.SubagentSpawn:
+		s.describeSpawn(&call, in, at)
+	case "":
+		describeUnfitting(&call, in, at)
 	case protocol.SkillLoad:
-		if s.attachments && mentionsFile(in.Args) {
+		if s.attachments && mentionsFile(wire.Value(wire.StringOf(in.Args))) {
 			call.Objection = "An @path in a skill's arguments would read a file with no decision. Pass the path without the @."
 		}
 	}
@@ -108,6 +141,35 @@ func (s *session) describe(id, name string, input stdjson.RawMessage, at place) 
 		wire.Reach(&call, p, writes)
 	}
 	return call
+}
+
+func (s *session) describeSpawn(call *adapter.Call, in toolInput, at place) {
+	switch {
+	case in.Isolation == "worktree" && s.plan != nil && s.plan.Stock:
+		call.Also = []protocol.Op{protocol.FileWrite}
+	case in.Isolation != "":
+		call.Objection = "A subagent with its own worktree or machine is outside this run's controls. Start it without `isolation`."
+	case strings.Contains(in.To, ":"):
+		call.Operation.Op = "" // an address of another session
+	case in.Script != "":
+		wire.Reach(call, at.absolute(in.Script), false)
+	}
+}
+
+// describeUnfitting says what a tool with no operation would reach.
+func describeUnfitting(call *adapter.Call, in toolInput, at place) {
+	if call.Name == enterWorktree {
+		if in.Path != "" {
+			wire.Reach(call, at.absolute(in.Path), false)
+		}
+		return
+	}
+	if mentionsFile(in.Prompt) || strings.HasPrefix(in.Prompt, "/") {
+		call.Objection = "An @path or a /command in a scheduled prompt would act with no decision. Write it in plain words."
+	}
+	if in.Durable != nil && string(in.Durable) != "false" {
+		wire.Reach(call, at.absolute(".claude/scheduled_tasks.json"), true)
+	}
 }
 
 func mentionsFile(args string) bool {
@@ -128,7 +190,7 @@ func isWordByte(b byte) bool {
 func settled(name string, input stdjson.RawMessage, at place) stdjson.RawMessage {
 	op := opOf(name)
 	var fields map[string]jsontext.Value
-	if !slices.Contains([]protocol.Op{protocol.FileRead, protocol.FileWrite, protocol.FileEdit}, op) || json.Unmarshal(input, &fields) != nil {
+	if !slices.Contains([]protocol.Op{protocol.FileRead, protocol.FileWrite, protocol.FileEdit}, op) || stockTools[name] != "" || json.Unmarshal(input, &fields) != nil {
 		return input
 	}
 	var file string

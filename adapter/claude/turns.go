@@ -17,33 +17,63 @@ const closingBlock = "(end of message)"
 
 // turns is what this vendor adds to [wire.Turns].
 type turns struct {
-	sent      int    // numbers what we send
-	frameText string // in force, and not yet told to the model
+	sent       int    // numbers what we send
+	takenUp    string // the id of the last message that the vendor began on
+	unprompted bool   // the vendor began the last turn itself
+	frameText  string // in force, and not yet told to the model
+}
+
+type userMessage struct {
+	Type        string      `json:"type"`
+	UUID        string      `json:"uuid"`
+	Priority    string      `json:"priority,omitzero"`
+	ShouldQuery *bool       `json:"shouldQuery,omitzero"`
+	Message     messageBody `json:"message"`
+}
+
+// afterAllElse is the priority of a message that must not join a running turn.
+const afterAllElse = "later"
+
+type messageBody struct {
+	Role    string         `json:"role"`
+	Content []contentBlock `json:"content"`
+}
+
+type contentBlock struct {
+	Type   string       `json:"type"`
+	Text   string       `json:"text,omitzero"`
+	Source *imageSource `json:"source,omitzero"`
+}
+
+type imageSource struct {
+	Type      string `json:"type"`
+	MediaType string `json:"media_type"`
+	Data      []byte `json:"data"`
 }
 
 func (s *session) send(m *wire.Message) {
-	type textBlock struct {
-		Type string `json:"type"`
-		Text string `json:"text"`
-	}
-	type body struct {
-		Role    string      `json:"role"`
-		Content []textBlock `json:"content"`
-	}
-	content := []textBlock{{"text", m.Text}, {"text", closingBlock}}
+	var content []contentBlock
 	if m.Frame != nil {
-		content = slices.Insert(content, 0, textBlock{"text", m.Frame.Text()})
+		content = append(content, contentBlock{Type: "text", Text: m.Frame.Text()})
 	}
-	// The vendor skips a uuid that it has seen, in a resumed session too.
+	for _, image := range m.Images {
+		content = append(content, contentBlock{Type: "image", Source: &imageSource{"base64", image.MediaType, image.Data}})
+	}
+	content = append(content, contentBlock{Type: "text", Text: m.Text}, contentBlock{Type: "text", Text: closingBlock})
+	m.ID = s.newMessageID()
+	message := userMessage{Type: "user", UUID: m.ID, Message: messageBody{"user", content}}
+	if s.plan.Stock && m == s.Opening {
+		message.Priority = afterAllElse // the vendor may just have begun a turn of its own
+	}
+	s.Write(message)
+}
+
+// newMessageID is a uuid. The vendor skips one that it has seen, in a resumed session too.
+func (s *session) newMessageID() string {
 	s.sent++
 	id := sha256.Sum256([]byte(s.plan.Run + "/" + strconv.Itoa(s.sent)))
 	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
-	m.ID = fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:16])
-	s.Write(struct {
-		Type    string `json:"type"`
-		UUID    string `json:"uuid"`
-		Message body   `json:"message"`
-	}{"user", m.ID, body{"user", content}})
+	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:16])
 }
 
 // sendSteers passes on waiting steers while a tool result is still to come.
@@ -68,6 +98,13 @@ func (s *session) lifecycle(line []byte) bool {
 	}
 	if !decode(line, &record) {
 		return false
+	}
+	switch {
+	case record.State == "started":
+		s.takenUp = record.UUID
+	case record.State != "queued" && record.UUID == s.barrier && !s.Replaying:
+		s.barrier = ""
+		s.Advance()
 	}
 	i := slices.IndexFunc(s.Steering, func(m wire.Message) bool { return m.ID == record.UUID })
 	if i < 0 || record.State == "queued" {
@@ -95,6 +132,7 @@ func (s *session) startTurn() {
 		// with the first decision instead.
 		m.Frame, s.NextFrame, s.frameText = s.NextFrame, nil, s.NextFrame.Text()
 	}
+	s.failure, s.unprompted = "", s.Opening == nil && !s.Replaying
 	s.EnterTurn(&s.evidence)
 }
 
@@ -108,10 +146,13 @@ func (s *session) endTurn(stopReason *string) {
 	if s.InTurn {
 		s.LeaveTurn(stopReason, s.evidence.Ending, s.ended)
 	}
-	if s.Opening != nil && s.Opening.SteerID != "" {
-		s.Emit(protocol.Refuse(s.Opening.SteerID, protocol.TooLate, "the vendor ended the turn before it started"))
+	if !s.InTurn || !s.unprompted { // or our message still waits behind this turn
+		if s.Opening != nil && s.Opening.SteerID != "" {
+			s.Emit(protocol.Refuse(s.Opening.SteerID, protocol.TooLate, "the vendor ended the turn before it started"))
+		}
+		s.Opening = nil
 	}
-	s.InTurn, s.Opening, s.Interrupted = false, nil, false
+	s.InTurn, s.Interrupted = false, false
 	s.Advance()
 }
 

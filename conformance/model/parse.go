@@ -98,7 +98,7 @@ var callKeys = map[protocol.Op]struct{ needs, may string }{
 	protocol.SubagentSpawn: {"prompt", "turns"},
 	protocol.TaskTodo:      {"todos", ""},
 	protocol.MCPCall:       {"server tool", ""},
-	"":                     {"tool", "turns"},
+	"":                     {"tool", "turns prompt"},
 }
 
 func readCall(n yamldoc.Node) (c Call) {

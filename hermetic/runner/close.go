@@ -12,6 +12,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic"
+	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
@@ -31,7 +32,7 @@ func (r *Run) close(lastWords string) {
 		// Opening a pipe that the agent left in its place would never return.
 		if info, err := os.Stat(pin.Path); err == nil && info.Mode().IsRegular() {
 			if content, err := textfile.Read(pin.Path); err == nil {
-				pins[i].After = digest(content)
+				pins[i].After = digest.Of(content)
 			}
 		}
 	}

@@ -3,7 +3,6 @@ package runner
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -16,6 +15,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic"
 	"github.com/metaharness/metaharness/internal/base/advice"
+	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/protocol"
@@ -93,12 +93,10 @@ func (req *request) read(flag advice.Flag, path string, pin bool) (adapter.Docum
 	abs, err := filepath.Abs(path)
 	// A pipe, as from <(…), has been read once and for all.
 	if info, statErr := os.Stat(path); pin && statErr == nil && info.Mode().IsRegular() {
-		req.pins = append(req.pins, hermetic.Pin{Path: abs, Before: digest(content)})
+		req.pins = append(req.pins, hermetic.Pin{Path: abs, Before: digest.Of(content)})
 	}
 	return adapter.Document{Path: abs, Content: content}, err
 }
-
-func digest(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
 
 func (req *request) readOutputSchema() error {
 	if req.Frame != nil {

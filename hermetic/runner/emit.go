@@ -3,8 +3,10 @@ package runner
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/metaharness/metaharness/hermetic"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -18,6 +20,7 @@ func (r *Run) pass(event protocol.Event) {
 		if r.req.earlier != nil {
 			payload.ResumedFrom = &r.req.earlier.id
 		}
+		defer r.warnAboutTools(payload.OfferedTools)
 		defer r.warnAboutLaunch()
 	case *protocol.SessionEnded:
 		payload.Census = &r.census
@@ -48,6 +51,16 @@ func (r *Run) warnAboutLaunch() {
 	for _, row := range hermetic.Judge(r.plan, r.session.Evidence(), nil).Rows {
 		if !row.Gating && row.Verdict == protocol.Gap {
 			r.say(&protocol.Warning{Code: "FLOOR_ADVISORY", Message: row.Row + ": " + row.Detail})
+		}
+	}
+}
+
+// warnAboutTools catches a typing error in --allow tool:NAME.
+func (r *Run) warnAboutTools(offered []string) {
+	for _, name := range r.req.AllowTools {
+		if offered != nil && !slices.Contains(offered, name) {
+			r.say(&protocol.Warning{Code: "TOOL_NOT_OFFERED", Message: fmt.Sprintf(
+				"--allow tool:%s names none of this run's tools, which are %s; --stock offers more", name, text.List(offered))})
 		}
 	}
 }

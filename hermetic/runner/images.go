@@ -2,11 +2,8 @@ package runner
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"os"
 	"slices"
 
 	"github.com/metaharness/metaharness/internal/base/textfile"
@@ -23,7 +20,7 @@ func loadImages(images []protocol.Image) (loaded []protocol.Image, err error) {
 	for i, image := range images {
 		name := cmp.Or(image.Path, fmt.Sprintf("image %d", i+1))
 		if image.Path != "" {
-			if image.Data, err = readImage(image.Path); err != nil {
+			if image.Data, err = textfile.ReadStart(image.Path, maxImage+1); err != nil {
 				return nil, textfile.Explain(image.Path, err)
 			}
 		}
@@ -37,19 +34,6 @@ func loadImages(images []protocol.Image) (loaded []protocol.Image, err error) {
 		loaded = append(loaded, protocol.Image{MediaType: mediaType, Data: image.Data})
 	}
 	return loaded, nil
-}
-
-func readImage(path string) ([]byte, error) {
-	// Opening a pipe might never return.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, errors.New("not a regular file")
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, maxImage+1))
 }
 
 // withImages returns a command whose images are loaded. The caller's own is left as it is.

@@ -10,7 +10,9 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic"
+	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/internal/base/textfile"
+	"github.com/metaharness/metaharness/internal/world/survey"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -78,7 +80,7 @@ func (r *Run) line(line []byte) {
 	step := r.session.Line(bytes.TrimSuffix(line, []byte("\n")))
 	for _, event := range step.Events {
 		if opaque, ok := event.Payload.(*protocol.Opaque); ok && changed {
-			opaque.Digest = digest(bytes.TrimSuffix(masked, []byte("\n"))) // of the line as it is retained
+			opaque.Digest = digest.Of(bytes.TrimSuffix(masked, []byte("\n"))) // of the line as it is retained
 		}
 	}
 	r.apply(step)
@@ -101,6 +103,9 @@ func (r *Run) apply(step adapter.Step) {
 	}
 	for _, reply := range step.HookReplies {
 		r.hooks.Reply(reply)
+	}
+	if session, ok := r.session.(adapter.CuriousSession); ok && step.Wanted != nil {
+		session.Found(survey.Within(r.plan.Workdir.Path, step.Wanted))
 	}
 	r.countTokens(step)
 	if step.Awaits != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic"
 	"github.com/metaharness/metaharness/internal/base/advice"
+	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/base/xdg"
@@ -187,22 +188,22 @@ func (req *request) fillSpec() {
 	admits := req.admission()
 	s.MayRunShell = req.Session || len(admits.tools) > 0 || admits.covers(protocol.Operation{Op: protocol.Shell}) || req.Decisions != protocol.DecideByFrame && !admits.given
 
-	parts := []string{digest([]byte(s.Prompt)), admits.String(), digest(s.OutputSchema)}
+	parts := []string{digest.Of([]byte(s.Prompt)), admits.String(), digest.Of(s.OutputSchema)}
 	if s.Frame != nil {
 		parts = append(parts, s.Frame.Digest)
 	}
 	for _, document := range slices.Concat(s.Context, s.MCPConfigs) {
-		parts = append(parts, digest(document.Content))
+		parts = append(parts, digest.Of(document.Content))
 	}
 	for _, document := range []*adapter.Document{s.SystemPrompt, s.Agents} {
 		if document != nil {
-			parts = append(parts, digest(document.Content))
+			parts = append(parts, digest.Of(document.Content))
 		}
 	}
 	for _, image := range s.Images {
-		parts = append(parts, digest(image.Data))
+		parts = append(parts, digest.Of(image.Data))
 	}
-	req.inputs = digest([]byte(strings.Join(parts, "\n")))
+	req.inputs = digest.Of([]byte(strings.Join(parts, "\n")))
 }
 
 func (req *request) placeRecord() (err error) {

@@ -43,7 +43,7 @@ func Vectors(kind string) []Vector {
 	}
 	return slices.Concat(
 		seamVectors(), operationVectors(), isolationVectors(), credentialVectors(), workspaceVectors(),
-		sessionVectors(), policyVectors(), surfaceVectors(), attachVectors(), protectVectors(), sandboxVectors(),
+		sessionVectors(), stockVectors(), modelVectors(), policyVectors(), surfaceVectors(), attachVectors(), protectVectors(), sandboxVectors(),
 		embedderFaults(), processFaults(), apiFaults(), machineFaults(),
 	)
 }

@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"cmp"
 	stdjson "encoding/json"
 	"path/filepath"
 	"strings"
@@ -91,20 +90,8 @@ func (e *event) parent() string {
 // call also knows the tools that a run never offers and a user's session does.
 // Servers are MCP servers that the session is likely to have.
 func (e *event) call(home string, servers []string) (call gate.Call, readable bool) {
-	name, input := e.Tool, e.Input
-	switch name {
-	case "Monitor":
-		name = "Bash"
-	case "MultiEdit":
-		name = "Edit"
-	case "NotebookEdit":
-		notebook := decode[struct {
-			Path jsontext.Value `json:"notebook_path"`
-		}](input)
-		name, input = "Edit", []byte(`{"file_path":`+cmp.Or(string(notebook.Path), "0")+`}`)
-	}
-	call.Call, readable = claude.Describe(name, input, e.Cwd, home)
-	call.ID, call.Name, call.Input = e.ID, e.Tool, e.Input
+	call.Call, readable = claude.Describe(e.Tool, e.Input, e.Cwd, home)
+	call.ID = e.ID
 	if e.Agent != "" {
 		call.AgentID, call.AgentType, call.ParentCallID = e.Agent, e.AgentType, e.parent()
 	}

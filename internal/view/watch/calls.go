@@ -73,11 +73,15 @@ type refusals struct {
 }
 
 func (r *refusals) note(call *protocol.ToolRequested, decided *protocol.ToolDecided) {
-	if decided.DecidedBy != protocol.ByFrame || len(call.Operations) == 0 {
+	if decided.DecidedBy != protocol.ByFrame {
 		return
 	}
 	if decided.By == runner.RuleOperation {
-		r.operations = appendNew(r.operations, operationOf(call))
+		name := operationOf(call)
+		if len(call.Operations) == 0 {
+			name = "tool:" + name
+		}
+		r.operations = appendNew(r.operations, name)
 	}
 	for _, file := range calltext.Subjects(call, "file") {
 		if real, err := filepath.EvalSymlinks(file); err == nil {

@@ -25,6 +25,9 @@ func (s *screen) summarize(result runner.Result) {
 		}
 		s.field("cost", "%s", s.cost(ended))
 	}
+	for _, swap := range s.swaps {
+		s.field("model", "%s", s.paint(yellow, oneLine(swap)))
+	}
 	s.showFloor(result.Floor)
 	s.field("record", "%s", oneLine(result.RecordDir))
 	if result.Patch != "" && result.Original != "" {
@@ -87,7 +90,9 @@ func (s *screen) showFloor(floor *protocol.Floor) {
 func (s *screen) suggest(original string) {
 	var flags []string
 	if denied := s.refusals.operations; len(denied) > 0 {
-		if s.Options.FrameFile != "" {
+		if s.Options.FrameFile != "" && slices.ContainsFunc(denied, func(name string) bool { return strings.HasPrefix(name, "tool:") }) {
+			s.field("denied", "a frame admits no tool by name; to admit that, replace --frame with --allow %s", quoted(strings.Join(denied, ",")))
+		} else if s.Options.FrameFile != "" {
 			s.field("denied", "to admit that, add %s to the frame's operations and seal it again, or replace --frame with --allow %s", oneLine(strings.Join(denied, ", ")), quoted(strings.Join(denied, ",")))
 		} else {
 			flags = append(flags, "--allow "+quoted(strings.Join(denied, ",")))

@@ -37,6 +37,7 @@ type screen struct {
 	calls     map[string]*call
 	questions []*call // held for the person, and the first is on the screen
 	asked     *call
+	swaps     []string // of the model
 	ended     *protocol.SessionEnded
 	refusals  refusals
 }
@@ -153,6 +154,13 @@ func (s *screen) show(event protocol.Event) bool {
 		s.showResult(e)
 	case *protocol.Warning:
 		s.line("%s %s", s.paint(yellow, "warning:"), oneLine(e.Message))
+		if e.Code == "MODEL_SWAPPED" {
+			s.swaps = appendNew(s.swaps, e.Message)
+		}
+	case *protocol.Injection:
+		if e.Origin == "task" {
+			s.line("%s", s.paint(dim, "task    "+text.Line(e.Text, 200)))
+		}
 	case *protocol.CommandResult:
 		if refused := e.Outcome.Refused; refused != nil {
 			s.line("%s %s", s.paint(yellow, "refused:"), oneLine(refused.Reason))

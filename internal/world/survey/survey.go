@@ -35,6 +35,19 @@ func Host(ctx context.Context, a adapter.Adapter, spec adapter.Spec, env []strin
 	return host
 }
 
+// Within reads the files of some lookups, but for those that a link puts outside a folder.
+func Within(dir string, lookups []adapter.Lookup) map[string][]byte {
+	found := map[string][]byte{}
+	for _, lookup := range lookups {
+		for _, file := range Files(lookup) {
+			if real, err := realpath.Resolve(file); err == nil && realpath.Within(dir, real) {
+				found[file], _ = textfile.ReadStart(real, textfile.MaxSize) // as above
+			}
+		}
+	}
+	return found
+}
+
 // Files lists the regular files that a lookup matches.
 func Files(lookup adapter.Lookup) []string {
 	if lookup.Dir == "" {
