@@ -179,7 +179,7 @@ func TestACallWithNoResultIsReportedAtTheClose(t *testing.T) {
 func TestASubagentsHookComesBeforeItsMessage(t *testing.T) {
 	d := running(t, adapter.Spec{})
 	d.allowed("t1", "Agent", `{"prompt":"look"}`)
-	d.feed(`{"type":"system","subtype":"task_started","task_id":"a1","tool_use_id":"t1"}`, "opaque")
+	d.feed(`{"type":"system","subtype":"task_started","task_id":"a1","tool_use_id":"t1"}`, "injection:task")
 	call := d.feed(swap(t, hook("t2", "Bash", ls), `"cwd"`, `"agent_id":"a1","cwd"`), "held:t2").Held[0]
 	if call.ParentCallID != "t1" || call.AgentID != "a1" {
 		t.Errorf("the call is of the agent %q, under the call %q", call.AgentID, call.ParentCallID)
