@@ -2,12 +2,9 @@ package runner
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/metaharness/metaharness/adapter"
@@ -175,38 +172,4 @@ func (r *Run) retainSession(lookup adapter.Lookup) error {
 		return fmt.Errorf("keeping the vendor's session: %w", err)
 	}
 	return nil
-}
-
-func (r *Run) retainChanges() error {
-	if r.workspace == nil {
-		return nil
-	}
-	file, err := r.record.Add(record.Patch)
-	if err == nil {
-		patch, git := io.Pipe()
-		defer patch.Close()
-		go func() { git.CloseWithError(r.workspace.Patch(context.Background(), git)) }()
-		// A masked line of context would keep the patch from applying.
-		err = r.masker.Copy(file, patch, func(line []byte) bool { return len(line) > 0 && line[0] != '+' })
-	}
-	if err != nil {
-		return fmt.Errorf("writing %s: %w%s", record.Patch, err, r.rescueWorkspace())
-	}
-	path := filepath.Join(r.record.Dir, record.Patch)
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		r.result.Patch = path
-	}
-	return nil
-}
-
-// rescueWorkspace keeps the agent's work when no patch could be made of it.
-func (r *Run) rescueWorkspace() string {
-	kept := r.keptWorkspace()
-	if kept == "" {
-		kept = filepath.Join(filepath.Dir(r.plan.Scratch.Root), "metaharness-workspace-"+r.plan.Run)
-		if os.Chmod(r.plan.Workdir.Path, 0o700) != nil || os.Rename(r.plan.Workdir.Path, kept) != nil {
-			return ""
-		}
-	}
-	return "; the agent's work is in " + kept
 }

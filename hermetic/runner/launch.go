@@ -13,15 +13,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/base/advice"
-	"github.com/metaharness/metaharness/internal/base/text"
-	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/world/hookline"
 	"github.com/metaharness/metaharness/internal/world/keeper"
 	"github.com/metaharness/metaharness/internal/world/scratch"
-	"github.com/metaharness/metaharness/internal/world/workspace"
-	"github.com/metaharness/metaharness/protocol"
 )
 
 // launch makes what the plan needs and starts the vendor. On an error it
@@ -95,42 +90,6 @@ func place(file adapter.Copy) error {
 		return os.Symlink(file.From, file.To)
 	}
 	return os.WriteFile(file.To, file.Content, 0o600)
-}
-
-func (r *Run) makeWorkspace(ctx context.Context) (err error) {
-	workdir := r.plan.Workdir
-	if !workdir.Scratch {
-		return nil
-	}
-	skip := []string{filepath.Dir(workdir.Path), r.req.RetainDir}
-	for _, find := range []func(func(string) string) (string, error){xdg.State, xdg.Cache} {
-		if dir, err := find(r.req.host.Getenv); err == nil {
-			skip = append(skip, resolved(dir))
-		}
-	}
-	r.workspace, err = workspace.Create(ctx, workspace.Options{
-		Source: workdir.Source, Seeds: r.req.Seeds, Dir: workdir.Path, Private: r.plan.Scratch.Root, Skip: skip,
-	})
-	if err != nil {
-		return fmt.Errorf("making a copy of the workspace: %w", err)
-	}
-	if left := r.workspace.Unreadable; len(left) > 0 {
-		r.plan.Warnings = append(r.plan.Warnings, protocol.Warning{Code: "WORKSPACE_INCOMPLETE", Message: "the copy lacks what your user can't read: " + text.Line(text.List(left), 500)})
-	}
-	if earlier := r.req.earlier; earlier != nil {
-		if err := r.workspace.Apply(ctx, earlier.patch); err != nil {
-			return fmt.Errorf("%w: that run's changes no longer fit the workspace; give --workspace a checkout as it was then: %w",
-				advice.Flag("resume"), err)
-		}
-	}
-	return nil
-}
-
-func (r *Run) keptWorkspace() string {
-	if r.req.KeepWorkspace {
-		return r.plan.Workdir.Path
-	}
-	return ""
 }
 
 func (r *Run) openRecord() (err error) {
