@@ -27,8 +27,9 @@ func (w *Workspace) copyWorkTree(ctx context.Context, skip []string) error {
 			return true, nil
 		}
 		if given, err := os.Readlink(path); err == nil {
-			if moved := rehome(given, w.source, w.dir); moved != given {
+			if moved := rehome(given, w.source, w.seenAt); moved != given {
 				w.inward = append(w.inward, link{target, given, moved})
+				return true, os.Symlink(moved, target)
 			}
 		} else if isUnreadable(path) {
 			w.Unreadable = append(w.Unreadable, path) // such as a container's volume

@@ -3,6 +3,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ type Workspace struct {
 	Unreadable []string
 
 	dir    string
+	seenAt string
 	source string // empty for a folder that started with nothing but seeds
 	seeds  map[string]string
 	prefix string // the source's path within the repository around it
@@ -33,12 +35,13 @@ type Options struct {
 	Seeds   map[string]string // files for a workspace with no source
 	Skip    []string          // folders within Source that are not copied
 	Dir     string            // where the agent works, resolved
+	SeenAt  string            // the path at which the agent sees Dir, if that differs
 	Private string            // for our own bookkeeping, outside Dir
 }
 
 // Create makes the working folder.
 func Create(ctx context.Context, o Options) (*Workspace, error) {
-	w := &Workspace{dir: o.Dir, source: o.Source, seeds: o.Seeds, ledger: newLedger(o.Private, o.Dir)}
+	w := &Workspace{dir: o.Dir, seenAt: cmp.Or(o.SeenAt, o.Dir), source: o.Source, seeds: o.Seeds, ledger: newLedger(o.Private, o.Dir)}
 	if err := os.MkdirAll(o.Dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -52,6 +55,16 @@ func Create(ctx context.Context, o Options) (*Workspace, error) {
 		return nil, err
 	}
 	return w, w.withLinksAsGiven(func() error { return w.recordFirst(ctx) })
+}
+
+// Track takes a folder that has its files already, and changes nothing in it.
+// Of its repository, it reads only the index and the ignore rules.
+func Track(ctx context.Context, dir, private string) (*Workspace, error) {
+	w := &Workspace{dir: dir, seenAt: dir, source: dir, ledger: newLedger(private, dir)}
+	if err := w.ledger.open(ctx, rulesBelow(filepath.Join(dir, ".git/info/exclude"), "")); err != nil {
+		return nil, err
+	}
+	return w, w.ledger.recordFirst(ctx)
 }
 
 func (w *Workspace) recordFirst(ctx context.Context) error {

@@ -118,3 +118,31 @@ func TestCancelledCopy(t *testing.T) {
 		t.Errorf("got %v, want it cancelled", err)
 	}
 }
+
+func TestLinksLeadToWhereTheAgentSeesTheCopy(t *testing.T) {
+	source := tempDir(t)
+	sh(t, source, `echo a >a; ln -s "$PWD/a" link; `+repo)
+	w := create(t, workspace.Options{Source: source, SeenAt: "/app"})
+	if patch := w.patch(t); len(patch) > 0 {
+		t.Errorf("an untouched copy has the patch\n%s", patch)
+	}
+	if got := sh(t, w.dir, "readlink link"); got != "/app/a" {
+		t.Errorf("the link leads to %s, want /app/a", got)
+	}
+}
+
+func TestTrack(t *testing.T) {
+	original, mirror := tempDir(t), tempDir(t)
+	sh(t, original, "echo a >a; echo k >kept.log; echo gone >b; "+repo+"echo '*.log' >.git/info/exclude")
+	sh(t, mirror, "cp -a '"+original+"/.' .; rm -r .git/objects .git/refs .git/HEAD .git/config")
+	before := everything(t, mirror)
+	tracked, err := workspace.Track(t.Context(), mirror, tempDir(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	same(t, "the tracked folder", before, everything(t, mirror))
+	sh(t, mirror, "echo b >new; touch -r a new; mv new a; echo more >>kept.log; rm b; echo x >x.log")
+	gitApply(t, original, copied{tracked, mirror}.patch(t))
+	sh(t, mirror, "rm x.log")
+	same(t, "the original after git apply", files(t, mirror), files(t, original))
+}
