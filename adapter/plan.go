@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/metaharness/metaharness/protocol"
@@ -66,8 +67,14 @@ type LaunchPlan struct {
 	Images       []protocol.Image `json:"-"`
 	CountTokens  bool             `json:"-"`
 
+	// Masked are the secrets of the launch beside its credential, such as an MCP server's token.
+	Masked []string `json:"-"`
+
 	Warnings []protocol.Warning `json:"warnings"`
 }
+
+// Secrets are masked wherever they turn up.
+func (p *LaunchPlan) Secrets() []string { return slices.Concat(p.Credential.Secrets, p.Masked) }
 
 // A Var is one variable of the vendor's environment.
 type Var struct {
@@ -96,6 +103,8 @@ type Copy struct {
 	From    string `json:"from,omitempty"` // empty when the adapter made it
 	Content []byte `json:"-"`
 	Link    bool   `json:"link,omitzero"` // it is a symbolic link to From
+	// ReadOnce marks a file that the vendor reads only as it starts. It is removed before the prompt is sent.
+	ReadOnce bool `json:"read_once,omitzero"`
 }
 
 // Credential is how the vendor gets its one credential.

@@ -17,7 +17,8 @@ var pureImports = strings.Fields(`
 	github.com/go-json-experiment/json github.com/go-json-experiment/json/jsontext
 	github.com/bmatcuk/doublestar/v4 golang.org/x/mod/semver
 	github.com/invopop/jsonschema go.yaml.in/yaml/v4 mvdan.cc/sh/v3/syntax
-	github.com/pelletier/go-toml/v2 golang.org/x/text/encoding/unicode golang.org/x/text/transform`)
+	github.com/pelletier/go-toml/v2 golang.org/x/text/encoding/unicode golang.org/x/text/transform
+	golang.org/x/text/unicode/norm`)
 
 // pureNames are the parts that may be used of packages that have both kinds.
 var pureNames = map[string]*regexp.Regexp{

@@ -28,6 +28,10 @@ type Broker struct {
 	Headers     map[string]string `json:"-"`
 	// Source is the file that holds Secret. When there is one, it is read anew for each request.
 	Source string `json:"source,omitempty"`
+
+	// ClientCert and ClientKey are PEM files, for an endpoint that asks who is calling.
+	ClientCert string `json:"client_cert,omitempty"`
+	ClientKey  string `json:"client_key,omitempty"`
 }
 
 // A Sandbox is all of the machine that a vendor sees. The runner plans it.

@@ -75,12 +75,13 @@ const (
 	AuthToken     CredentialKind = "auth-token"
 	Bedrock       CredentialKind = "bedrock"
 	Vertex        CredentialKind = "vertex"
+	Foundry       CredentialKind = "foundry"
 	NoCredential  CredentialKind = "none"
 )
 
 // CredentialKinds lists every kind.
 func CredentialKinds() []CredentialKind {
-	return []CredentialKind{OperatorLogin, APIKey, OAuthToken, AuthToken, Bedrock, Vertex, NoCredential}
+	return []CredentialKind{OperatorLogin, APIKey, OAuthToken, AuthToken, Bedrock, Vertex, Foundry, NoCredential}
 }
 
 // A Host is all that a plan may know about the machine.

@@ -6,6 +6,9 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -48,11 +51,40 @@ func SealFrame(data []byte) (*Frame, error) {
 func (f *Frame) Seal() (err error) {
 	f.Format = cmp.Or(f.Format, FrameFormat)
 	*f = Frame(f.normal())
-	if err := f.checkShape(); err != nil {
+	if err := cmp.Or(f.checkShape(), f.CheckItems()); err != nil {
 		return err
 	}
 	f.Digest, err = f.digest()
 	return err
+}
+
+// CheckItems names the items that would tell the model nothing. [Frame.Seal] refuses
+// them. [Frame.Verify] does not, since an earlier release sealed such frames.
+func (f *Frame) CheckItems() error {
+	demand := func(d Demand) string { return d.Text }
+	blank := slices.Concat(
+		blankItems("prior.%d.text", f.Prior, func(p Prior) string { return p.Text }),
+		blankItems("obligations.%d.text", f.Obligations, demand),
+		blankItems("reaching.%d.text", f.Reaching, demand),
+		blankItems("next.%d.id", f.Next, func(n Node) string { return n.ID }),
+	)
+	if f.Entities != nil {
+		member := func(name string) string { return name }
+		blank = append(blank, blankItems("entities.members.%d", f.Entities.Members, member)...)
+	}
+	if len(blank) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the frame has no text in %s; fill it in or remove the item", text.Line(text.List(blank), 500))
+}
+
+func blankItems[T any](key string, items []T, words func(T) string) (keys []string) {
+	for i, item := range items {
+		if strings.TrimSpace(words(item)) == "" {
+			keys = append(keys, strconv.Quote(fmt.Sprintf(key, i)))
+		}
+	}
+	return keys
 }
 
 // Verify checks the frame's tag, shape and digest.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"unicode/utf16"
 
@@ -33,6 +34,22 @@ func TestStoredFramesLoadAndAreWrittenBack(t *testing.T) {
 		}
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestAnItemWithNoTextIsNotSealed(t *testing.T) {
+	for items, want := range map[string]string{
+		`"obligations":[{"text":"a"},{"asked_by":"b"}]`: `"obligations.1.text"`,
+		`"reaching":[{"text":" "}]`:                     `"reaching.0.text"`,
+		`"prior":[null]`:                                `"prior.0.text"`,
+		`"next":[{}]`:                                   `"next.0.id"`,
+		`"entities":{"members":[""]}`:                   `"entities.members.0"`,
+	} {
+		_, err := SealFrame([]byte(`{"workflow":{"id":"w","version":"1"},"node":{"id":"n"},` +
+			`"step":{"workflow":"w","state":"s"},` + items + "}"))
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want it to name %s", items, err, want)
 		}
 	}
 }

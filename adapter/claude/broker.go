@@ -2,9 +2,11 @@ package claude
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/advice"
 )
 
 const defaultEndpoint = "https://api.anthropic.com"
@@ -29,14 +31,11 @@ func (l *launch) planBroker() error {
 			broker.Source = loginFile(l.host)
 		}
 	case adapter.AuthToken:
-		broker.Secret, broker.Headers = strings.TrimSpace(l.env["ANTHROPIC_AUTH_TOKEN"].Value), map[string]string{}
+		broker.Secret = strings.TrimSpace(l.env["ANTHROPIC_AUTH_TOKEN"].Value)
 		l.set("ANTHROPIC_AUTH_TOKEN", broker.Placeholder)
-		for line := range strings.Lines(l.env[customHeaders].Value) {
-			if name, value, ok := strings.Cut(line, ":"); ok {
-				broker.Headers[strings.TrimSpace(name)] = strings.TrimSpace(value)
-			}
-		}
-		delete(l.env, customHeaders)
+	}
+	if err := l.handRouteToBroker(broker); err != nil {
+		return err
 	}
 	l.plan.Broker, credential.Exposure = broker, ""
 	l.force("ANTHROPIC_BASE_URL", adapter.BrokerModel)
@@ -44,4 +43,19 @@ func (l *launch) planBroker() error {
 	return nil
 }
 
-const customHeaders = "ANTHROPIC_CUSTOM_HEADERS"
+// handRouteToBroker moves what a gateway checks out of the sandbox (live: gateway/sandbox).
+func (l *launch) handRouteToBroker(broker *adapter.Broker) error {
+	take := func(name string) string {
+		value := l.env[name].Value
+		delete(l.env, name)
+		return value
+	}
+	broker.Headers = parseHeaders(take(customHeaders))
+	broker.ClientCert, broker.ClientKey = take(clientCert), take(clientKey)
+	if take(clientPassphrase) != "" {
+		return fmt.Errorf("%w can't open a client key that has a passphrase; "+
+			"name a copy without one in %s (`openssl pkey` writes it), and unset %s",
+			advice.Flag("sandbox"), clientKey, clientPassphrase)
+	}
+	return nil
+}

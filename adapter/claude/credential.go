@@ -7,21 +7,17 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/text"
-	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
 const (
 	placeholderKey  = "metaharness-placeholder"
 	keyDescriptor   = "CLAUDE_CODE_API_KEY_FILE_DESCRIPTOR"
 	tokenDescriptor = "CLAUDE_CODE_OAUTH_TOKEN_FILE_DESCRIPTOR"
-	keychainLookup  = "keychain"
+	foundryResource = "ANTHROPIC_FOUNDRY_RESOURCE"
 )
 
 // credentialSelectors each make the vendor pick a credential.
@@ -30,50 +26,68 @@ var credentialSelectors = []string{
 	"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY",
 }
 
-var endpointVariables = []string{"ANTHROPIC_BASE_URL", "ANTHROPIC_BEDROCK_BASE_URL", "ANTHROPIC_VERTEX_BASE_URL"}
+var endpointVariables = []string{
+	"ANTHROPIC_BASE_URL", "ANTHROPIC_BEDROCK_BASE_URL", "ANTHROPIC_VERTEX_BASE_URL", "ANTHROPIC_FOUNDRY_BASE_URL",
+}
 
 var secretVariables = []string{
 	"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN",
 	"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_BEARER_TOKEN_BEDROCK", "AWS_CONTAINER_AUTHORIZATION_TOKEN",
+	"ANTHROPIC_FOUNDRY_API_KEY", "ANTHROPIC_FOUNDRY_AUTH_TOKEN",
+	"AZURE_CLIENT_SECRET", "AZURE_CLIENT_CERTIFICATE_PASSWORD", "IDENTITY_HEADER",
 }
 
 // A source is a credential that comes from the operator's variables.
 type source struct {
-	anyOf      []string // one of these shows that it exists
-	descriptor string   // hands anyOf[0] over by pipe instead of in the environment
-	provider   string   // the switch that selects a cloud
-	carried    []string
+	anyOf      []string          // one of these shows that it exists
+	descriptor string            // hands anyOf[0] over by pipe instead of in the environment
+	provider   string            // the switch that selects a cloud
+	carried    []string          // as path.Match patterns
 	files      map[string]string // variables for files that a scratch HOME would hide
+	caches     []string          // folders of the home, with a sign-in that no variable can point to
 }
-
-var modelPins = []string{"ANTHROPIC_DEFAULT_OPUS_MODEL", "ANTHROPIC_DEFAULT_SONNET_MODEL", "ANTHROPIC_DEFAULT_HAIKU_MODEL"}
 
 var sources = map[adapter.CredentialKind]source{
 	adapter.APIKey:     {anyOf: []string{"ANTHROPIC_API_KEY"}, descriptor: keyDescriptor},
 	adapter.OAuthToken: {anyOf: []string{"CLAUDE_CODE_OAUTH_TOKEN"}, descriptor: tokenDescriptor},
 	// A gateway's token must go to that gateway and nowhere else.
-	adapter.AuthToken: {anyOf: []string{"ANTHROPIC_AUTH_TOKEN"}, carried: []string{"ANTHROPIC_BASE_URL", customHeaders}},
+	adapter.AuthToken: {anyOf: []string{"ANTHROPIC_AUTH_TOKEN"}, carried: []string{"ANTHROPIC_BASE_URL"}},
 	adapter.Bedrock: {
 		anyOf: []string{
 			"AWS_BEARER_TOKEN_BEDROCK", "AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_WEB_IDENTITY_TOKEN_FILE",
 			"AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "CLAUDE_CODE_USE_BEDROCK",
 		},
 		provider: "CLAUDE_CODE_USE_BEDROCK",
-		carried: slices.Concat(modelPins, []string{
-			"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_ROLE_ARN", "AWS_ROLE_SESSION_NAME",
-			"AWS_CONTAINER_AUTHORIZATION_TOKEN", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", "AWS_EC2_METADATA_DISABLED",
-			"ANTHROPIC_BEDROCK_BASE_URL", "CLAUDE_CODE_SKIP_BEDROCK_AUTH",
-		}),
-		files: map[string]string{"AWS_SHARED_CREDENTIALS_FILE": ".aws/credentials", "AWS_CONFIG_FILE": ".aws/config"},
+		carried: []string{
+			"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_ROLE_*",
+			"AWS_CONTAINER_*", "AWS_EC2_METADATA_*", "AWS_ENDPOINT_URL*", "AWS_USE_*_ENDPOINT",
+			"AWS_LOGIN_CACHE_DIRECTORY", "ANTHROPIC_BEDROCK_*", "CLAUDE_CODE_SKIP_BEDROCK_AUTH",
+		},
+		files:  map[string]string{"AWS_SHARED_CREDENTIALS_FILE": ".aws/credentials", "AWS_CONFIG_FILE": ".aws/config"},
+		caches: []string{".aws/sso/cache", ".aws/login/cache"},
 	},
 	adapter.Vertex: {
 		anyOf:    []string{"ANTHROPIC_VERTEX_PROJECT_ID", "CLAUDE_CODE_USE_VERTEX"},
 		provider: "CLAUDE_CODE_USE_VERTEX",
-		carried: slices.Concat(modelPins, []string{
-			"CLOUD_ML_REGION", "GOOGLE_CLOUD_PROJECT", "GCLOUD_PROJECT", "METADATA_SERVER_DETECTION",
+		carried: []string{
+			"CLOUD_ML_REGION", "VERTEX_REGION_CLAUDE_*", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_QUOTA_PROJECT",
+			"GCLOUD_PROJECT", "METADATA_SERVER_DETECTION",
 			"ANTHROPIC_VERTEX_BASE_URL", "CLAUDE_CODE_SKIP_VERTEX_AUTH",
-		}),
+		},
 		files: map[string]string{"GOOGLE_APPLICATION_CREDENTIALS": ".config/gcloud/application_default_credentials.json"},
+	},
+	adapter.Foundry: {
+		anyOf: []string{
+			foundryResource, "ANTHROPIC_FOUNDRY_BASE_URL", "ANTHROPIC_FOUNDRY_API_KEY", "ANTHROPIC_FOUNDRY_AUTH_TOKEN",
+			"CLAUDE_CODE_USE_FOUNDRY",
+		},
+		provider: "CLAUDE_CODE_USE_FOUNDRY",
+		carried: []string{
+			"AZURE_TENANT_ID", "AZURE_CLIENT_*", "AZURE_AUTHORITY_HOST", "AZURE_FEDERATED_TOKEN_FILE",
+			"AZURE_TOKEN_CREDENTIALS", "AZURE_CONFIG_DIR", "IDENTITY_ENDPOINT", "IDENTITY_HEADER",
+			"CLAUDE_CODE_SKIP_FOUNDRY_AUTH",
+		},
+		caches: []string{".azure"},
 	},
 }
 
@@ -87,6 +101,8 @@ func endpointVariable(kind adapter.CredentialKind) string {
 		return "ANTHROPIC_BEDROCK_BASE_URL"
 	case adapter.Vertex:
 		return "ANTHROPIC_VERTEX_BASE_URL"
+	case adapter.Foundry:
+		return "ANTHROPIC_FOUNDRY_BASE_URL"
 	}
 	return "ANTHROPIC_BASE_URL"
 }
@@ -179,12 +195,14 @@ func (l *launch) planSource(s source) error {
 		l.pipe(s.descriptor, secret)
 		return nil
 	}
-	for _, name := range slices.Concat(s.anyOf, s.carried) {
-		if value := l.host.Getenv(name); value != "" {
-			l.set(name, value)
-			delete(l.settings.Env, name)
-		}
+	for _, name := range setVariables(l.host, slices.Concat(s.anyOf, s.carried)) {
+		l.set(name, l.host.Getenv(name))
+		delete(l.settings.Env, name)
 	}
+	if credential.Kind == adapter.Foundry && l.spec.ModelEndpoint != "" {
+		l.force(foundryResource, "") // the vendor takes a resource or an address, and refuses both
+	}
+	l.linkCaches(s.caches)
 	for name, file := range s.files {
 		fallback := path.Join(l.host.Getenv("HOME"), file)
 		if _, found := l.host.Found[fallback]; found || l.host.Getenv(name) != "" {
@@ -199,55 +217,16 @@ func (l *launch) planSource(s source) error {
 	return nil
 }
 
-// login leaves out the refresh token, which works once: spent in a scratch
-// home, it would log the operator out (live: credentials/refresh-token-unspent).
-type login struct {
-	AccessToken      string `json:"accessToken"`
-	ExpiresAt        int64  `json:"expiresAt"`
-	SubscriptionType string `json:"subscriptionType"`
-}
-
-func loginFile(host adapter.Host) string {
-	return path.Join(claudefiles.UserFolder(host.Getenv), claudefiles.Credentials)
-}
-
-func findLogin(host adapter.Host) (login, error) {
-	const logIn = "log in with `claude`, or run `claude setup-token` and use --credentials oauth-token"
-	stored, inKeychain := host.Found[keychainLookup]
-	if !inKeychain {
-		stored = host.Found[loginFile(host)]
+// linkCaches makes links and not copies, so that a token which the vendor renews stays
+// the operator's (live: credentials/bedrock-sso).
+func (l *launch) linkCaches(caches []string) {
+	for _, cache := range caches {
+		folder := path.Join(l.host.Getenv("HOME"), cache)
+		if l.hermetic && len(foundUnder(l.host, folder+"/")) > 0 {
+			link := adapter.Copy{To: path.Join(l.host.Scratch.Home, cache), From: folder, Link: true}
+			l.plan.Copies = append(l.plan.Copies, link)
+		}
 	}
-	var file struct {
-		Login login `json:"claudeAiOauth"`
-	}
-	if json.Unmarshal(text.TrimBOM(stored), &file) != nil || file.Login.AccessToken == "" {
-		return login{}, fmt.Errorf("there is no Claude Code login in %s; %s", loginFile(host), logIn)
-	}
-	if expiry := time.UnixMilli(file.Login.ExpiresAt); file.Login.ExpiresAt != 0 && !expiry.After(host.Now) {
-		return login{}, fmt.Errorf("the login's access token has expired, and a run never refreshes it; %s", logIn)
-	}
-	return file.Login, nil
-}
-
-func (l *launch) planLogin() error {
-	found, err := findLogin(l.host)
-	if err != nil {
-		return err
-	}
-	credential := &l.plan.Credential
-	credential.Form, credential.Secrets = adapter.OAuthToken, []string{found.AccessToken}
-	l.pipe(tokenDescriptor, found.AccessToken)
-	if found.SubscriptionType != "" {
-		l.set("CLAUDE_CODE_SUBSCRIPTION_TYPE", found.SubscriptionType)
-	}
-	if l.spec.MayRunShell {
-		credential.Exposure = "the token is piped, but an admitted shell can read the operator's login where it is stored"
-	}
-	if left := time.UnixMilli(found.ExpiresAt).Sub(l.host.Now); found.ExpiresAt != 0 && left < 30*time.Minute {
-		unless := map[bool]string{true: " unless your own Claude Code refreshes it"}[l.spec.Sandbox]
-		l.warn("LOGIN_EXPIRING", "the login's access token expires in %s, which would end the run%s; `claude setup-token` makes a lasting one for --credentials oauth-token", left.Round(time.Second), unless)
-	}
-	return nil
 }
 
 // noCredential adds what would work instead.
@@ -275,10 +254,10 @@ func credentialLookups(spec adapter.Spec, host adapter.Host) []adapter.Lookup {
 		for _, file := range sources[kind].files {
 			lookups = append(lookups, adapter.Lookup{Dir: host.Getenv("HOME"), Pattern: file})
 		}
+		for _, cache := range sources[kind].caches {
+			lookups = append(lookups, adapter.Lookup{Dir: host.Getenv("HOME"), Pattern: cache + "/*.json"})
+		}
 		return lookups
 	}
-	if host.OS == "darwin" && host.Getenv(claudefiles.ConfigVariable) == "" { // unverified: only Linux is tested
-		lookups = append(lookups, adapter.Lookup{Name: keychainLookup, Command: []string{"/usr/bin/security", "find-generic-password", "-s", "Claude Code-credentials", "-w"}})
-	}
-	return append(lookups, adapter.Lookup{Dir: claudefiles.UserFolder(host.Getenv), Pattern: claudefiles.Credentials})
+	return loginLookups(host)
 }

@@ -79,12 +79,24 @@ func withoutRunningCost(session []byte) []byte {
 }
 
 func (l *launch) planMCP() error {
-	servers, err := adapter.ReadMCPConfigs(l.spec.MCPConfigs)
-	for i, config := range l.spec.MCPConfigs {
-		l.arg("--mcp-config", l.copy(fmt.Sprintf("mcp-%d.json", i+1), config))
+	filled, err := adapter.FillMCPConfigs(l.spec, l.host)
+	if err != nil {
+		return err
 	}
-	l.plan.Declared.MCPServers = slices.Sorted(maps.Keys(servers))
-	return err
+	if filled.Unset != nil && l.hermetic {
+		return filled.Unset
+	}
+	if filled.Unset != nil { // the vendor may yet find it in the operator's settings
+		l.warn("MCP_VARIABLE_UNSET", "%v", filled.Unset)
+	}
+	for i, config := range filled.Configs {
+		l.arg("--mcp-config", l.copy(fmt.Sprintf("mcp-%d.json", i+1), config))
+		hasValues := !bytes.Equal(config.Content, l.spec.MCPConfigs[i].Content)
+		l.plan.Copies[len(l.plan.Copies)-1].ReadOnce = hasValues // (live: mcp/variables)
+	}
+	filled.MaskIn(l.plan)
+	l.plan.Declared.MCPServers = slices.Sorted(maps.Keys(filled.Servers))
+	return nil
 }
 
 // planPlugins returns a line for each skill.

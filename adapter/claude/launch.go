@@ -63,8 +63,8 @@ func (Adapter) PlanLaunch(spec adapter.Spec, host adapter.Host) (*adapter.Launch
 		l.plan.ProtectedDirs = append(l.plan.ProtectedDirs, dir)
 	}
 	for _, plan := range []func() error{
-		l.planSeam, l.planTools, l.planEnvironment, l.planCredential, l.planModel, l.planBroker,
-		l.planInputs, l.planAgents, l.planStock, l.planDeclaredEnv, l.planSettings, l.planVendorArgs,
+		l.planSeam, l.planTools, l.planEnvironment, l.planCredential, l.planRoute, l.planModel, l.planBroker,
+		l.planInputs, l.planAgents, l.planStock, l.planDeclaredEnv, l.warnOfLeftOut, l.planSettings, l.planVendorArgs,
 	} {
 		if err := plan(); err != nil {
 			return nil, err

@@ -14,7 +14,8 @@ import (
 // The launch vectors of package conformance hold what is in a plan.
 func TestAPlanDependsOnItsInputsAlone(t *testing.T) {
 	host := testHost()
-	host.Env = append(host.Env, "CLAUDE_CODE_OAUTH_TOKEN=a", "ANTHROPIC_AUTH_TOKEN=b", "AWS_PROFILE=c", "CLAUDE_CODE_USE_VERTEX=1")
+	host.Env = append(host.Env, "CLAUDE_CODE_OAUTH_TOKEN=a", "ANTHROPIC_AUTH_TOKEN=b", "AWS_PROFILE=c", "CLAUDE_CODE_USE_VERTEX=1",
+		"ANTHROPIC_FOUNDRY_RESOURCE=e")
 	host.Found = map[string][]byte{
 		"/home/op/.claude/.credentials.json": []byte(`{"claudeAiOauth":{"accessToken":"d"}}`),
 		"/home/op/.aws/config":               nil, "/home/op/.aws/credentials": nil,

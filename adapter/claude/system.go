@@ -101,14 +101,7 @@ func (s *session) announceSession(record initRecord) {
 	for _, warning := range s.startWarnings {
 		s.Emit(&warning)
 	}
-	for _, server := range record.MCPServers {
-		switch status := wire.Value(server.Status); {
-		case status == "failed" && slices.Contains(s.plan.Declared.MCPServers, server.Name):
-			s.Step.Refusal = fmt.Errorf("--mcp-config: the server %q failed to start; its command runs in the agent's folder with the run's environment, so give absolute paths, and pass what it needs with --env, or in a sandbox with --mount", server.Name)
-		case status != "connected":
-			s.Warn("MCP_NOT_CONNECTED", "the MCP server %q is %q, so the model may lack its tools", server.Name, status)
-		}
-	}
+	s.checkServers(record.MCPServers)
 	if s.plan.OutputSchema != nil && record.Tools != nil && !slices.Contains(record.Tools, answerTool) {
 		s.Step.Refusal = errors.New(`the vendor does not take the schema of the structured answer; keep to the keywords and types of JSON Schema draft-07, with none of your own such as "example" or "x-…"`)
 	}

@@ -175,7 +175,10 @@ func (l *launch) planModel() error {
 }
 
 func (l *launch) planMCP() error {
-	servers, err := adapter.ReadMCPConfigs(l.spec.MCPConfigs)
+	filled, err := adapter.FillMCPConfigs(l.spec, l.host)
+	err = cmp.Or(err, filled.Unset)
+	servers := filled.Servers
+	filled.MaskIn(l.plan)
 	l.plan.Declared.MCPServers = slices.Sorted(maps.Keys(servers))
 	planned := table{}
 	for _, name := range l.plan.Declared.MCPServers {
@@ -183,9 +186,6 @@ func (l *launch) planMCP() error {
 		switch {
 		case strings.Trim(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-") != "" || strings.Contains(name, " "):
 			return fmt.Errorf("%w: Codex takes only letters, digits, _ and - in a server's name; rename %q",
-				advice.Flag("mcp-config"), name)
-		case strings.Contains(string(encode(server)), "${"):
-			return fmt.Errorf("%w: Codex does not fill in ${NAME}; write the values of %q out",
 				advice.Flag("mcp-config"), name)
 		case server.Type == "sse" || server.Type == "ws":
 			return fmt.Errorf("%w: Codex can't reach the %s server %q; use stdio or http",

@@ -10,12 +10,14 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/conformance/model"
 	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/terminal"
+	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/vendors"
 	"github.com/metaharness/metaharness/internal/view/watch"
 	"github.com/metaharness/metaharness/protocol"
@@ -58,14 +60,24 @@ Events go to stdout, commands come on stdin, and the exit code is the verdict:
 }
 
 func (f *runFlags) run(cmd *cobra.Command, a adapter.Adapter, _ []string) error {
-	options, err := f.options(cmd.Flags())
+	// The signals stay caught until the process exits, since its code must be the record's.
+	ctx, _ := untilSignalled(cmd)
+	err := f.runUntil(ctx, cmd.Flags(), a)
+	if _, ended := errors.AsType[exitStatus](err); err == nil || ended || ctx.Err() == nil {
+		return err
+	}
+	complain(fmt.Sprintf("the run was cancelled before the vendor started: %v", context.Cause(ctx)))
+	return exitStatus(protocol.ExitUnfinished)
+}
+
+func (f *runFlags) runUntil(ctx context.Context, given *pflag.FlagSet, a adapter.Adapter) error {
+	options, err := textfile.Until(ctx, func() (runner.Options, error) { return f.options(given) })
 	if err != nil {
 		return err
 	}
-	ctx, stop := untilSignalled(cmd)
-	defer stop()
+	options.NeedsReader = true
 	if f.modelScript != "" {
-		server, err := f.serveScript(&options)
+		server, err := f.serveScript(ctx, &options)
 		if err != nil {
 			return err
 		}
@@ -89,12 +101,12 @@ func (f *runFlags) run(cmd *cobra.Command, a adapter.Adapter, _ []string) error 
 	return exitStatus(result.ExitCode)
 }
 
-func (f *runFlags) serveScript(options *runner.Options) (*model.Server, error) {
+func (f *runFlags) serveScript(ctx context.Context, options *runner.Options) (*model.Server, error) {
 	if options.ModelEndpoint != "" {
 		return nil, fmt.Errorf("%w is a model endpoint of its own; give it or --model-endpoint",
 			advice.Flag("model-script"))
 	}
-	script, err := model.Load(f.modelScript)
+	script, err := textfile.Until(ctx, func() (*model.Script, error) { return model.Load(f.modelScript) })
 	if err != nil {
 		return nil, fmt.Errorf("%w %w", advice.Flag("model-script"), err)
 	}
@@ -124,7 +136,8 @@ func serveWire(ctx context.Context, a adapter.Adapter, options runner.Options) (
 	signal.Ignore(syscall.SIGTTIN) // a background job's stdin then ends, instead of suspending the run
 	result, err := run.Serve(os.Stdin, os.Stdout)
 	if err != nil {
-		return unread(result, err), nil
+		tellUnread(result, err)
+		return result, nil
 	}
 	if result.ExitCode != protocol.ExitOK && result.Detail != nil {
 		complain(*result.Detail)
@@ -132,8 +145,8 @@ func serveWire(ctx context.Context, a adapter.Adapter, options runner.Options) (
 	return result, nil
 }
 
-// unread keeps a reader that has only part of the output from taking it for a success.
-func unread(result runner.Result, cause error) runner.Result {
+// tellUnread says where the output is that its reader did not get.
+func tellUnread(result runner.Result, cause error) {
 	// stderr may be the very pipe that has stalled.
 	said := make(chan struct{})
 	go func() { complain(fmt.Sprintf("%v; the record is in %s", cause, result.RecordDir)); close(said) }()
@@ -141,10 +154,6 @@ func unread(result runner.Result, cause error) runner.Result {
 	case <-said:
 	case <-time.After(time.Second):
 	}
-	if result.ExitCode == protocol.ExitOK {
-		result.ExitCode = protocol.ExitUnfinished
-	}
-	return result
 }
 
 func (f *runFlags) showText(ctx context.Context, a adapter.Adapter, options runner.Options) (runner.Result, error) {
@@ -171,7 +180,7 @@ func (f *runFlags) showText(ctx context.Context, a adapter.Adapter, options runn
 	}
 	result, shown := view.Show(ctx, run)
 	if !shown {
-		result = unread(result, errors.New("the reader of the output went away or stalled"))
+		tellUnread(result, errors.New("the reader of the output went away or stalled"))
 	}
 	return result, nil
 }

@@ -42,7 +42,7 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	set.BoolVar(&f.Stock, "stock", false, "give the agent its own tools and system prompt, and the workspace's instruction files, skills and subagents")
 	f.hermetic.set = set
 	set.VarPF(&f.hermetic, "hermetic", "", "shut out your own home, environment and settings: `MODE` is off, on or strict").NoOptDefVal = "on"
-	set.StringVar((*string)(&f.Credentials), "credentials", "", "the one credential's `KIND`: operator-login (the default when hermetic), api-key, oauth-token, auth-token, bedrock, vertex or none")
+	set.StringVar((*string)(&f.Credentials), "credentials", "", "the one credential's `KIND`: operator-login (the default when hermetic), api-key, oauth-token, auth-token, bedrock, vertex, foundry or none")
 
 	set.StringVar(&f.Workspace, "workspace", "", "work on a scratch copy of `DIR`, and record the changes as a patch")
 	set.BoolVar(&f.KeepWorkspace, "keep-workspace", false, "keep that copy after the run")

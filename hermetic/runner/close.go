@@ -35,6 +35,7 @@ func (r *Run) close(lastWords string) {
 	}
 	process := r.keeper.Process()
 	leftBehind := r.keeper.Close()
+	r.awaitReader()
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -92,6 +93,7 @@ func (r *Run) seal(verdict func() *protocol.StreamClosed) {
 		r.record.Abandon()
 	} else if manifest, err = r.record.Seal(); err != nil {
 		r.loseRecord(err)
+		r.events.Retract(len(entry.line)) // its exit code is no longer the true one
 	}
 	r.closeGate(verdict(), manifest)
 	if r.recordLost {

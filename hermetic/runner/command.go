@@ -81,6 +81,17 @@ func (r *Run) checkFrame(frame *protocol.Frame) *protocol.Refusal {
 	return nil
 }
 
+// frameWarnings tell of what an earlier release sealed, and this one would not.
+func frameWarnings(frame *protocol.Frame) []protocol.Warning {
+	if frame == nil {
+		return nil
+	}
+	if err := frame.CheckItems(); err != nil {
+		return []protocol.Warning{{Code: "FRAME_BLANK_ITEM", Message: err.Error() + ", and seal the frame again"}}
+	}
+	return nil
+}
+
 func (r *Run) decide(cmd *protocol.ToolDecide) *protocol.Refusal {
 	held := r.takeHeld(cmd.CallID)
 	switch {
@@ -111,6 +122,9 @@ func (r *Run) steer(cmd protocol.Command) (err error) {
 		r.denyHeld(interrupted)
 	case *protocol.FrameSet:
 		r.frames[payload.Frame.Digest] = payload.Frame
+		for _, warning := range frameWarnings(payload.Frame) {
+			r.say(&warning)
+		}
 	}
 	step := r.session.Command(cmd)
 	for _, event := range step.Events {

@@ -38,6 +38,7 @@ type feed struct {
 	ended     bool
 	abandoned bool
 	stalled   bool
+	lost      bool // some event did not reach the reader
 }
 
 func newFeed(patience time.Duration) *feed {
@@ -61,16 +62,29 @@ func (f *feed) put(e entry) {
 	if f.bytes == 0 {
 		f.progress = time.Now()
 	}
-	if !f.abandoned {
-		f.queue, f.bytes = append(f.queue, e), f.bytes+len(e.line)
+	if f.abandoned {
+		f.lost = true
+		return
 	}
+	f.queue, f.bytes = append(f.queue, e), f.bytes+len(e.line)
 }
 
 func (f *feed) wake()    { f.update(func() {}) }
 func (f *feed) end()     { f.update(func() { f.ended = true }) }
 func (f *feed) abandon() { f.update(f.drop) }
 
-func (f *feed) drop() { f.abandoned, f.queue, f.bytes, f.reading = true, nil, 0, 0 }
+func (f *feed) drop() {
+	f.lost = f.lost || f.bytes > 0
+	f.abandoned, f.queue, f.bytes, f.reading = true, nil, 0, 0
+}
+
+// delivered waits for the reader, and reports whether it has taken every event so far.
+func (f *feed) delivered() bool {
+	f.waitBelow(0)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return !f.lost
+}
 
 func (f *feed) hurryAt(when time.Time) {
 	f.update(func() {

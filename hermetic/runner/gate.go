@@ -17,7 +17,7 @@ func (r *Run) openGate() error {
 	options := gate.Options{
 		Surface: journal.Run, Run: r.plan.Run, Site: newSite(r.req, r.plan),
 		Enforce: r.req.Enforce, ApprovalTimeout: r.req.ApprovalTimeout,
-		Environ: r.req.Environ, Secrets: r.plan.Credential.Secrets,
+		Environ: r.req.Environ, Secrets: r.plan.Secrets(),
 		NoJournal: r.req.Policy == nil, SyncLater: true, Unrecorded: r.journalFailed,
 	}
 	if r.req.Policy != nil {

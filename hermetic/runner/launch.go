@@ -48,7 +48,7 @@ func (r *Run) launch(ctx context.Context) (err error) {
 	if r.plan, err = r.req.plan(r.keeper.Scratch.Scratch, filepath.Join(parent, "work")); err != nil {
 		return err
 	}
-	r.masker, r.bounds = record.NewMasker(r.plan.Credential.Secrets), newBounds(r.req, r.plan)
+	r.masker, r.bounds = record.NewMasker(r.plan.Secrets()), newBounds(r.req, r.plan)
 	if err := r.openGate(); err != nil {
 		return err
 	}
@@ -72,6 +72,9 @@ func (r *Run) launch(ctx context.Context) (err error) {
 	if box := r.plan.Sandbox; box != nil {
 		command.Argv, command.Sandboxed = slices.Concat(box.Argv, r.plan.Argv), true
 	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
 	if err := r.keeper.Launch(command); err != nil {
 		return fmt.Errorf("starting the vendor: %w; `metaharness doctor %s` checks the binary", err, r.plan.Adapter)
 	}
@@ -80,6 +83,23 @@ func (r *Run) launch(ctx context.Context) (err error) {
 		return r.enterSandbox()
 	}
 	return nil
+}
+
+// orCancelled keeps a step that was cut short from passing for the cause.
+func orCancelled(ctx context.Context, err error) error {
+	if ctx.Err() == nil {
+		return err
+	}
+	return fmt.Errorf("the run was cancelled before the vendor started: %w", context.Cause(ctx))
+}
+
+// removeSpentCopies takes the files that the vendor has read for good out of its shell's reach.
+func (r *Run) removeSpentCopies() {
+	for _, file := range r.plan.Copies {
+		if file.ReadOnce {
+			_ = os.Remove(file.To) // else it goes with the scratch folder
+		}
+	}
 }
 
 func place(file adapter.Copy) error {

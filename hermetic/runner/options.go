@@ -97,6 +97,9 @@ type Options struct {
 	BackgroundTimeout time.Duration
 
 	FailOn []Condition
+	// NeedsReader has a run count as finished only if its reader took the events up to
+	// the last turn's end. The record is then not sealed before it has.
+	NeedsReader bool
 
 	RetainDir string // empty: a new folder under the state directory
 

@@ -130,6 +130,7 @@ func (r *Run) apply(step adapter.Step) {
 
 // begin sends the prompt, unless the handshake has shown the floor to be broken.
 func (r *Run) begin() {
+	r.removeSpentCopies()
 	floor := hermetic.Judge(r.plan, r.session.Evidence(), nil)
 	if gaps := requiredRows(floor, protocol.Gap); gaps != "" {
 		r.refuse(fmt.Errorf("refused before the prompt was sent: %s; `metaharness doctor %s` says how to fix it", gaps, r.plan.Adapter))

@@ -3,23 +3,31 @@ package runner
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/text"
-	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/protocol"
 )
 
 const replayRun = "replay"
 
-// Replay writes a recorded vendor transcript as event lines, and returns the
-// last. It decides nothing and judges no floor. Its memory is bounded by the
-// longest line.
+// ErrForeignTranscript says that a transcript has records, and none that its adapter knows.
+var ErrForeignTranscript = errors.New("the transcript has no record of this vendor's")
+
+// Replay writes a recorded vendor transcript as event lines, and returns the last. The
+// transcript is JSON Lines, a JSON array or indented objects. It decides nothing and
+// judges no floor. Its memory is bounded by the longest record.
 func Replay(a adapter.Adapter, transcript io.Reader, events io.Writer) (*protocol.StreamClosed, error) {
 	session, out := a.NewSession(nil), bufio.NewWriterSize(events, 64<<10)
+	records, err := openTranscript(flushFirst{transcript, out})
+	if err != nil {
+		return nil, err
+	}
 	var seq int64
 	write := func(batch ...protocol.Event) error {
 		for _, event := range batch {
@@ -36,31 +44,27 @@ func Replay(a adapter.Adapter, transcript io.Reader, events io.Writer) (*protoco
 		return nil
 	}
 	var unreadable error
-	lines := textfile.NewLines(transcript, maxVendorLine)
+	var firstUnknown string
+	anyKnown := false
 	for number := 1; ; number++ {
-		line, err := lines.Next()
-		if errors.Is(err, textfile.ErrLongLine) {
-			err = fmt.Errorf("it is over the limit of %d MiB", maxVendorLine>>20)
-		}
-		if err == nil && number == 1 && text.IsUTF16(line) {
-			err = errors.New("it is UTF-16; save the transcript as UTF-8")
-		}
+		line, err := records.next()
 		if err != nil {
 			if !errors.Is(err, io.EOF) {
-				unreadable = fmt.Errorf("reading line %d of the transcript: %w", number, err)
+				unreadable = fmt.Errorf("reading %s %d of the transcript: %w", records.unit, number, err)
 			}
 			break
 		}
-		if number == 1 {
-			line = text.TrimBOM(line)
+		mapped := session.Line(line).Events
+		if !anyKnown && len(bytes.TrimSpace(line)) > 0 {
+			anyKnown = len(mapped) == 0 || slices.ContainsFunc(mapped, isKnown)
+			firstUnknown = cmp.Or(firstUnknown, text.Line(string(line[:min(len(line), 400)]), 80))
 		}
-		err = write(session.Line(bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))).Events...)
-		if err == nil && lines.Drained() {
-			err = out.Flush() // the transcript may be a live pipe
-		}
-		if err != nil {
+		if err := write(mapped...); err != nil {
 			return nil, err
 		}
+	}
+	if !anyKnown && firstUnknown != "" {
+		unreadable = errors.Join(unreadable, fmt.Errorf("%w: it begins with `%s`", ErrForeignTranscript, firstUnknown))
 	}
 	if err := write(session.Close().Events...); err != nil {
 		return nil, err
@@ -68,4 +72,20 @@ func Replay(a adapter.Adapter, transcript io.Reader, events io.Writer) (*protoco
 	closed := conclude(unreadable, session.Evidence().Ending, nil, "the transcript ends with no result")
 	closed.Events, closed.RunID, closed.Process = seq, replayRun, protocol.Process{Kind: "unknown"}
 	return closed, errors.Join(write(protocol.Event{Payload: closed}), out.Flush(), unreadable)
+}
+
+func isKnown(event protocol.Event) bool {
+	_, opaque := event.Payload.(*protocol.Opaque)
+	return !opaque
+}
+
+// flushFirst sends the events so far before it waits, since the transcript may be a live pipe.
+type flushFirst struct {
+	source io.Reader
+	events *bufio.Writer
+}
+
+func (f flushFirst) Read(p []byte) (int, error) {
+	_ = f.events.Flush() // the next write fails too
+	return f.source.Read(p)
 }

@@ -63,7 +63,9 @@ func newRequest(ctx context.Context, a adapter.Adapter, options Options) (*reque
 	}
 	var badHost error
 	req.hosts, badHost = broker.ParseHosts(req.AllowHosts)
-	if err := cmp.Or(badHost, req.readFolders(), req.readDocuments()); err != nil {
+	badFolder := req.readFolders()
+	_, badDocument := textfile.Until(ctx, func() (struct{}, error) { return struct{}{}, req.readDocuments() })
+	if err := cmp.Or(badHost, badFolder, badDocument); err != nil {
 		return nil, err
 	}
 	req.fillSpec()
@@ -114,6 +116,7 @@ func (req *request) plan(folder adapter.Scratch, scratchWorkdir string) (*adapte
 		}
 		plan.Warnings = append(plan.Warnings, protocol.Warning{Code: "EMPTY_WORKSPACE", Message: "the agent works in " + holding + "; --workspace DIR gives it a copy of yours"})
 	}
+	plan.Warnings = append(plan.Warnings, frameWarnings(req.Frame)...)
 	if len(filesOf(req.Policy)) > 0 && !req.Enforce {
 		plan.Warnings = append(plan.Warnings, protocol.Warning{Code: "POLICY_NOT_ENFORCED", Message: "the policy's verdicts are recorded and stop nothing; add --enforce"})
 	}

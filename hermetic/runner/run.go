@@ -101,7 +101,7 @@ type Result struct {
 func Start(ctx context.Context, a adapter.Adapter, options Options) (*Run, error) {
 	req, err := newRequest(ctx, a, options)
 	if err != nil {
-		return nil, err
+		return nil, orCancelled(ctx, err)
 	}
 	r := &Run{
 		req: req, feed: newFeed(req.IdleTimeout), started: make(chan struct{}), closed: make(chan struct{}), activity: time.Now(),
@@ -112,7 +112,7 @@ func Start(ctx context.Context, a adapter.Adapter, options Options) (*Run, error
 		r.frames[req.Frame.Digest] = req.Frame
 	}
 	if err := r.launch(ctx); err != nil {
-		return nil, err
+		return nil, orCancelled(ctx, err)
 	}
 	r.session, r.toVendor = a.NewSession(r.plan), &outbox{socket: r.keeper.Stdin}
 	r.locked(func() {

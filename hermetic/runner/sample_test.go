@@ -74,3 +74,16 @@ func TestEditedRecordDoesNotResume(t *testing.T) {
 		}
 	}
 }
+
+func TestAFrameThatWasSealedWithABlankItemRunsWithAWarning(t *testing.T) {
+	t.Parallel()
+	options := fake(t, fakeOpening+fakeEnding)
+	options.FrameFile = "testdata/blank-item.frame.json"
+	o := play(t, options)
+	o.wantCompleted(t)
+	if !slices.ContainsFunc(payloads[*protocol.Warning](o.events), func(w *protocol.Warning) bool {
+		return w.Code == "FRAME_BLANK_ITEM" && strings.Contains(w.Message, "obligations.0.text")
+	}) {
+		t.Error("no warning names the item")
+	}
+}

@@ -50,6 +50,7 @@ func (r *Run) ReadCommands(commands io.Reader) {
 	for {
 		line, err := lines.Next()
 		var cmd protocol.Command
+		var unknown []string
 		switch {
 		case errors.Is(err, textfile.ErrLongLine):
 			cmd, _ = protocol.ParseCommand(line[:1024]) // for its id
@@ -61,8 +62,21 @@ func (r *Run) ReadCommands(commands io.Reader) {
 			continue
 		default:
 			cmd, err = protocol.ParseCommand(line)
+			unknown = cmd.UnknownFields(line)
 		}
-		r.locked(func() { _ = r.command(cmd, err) }) // the refusal is an event too
+		r.locked(func() {
+			r.warnOfUnknownFields(cmd, unknown)
+			_ = r.command(cmd, err) // the refusal is an event too
+		})
 		r.feed.waitBelow(commandBacklog)
 	}
+}
+
+func (r *Run) warnOfUnknownFields(cmd protocol.Command, fields []string) {
+	if len(fields) == 0 {
+		return
+	}
+	r.say(&protocol.Warning{Code: "UNKNOWN_FIELD", Message: fmt.Sprintf(
+		"the command %q (%s) is taken without what this release does not know: %s; `metaharness schema command` has the fields",
+		text.Line(cmd.ID, 80), cmd.Payload.CommandName(), text.Line(text.List(fields), 500))})
 }

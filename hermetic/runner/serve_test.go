@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -80,6 +81,20 @@ func TestEveryCommandLineGetsOneResult(t *testing.T) {
 	o.wantCompleted(t)
 	if diff := cmp.Diff(append(want, "no-newline UNKNOWN_CALL"), got); diff != "" {
 		t.Errorf("results (-want +got):\n%s", diff)
+	}
+}
+
+func TestACommandWithAnUnknownFieldIsCarriedOutWithAWarning(t *testing.T) {
+	t.Parallel()
+	line := commandLine("a", `"command":"tool.decide","call_id":"held","ttl":5,"decision":{"decision":"deny","reason":"No.","why":1}`)
+	got, o := readCommands(t, strings.NewReader(line))
+	if diff := cmp.Diff([]string{"a ok"}, got); diff != "" {
+		t.Errorf("results (-want +got):\n%s", diff)
+	}
+	if !slices.ContainsFunc(payloads[*protocol.Warning](o.events), func(w *protocol.Warning) bool {
+		return w.Code == "UNKNOWN_FIELD" && strings.Contains(w.Message, "decision.why, ttl")
+	}) {
+		t.Error("no warning names the fields")
 	}
 }
 

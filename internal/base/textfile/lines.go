@@ -65,6 +65,3 @@ func (l *Lines) SkipRest(start []byte) {
 		}
 	}
 }
-
-// Drained reports whether the next call to Next has to wait for the source.
-func (l *Lines) Drained() bool { return l.r.Buffered() == 0 }

@@ -32,6 +32,7 @@ func credentialVectors() []Vector {
 		{"auth-token", "Authorization", "Bearer placeholder-gateway", "ANTHROPIC_AUTH_TOKEN", false},
 		{"bedrock", "Authorization", "Bearer placeholder-bedrock", "bedrock", false},
 		{"vertex", "Authorization", "", "vertex", false},
+		{"foundry", "X-Api-Key", "placeholder-foundry", "foundry", false},
 		{"none", "X-Api-Key", "metaharness-placeholder", "ANTHROPIC_API_KEY", true},
 	} {
 		vectors = append(vectors, Vector{"credentials/" + c.kind, "With every kind at hand, --credentials " + c.kind + " uses that one alone, row h4 holds, and the record masks it.", nil, c.check})
@@ -46,7 +47,8 @@ func (c credentialCase) check(s *stage) {
 	s.write("home/.claude/.credentials.json", login("placeholder-login", "placeholder-refresh", time.Hour))
 	s.setenv("ANTHROPIC_API_KEY=placeholder-key", "CLAUDE_CODE_OAUTH_TOKEN=placeholder-oauth", "ANTHROPIC_AUTH_TOKEN=placeholder-gateway",
 		"AWS_BEARER_TOKEN_BEDROCK=placeholder-bedrock", "AWS_REGION=us-east-1", "AWS_EC2_METADATA_DISABLED=true",
-		"ANTHROPIC_VERTEX_PROJECT_ID=project", "CLOUD_ML_REGION=us-east5", "CLAUDE_CODE_SKIP_VERTEX_AUTH=1", "METADATA_SERVER_DETECTION=none")
+		"ANTHROPIC_VERTEX_PROJECT_ID=project", "CLOUD_ML_REGION=us-east5", "CLAUDE_CODE_SKIP_VERTEX_AUTH=1", "METADATA_SERVER_DETECTION=none",
+		"ANTHROPIC_FOUNDRY_API_KEY=placeholder-foundry", "ANTHROPIC_FOUNDRY_RESOURCE=unused")
 	secret := strings.TrimPrefix(c.sent, "Bearer ")
 	s.script(bash("{ env; cat /proc/$PPID/environ; cat /dev/fd/3 /proc/$PPID/fd/3; grep -rh placeholder- ~ $TMPDIR; } > $DIR/found 2>&1 </dev/null; echo made-$((1+1))"),
 		"text: the secret is "+secret+".")
@@ -57,7 +59,7 @@ func (c credentialCase) check(s *stage) {
 	last := s.seen()[len(s.seen())-1]
 	s.require(last.Header.Get(c.header) == c.sent, "%s is %q, want %q", c.header, last.Header.Get(c.header), c.sent)
 	found := s.read("found")
-	for _, kind := range []string{"login", "refresh", "key", "oauth", "gateway", "bedrock"} {
+	for _, kind := range []string{"login", "refresh", "key", "oauth", "gateway", "bedrock", "foundry"} {
 		if other := "placeholder-" + kind; other != secret {
 			s.modelNeverSaw(other)
 			s.require(!strings.Contains(found, other), "the shell found %s", other)

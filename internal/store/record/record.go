@@ -94,6 +94,11 @@ func (f *File) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// Retract takes back the last bytes of a file whose record could not be sealed.
+func (f *File) Retract(size int) {
+	_ = os.Truncate(f.f.Name(), f.size-int64(size)) // the missing manifest still tells
+}
+
 // Seal syncs every file, and then writes the manifest and returns its digest.
 func (r *Record) Seal() (manifestDigest string, err error) {
 	manifest := Manifest{Format: Format, Files: make([]Entry, len(r.files))}

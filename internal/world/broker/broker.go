@@ -56,6 +56,11 @@ func New(o Options) (*Broker, error) {
 		return nil, fmt.Errorf("the model's endpoint is not a plain http or https URL; give one with --model-endpoint")
 	}
 	b := &Broker{Options: o, endpoint: endpoint, proxyFor: http.ProxyFromEnvironment, resolve: net.DefaultResolver.LookupNetIP}
+	if o.ClientCert != "" {
+		if _, err := b.clientCertificate(nil); err != nil {
+			return nil, err
+		}
+	}
 	b.ctx, b.Close = context.WithCancel(context.Background())
 	b.trusted = sync.OnceValue(b.loadTrust)
 	return b, nil
@@ -71,6 +76,16 @@ func (b *Broker) loadTrust() *tls.Config {
 		roots.AppendCertsFromPEM(certificates)
 	}
 	return &tls.Config{RootCAs: roots}
+}
+
+// clientCertificate is read for each connection, since such certificates are often short-lived.
+func (b *Broker) clientCertificate(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+	pair, err := tls.LoadX509KeyPair(b.ClientCert, b.ClientKey)
+	if err != nil {
+		return nil, fmt.Errorf("the client certificate %s can't be used (%w); give a PEM certificate and its key, "+
+			"with no passphrase", b.ClientCert, err)
+	}
+	return &pair, nil
 }
 
 // Serve takes the listeners of the model, of the proxy, and of each forwarded address.
@@ -116,6 +131,9 @@ func (b *Broker) model() http.Handler {
 	relay := sync.OnceValue(func() http.Handler {
 		if b.endpoint.Scheme == "https" {
 			transport.TLSClientConfig = b.trusted().Clone()
+			if b.ClientCert != "" {
+				transport.TLSClientConfig.GetClientCertificate = b.clientCertificate
+			}
 		}
 		return b.relay(transport, func(r *httputil.ProxyRequest) {
 			r.SetURL(b.endpoint)
