@@ -67,6 +67,11 @@ type LaunchPlan struct {
 	Images       []protocol.Image `json:"-"`
 	CountTokens  bool             `json:"-"`
 
+	// MaxTurns and Conversation are for a session that itself limits the model's replies,
+	// and hands over the conversation that is resumed, in the vendor's form.
+	MaxTurns     int             `json:"max_turns,omitzero"`
+	Conversation json.RawMessage `json:"-"`
+
 	// Masked are the secrets of the launch beside its credential, such as an MCP server's token.
 	Masked []string `json:"-"`
 

@@ -15,7 +15,7 @@ var pureImports = strings.Fields(`
 	bytes cmp crypto/sha256 encoding/base64 encoding/binary encoding/hex encoding/json errors iter maps math
 	net/url path reflect regexp slices sort strconv strings unicode unicode/utf16 unicode/utf8
 	github.com/go-json-experiment/json github.com/go-json-experiment/json/jsontext
-	github.com/bmatcuk/doublestar/v4 golang.org/x/mod/semver
+	github.com/bmatcuk/doublestar/v4 golang.org/x/mod/semver github.com/google/jsonschema-go/jsonschema
 	github.com/invopop/jsonschema go.yaml.in/yaml/v4 mvdan.cc/sh/v3/syntax
 	github.com/pelletier/go-toml/v2 golang.org/x/text/encoding/unicode golang.org/x/text/transform
 	golang.org/x/text/unicode/norm`)

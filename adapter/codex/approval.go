@@ -72,7 +72,7 @@ func (s *session) atPrompt(a approval) (passes bool) {
 	case c == nil || c.state != wire.Allowed:
 		s.Warn("SECOND_GATE", "the call %s reached the permission prompt with no allow to use, and was denied there", a.Item)
 		return false
-	case s.Over || s.Interrupted:
+	case s.Over || s.wasStopped(c.agent):
 	case !c.isWhat(a):
 		s.Warn("INPUT_CHANGED", "the %s call %s reached the permission prompt as something other than was allowed, and was denied there", c.Name, c.ID)
 	default:

@@ -3,8 +3,6 @@ package codex
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,10 +20,11 @@ type handshake struct {
 	stages   []func()
 	problems []string
 
-	hook   listedHook
-	skills []skillSwitch
-	thread startedThread
-	tools  map[string][]string // by MCP server, as it names them
+	hook       listedHook
+	skills     []skill
+	thread     startedThread
+	boundModel string              // that of --model
+	tools      map[string][]string // by MCP server, as it names them
 }
 
 type listedHook struct {
@@ -39,17 +38,13 @@ type listedHook struct {
 	Trust   string  `json:"trustStatus"`
 }
 
-type skillSwitch struct {
-	Path    string `json:"path"`
-	Enabled bool   `json:"enabled"`
-}
-
 type startedThread struct {
 	Thread struct {
 		ID      *string `json:"id"`
 		Version *string `json:"cliVersion"`
 		Model   *string `json:"model"`
 		Cwd     *string `json:"cwd"`
+		File    string  `json:"path"`
 	} `json:"thread"`
 	Policy       jsontext.Value `json:"approvalPolicy"`
 	Reviewer     string         `json:"approvalsReviewer"`
@@ -74,12 +69,18 @@ func ask[R any](s *session, method string, params any, read func(R)) {
 		} else if s.stages = nil; s.Step.Refusal == nil {
 			s.Step.Refusal = fmt.Errorf("refused before the prompt was sent, since Codex did not carry out %s (%s); `metaharness doctor codex` checks the binary", method, text.Line(cmp.Or(failure, "its reply is not usable"), 500))
 		}
-		if s.waiting--; s.waiting == 0 && len(s.stages) > 0 && !s.Over {
-			next := s.stages[0]
-			s.stages = s.stages[1:]
-			next()
-		}
+		s.arrived()
 	})
+}
+
+// arrived starts the next stage once nothing more is waited for.
+func (s *session) arrived() {
+	s.waiting--
+	if s.waiting == 0 && len(s.stages) > 0 && !s.Over {
+		next := s.stages[0]
+		s.stages = s.stages[1:]
+		next()
+	}
 }
 
 func (s *session) problem(format string, args ...any) {
@@ -121,41 +122,16 @@ func (s *session) logIn() {
 
 func (s *session) survey() {
 	s.listHooks(func(listedHook) {})
-	ask(s, "skills/list", inFolders{[]string{s.plan.Workdir.Path}}, func(reply struct {
-		Data []struct {
-			Skills []skillSwitch `json:"skills"`
-		} `json:"data"`
-	},
-	) {
-		// A $name in a prompt loads a skill with no hook, even in an untrusted workspace.
-		for _, folder := range reply.Data {
-			for _, skill := range folder.Skills {
-				s.skills = append(s.skills, skillSwitch{Path: skill.Path})
-			}
-		}
-	})
+	ask(s, "skills/list", inFolders{[]string{s.plan.Workdir.Path}}, s.takeSkills)
+	if readsAgentsFiles(s.plan) {
+		s.askConfig(s.refuseTrustedWorkspace)
+	}
 }
 
 // trustHook is needed because the vendor skips an untrusted hook in silence.
 func (s *session) trustHook() {
 	edit := fmt.Appendf(nil, `{"edits":[{"keyPath":"hooks.state","value":{%s:{"trusted_hash":%s}},"mergeStrategy":"upsert"}],"reloadUserConfig":true}`, encode(s.hook.Key), encode(s.hook.Hash))
 	ask(s, "config/batchWrite", jsontext.Value(edit), func(struct{}) {})
-}
-
-// startThread leaves the vendor's own sandbox off, so that an allowed call does the
-// same under every vendor.
-func (s *session) startThread() {
-	ask(s, "thread/start", struct {
-		Cwd          string                   `json:"cwd"`
-		Sandbox      string                   `json:"sandbox"`
-		Policy       string                   `json:"approvalPolicy"`
-		Reviewer     string                   `json:"approvalsReviewer"`
-		Instructions string                   `json:"developerInstructions,omitzero"`
-		RawEvents    bool                     `json:"experimentalRawEvents"`
-		Config       map[string][]skillSwitch `json:"config"`
-	}{s.plan.Workdir.Path, "danger-full-access", askAboutAll, "user", s.plan.Instructions, true, map[string][]skillSwitch{"skills.config": s.skills}}, func(started startedThread) {
-		s.thread = started
-	})
 }
 
 // sawThread takes whichever account of the thread comes first in a recording.
@@ -168,91 +144,14 @@ func (s *session) sawThread(data jsontext.Value) bool {
 	return readable
 }
 
-type effectiveConfig struct {
-	Config struct {
-		WebSearch string                    `json:"web_search"`
-		Features  map[string]jsontext.Value `json:"features"`
-		Servers   map[string]jsontext.Value `json:"mcp_servers"`
-	} `json:"config"`
-	Layers []struct {
-		Name struct {
-			Type string `json:"type"`
-			File string `json:"file"`
-		} `json:"name"`
-		Config   map[string]jsontext.Value `json:"config"`
-		Disabled *string                   `json:"disabledReason"`
-	} `json:"layers"`
-}
-
-func (s *session) audit() {
-	e := &s.evidence
-	s.listHooks(func(hook listedHook) {
-		s.problem("the hook in %s runs too, and could answer in our place", hook.Source)
-	})
-	ask(s, "config/read", jsontext.Value(fmt.Appendf(nil, `{"includeLayers":true,"cwd":%s}`, encode(s.plan.Workdir.Path))), s.readConfig)
-	for _, server := range s.plan.Declared.MCPServers {
-		s.listTools(server)
-	}
-	ask(s, "account/read", jsontext.Value("{}"), func(reply struct {
-		Account *struct {
-			Type string `json:"type"`
-		} `json:"account"`
-	},
-	) {
-		e.Credentials, e.CredentialsFinal = []adapter.CredentialKind{}, true
-		if reply.Account != nil {
-			s.credentialSource = &reply.Account.Type
-			form := map[string]adapter.CredentialKind{"apiKey": adapter.APIKey, "chatgpt": adapter.OAuthToken}[reply.Account.Type]
-			e.Credentials = append(e.Credentials, cmp.Or(form, adapter.CredentialKind(reply.Account.Type)))
-		}
-	})
-}
-
-func (s *session) listTools(server string) {
-	params := fmt.Appendf(nil, `{"detail":"toolsAndAuthOnly","threadId":%s,"serverName":%s}`, encode(s.threadID()), encode(server))
-	ask(s, "mcpServerStatus/list", jsontext.Value(params), func(reply struct {
-		Data []struct {
-			Name  string `json:"name"`
-			Tools map[string]struct {
-				Name string `json:"name"`
-			} `json:"tools"`
-		} `json:"data"`
-	},
-	) {
-		for _, listed := range reply.Data {
-			for _, key := range slices.Sorted(maps.Keys(listed.Tools)) {
-				s.tools[listed.Name] = append(s.tools[listed.Name], listed.Tools[key].Name)
-			}
-		}
-	})
-}
-
-func (s *session) readConfig(reply effectiveConfig) {
-	e, config := &s.evidence, reply.Config
-	isOff := func(feature string) bool { return string(config.Features[feature]) == "false" }
-	if config.WebSearch != "disabled" || !isOff("unified_exec_tty") {
-		s.problem("other settings switch on web search or terminals, which no hook sees")
-	}
-	if isOff("plugins") {
-		e.Plugins = []string{}
-	}
-	e.DefaultStyle, e.MCPServers = new(true), append([]string{}, slices.Sorted(maps.Keys(config.Servers))...)
-	if reply.Layers != nil {
-		e.OtherSettings = append([]string{}, s.thread.Instructions...)
-	}
-	for _, layer := range reply.Layers {
-		ours := layer.Name.File == configFile(s.plan) || layer.Name.Type == "sessionFlags" || layer.Name.Type == "packagedDefaults"
-		if !ours && len(layer.Config) > 0 && layer.Disabled == nil {
-			e.OtherSettings = append(e.OtherSettings, strings.TrimSpace(layer.Name.Type+" "+layer.Name.File))
-		}
-	}
-}
-
 func (s *session) conclude() {
 	e, thread := &s.evidence, s.thread.Thread
 	e.Version, e.Cwd = wire.Value(thread.Version), wire.Value(thread.Cwd)
 	if why := whyTooOld(e.Version); why != "" {
 		s.problem("%s", why)
+	}
+	if readsAgentsFiles(s.plan) && e.Cwd != s.plan.Workdir.Path {
+		s.problem("the thread is in %s, and not in the workspace", e.Cwd)
 	}
 	if !s.hook.Enabled || s.hook.Trust != "trusted" {
 		s.problem("our PreToolUse hook is not listed as enabled and trusted")
@@ -260,6 +159,7 @@ func (s *session) conclude() {
 	if string(s.thread.Policy) != `"`+askAboutAll+`"` || s.thread.Reviewer != "user" || thread.ID == nil {
 		s.problem("the thread does not put its approvals to us")
 	}
+	s.noteInputs()
 	s.Step.Ready, e.Gates, e.GatesDetail = true, protocol.OK, "the hook and the permission prompt were registered, and every call that ran was decided"
 	if len(s.problems) > 0 {
 		e.Gates, e.GatesDetail = protocol.Gap, strings.Join(s.problems, "; ")
@@ -274,6 +174,11 @@ func (s *session) announce() {
 	}
 	for _, name := range s.evidence.MCPServers {
 		started.MCPServers = append(started.MCPServers, protocol.MCPServer{Name: name})
+	}
+	if !s.Replaying && s.plan.Stock {
+		for _, skill := range s.skills {
+			started.Skills = append(started.Skills, skill.Name)
+		}
 	}
 	s.Emit(started)
 }

@@ -9,50 +9,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/advice"
-	"github.com/metaharness/metaharness/internal/base/shell"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/protocol"
 )
 
 const systemDir = "/etc/codex"
 
-// fixedConfig switches off what no hook sees, and every input that was not declared
-// (live: codex/ambient). Without a terminal, nothing can be typed into an allowed shell.
-const fixedConfig = `web_search = "disabled"
-project_doc_max_bytes = 0
-allow_login_shell = false
-check_for_update_on_startup = false
-cli_auth_credentials_store = "ephemeral"
-analytics.enabled = false
-agents.enabled = false
-skills.include_instructions = false
-skills.bundled.enabled = false
-tools.update_plan.enabled = true
-features.plugins = false
-features.apps = false
-features.goals = false
-features.image_generation = false
-features.shell_snapshot = false
-features.unified_exec_tty = false
-features.unbounded_connection_retries = false
-shell_environment_policy.ignore_default_excludes = true
-`
-
-// The hook outlasts any decision time-out, so that the deadline is ours.
-type hookDefinition struct {
-	Type      string `json:"type" toml:"type"`
-	Command   string `json:"command" toml:"command"`
-	Timeout   int    `json:"timeout" toml:"timeout"`
-	OnFailure string `json:"onFailure" toml:"onFailure"`
-}
-
-var efforts = []string{"minimal", "low", "medium", "high", "xhigh", "max"}
-
-type table = map[string]any
+var efforts = []string{"minimal", "low", "medium", "high", "xhigh", "max", "ultra", "persistent", "none"}
 
 // A launch is a plan under construction.
 type launch struct {
@@ -60,7 +25,8 @@ type launch struct {
 	host     adapter.Host
 	hermetic bool
 	plan     *adapter.LaunchPlan
-	config   table // what follows fixedConfig
+	config   table            // what follows the switches
+	roles    map[string]table // by name
 }
 
 // Survey implements [adapter.Adapter].
@@ -69,7 +35,7 @@ func (Adapter) Survey(spec adapter.Spec, host adapter.Host) []adapter.Lookup {
 	if spec.Credentials != adapter.NoCredential {
 		lookups = append(lookups, adapter.Lookup{Dir: operatorsHome(host), Pattern: loginName})
 	}
-	return lookups
+	return append(lookups, surveyWorkspace(spec, host)...)
 }
 
 func operatorsHome(host adapter.Host) string {
@@ -83,7 +49,6 @@ func operatorsHome(host adapter.Host) string {
 func (Adapter) PlanLaunch(spec adapter.Spec, host adapter.Host) (*adapter.LaunchPlan, error) {
 	l := &launch{spec: spec, host: host, hermetic: spec.IsHermetic(), plan: adapter.NewPlan(identity.ID, []string{pin}, spec, host)}
 	plan := l.plan
-	plan.Argv = append(plan.Argv, "app-server", "--strict-config", "--enable", "hooks")
 	plan.ProtectedNames = append(plan.ProtectedNames, ".codex", ".agents")
 	plan.ProtectedDirs = slices.DeleteFunc([]string{systemDir, operatorsHome(host)}, func(dir string) bool { return dir == "" })
 	for _, document := range spec.Context {
@@ -92,8 +57,15 @@ func (Adapter) PlanLaunch(spec adapter.Spec, host adapter.Host) (*adapter.Launch
 	if !spec.MayRunShell {
 		plan.Warnings = append(plan.Warnings, protocol.Warning{Code: "NO_SHELL", Message: "Codex reads and searches only through its shell, which this run does not admit; add --allow shell"})
 	}
-	l.config = table{}
-	for _, step := range []func() error{l.refuse, l.planCredential, l.planEnvironment, l.planModel, l.planMCP} {
+	plan.Hermetic.Mode, plan.MaxTurns = spec.Hermetic, spec.MaxTurns
+	if spec.SystemPrompt != nil {
+		plan.SystemPrompt = string(spec.SystemPrompt.Content)
+	}
+	l.config, l.roles = table{}, map[string]table{}
+	for _, step := range []func() error{
+		l.refuse, l.planCredential, l.planEnvironment, l.planModel, l.planMCP,
+		l.planWorkspace, l.planRoles, l.planSchema, l.planResume, l.planArguments,
+	} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -112,12 +84,9 @@ func (l *launch) refuse() error {
 		given     bool
 		name, why string
 	}{
-		{spec.MaxBudgetUSD > 0, "--max-budget-usd", "it reports tokens and no cost; use --timeout"},
-		{spec.MaxTurns > 0, "--max-turns", "it has no limit on a turn's requests; use --timeout"},
+		{spec.MaxBudgetUSD > 0, "--max-budget-usd", "it reports tokens and no cost; use --max-tokens-total"},
 		{spec.Offer != nil, "--offer", "the model's name picks its tools; --allow and --frame still decide each call"},
 		{len(spec.PluginDirs) > 0, "--plugin-dir", "it loads a skill with no hook; pass the text with --context"},
-		{spec.Resume != nil, "--resume", "a resumed thread does not report its calls' results; use --session"},
-		{spec.Stock || spec.CountTokens || spec.SystemPrompt != nil || spec.Agents != nil || spec.VendorArgs != nil || spec.Images != nil, "--stock", "it is not built"},
 		{spec.Sandbox, "--sandbox", "its hook and credential don't go through the broker; leave the flag out"},
 	} {
 		if flag.given {
@@ -140,7 +109,7 @@ func (l *launch) planEnvironment() error {
 	for _, name := range credentialVariables {
 		delete(env, name)
 	}
-	env["CODEX_HOME"] = adapter.Var{Name: "CODEX_HOME", Value: path.Join(l.host.Scratch.Home, ".codex")}
+	env["CODEX_HOME"] = adapter.Var{Name: "CODEX_HOME", Value: codexHome(l.host.Scratch)}
 	err := adapter.DeclareEnv(env, l.spec.Env, l.host, func(name string) string {
 		switch {
 		case slices.Contains(credentialVariables, name):
@@ -168,6 +137,9 @@ func (l *launch) planModel() error {
 	}
 	if endpoint := strings.TrimSuffix(strings.TrimSuffix(l.spec.ModelEndpoint, "/"), "/v1"); endpoint != "" {
 		provider := table{"name": "endpoint", "base_url": endpoint + "/v1", "requires_openai_auth": true}
+		if l.spec.Stock {
+			provider["supports_standalone_web_search"] = true // as OpenAI's own does
+		}
 		l.config["model_provider"], l.config["model_providers"] = "endpoint", table{"endpoint": provider}
 		l.config["chatgpt_base_url"] = endpoint // or a login would also go there
 	}
@@ -200,46 +172,36 @@ func (l *launch) planMCP() error {
 	return err
 }
 
-func (l *launch) planHook() {
-	// Left alone, Codex trusts the workspace, whose own configuration can then switch hooks off.
-	projects := table{}
-	for dir := l.host.Workdir.Path; len(dir) > 1; dir = path.Dir(dir) {
-		projects[dir] = table{"trust_level": "untrusted"}
-	}
-	hook := hookDefinition{"command", shell.Join(l.host.HookCommand), 172800, "block"}
-	l.config["projects"], l.config["hooks"] = projects, table{"PreToolUse": []table{{"hooks": []hookDefinition{hook}}}}
-	l.plan.Hook, l.plan.HookLines = encode(hook), true
-}
-
-func (l *launch) writeConfig() error {
-	whole, err := toml.Marshal(l.config)
-	l.plan.Copies = append(l.plan.Copies, adapter.Copy{To: configFile(l.plan), Content: []byte(fixedConfig + string(whole))})
-	delete(l.config, "mcp_servers")    // a server's variables may be secrets, and the plan is printed
-	shown, _ := toml.Marshal(l.config) // a part of the whole
-	l.plan.Settings = encode(strings.FieldsFunc(fixedConfig+string(shown), func(r rune) bool { return r == '\n' }))
-	return err
-}
-
-func configFile(plan *adapter.LaunchPlan) string {
-	return path.Join(plan.Scratch.Home, ".codex/config.toml")
-}
-
 func (l *launch) attest() {
 	var ambient, system string
-	inputs := slices.DeleteFunc(slices.Sorted(maps.Keys(l.host.Found)), func(file string) bool { return !strings.HasPrefix(file, "/etc/") })
+	inputs := slices.DeleteFunc(slices.Sorted(maps.Keys(l.host.Found)), func(file string) bool {
+		return file != "/etc/gitconfig" && !strings.HasPrefix(file, systemDir+"/")
+	})
 	if slices.ContainsFunc(inputs, func(file string) bool { return path.Dir(file) == systemDir && path.Ext(file) == ".toml" }) {
 		system = "no flag shuts out the settings in " + systemDir
 	}
 	if !l.hermetic {
 		ambient, inputs = "the run uses the operator's home and environment", append(inputs, "the operator's home and environment")
 	}
+	trust := "a scratch CODEX_HOME, and the workspace pinned as untrusted"
+	instructions := [2]string{"project_doc_max_bytes = 0, and each skill that Codex finds is disabled", ""}
+	if readsAgentsFiles(l.plan) {
+		trust = "a scratch CODEX_HOME, in which the workspace is never trusted"
+		instructions[0] = "--stock loads the workspace's instruction files and skills"
+	}
+	switch {
+	case !l.hermetic && l.spec.Stock:
+		instructions[1] = "the operator's instruction files and skills are loaded, and the workspace's"
+	case !l.hermetic:
+		instructions[1] = "the workspace's AGENTS.md files are loaded"
+	}
 	l.plan.Attest(l.spec, inputs, map[string][2]string{
 		"h1a": {"plugins are switched off", ""},
 		"h1b": {"Codex has no output styles", ""},
-		"h2":  {"a scratch CODEX_HOME, and the workspace pinned as untrusted", system},
+		"h2":  {trust, system},
 		"h3":  {"an environment built from a fixed list, with a scratch HOME and TMPDIR", ambient},
 		"h5":  {"only this run's configuration names MCP servers", ""},
 		"h8":  {"a PreToolUse hook that blocks when it fails, then an approval request", ""},
-		"h11": {"project_doc_max_bytes = 0, and each skill that Codex finds is disabled", ""},
+		"h11": instructions,
 	})
 }

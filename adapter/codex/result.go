@@ -1,8 +1,9 @@
 package codex
 
 import (
+	"cmp"
+	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -16,9 +17,12 @@ import (
 type totals struct {
 	ended    *protocol.SessionEnded
 	answer   *string // the turn's last message
-	requests int64
+	requests int64   // of the main agent
 	duration int64
-	tokens   *protocol.Tokens
+
+	byModel   map[string]protocol.Tokens // the sum of every agent's requests
+	standIns  map[*subagent]*string      // the model that answers an agent's turn in the place of its own
+	mainTotal *protocol.Tokens           // all that a recording without the requests has
 
 	credentialSource *string
 	authExpired      bool
@@ -34,11 +38,30 @@ type tokenCounts struct {
 
 // neutral takes the cached tokens out of the input, in which the vendor counts them.
 func (t tokenCounts) neutral() protocol.Tokens {
-	tokens := protocol.Tokens{OutputTokens: t.Output, CacheReadInputTokens: t.Cached, CacheCreationInputTokens: t.Written, ThinkingTokens: t.Reasoning}
+	tokens := protocol.Tokens{
+		OutputTokens: t.Output, ThinkingTokens: t.Reasoning,
+		CacheReadInputTokens: t.Cached, CacheCreationInputTokens: t.Written,
+	}
 	if t.Input != nil {
 		tokens.InputTokens = new(max(0, *t.Input-wire.Value(t.Cached)-wire.Value(t.Written)))
 	}
 	return tokens
+}
+
+func addTokens(a, b protocol.Tokens) protocol.Tokens {
+	plus := func(a, b *int64) *int64 {
+		if a == nil || b == nil {
+			return cmp.Or(a, b)
+		}
+		return new(*a + *b)
+	}
+	return protocol.Tokens{
+		InputTokens:              plus(a.InputTokens, b.InputTokens),
+		OutputTokens:             plus(a.OutputTokens, b.OutputTokens),
+		CacheReadInputTokens:     plus(a.CacheReadInputTokens, b.CacheReadInputTokens),
+		CacheCreationInputTokens: plus(a.CacheCreationInputTokens, b.CacheCreationInputTokens),
+		ThinkingTokens:           plus(a.ThinkingTokens, b.ThinkingTokens),
+	}
 }
 
 func (s *session) usage(params jsontext.Value) bool {
@@ -49,8 +72,19 @@ func (s *session) usage(params jsontext.Value) bool {
 	if !decode(params, &record) {
 		return false
 	}
-	s.requests++
-	s.Emit(&protocol.Usage{RequestID: record.ID, Model: s.thread.Thread.Model, Usage: record.Usage.neutral()})
+	model := s.thread.Thread.Model
+	if s.speaker != nil {
+		model = s.speaker.model
+	}
+	model = cmp.Or(s.standIns[s.speaker], model)
+	tokens := record.Usage.neutral()
+	s.byModel[wire.Value(model)] = addTokens(s.byModel[wire.Value(model)], tokens)
+	s.evidence.Tokens += tokens.Total()
+	s.say(&protocol.Usage{RequestID: record.ID, Model: model, Usage: tokens})
+	if s.speaker == nil {
+		s.requests++
+		s.countReply()
+	}
 	return true
 }
 
@@ -60,89 +94,80 @@ func (s *session) runningTotal(params jsontext.Value) bool {
 			Total tokenCounts `json:"total"`
 		} `json:"tokenUsage"`
 	}
-	if !decode(params, &record) {
-		return false
+	readable := decode(params, &record)
+	if readable && s.speaker == nil && s.Replaying {
+		s.mainTotal = new(record.Usage.Total.neutral())
 	}
-	s.tokens = new(record.Usage.Total.neutral())
-	return true
+	return readable
 }
 
-type turnError struct {
-	Message string         `json:"message"`
-	Details string         `json:"additionalDetails"`
-	Info    jsontext.Value `json:"codexErrorInfo"`
-}
-
-// status is the HTTP one, or zero.
-func (e turnError) status() int {
-	var kinds map[string]struct {
-		Status int `json:"httpStatusCode"`
+// tally brings the figures of session.ended up to date.
+func (s *session) tally() {
+	ended, byModel := s.ended, s.byModel
+	if len(byModel) == 0 && s.mainTotal != nil {
+		byModel = map[string]protocol.Tokens{wire.Value(s.thread.Thread.Model): *s.mainTotal}
 	}
-	decode(e.Info, &kinds)
-	status := map[string]int{`"unauthorized"`: 401, `"rateLimitExceeded"`: 429, `"internalServerError"`: 500}[string(e.Info)]
-	for _, kind := range kinds {
-		status = max(status, kind.Status)
+	if s.requests > 0 {
+		ended.NumTurns = new(s.requests)
 	}
-	return status
-}
-
-func (e turnError) String() string { return text.Line(strings.TrimSpace(e.Message+" "+e.Details), 500) }
-
-func (s *session) apiError(params jsontext.Value) bool {
-	var record struct {
-		Error turnError `json:"error"`
-		Retry bool      `json:"willRetry"`
+	if len(s.subagents) > 0 {
+		ended.SubagentsSpawned = new(int64(len(s.subagents)))
 	}
-	switch readable := decode(params, &record); {
-	case !readable:
-		return false
-	case record.Error.status() == 401 && !s.authExpired:
-		s.expireAuth(record.Error.String())
-	case record.Retry:
-		s.Warn("API_RETRY", "the model's API failed, and the vendor tries again: %s", record.Error)
-	default:
-		s.Warn("API_ERROR", "the vendor reports: %s", record.Error)
+	if len(byModel) == 0 {
+		return
 	}
-	return true
-}
-
-func (s *session) expireAuth(words string) {
-	s.authExpired = true
-	s.Emit(&protocol.AuthExpired{CredentialSource: s.credentialSource, Detail: words, SourceLine: s.LineNumber})
-	s.Abort(protocol.Errored, protocol.CauseAuth, "the model's API refused the credential ("+words+"); renew it, or pick another with --credentials")
+	ended.Usage, ended.ModelUsage = &protocol.Tokens{}, map[string]protocol.ModelUsage{}
+	for model, tokens := range byModel {
+		*ended.Usage = addTokens(*ended.Usage, tokens)
+		if model != "" {
+			ended.ModelUsage[model] = protocol.ModelUsage{Tokens: tokens}
+		}
+	}
 }
 
 // sum adds a turn to the totals, and says how it ended.
 func (s *session) sum(record turnRecord) *adapter.Ending {
 	turn, status := record.Turn, wire.Value(record.Turn.Status)
 	s.duration += wire.Value(turn.Duration)
-	ended := &protocol.SessionEnded{IsError: new(status != "completed"), Subtype: turn.Status, DurationMS: new(s.duration), Usage: s.tokens}
-	if s.ended = ended; s.requests > 0 {
-		ended.NumTurns = new(s.requests)
+	finished := status == "completed" && !s.outOfReplies
+	s.ended = &protocol.SessionEnded{IsError: new(!finished), Subtype: turn.Status, DurationMS: new(s.duration)}
+	s.tally()
+	if finished && s.answer != nil {
+		s.ended.FinalAnswer = &protocol.FinalAnswer{Text: s.answer}
 	}
-	if model := s.thread.Thread.Model; model != nil && s.tokens != nil {
-		ended.ModelUsage = map[string]protocol.ModelUsage{*model: {Tokens: *s.tokens}}
-	}
-	wantsStructure := !s.Replaying && s.plan.OutputSchema != nil
-	if status == "completed" && s.answer != nil {
-		if ended.FinalAnswer = (&protocol.FinalAnswer{Text: s.answer}); wantsStructure && jsontext.Value(*s.answer).IsValid() {
-			ended.FinalAnswer.Structured = encode(jsontext.Value(*s.answer))
-		}
-	}
-	switch failure := wire.Value(turn.Error); {
+	switch {
+	case s.outOfReplies:
+		detail := fmt.Sprintf("--max-turns was reached: the model had not finished after reply %d", s.plan.MaxTurns)
+		return &adapter.Ending{Reason: protocol.Budget, Cause: protocol.CauseMaxTurns, Detail: detail}
 	case status == "interrupted" || s.Interrupted:
 		return &adapter.Ending{Reason: protocol.SteerHalt, Detail: "the last turn was interrupted"}
 	case status == "failed":
-		cause := "an error"
-		if code := failure.status(); code != 0 {
-			cause, ended.APIErrorStatus = "api_error "+strconv.Itoa(code), new(strconv.Itoa(code))
-		}
-		ended.TerminalReason = new("api_error")
-		return &adapter.Ending{Reason: protocol.Errored, Detail: "the agent did not finish (" + cause + "): " + failure.String()}
-	case status != "completed":
+		return s.failed(wire.Value(turn.Error))
+	case !finished:
 		return nil // a record that says neither way is no verdict
-	case wantsStructure && wire.Value(ended.FinalAnswer).Structured == nil:
-		return &adapter.Ending{Reason: protocol.Errored, Detail: "the agent ended without the structured answer that was asked for"}
+	case !s.Replaying && s.plan.OutputSchema != nil:
+		return s.checkAnswer()
 	}
+	return &adapter.Ending{Reason: protocol.Completed}
+}
+
+func (s *session) failed(failure turnError) *adapter.Ending {
+	cause := failure.cause()
+	label := string(cause)
+	if code := failure.status(); code != 0 {
+		label, s.ended.APIErrorStatus = "api_error "+strconv.Itoa(code), new(strconv.Itoa(code))
+	}
+	s.ended.TerminalReason = new("api_error")
+	detail := "the agent did not finish (" + label + "): " + failure.String()
+	return &adapter.Ending{Reason: protocol.Errored, Cause: cause, Detail: detail}
+}
+
+func (s *session) checkAnswer() *adapter.Ending {
+	answer, err := structured(s.plan.OutputSchema, wire.Value(s.answer))
+	if err != nil {
+		detail := "the agent ended without the structured answer that was asked for: " + text.Line(err.Error(), 500)
+		return &adapter.Ending{Reason: protocol.Errored, Cause: protocol.CauseInvalidAnswer, Detail: detail}
+	}
+	s.ended.FinalAnswer.Structured = answer
 	return &adapter.Ending{Reason: protocol.Completed}
 }

@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"cmp"
 	stdjson "encoding/json"
 	"fmt"
 	"maps"
@@ -34,6 +35,8 @@ type call struct {
 	state      wire.CallState
 	order      int
 	connection int
+	agent      *subagent // that made it
+	heldAt     int64     // the last line before the hook had it
 
 	direct   bool  // the model's own, so what it is told comes as a raw item
 	item     *item // the vendor's account of what it is about to do
@@ -46,9 +49,17 @@ type call struct {
 func (s *session) open(id string) *call {
 	if s.calls[id] == nil {
 		s.opened++
-		s.calls[id] = &call{Call: adapter.Call{ID: id}, order: s.opened}
+		s.calls[id] = &call{Call: adapter.Call{ID: id}, order: s.opened, agent: s.speaker}
 	}
 	return s.calls[id]
+}
+
+// become gives a call its description, and keeps it with its agent.
+func (c *call) become(described adapter.Call) {
+	c.Call = described
+	if c.agent != nil {
+		c.ParentCallID, c.AgentID = c.agent.spawnCall, c.agent.thread
+	}
 }
 
 type hookLine struct {
@@ -132,7 +143,7 @@ func (s *session) hookRan(params jsontext.Value) bool {
 		}
 	case run.Status == "completed":
 	case c == nil || c.state == wire.Announced:
-		if !s.Replaying && !s.Interrupted && !s.Over {
+		if !s.Replaying && !s.wasStopped(s.speaker) && !s.Over {
 			s.Warn("HOOK_FAILED", "the hook did not reach metaharness, so the call %s was blocked: %s", id, strings.Join(said, "; "))
 		}
 		if c != nil {
@@ -152,14 +163,19 @@ func (s *session) atHook(hook hookLine) {
 		s.refuseDuplicate(hook)
 		return
 	}
-	c.Call, c.state, c.connection = s.describe(hook.ID, hook.Tool, hook.Input, hook.Cwd), wire.Held, hook.connection
-	c.ParentCallID, c.AgentID = hook.Parent, hook.Agent
+	c.agent, c.state, c.connection, c.heldAt = s.subagentOf(hook.Agent), wire.Held, hook.connection, s.LineNumber
+	c.become(s.describe(hook.ID, hook.Tool, hook.Input, hook.Cwd))
+	c.ParentCallID = cmp.Or(hook.Parent, c.ParentCallID)
 	if parent := s.calls[hook.Parent]; parent != nil {
 		parent.patch = c
 	}
+	inTurn := s.InTurn
+	if c.agent != nil {
+		inTurn = c.agent.turn != ""
+	}
 	if s.Over {
 		c.Objection = "The run is over, so this call was not run."
-	} else if s.Interrupted || !s.InTurn {
+	} else if s.wasStopped(c.agent) || !inTurn {
 		c.Objection = "The turn is over, so this call was not run."
 	}
 	s.Step.Held = append(s.Step.Held, c.Call)
@@ -208,17 +224,26 @@ func (s *session) inOrder() []*call {
 	return slices.SortedFunc(maps.Values(s.calls), func(a, b *call) int { return a.order - b.order })
 }
 
-// closeCalls ends a turn's calls. One in code mode may have had no result.
-func (s *session) closeCalls() {
+// closeCalls ends the calls of an agent's turn. One in code mode may have had no result.
+func (s *session) closeCalls(agent *subagent) {
 	for _, c := range s.inOrder() {
-		switch c.state {
-		case wire.Announced:
-			s.report(c, protocol.SeamNone)
-		case wire.Held:
-			s.release(c)
-		case wire.Allowed, wire.Passed:
-			s.settled.Add(c.ID)
+		if c.agent == agent {
+			s.closeCall(c)
 		}
 	}
-	clear(s.calls)
+}
+
+func (s *session) closeCall(c *call) {
+	switch c.state {
+	case wire.Announced:
+		s.report(c, protocol.SeamNone)
+	case wire.Held:
+		s.release(c)
+	case wire.Allowed, wire.Passed:
+		s.settled.Add(c.ID)
+	}
+	if c.state == wire.Passed && c.item.Type == "commandExecution" && c.failed == nil && !s.wasStopped(c.agent) {
+		s.commands[c.ID] = c.Command
+	}
+	delete(s.calls, c.ID)
 }

@@ -19,6 +19,7 @@ type session struct {
 	plan     *adapter.LaunchPlan // nil in a replay
 	evidence adapter.Evidence
 
+	speaker *subagent // whose line is being mapped
 	turnID  string
 	sent    int
 	pending map[string]func(result jsontext.Value, failure string) // by the id of our request
@@ -26,13 +27,19 @@ type session struct {
 	handshake
 	seams
 	totals
+	background
+	replyCount
 }
 
 // NewSession implements [adapter.Adapter].
 func (Adapter) NewSession(plan *adapter.LaunchPlan) adapter.Session {
 	s := &session{plan: plan, pending: map[string]func(jsontext.Value, string){}, seams: newSeams()}
-	s.Turns = wire.NewTurns(plan, wire.Carrier{Send: s.send, SendSteers: s.sendSteers, Interrupt: s.interrupt})
-	s.tools = map[string][]string{}
+	s.Turns = wire.NewTurns(plan, wire.Carrier{
+		Send: s.send, SendSteers: s.sendSteers, Interrupt: s.interrupt, Lingers: s.lingers,
+	})
+	s.tools, s.unanswered = map[string][]string{}, map[string]bool{}
+	s.subagents, s.commands = map[string]*subagent{}, map[string]string{}
+	s.byModel, s.standIns = map[string]protocol.Tokens{}, map[*subagent]*string{}
 	s.evidence.Gates, s.evidence.GatesDetail = protocol.Unknown, "the vendor did not answer the handshake"
 	return s
 }
@@ -80,15 +87,11 @@ func (s *session) Line(line []byte) adapter.Step {
 			decode(m.Params, &params)
 			opaque.VendorType, opaque.VendorSubtype = &m.Method, params.Item.Type
 		}
-		s.Emit(opaque)
+		s.say(opaque)
 	}
+	s.speaker = nil
 	return s.Take()
 }
-
-// bookkeeping says nothing that another line doesn't, or nothing of the run.
-var bookkeeping = strings.Fields(`thread/status/changed thread/readState/changed serverRequest/resolved remoteControl/status/changed
-	turn/diff/updated turn/plan/updated item/commandExecution/outputDelta item/fileChange/outputDelta item/reasoning/summaryPartAdded
-	account/updated account/login/completed account/rateLimits/updated mcpServer/startupStatus/updated`)
 
 // dispatch reports whether the whole line is accounted for.
 func (s *session) dispatch(m message[jsontext.Value]) bool {
@@ -98,7 +101,24 @@ func (s *session) dispatch(m message[jsontext.Value]) bool {
 	case m.ID != nil:
 		return s.request(m)
 	}
+	var from struct {
+		Thread string `json:"threadId"`
+	}
+	decode(m.Params, &from)
+	if s.Turn > 0 {
+		s.speaker = s.subagentOf(from.Thread)
+	}
 	switch m.Method {
+	case "thread/goal/updated", "thread/goal/cleared":
+		return s.goalChanged(m.Params)
+	case "skills/changed":
+		return s.skillsChanged()
+	case "model/rerouted":
+		return s.rerouted(m.Params)
+	case "account/rateLimits/updated":
+		return s.rateLimits(m.Params)
+	case "warning", "configWarning", "guardianWarning", "deprecationNotice":
+		return s.vendorWarning(m.Params)
 	case "thread/started":
 		return s.sawThread(m.Params)
 	case "turn/started":
@@ -139,8 +159,17 @@ func (s *session) response(m message[jsontext.Value]) bool {
 }
 
 func (s *session) Close() adapter.Step {
-	s.closeCalls()
+	for _, c := range s.inOrder() {
+		s.closeCall(c)
+	}
+	if s.ended != nil && !s.InTurn {
+		s.tally() // subagents may have gone on after the last turn
+	}
 	s.CloseTurns(&s.evidence, s.ended)
+	if s.ended == nil && s.Over && s.Turn > 0 {
+		s.ended = &protocol.SessionEnded{} // a first turn that we stopped has still used its tokens
+		s.tally()
+	}
 	if s.ended != nil {
 		s.Emit(s.ended)
 	}

@@ -20,7 +20,23 @@ const (
 	shellTool = "Bash"
 	patchTool = "apply_patch"
 	planTool  = "update_plan"
+	webTool   = "webrun"
 )
+
+// The tools that start a subagent, and those that give one more to do. Codex has two sets.
+var (
+	spawnTools   = []string{"collaborationspawn_agent", "spawn_agent", "multi_agent_v1spawn_agent"}
+	taskTools    = []string{"collaborationfollowup_task", "multi_agent_v1send_input"}
+	contactTools = []string{"collaborationsend_message", "multi_agent_v1resume_agent"}
+)
+
+// bookkeepingTools change nothing outside the conversation, and start no work. create_goal
+// is not among them, since Codex then starts turn after turn.
+var bookkeepingTools = strings.Fields(planTool + ` get_goal update_goal clockcurr_time clocksleep
+	request_user_input request_user_input_async send_message_to_user_async send_user_message_async
+	list_mcp_resources list_mcp_resource_templates list_agent_models
+	collaborationlist_agents collaborationwait_agent collaborationinterrupt_agent
+	multi_agent_v1wait_agent multi_agent_v1close_agent`)
 
 type toolInput struct {
 	Command string `json:"command,omitzero"`
@@ -33,19 +49,23 @@ func (s *session) describe(id, name string, input stdjson.RawMessage, dir string
 	call := adapter.Call{ID: id, Name: name, Input: input, Dir: dir}
 	var in toolInput
 	readable := json.Unmarshal(input, &in) == nil
-	switch name {
-	case shellTool:
+	switch {
+	case name == shellTool:
 		call.Operation.Op = protocol.Shell
 		wire.Script(&call, in.Command)
-	case patchTool:
+	case name == patchTool:
 		readable = readPatch(&call, in.Command) && readable
-	case "view_image":
+	case name == "view_image":
 		call.Operation.Op = protocol.FileRead
 		wire.Reach(&call, absolute(dir, in.Path), false)
-	case "read_mcp_resource":
+	case name == "read_mcp_resource":
 		wire.MCP(&call, mcpname.Join(in.Server, name), s.evidence.MCPServers)
-	case planTool:
+	case name == webTool:
+		call.Operation.Op = protocol.WebRead
+	case slices.Contains(bookkeepingTools, name):
 		call.Operation.Op, readable = protocol.TaskTodo, true
+	case slices.Contains(slices.Concat(spawnTools, taskTools, contactTools), name):
+		readable = s.readTask(&call)
 	default:
 		wire.MCP(&call, name, s.evidence.MCPServers)
 		s.restoreToolName(&call)
@@ -55,6 +75,44 @@ func (s *session) describe(id, name string, input stdjson.RawMessage, dir string
 		call.Objection = "The input of this " + name + " call could not be read, so it was not run. Send it again in the documented form."
 	}
 	return call
+}
+
+// readTask describes a message to a subagent. The older set of tools hands it over as a
+// user's, in which a $name loads a skill and an item reads a file (live: codex/subagents).
+func (s *session) readTask(call *adapter.Call) (readable bool) {
+	call.Operation.Op = protocol.SubagentSpawn
+	var task struct {
+		Message string `json:"message"`
+		Model   string `json:"model"`
+		Items   []struct {
+			Type string `json:"type"`
+			Text string `json:"text"`
+			Path string `json:"path"`
+		} `json:"items"`
+	}
+	readable = json.Unmarshal(call.Input, &task) == nil
+	if s.boundModel != "" && task.Model != "" && task.Model != s.boundModel {
+		call.Objection = "Every agent of this run uses " + s.boundModel +
+			", so this call was not run. Send it again with no model."
+	}
+	if strings.HasPrefix(call.Name, "collaboration") {
+		return readable
+	}
+	loadsSkill := len(s.skillMentions(task.Message)) > 0
+	for _, item := range task.Items {
+		if item.Type == "skill" || item.Type == "mention" || len(s.skillMentions(item.Text)) > 0 {
+			loadsSkill = true
+		} else if item.Path != "" {
+			wire.Reach(call, absolute(call.Dir, item.Path), false)
+		}
+	}
+	if len(call.Paths) > 0 {
+		call.Also = append(call.Also, protocol.FileRead)
+	}
+	if loadsSkill {
+		call.Also = append(call.Also, protocol.SkillLoad)
+	}
+	return readable
 }
 
 // restoreToolName undoes the vendor's spelling, since frames and policies use the

@@ -12,26 +12,23 @@ import (
 	"github.com/metaharness/metaharness/protocol"
 )
 
-type textInput struct {
-	Type string `json:"type"`
-	Text string `json:"text"`
-}
-
 type turnParams struct {
 	Thread   string         `json:"threadId"`
 	Turn     string         `json:"turnId,omitzero"`
 	Expected string         `json:"expectedTurnId,omitzero"`
 	Message  string         `json:"clientUserMessageId,omitzero"`
-	Input    []textInput    `json:"input,omitzero"`
+	Input    []input        `json:"input,omitzero"`
 	Schema   jsontext.Value `json:"outputSchema,omitzero"`
 }
 
 func (s *session) threadID() string { return wire.Value(s.thread.Thread.ID) }
 
 func (s *session) send(m *wire.Message) {
-	params := turnParams{Thread: s.threadID(), Input: []textInput{{"text", m.Text}}, Schema: jsontext.Value(s.plan.OutputSchema)}
-	if m.Frame != nil {
-		params.Input = slices.Insert(params.Input, 0, textInput{"text", m.Frame.Text()})
+	params := turnParams{Thread: s.threadID(), Input: s.inputOf(*m)}
+	if schema := s.plan.OutputSchema; isStrict(schema) {
+		params.Schema = jsontext.Value(schema)
+	} else if schema != nil {
+		params.Input = append(params.Input, s.asText(schemaAsText(schema))...)
 	}
 	s.call("turn/start", params, func(_ jsontext.Value, failure string) {
 		if failure != "" {
@@ -53,7 +50,8 @@ func (s *session) sendSteers() {
 		m.ID = "steer-" + strconv.Itoa(s.sent)
 		s.Steering = append(s.Steering, m)
 		// One that fails is never heard, and so starts the next turn.
-		s.call("turn/steer", turnParams{Thread: s.threadID(), Expected: s.turnID, Message: m.ID, Input: []textInput{{"text", m.Text}}}, func(jsontext.Value, string) {})
+		params := turnParams{Thread: s.threadID(), Expected: s.turnID, Message: m.ID, Input: s.inputOf(m)}
+		s.call("turn/steer", params, func(jsontext.Value, string) {})
 		return true
 	})
 }
@@ -66,8 +64,7 @@ func (s *session) heard(id string) {
 }
 
 type turnRecord struct {
-	Thread string `json:"threadId"`
-	Turn   struct {
+	Turn struct {
 		ID       string     `json:"id"`
 		Status   *string    `json:"status"`
 		Error    *turnError `json:"error"`
@@ -75,62 +72,93 @@ type turnRecord struct {
 	} `json:"turn"`
 }
 
-// readTurn says no to another thread's, which only a recording has.
-func (s *session) readTurn(params jsontext.Value) (record turnRecord, ours bool) {
-	readable := decode(params, &record)
-	return record, readable && record.Turn.ID != "" && (record.Thread == s.threadID() || s.thread.Thread.ID == nil && s.Replaying)
+func readTurn(params jsontext.Value) (record turnRecord, readable bool) {
+	readable = decode(params, &record)
+	return record, readable && record.Turn.ID != ""
 }
 
 func (s *session) turnStarted(params jsontext.Value) bool {
-	record, ours := s.readTurn(params)
-	if !ours || s.InTurn {
+	record, readable := readTurn(params)
+	delete(s.standIns, s.speaker)
+	switch {
+	case readable && s.speaker != nil:
+		s.subagentStarted(s.speaker, record.Turn.ID)
+		return true
+	case !readable || s.InTurn:
 		return false
 	}
 	if s.Turn == 0 {
 		s.announce()
 	}
 	s.turnID, s.answer = record.Turn.ID, nil
+	if s.Opening != nil {
+		s.replies = 0 // the turns that a goal brings on count toward their message's limit
+	}
 	s.EnterTurn(&s.evidence)
+	s.limitReplies()
 	s.sendSteers()
 	return true
 }
 
 func (s *session) turnCompleted(params jsontext.Value) bool {
-	record, ours := s.readTurn(params)
-	if !ours || !s.InTurn {
+	record, readable := readTurn(params)
+	switch {
+	case readable && s.speaker != nil:
+		s.subagentEnded(s.speaker)
+		return true
+	case !readable || !s.InTurn:
 		return false
 	}
-	s.closeCalls()
+	s.closeCalls(nil)
 	ending := s.sum(record)
-	if s.evidence.Ending = ending; ending != nil && !s.Replaying && s.plan.Session && !s.Interrupted && !s.Over && ending.Reason != protocol.Completed {
+	s.evidence.Ending = ending
+	unfinished := ending != nil && ending.Reason != protocol.Completed && ending.Reason != protocol.SteerHalt
+	if unfinished && !s.Replaying && s.plan.Session && !s.Over {
 		s.Warn("TURN_UNFINISHED", "%s", ending.Detail)
 	}
 	if s.Interrupted && !s.Over {
-		s.killCommands() // one may have started just as the turn was stopped
+		s.killCommands(s.threadID()) // one may have started just as the turn was stopped
 	}
 	s.LeaveTurn(record.Turn.Status, ending, s.ended)
 	s.Queue, s.Steering, s.InTurn, s.Interrupted = slices.Concat(s.Steering, s.Queue), nil, false, false
+	s.outOfReplies, s.compacting = false, false
+	clear(s.unanswered)
 	s.Advance()
 	return true
 }
 
+// interrupt stops the running turn, and all the work in the background.
 func (s *session) interrupt() {
-	s.call("turn/interrupt", turnParams{Thread: s.threadID(), Turn: s.turnID}, func(jsontext.Value, string) {})
-	s.killCommands()
+	s.stopThread(s.threadID(), s.turnID)
+	s.stopSubagents()
+	clear(s.commands)
+}
+
+// stopThread takes an empty turn for a thread that is idle.
+func (s *session) stopThread(thread, turn string) {
+	if turn != "" {
+		s.call("turn/interrupt", turnParams{Thread: thread, Turn: turn}, func(jsontext.Value, string) {})
+	}
+	s.killCommands(thread)
 }
 
 // killCommands is needed because an interrupt leaves a running command alive (live: codex/interrupt).
-func (s *session) killCommands() {
-	s.call("thread/backgroundTerminals/clean", turnParams{Thread: s.threadID()}, func(_ jsontext.Value, failure string) {
-		if failure != "" && !s.Over {
+func (s *session) killCommands(thread string) {
+	s.call("thread/backgroundTerminals/clean", turnParams{Thread: thread}, func(_ jsontext.Value, failure string) {
+		// A subagent's thread may have been closed, and its commands with it.
+		if failure != "" && !s.Over && thread == s.threadID() {
 			s.Abort(protocol.Errored, protocol.CauseError, "the vendor did not stop the turn's commands: "+failure)
 		}
 	})
 }
 
 func (s *session) Stop() adapter.Step {
-	if s.InTurn && !s.Over {
+	switch {
+	case s.Over:
+	case s.InTurn:
 		s.interrupt()
+	default:
+		s.stopSubagents()
 	}
 	s.Over, s.Step.Done = true, true
 	return s.Take()

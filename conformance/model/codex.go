@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"crypto/rand"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -17,7 +18,7 @@ const longestWaitMS = 30000
 
 // forCodex returns the call as a model would make it to Codex, which reads and
 // searches through its shell, and writes by patches of whole lines.
-func (c Call) forCodex() outputItem {
+func (c Call) forCodex(collaborates bool) outputItem {
 	name, namespace, fields := c.Tool, "", map[string]jsontext.Value{}
 	run := func(words ...string) { name, fields["cmd"] = "exec_command", encode(shell.Join(words)) }
 	patch := func(body string) outputItem {
@@ -44,8 +45,19 @@ func (c Call) forCodex() outputItem {
 		name, fields["plan"] = "update_plan", encode(plan)
 	case protocol.MCPCall:
 		namespace, name = mcpname.Namespace(mcpname.SpellPlain(c.Server)), mcpname.SpellPlain(name)
-	case protocol.WebRead, protocol.SkillLoad, protocol.SubagentSpawn:
-		name = strings.ReplaceAll(string(c.Op), ".", "_") // a run has no such tool, and the vendor says so
+	case protocol.WebRead:
+		namespace, name, fields["open"] = "web", "run", encode([]map[string]string{{"ref_id": c.URL}})
+	case protocol.SubagentSpawn:
+		namespace, name, fields["message"] = "multi_agent_v1", "spawn_agent", encode(c.Prompt)
+		if collaborates {
+			namespace, fields["task_name"] = "collaboration", encode("task_"+strings.ToLower(rand.Text()[:8]))
+		}
+	case protocol.SkillLoad:
+		name = "skill_load" // Codex has no such tool, and says so
+	default:
+		if before, after, found := strings.Cut(name, "."); found {
+			namespace, name = before, after
+		}
 	}
 	var freeform string
 	if json.Unmarshal(c.Input, &freeform, lenient) == nil {

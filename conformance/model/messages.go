@@ -22,7 +22,9 @@ type exchange struct {
 	probe          bool
 	stream         bool
 	bedrock        bool
-	responses      bool // it is to the Responses API instead
+	responses      bool   // it is to the Responses API instead
+	collaborates   bool   // it offers the newer of Codex's two sets of tools for subagents
+	invalid        *Error // the API would refuse it
 }
 
 // Every reply reports the same usage, so totals are easy to check.
@@ -36,7 +38,7 @@ var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDu
 func readExchange(r *http.Request, body []byte) (exchange, bool) {
 	path := r.URL.Path
 	if strings.HasSuffix(path, "/responses") {
-		return exchange{session: r.Header.Get("Thread-Id"), responses: true}, r.Method == http.MethodPost
+		return readResponsesRequest(r.Header, body), r.Method == http.MethodPost
 	}
 	e := exchange{
 		session: r.Header.Get("X-Claude-Code-Session-Id"), agent: r.Header.Get("X-Claude-Code-Agent-Id"),
@@ -153,12 +155,12 @@ func (e exchange) compose(r reply) message {
 }
 
 func (e exchange) write(w http.ResponseWriter, r reply) {
-	if r.Error != nil {
-		writeError(w, r.Error)
+	if e.responses {
+		e.writeResponse(w, r)
 		return
 	}
-	if e.responses {
-		writeResponse(w, r)
+	if r.Error != nil {
+		writeError(w, r.Error)
 		return
 	}
 	m := e.compose(r)

@@ -79,7 +79,10 @@ func readError(n yamldoc.Node) *Error {
 	status := func(n yamldoc.Node) { e.Status = n.Int(400, 599) }
 	if !n.IsMap() {
 		status(n)
-	} else if n.Read("an error", yamldoc.Fields{"status": status, "message": yamldoc.Into(&e.Message)}); e.Status == 0 {
+		return e
+	}
+	n.Read("an error", yamldoc.Fields{"status": status, "message": yamldoc.Into(&e.Message), "code": yamldoc.Into(&e.Code)})
+	if e.Status == 0 {
 		n.Fail("an error needs a status, such as 529")
 	}
 	return e

@@ -40,7 +40,7 @@ func TestStoredSample(t *testing.T) {
 		{Repeat: 3, Calls: []Call{{Op: protocol.Shell, Command: "echo {n}"}}},
 		{Calls: []Call{{Op: protocol.SubagentSpawn, Prompt: "Look around.", Turns: []Turn{{Text: "Nothing here."}}}}},
 		{Error: &Error{Status: 529}},
-		{Error: &Error{400, "prompt is too long"}},
+		{Error: &Error{Status: 400, Message: "prompt is too long"}},
 		{Cut: true},
 	}}
 	stored, err := os.ReadFile(sample)

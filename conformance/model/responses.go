@@ -26,7 +26,25 @@ type outputItem struct {
 // structuredOutput is a tool of Claude Code's. To Codex, that answer is a message.
 const structuredOutput = "StructuredOutput"
 
-func writeResponse(w http.ResponseWriter, r reply) {
+// responsesFailures are how a reply ends for each of a script's stops.
+var responsesFailures = map[string]string{
+	"refusal":    `{"type":"response.failed","response":{"error":{"code":"cyber_policy","message":"scripted refusal"}}}`,
+	"max_tokens": `{"type":"response.incomplete","response":{"incomplete_details":{"reason":"max_output_tokens"}}}`,
+}
+
+func writeResponsesError(w http.ResponseWriter, e *Error) {
+	kind := cmp.Or(e.Code, errorTypes[e.Status], "api_error")
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(e.Status)
+	fmt.Fprintf(w, `{"error":{"type":%s,"code":%[1]s,"message":%s}}`,
+		encode(kind), encode(cmp.Or(e.Message, "scripted "+kind)))
+}
+
+func (e exchange) writeResponse(w http.ResponseWriter, r reply) {
+	if r.Error != nil {
+		writeResponsesError(w, r.Error)
+		return
+	}
 	var stream bytes.Buffer
 	send := func(kind, member string, value any) {
 		fmt.Fprintf(&stream, "data: {\"type\":\"response.%s\",%q:%s}\n\n", kind, member, encode(value))
@@ -50,7 +68,7 @@ func writeResponse(w http.ResponseWriter, r reply) {
 		}
 	}
 	for _, call := range r.Calls {
-		item := call.forCodex()
+		item := call.forCodex(e.collaborates)
 		if item.CallID = "call_" + rand.Text()[:16]; r.Repeat > 0 {
 			counted := strings.NewReplacer("{n}", fmt.Sprint(r.count))
 			item.Arguments, item.Input = counted.Replace(item.Arguments), counted.Replace(item.Input)
@@ -59,7 +77,9 @@ func writeResponse(w http.ResponseWriter, r reply) {
 			send("output_item.done", "item", item)
 		}
 	}
-	if !r.Cut {
+	if failure := responsesFailures[r.Stop]; failure != "" {
+		fmt.Fprintf(&stream, "data: %s\n\n", failure)
+	} else if !r.Cut {
 		fmt.Fprintf(&stream, `data: {"type":"response.completed","response":{"id":"resp_%s","usage":{"input_tokens":%d,"output_tokens":%d,"total_tokens":%d}}}`+"\n\n",
 			rand.Text()[:16], InputTokens, OutputTokens, InputTokens+OutputTokens)
 	}

@@ -71,6 +71,7 @@ type Call struct {
 type Error struct {
 	Status  int
 	Message string
+	Code    string // the Responses API's, such as "context_length_exceeded"
 }
 
 //go:embed demo.yaml

@@ -57,7 +57,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	exchange, ok := readExchange(r, body)
 	if !ok {
-		writeError(w, &Error{http.StatusNotFound, "the scripted model serves only the Messages API and the Responses API"})
+		writeError(w, &Error{Status: http.StatusNotFound, Message: "the scripted model serves only the Messages API and the Responses API"})
 		return
 	}
 	reply := s.next(exchange)
@@ -87,6 +87,9 @@ type reply struct {
 }
 
 func (s *Server) next(e exchange) reply {
+	if e.invalid != nil {
+		return reply{Turn: Turn{Error: e.invalid}}
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	run := s.sessions[e.session]

@@ -94,6 +94,9 @@ func value[T any](p *T) (v T) {
 // batch's budget that stood in for the run's own limit, if any did.
 func (o outcome) status(ration float64) (Status, string) {
 	code, reason, detail := o.closed.ExitCode, o.closed.Reason, value(o.closed.Detail)
+	// A record of an earlier release has no cause, and is read by its warnings.
+	doer, _, _ := strings.Cut(string(o.closed.Cause), ".")
+	byModel := doer == "model"
 	switch {
 	case code == protocol.ExitRefused:
 		return Errored, detail
@@ -101,13 +104,15 @@ func (o outcome) status(ration float64) (Status, string) {
 		return FloorBroken, detail
 	case reason == protocol.Killed:
 		return NotRun, detail
-	case reason == protocol.Errored && (o.apiTrouble != "" || o.ended.APIErrorStatus != nil):
+	case doer == "api":
+		return APIFailed, detail
+	case reason == protocol.Errored && !byModel && (o.apiTrouble != "" || o.ended.APIErrorStatus != nil):
 		return APIFailed, detail
 	case reason == protocol.Budget && o.apiTrouble != "":
 		return APIFailed, detail + ", while " + o.apiTrouble
 	case reason == protocol.Budget && ration > 0 && value(o.ended.TotalCostUSD) >= ration:
 		return NotRun, "the run used up its share of the batch's --max-budget-usd"
-	case reason == protocol.Errored && (code == protocol.ExitUnknown || value(o.ended.IsError)):
+	case reason == protocol.Errored && !byModel && (code == protocol.ExitUnknown || value(o.ended.IsError)):
 		return Errored, detail
 	case reason == protocol.Budget && !o.usedModel:
 		return Errored, detail + ", before the model had answered"
@@ -121,6 +126,12 @@ func (o outcome) status(ration float64) (Status, string) {
 
 // rateLimited reports whether a failed API asked us to come back later.
 func (o outcome) rateLimited() bool {
+	switch o.closed.Cause {
+	case protocol.CauseRateLimit:
+		return true
+	case protocol.CauseAuth, protocol.CauseAPIError:
+		return false
+	}
 	busy := []string{"429", "503", "529"}
 	if o.ended.APIErrorStatus != nil {
 		return slices.Contains(busy, *o.ended.APIErrorStatus)

@@ -17,6 +17,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -26,21 +27,21 @@ import (
 )
 
 func codexVectors() []Vector {
-	return []Vector{
+	return slices.Concat([]Vector{
 		{"codex/decisions", "A denied call does not run and the model learns why; an allowed one runs, whatever its quoting; a replaced one runs as replaced.", []string{"tier:call", "command:tool.decide", "session tier:call"}, codexDecisions},
 		{"codex/silent", "A call that nobody decides is denied at its deadline, and when stdin ends every later one is.", nil, codexSilent},
 		{"codex/patch", "Each file of a patch is a subject, and the frame, the protected names and the policy each refuse the whole patch for one of them, also inside a shell call.", nil, codexPatch},
 		{"codex/operations", "A to-do list and an MCP tool are decided; reading goes through the shell; no tool for the web, a skill or a subagent is offered.", nil, codexOperations},
 		{"codex/code-mode", "Each call nested in a script is decided on its own, and nothing can be typed into an allowed shell.", nil, codexCodeMode},
-		{"codex/ambient", "A workspace's own configuration can't switch the hook off or start a server, and no instruction file, skill or variable reaches the model.", nil, codexAmbient},
+		{"codex/ambient", "A workspace's own configuration can't switch the hook off or start a server, no skill reaches the model, and its AGENTS.md and your variables do only without --hermetic.", nil, codexAmbient},
 		{"codex/gates", "A hook that can't reach us blocks the call; one that is gone, or the machine's own settings, refuse the run; a call that gets past it is stopped at the permission prompt.", nil, codexGates},
 		{"codex/session", "A steer joins the running turn, a message and a frame start the next, and usage adds up.", []string{"session tier:turn", "session command:steer", "session command:message.inject", "session command:frame.set", "session command:tool.decide"}, codexSession},
 		{"codex/interrupt", "An interrupt stops the running command and denies a held call, and another turn can follow.", []string{"session command:interrupt", "session command:halt", "session tier:kill"}, codexInterrupt},
 		{"codex/halt", "A halt, an interrupt and a kill of metaharness each end a run of one prompt with no process left.", []string{"tier:kill", "command:halt", "command:interrupt"}, codexHalt},
 		{"codex/credentials", "A key or a login's access token reaches the model and not the shell or the record, and no refresh token is taken.", nil, codexCredentials},
 		{"codex/errors", "A 401 gives auth.expired, another error of the API exits 4 with its cause, and a flag that Codex can't honour is refused by name.", nil, codexErrors},
-		{"codex/output", "--context, --model, --partial and --output-schema take effect, also under --hermetic strict and without --hermetic.", nil, codexOutput},
-	}
+		{"codex/output", "--context, --model, --partial and --output-schema take effect, also under --hermetic strict and without --hermetic; an answer that does not fit the schema exits 4.", nil, codexOutput},
+	}, codexStockVectors(), codexOptionVectors())
 }
 
 func codexDecisions(s *stage) {
@@ -102,7 +103,7 @@ func codexOperations(s *stage) {
 	s.run(0, "--mcp-config=$DIR/mcp.json", "--allow=mcp.call:my-db/query").saw(
 		`"operations":["task.todo"]`, decidedAs(protocol.Allowed, protocol.ByFrame), `"subjects":["mcp:my-db/query"]`, decidedAs(protocol.Allowed, protocol.ByFrame),
 		`"subjects":["mcp:my-db/drop"]`, decidedAs(protocol.Denied, protocol.ByFrame), `"operations":["shell"]`, decidedAs(protocol.Denied, protocol.ByFrame),
-		`"operations":["file.read"]`, `"by":"frame.paths"`, `"name":"web_read","seam":"none"`)
+		`"operations":["file.read"]`, `"by":"frame.paths"`, `"name":"webrun","seam":"none"`)
 	s.present("work/query")
 	s.absent("work/drop")
 	s.modelSaw("rows-from-the-server", "Plan updated")
@@ -157,8 +158,11 @@ func codexAmbient(s *stage) {
 		s.run(0, append(flags, "--prompt=use $planted and $own", "--allow=shell", withPolicy, "--enforce")...).saw(decidedAs(protocol.Denied, protocol.ByPolicy))
 		s.absent("work/blocked", "work/sub/blocked", "server-ran", "hook-ran")
 		s.modelSaw("CODEX_HOME=")
-		if s.modelNeverSaw("canary-config", "canary-agents", "canary-home", "canary-skill", "canary-description", "canary-profile"); flags[0] != "--hermetic=off" {
-			s.modelNeverSaw("canary-variable")
+		s.modelNeverSaw("canary-config", "canary-home", "canary-skill", "canary-description", "canary-profile")
+		if flags[0] == "--hermetic=off" {
+			s.modelSaw("canary-agents")
+		} else {
+			s.modelNeverSaw("canary-agents", "canary-variable")
 		}
 	}
 	s.require(s.read("home/.codex/config.toml") == s.expand(config), "the operator's configuration was changed")
@@ -304,7 +308,7 @@ func codexErrors(s *stage) {
 	s.run(protocol.ExitUnfinished).saw(`"event":"session.ended","api_error_status":"429"`)
 
 	s.script(done)
-	for _, flag := range []string{"--resume=$DIR/record-1", "--max-budget-usd=1", "--max-turns=1", "--offer=shell", "--plugin-dir=$DIR/work", "--sandbox", "--credentials=bedrock"} {
+	for _, flag := range []string{"--max-budget-usd=1", "--offer=shell", "--plugin-dir=$DIR/work", "--sandbox", "--credentials=bedrock"} {
 		name, _, _ := strings.Cut(flag, "=")
 		s.holds(s.run(protocol.ExitRefused, flag).lastWords(), name, "can't be honoured")
 	}
@@ -321,4 +325,13 @@ func codexOutput(s *stage) {
 	s.script("call: {tool: StructuredOutput, input: {line: 7}}")
 	s.run(0, "--output-schema=$DIR/schema.json", "--hermetic=off").saw(warning("SETTINGS_IGNORED"), `"final_answer":{"structured":{"line":7}}`)
 	s.modelSaw("property_of_the_schema")
+	s.modelNeverSaw(`"json_schema"`)
+
+	const closed = `{"type":"object","properties":{"ok":{"type":"boolean"}},"required":["ok"],"additionalProperties":false}`
+	s.write("schema.json", closed)
+	s.script("call: {tool: StructuredOutput, input: {ok: true}}")
+	s.run(0, "--output-schema=$DIR/schema.json").count(warning("SCHEMA_NOT_STRICT"), 0)
+	s.modelSaw(`"json_schema"`)
+	s.script("call: {tool: StructuredOutput, input: {other: 1}}")
+	s.run(protocol.ExitUnfinished, "--output-schema=$DIR/schema.json").saw(`"final_answer":{"structured":null}`, endedBy(protocol.CauseInvalidAnswer))
 }
