@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/metaharness/metaharness/internal/base/advice"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/store/record"
@@ -28,13 +29,12 @@ func (r *Run) makeWorkspace(ctx context.Context) (err error) {
 	}
 	r.workspace, err = workspace.Create(ctx, workspace.Options{
 		Source: workdir.Source, Seeds: r.req.Seeds, Dir: workdir.Path, Private: r.plan.Scratch.Root, Skip: skip,
+		Environ: r.req.Environ,
 	})
 	if err != nil {
 		return fmt.Errorf("making a copy of the workspace: %w", err)
 	}
-	if left := r.workspace.Unreadable; len(left) > 0 {
-		r.plan.Warnings = append(r.plan.Warnings, protocol.Warning{Code: "WORKSPACE_INCOMPLETE", Message: "the copy lacks what your user can't read: " + text.Line(text.List(left), 500)})
-	}
+	r.plan.Warnings = append(r.plan.Warnings, copyWarnings(r.workspace)...)
 	if earlier := r.req.earlier; earlier != nil {
 		if err := r.workspace.Apply(ctx, earlier.patch); err != nil {
 			return fmt.Errorf("%w: that run's changes no longer fit the workspace; give --workspace a checkout as it was then: %w",
@@ -42,6 +42,31 @@ func (r *Run) makeWorkspace(ctx context.Context) (err error) {
 		}
 	}
 	return nil
+}
+
+// copyWarnings say where a copy is not like its original.
+func copyWarnings(w *workspace.Workspace) (warnings []protocol.Warning) {
+	warn := func(code string, names []string, format string) {
+		if len(names) > 0 {
+			warnings = append(warnings, protocol.Warning{Code: code, Message: fmt.Sprintf(format, someOf(names))})
+		}
+	}
+	warn("WORKSPACE_INCOMPLETE", w.Unreadable, "the copy lacks what your user can't read: %s")
+	warn("WORKSPACE_INCOMPLETE", w.BrokenLinks, "these links lead out of the workspace, so in the copy they lead nowhere: %s; "+
+		"give --workspace a folder that also holds their targets")
+	warn("WORKSPACE_TIED", w.OutwardLinks, "these links lead out of the copy, to your own files: %s; "+
+		"a write through one is not in the patch, and with --sandbox its target needs --mount")
+	warn("WORKSPACE_TIED", w.Tied, "these files hold the original's path, so what goes by them uses the original "+
+		"and not the copy: %s; make the path relative, or have the agent install or build again")
+	return warnings
+}
+
+func someOf(names []string) string {
+	const shown = 20
+	if len(names) > shown {
+		names = append(names[:shown:shown], fmt.Sprintf("%d more", len(names)-shown))
+	}
+	return text.Line(text.List(names), 2000)
 }
 
 func (r *Run) keptWorkspace() string {
@@ -70,6 +95,37 @@ func (r *Run) retainChanges() error {
 	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
 		r.result.Patch = path
 	}
+	if names := r.workspace.Unconverted; len(names) > 0 {
+		r.warnOfPatch("your git's filter or encoding failed on " + someOf(names) +
+			", so the patch has the bytes on disk; if `git apply` refuses one, --exclude applies the rest")
+	}
+	return r.keepOmitted()
+}
+
+func (r *Run) warnOfPatch(message string) {
+	r.locked(func() { r.say(&protocol.Warning{Code: "PATCH_INCOMPLETE", Message: message}) })
+}
+
+// keepOmitted names the changes that the patch can't carry, and saves their files from the clean-up.
+func (r *Run) keepOmitted() error {
+	var names []string
+	for _, omitted := range r.workspace.Omitted {
+		names = append(names, fmt.Sprintf("%s (%s)", omitted.Name, omitted.Why))
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	message, kept := "the patch leaves out "+someOf(names), r.keptWorkspace()
+	if kept == "" {
+		kept = filepath.Join(filepath.Dir(r.plan.Scratch.Root), "metaharness-omitted-"+r.plan.Run)
+		if err := r.workspace.MoveOmitted(kept); err != nil {
+			return fmt.Errorf("%s, and keeping that failed: %w%s", message, err, r.rescueWorkspace())
+		}
+	}
+	if realpath.Exists(kept) {
+		message += "; that is kept in " + kept
+	}
+	r.warnOfPatch(message)
 	return nil
 }
 

@@ -33,6 +33,7 @@ var parts = map[string]func(*bench, context.Context) error{
 	"journal":  (*bench).journal,
 	"proxy":    (*bench).proxy,
 	"batch":    (*bench).batch,
+	"copy":     (*bench).copies,
 }
 
 type bench struct {

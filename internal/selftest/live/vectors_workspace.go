@@ -12,6 +12,9 @@ func workspaceVectors() []Vector {
 		{"workspace/patch", "The agent commits in its copy of a linked worktree; the original and its branch stay as they were, and the patch applies.", nil, patch},
 		{"workspace/go-test", "In a hermetic run with the shell admitted, go test works, and --keep-workspace keeps the copy.", nil, goTest},
 		{"workspace/unreadable", "A folder that the user can't read is left out of the copy, with a warning.", nil, unreadable},
+		{"workspace/editable", "With an editable install in .venv, the agent's edit is what runs, and the original is not written.", nil, editable},
+		{"workspace/operators-git", "The patch applies under Git LFS and an encoding, and leaves out what the global ignore file lists.", nil, operatorsGit},
+		{"workspace/omitted", "A link that leads out is named. So are an unreadable file and a pipe, which are kept, and the rest is in the patch.", nil, omitted},
 		{"resume/goes-on", "A resumed run has the conversation and the changes, a new home, its own context, and totals of its own.", nil, resume},
 	}
 }
@@ -43,6 +46,53 @@ func unreadable(s *stage) {
 	s.script("call: {op: file.read, path: a.txt}", done)
 	s.run(0, "--workspace=$DIR/work").saw(warning("WORKSPACE_INCOMPLETE") + `,"message":"~volume"`)
 	s.modelSaw("readable-text")
+}
+
+func editable(s *stage) {
+	s.write("work/src/greeting.py", "print('old-' + 'code')\n", "work/.gitignore", ".venv\n__pycache__\n")
+	s.tool("work", "python3", "-m", "venv", "--without-pip", ".venv")
+	s.tool("work", "sh", "-ec", `echo "$PWD/src" > "$(echo .venv/lib/*/site-packages)/__editable__.greeting.pth"
+		printf '#!%s/.venv/bin/python\nimport greeting\n' "$PWD" > .venv/bin/greet; chmod +x .venv/bin/greet`)
+	s.repository("work", "first")
+	s.script(bash("sed -i.bak s/old/new/ src/greeting.py && .venv/bin/greet"), done)
+	s.run(0, "--workspace=$DIR/work", "--allow=shell")
+	s.modelSaw("new-code")
+	s.absent("work/src/__pycache__")
+}
+
+func operatorsGit(s *stage) {
+	s.write("work/.gitattributes", "*.bin filter=lfs -text\n*.rc working-tree-encoding=UTF-16LE\n",
+		"work/a.bin", "one\x00", "work/same.bin", "same\x00", "work/a.rc", "a\x00\n\x00")
+	s.tool("work", "git-lfs", "install", "--skip-repo")
+	s.tool("work", "sh", "-c", `echo .cache > ~/ignore && git config --global core.excludesFile '~/ignore'`)
+	s.repository("work", "first")
+	s.script(bash(`touch same.bin; printf two >> a.bin; printf 'b\0\n\0' >> a.rc; mkdir .cache; : > .cache/x; `+
+		`echo "status:$(git status --short | tr -d ' \n'):"`), done)
+	r := s.run(0, "--workspace=$DIR/work", "--allow=shell")
+	s.modelSaw("status:Ma.binMa.rc:")
+	s.tool("work", "git", "apply", s.path(r.record+"/changes.patch"))
+	got := s.read("work/a.bin") + s.read("work/a.rc")
+	s.require(got == "one\x00twoa\x00\n\x00b\x00\n\x00", "after the patch the files hold %q", got)
+	s.absent("work/.cache")
+}
+
+func omitted(s *stage) {
+	s.unprivileged()
+	s.write("work/a.txt", "one\n", "work/sub/b.txt", "b\n", "shared/c.txt", "c\n")
+	s.must(os.Symlink("../shared", s.path("work/common")))
+	s.script(bash("echo two >> a.txt; echo locked-text > locked; mkfifo pipe; chmod 0 locked sub"), done)
+	r := s.run(0, "--workspace=$DIR/work", "--allow=shell")
+	r.saw(warning("WORKSPACE_INCOMPLETE") + `,"message":"~common"`)
+	message := payload[*protocol.Warning](r.saw(warning("PATCH_INCOMPLETE"))).Message
+	names, kept, _ := strings.Cut(message, "; that is kept in ")
+	for _, name := range []string{"locked (unreadable)", "pipe (a pipe", "sub (unreadable)"} {
+		s.require(strings.Contains(names, name), "the warning lacks %q: %s", name, message)
+	}
+	kept = strings.TrimPrefix(kept, s.dir)
+	s.present(kept+"/locked", kept+"/pipe", kept+"/sub/b.txt")
+	s.tool("work", "git", "apply", s.path(r.record+"/changes.patch"))
+	got := s.read("work/a.txt") + s.read("work/sub/b.txt")
+	s.require(got == "one\ntwo\nb\n", "after the patch the files hold %q", got)
 }
 
 func goTest(s *stage) {

@@ -4,7 +4,6 @@ package scratch
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -72,22 +71,6 @@ func (d *Dir) Close() error {
 		err = errors.Join(err, d.lock.Close())
 	}
 	return err
-}
-
-// Remove deletes a tree, with the read-only folders that Go's module cache
-// leaves in a home.
-func Remove(root string) error {
-	if os.RemoveAll(root) == nil {
-		return nil
-	}
-	// What stays unwritable shows in the error of the second try.
-	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(root)
 }
 
 // Sweep removes this user's scratch folders whose run and keeper were both

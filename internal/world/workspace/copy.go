@@ -1,143 +1,131 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/metaharness/metaharness/internal/base/gitdir"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
-// copyWorkTree copies every file, the ignored ones too since builds need them.
-// Each repository in it gets a git directory that points nowhere else.
-func (w *Workspace) copyWorkTree(ctx context.Context, skip []string) error {
-	return copyTree(ctx, w.source, w.dir, func(path, target string) (handled bool, err error) {
-		if filepath.Base(path) == ".git" {
-			return true, copyGitDir(ctx, path, target)
-		}
-		if slices.Contains(skip, path) {
-			return true, nil
-		}
-		if given, err := os.Readlink(path); err == nil {
-			if moved := rehome(given, w.source, w.seenAt); moved != given {
-				w.inward = append(w.inward, link{target, given, moved})
-				return true, os.Symlink(moved, target)
-			}
-		} else if isUnreadable(path) {
-			w.Unreadable = append(w.Unreadable, path) // such as a container's volume
-			return true, nil
-		}
-		return false, nil
-	})
+// A copier copies a tree, which may be changing. Files keep their times, since
+// builds go by them. It makes no hard link, through which the original could be written.
+type copier struct {
+	from, to string
+	// intercept may deal with an entry in the copier's place.
+	intercept func(name string, kind fs.FileMode) (handled bool, err error)
+	// copied is told of each regular file, with the start of its content.
+	copied func(name string, original stamp, start []byte)
+
+	mu         sync.Mutex
+	links      []string
+	unreadable []string
+	vanished   bool
 }
 
-func isUnreadable(path string) bool { return errors.Is(unix.Access(path, unix.R_OK), fs.ErrPermission) }
+func (c *copier) run(ctx context.Context) error {
+	if err := os.MkdirAll(c.to, 0o700); err != nil {
+		return err
+	}
+	err := walker{c.from, c.visit, c.excuse}.walk(ctx)
+	slices.Sort(c.links)
+	slices.Sort(c.unreadable)
+	return err
+}
 
-func copyTree(ctx context.Context, source, dest string, intercept func(path, target string) (handled bool, err error)) error {
-	return filepath.WalkDir(source, func(path string, entry fs.DirEntry, err error) error {
-		if err = errors.Join(err, ctx.Err()); err != nil {
+func (c *copier) visit(name string, kind fs.FileMode) error {
+	if c.intercept != nil {
+		if handled, err := c.intercept(name, kind); err != nil {
 			return err
+		} else if handled {
+			return fs.SkipDir
 		}
-		target := filepath.Join(dest, strings.TrimPrefix(path, source))
-		if path != source {
-			if handled, err := intercept(path, target); err != nil || handled && !entry.IsDir() {
-				return err
-			} else if handled {
-				return fs.SkipDir
-			}
-		}
-		info, err := entry.Info()
-		switch {
-		case err != nil:
-			return err
-		case info.IsDir():
-			return os.MkdirAll(target, info.Mode().Perm()|0o700)
-		case info.Mode().IsRegular():
-			if err := CopyFile(path, target, info.Mode().Perm()); err != nil {
-				return err
-			}
-			return os.Chtimes(target, info.ModTime(), info.ModTime()) // builds go by them
-		case info.Mode()&fs.ModeSymlink != 0:
-			return copyLink(path, target, func(given string) string { return rehome(given, source, dest) })
-		}
-		return nil // a socket or a device belongs to whoever made it
-	})
+	}
+	switch kind {
+	case 0:
+		return c.copyRegular(name)
+	case fs.ModeDir:
+		return c.makeFolder(name)
+	case fs.ModeSymlink:
+		return c.copyLink(name)
+	}
+	return nil // a pipe, a socket or a device belongs to whoever made it
 }
 
-// CopyFile copies a file's content. A target that it creates gets perm.
-func CopyFile(path, target string, perm fs.FileMode) error {
-	from, err := os.Open(path)
-	if err != nil {
+// excuse passes over what is gone since its folder was listed, and what can't be read.
+func (c *copier) excuse(name string, err error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case realpath.IsAbsent(err), errors.Is(err, unix.EINVAL), errors.Is(err, unix.ELOOP), errors.Is(err, unix.ESTALE):
+		c.vanished = true
+	case errors.Is(err, fs.ErrPermission):
+		c.unreadable = append(c.unreadable, name) // such as a container's volume
+	default:
 		return err
-	}
-	defer from.Close()
-	to, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, perm)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(to, from)
-	return errors.Join(err, to.Close())
-}
-
-func copyLink(path, target string, move func(given string) string) error {
-	given, err := os.Readlink(path)
-	if err != nil {
-		return err
-	}
-	return os.Symlink(move(given), target)
-}
-
-// copyGitDir makes a whole git directory from dotGit.
-func copyGitDir(ctx context.Context, dotGit, dest string) error {
-	own, common, ok := gitdir.Of(dotGit)
-	if !ok {
-		return nil // a dead pointer is no repository, and the copy does without
-	}
-	linked := own != common
-	// The main worktree's own state is not the linked one's.
-	mainOnly := []string{"HEAD", "index", "config.worktree", "logs/HEAD", "info/sparse-checkout", "MERGE_HEAD", "CHERRY_PICK_HEAD", "rebase-merge", "rebase-apply"}
-	err := copyTree(ctx, common, dest, func(path, _ string) (bool, error) {
-		name := strings.TrimPrefix(path, common+"/")
-		return name == "worktrees" || name == "modules" || strings.HasSuffix(name, ".lock") || linked && slices.Contains(mainOnly, name), nil
-	})
-	if err == nil && linked {
-		err = copyTree(ctx, own, dest, func(path, _ string) (bool, error) {
-			return slices.Contains([]string{"commondir", "gitdir", "locked", "modules", "index.lock"}, strings.TrimPrefix(path, own+"/")), nil
-		})
-	}
-	if err != nil {
-		return fmt.Errorf("copying the git directory: %w", err)
-	}
-	return detach(ctx, dest)
-}
-
-// squeezed is a configuration file in lower case, with no white space.
-func squeezed(file string) string {
-	content, _ := os.ReadFile(file) // an absent file sets nothing
-	return strings.ToLower(strings.Join(strings.Fields(string(content)), ""))
-}
-
-// detach removes the settings that would tie a git directory to another tree.
-func detach(ctx context.Context, gitDir string) error {
-	for _, name := range []string{"config", "config.worktree"} {
-		file := filepath.Join(gitDir, name)
-		settings := squeezed(file)
-		for key, present := range map[string]string{"core.worktree": "worktree=", "core.bare": "bare=true"} {
-			if !strings.Contains(settings, present) {
-				continue
-			}
-			if _, err := (git{dir: "/"}).run(ctx, "", "config", "--file", file, "--unset-all", key); err != nil && !errors.Is(err, errNoSuchKey) {
-				return err
-			}
-		}
 	}
 	return nil
+}
+
+func (c *copier) makeFolder(name string) error {
+	from := filepath.Join(c.from, name)
+	is, err := stampOf(from)
+	if err == nil {
+		err = call("access", from, func() error { return unix.Access(from, unix.R_OK) })
+	}
+	if err != nil {
+		return cmp.Or(c.excuse(name, err), fs.SkipDir)
+	}
+	if err := os.Mkdir(filepath.Join(c.to, name), is.perm()|0o700); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+func (c *copier) copyLink(name string) error {
+	target, err := os.Readlink(filepath.Join(c.from, name))
+	if err != nil {
+		return c.excuse(name, err)
+	}
+	c.mu.Lock()
+	c.links = append(c.links, name)
+	c.mu.Unlock()
+	return os.Symlink(target, filepath.Join(c.to, name))
+}
+
+func (c *copier) copyRegular(name string) error {
+	from, is, err := openRegular(filepath.Join(c.from, name))
+	if err != nil {
+		return c.excuse(name, err)
+	}
+	defer from.Close()
+	buffer := buffers.Get().(*[smallFile]byte)
+	defer buffers.Put(buffer)
+	start, err := readInto(buffer[:min(is.size, smallFile)], from)
+	if err != nil {
+		return c.excuse(name, err)
+	}
+	to, err := openFile(filepath.Join(c.to, name), unix.O_WRONLY|unix.O_CREAT|unix.O_TRUNC, is.perm())
+	if err != nil {
+		return err
+	}
+	if is.size <= smallFile {
+		_, err = to.Write(start)
+	} else {
+		err = copyData(to, from)
+	}
+	if err := errors.Join(err, to.Close()); err != nil {
+		return err
+	}
+	if c.copied != nil {
+		c.copied(name, is, start)
+	}
+	return setTime(to.Name(), is.modified)
 }

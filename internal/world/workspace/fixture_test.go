@@ -2,6 +2,7 @@ package workspace_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -93,21 +94,47 @@ func readTree(t *testing.T, dir string, exact bool) tree {
 	return found
 }
 
-func same(t *testing.T, what string, want, got tree) {
+type copied struct {
+	*workspace.Workspace
+	dir string
+}
+
+func operatorEnv(home string) []string {
+	return []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "GIT_CONFIG_NOSYSTEM=1"}
+}
+
+// asOperator starts a script that has the git configuration of that home.
+func asOperator(home string) string { return "unset GIT_CONFIG_GLOBAL; export HOME='" + home + "'\n" }
+
+func needs(t *testing.T, program string) {
+	t.Helper()
+	if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") != "" {
+		t.Fatal(err)
+	} else if err != nil {
+		t.Skip(err)
+	}
+}
+
+func slow(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it is slow")
+	}
+}
+
+func same[T any](t *testing.T, what string, want, got T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }
 
-type copied struct {
-	*workspace.Workspace
-	dir string
-}
-
 func create(t *testing.T, o workspace.Options) copied {
 	t.Helper()
 	o.Private = tempDir(t)
+	if o.Environ == nil {
+		o.Environ = operatorEnv("/nonexistent")
+	}
 	o.Dir = filepath.Join(o.Private, "work")
 	w, err := workspace.Create(t.Context(), o)
 	if err != nil {
@@ -132,4 +159,11 @@ func gitApply(t *testing.T, dir string, patch []byte) {
 		t.Fatal(err)
 	}
 	sh(t, dir, "git apply '"+file+"'")
+}
+
+func write(t *testing.T, path, content string) {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)); err != nil {
+		t.Fatal(err)
+	}
 }

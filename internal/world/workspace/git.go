@@ -1,49 +1,61 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/metaharness/metaharness/internal/base/child"
 )
 
-// git runs with no configuration but ours, so that no filter, hook or
-// fsmonitor from the user or the agent runs with it.
+// A git runs the program in a folder. It has no configuration but ours, so that
+// no filter, hook or fsmonitor runs with it, unless it is the operator's.
 type git struct {
-	dir string
-	env []string
+	dir       string
+	env       []string
+	operators bool // env is then the whole environment
 }
 
-var errNoSuchKey = errors.New("no such key")
-
 func (g git) with(env ...string) git {
-	return git{g.dir, append(g.env[:len(g.env):len(g.env)], env...)}
+	g.env = slices.Concat(g.env, env)
+	return g
 }
 
 func (g git) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
-	env := append([]string{
-		"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_ATTR_NOSYSTEM=1",
-		"GIT_AUTHOR_NAME=metaharness", "GIT_AUTHOR_EMAIL=agent@metaharness.invalid",
-		"GIT_COMMITTER_NAME=metaharness", "GIT_COMMITTER_EMAIL=agent@metaharness.invalid",
-	}, g.env...)
-	argv := []string{"git", "-c", "core.compression=0", "-c", "core.fsync=none", "-c", "gc.auto=0", "-c", "core.protectNTFS=false"}
+	var env []string
+	if !g.operators {
+		env = []string{
+			"PATH=" + os.Getenv("PATH"), "LC_ALL=C",
+			"GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_ATTR_NOSYSTEM=1",
+			"GIT_AUTHOR_NAME=metaharness", "GIT_AUTHOR_EMAIL=agent@metaharness.invalid",
+			"GIT_COMMITTER_NAME=metaharness", "GIT_COMMITTER_EMAIL=agent@metaharness.invalid",
+		}
+	}
+	// A partial clone would fetch on its own, and so write to the original.
+	env = slices.Concat(env, g.env, []string{"GIT_NO_LAZY_FETCH=1"})
+	argv := []string{"git"}
+	for _, setting := range []string{"core.compression=1", "core.fsync=none", "gc.auto=0", "core.protectNTFS=false"} {
+		argv = append(argv, "-c", setting)
+	}
 	cmd := child.Command(ctx, g.dir, env, append(argv, args...)...)
 	cmd.Stdin, cmd.Stdout = stdin, stdout
 	cmd.WaitDelay = 0                                     // a slow disk must not cut the patch short
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // nor a second ^C
-	err := child.Run(cmd)
-	switch {
-	case err == nil:
+	cmd.Cancel = func() error {
+		child.SignalGroup(cmd.Process.Pid, syscall.SIGKILL) // its filters too
 		return nil
-	case args[0] == "config" && cmd.ProcessState.ExitCode() == 5:
-		return errNoSuchKey
 	}
-	return fmt.Errorf("git %s: %w", args[0], err)
+	if err := child.Run(cmd); err != nil {
+		return fmt.Errorf("git %s: %w", args[0], cmp.Or(ctx.Err(), err))
+	}
+	return nil
 }
 
 func (g git) run(ctx context.Context, stdin string, args ...string) (string, error) {
@@ -52,21 +64,30 @@ func (g git) run(ctx context.Context, stdin string, args ...string) (string, err
 	return strings.TrimSuffix(stdout.String(), "\n"), err
 }
 
-// list runs `git ls-files`.
-func (g git) list(ctx context.Context, args ...string) ([]string, error) {
-	out, err := g.run(ctx, "", append([]string{"ls-files", "-z", "--exclude-standard"}, args...)...)
-	return records(out), err
+// initialize makes an empty repository.
+func (g git) initialize(ctx context.Context, format objectFormat) error {
+	_, err := g.run(ctx, "", "init", "--quiet", "--template=", "--initial-branch=main", "--object-format="+string(format))
+	return err
 }
 
+func exitedWith(err error, code int) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	return ok && exit.ExitCode() == code
+}
+
+// records splits what git prints with -z.
 func records(out string) []string {
-	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
-}
-
-// updateIndex runs `git update-index` on records, if there are any.
-func (g git) updateIndex(ctx context.Context, records []string, args ...string) error {
-	if len(records) == 0 {
+	if out == "" {
 		return nil
 	}
-	_, err := g.run(ctx, strings.Join(records, "\x00")+"\x00", append([]string{"update-index", "-z"}, args...)...)
-	return err
+	return strings.Split(strings.TrimSuffix(out, "\x00"), "\x00")
+}
+
+// pathList is names for git's --stdin -z. With "./" before it, no name is taken for a pattern's magic.
+func pathList(names []string) string {
+	var list strings.Builder
+	for _, name := range names {
+		list.WriteString("./" + name + "\x00")
+	}
+	return list.String()
 }

@@ -1,121 +1,105 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha1"
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/metaharness/metaharness/internal/base/digest"
 )
 
-// A ledger is our own git directory over the working folder. Whatever the agent
-// does to the folder's repository, the first tree stays known.
+// A ledger is our own git directory, in which the patch is made. It knows
+// nothing of the folder's repository, whatever the agent does to that.
 type ledger struct {
-	git    git
-	gitDir string
-	opened bool
+	dir string // holds the git directory, and what else we keep
 	// format is the hash of the source's repository, since `git apply` wants its
 	// own kind in a binary patch.
-	format string
-	first  string
-
-	nested  []string        // the repositories within the folder
-	wanted  []string        // files to record, whatever rule ignores them
-	ignored map[string]bool // the files and folders that the first tree left out
+	format  objectFormat
+	ignores string // the rules from outside the folder
+	opened  bool
 }
 
-func newLedger(private, workDir string) *ledger {
-	gitDir := filepath.Join(private, "ledger.git")
-	return &ledger{gitDir: gitDir, format: "sha1", ignored: map[string]bool{}, git: git{workDir, []string{"GIT_DIR=" + gitDir, "GIT_WORK_TREE=" + workDir}}}
+func (l *ledger) gitDir() string { return filepath.Join(l.dir, "git") }
+
+// over is our git with a work tree.
+func (l *ledger) over(workTree string) git {
+	return git{dir: workTree, env: []string{"GIT_DIR=" + l.gitDir(), "GIT_WORK_TREE=" + workTree}}
 }
 
-func (l *ledger) open(ctx context.Context, ignores string) error {
+// git has an empty work tree.
+func (l *ledger) git() git { return l.over(filepath.Join(l.dir, "empty")) }
+
+func (l *ledger) open(ctx context.Context) error {
 	if l.opened {
 		return nil
 	}
-	l.opened = true
-	if _, err := l.git.run(ctx, "", "init", "--quiet", "--template=", "--object-format="+l.format); err != nil {
+	if err := os.MkdirAll(l.git().dir, 0o700); err != nil {
 		return err
 	}
-	// The patch is of the bytes on disk, whatever .gitattributes would convert.
+	if err := l.git().initialize(ctx, l.format); err != nil {
+		return err
+	}
+	l.opened = true
+	// This git takes bytes as they are. What the operator's would convert, a converter does.
 	return errors.Join(
-		appendInfo(l.gitDir, "attributes", "* -text -filter -ident !eol !diff !working-tree-encoding\n"),
-		appendInfo(l.gitDir, "exclude", ignores+"\n"),
+		prependInfo(l.gitDir(), "attributes", "* -text -filter -ident !eol !diff !working-tree-encoding"),
+		prependInfo(l.gitDir(), "exclude", l.ignores),
 	)
 }
 
-// empty names the empty object of a kind, which git knows without storing it.
-func (l *ledger) empty(kind string) string {
-	object := []byte(kind + " 0\x00")
-	if l.format == "sha256" {
-		return digest.Of(object)
-	}
-	return fmt.Sprintf("%x", sha1.Sum(object))
+// A blob is a file or a link as git has it. The zero value stands for none.
+type blob struct {
+	mode    string
+	content []byte
 }
 
-func appendInfo(gitDir, name, lines string) error {
-	if err := os.MkdirAll(filepath.Join(gitDir, "info"), 0o700); err != nil {
-		return err
+const linkMode = "120000"
+
+func gitMode(s stamp) string {
+	switch {
+	case s.isLink():
+		return linkMode
+	case s.mode&0o100 != 0:
+		return "100755"
 	}
-	file := filepath.Join(gitDir, "info", name)
-	earlier, _ := os.ReadFile(file) // there may be none
-	return os.WriteFile(file, append(earlier, lines...), 0o600)
+	return "100644"
 }
 
-func (l *ledger) recordFirst(ctx context.Context) (err error) {
-	if l.first, err = l.snapshot(ctx, ""); err != nil {
-		return err
+// indexLine stores a blob, and returns its line for `git update-index --index-info`.
+func (p *pack) indexLine(name string, b blob) (string, error) {
+	if b.mode == "" {
+		return "", nil
 	}
-	// What is ignored now stays out: were the agent to drop its rule, the patch
-	// would add a file that the source has.
-	ignored, err := l.git.list(ctx, "--others", "--ignored", "--directory")
-	if err != nil {
-		return err
-	}
-	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
-	var rules strings.Builder
-	for i, path := range ignored {
-		// A folder is also listed when all that it holds so far is ignored.
-		if holdsNext := i+1 < len(ignored) && strings.HasSuffix(path, "/") && strings.HasPrefix(ignored[i+1], path); !holdsNext {
-			l.ignored[strings.TrimSuffix(path, "/")] = true
-			rules.WriteString("/" + literal.Replace(path) + "\n")
+	id, err := p.add(b.content)
+	return b.mode + " " + id + "\t" + name + "\x00", err
+}
+
+// stage makes the index hold the blobs of names and nothing else, and returns it as a tree.
+func (l *ledger) stage(ctx context.Context, names []string, read func(name string) (blob, error)) (string, error) {
+	var lines strings.Builder
+	err := writePack(l.gitDir(), l.format, func(p *pack) error {
+		for _, name := range names {
+			b, err := read(name)
+			if err != nil {
+				return err
+			}
+			line, err := p.indexLine(name, b)
+			if err != nil {
+				return err
+			}
+			lines.WriteString(line)
 		}
+		return nil
+	})
+	if err := errors.Join(err, os.RemoveAll(filepath.Join(l.gitDir(), "index"))); err != nil {
+		return "", err
 	}
-	return appendInfo(l.gitDir, "exclude", rules.String())
+	return l.git().writeTree(ctx, lines.String())
 }
 
-func (l *ledger) diff(ctx context.Context, source, prefix string, out io.Writer) error {
-	last, err := l.snapshot(ctx, source)
-	if err != nil {
-		return err
+func (g git) writeTree(ctx context.Context, indexLines string) (string, error) {
+	if _, err := g.run(ctx, indexLines, "update-index", "-z", "--add", "--index-info"); err != nil {
+		return "", err
 	}
-	return l.git.stream(ctx, nil, out, "diff-tree", "-r", "-p", "--binary", "--full-index", "--no-renames",
-		"--src-prefix=a/"+prefix, "--dst-prefix=b/"+prefix, cmp.Or(l.first, l.empty("tree")), last)
-}
-
-// foundRepository gives a folder that has no repository one whose only commit
-// is the first tree, so that the agent can diff and commit.
-func (l *ledger) foundRepository(ctx context.Context, ignores string) error {
-	own, gitDir := git{dir: l.git.dir}, filepath.Join(l.git.dir, ".git")
-	if _, err := own.run(ctx, "", "init", "--quiet", "--template=", "--object-format="+l.format, "--initial-branch=main"); err != nil {
-		return err
-	}
-	keepAll := func(string, string) (bool, error) { return false, nil }
-	if err := errors.Join(
-		copyTree(ctx, filepath.Join(l.gitDir, "objects"), filepath.Join(gitDir, "objects"), keepAll),
-		appendInfo(gitDir, "exclude", ignores),
-	); err != nil {
-		return err
-	}
-	commit, err := own.run(ctx, "", "commit-tree", "-m", "The workspace as it was given", l.first)
-	if err == nil {
-		_, err = own.run(ctx, "", "reset", "--quiet", commit, "--")
-	}
-	return err
+	return g.run(ctx, "", "write-tree")
 }

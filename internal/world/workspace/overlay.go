@@ -2,49 +2,57 @@ package workspace
 
 import (
 	"context"
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
+	"time"
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
 // Overlay copies the folder from over the folder to, and follows no link in
-// either: whatever is in the way of a file or a folder is removed. Files
-// keep their times, by which make and its like decide what to build, unless asNew.
-// What can't be read is left out.
+// either: whatever is in the way of a file or a folder is removed. What can't be read is left out.
+//
+// Unless asNew, from is a workspace that moves: its files keep their times, by
+// which make and its like decide what to build, and their paths follow it.
 func Overlay(ctx context.Context, from, to string, asNew bool) error {
-	return copyTree(ctx, from, to, func(path, target string) (handled bool, err error) {
-		info, err := os.Lstat(path)
-		if errors.Is(err, fs.ErrPermission) {
-			return true, nil
+	var mu sync.Mutex
+	var pending []string
+	paths := newMove(from, to)
+	c := copier{from: from, to: to}
+	c.intercept = func(name string, kind fs.FileMode) (bool, error) {
+		return false, makeWay(filepath.Join(to, name), kind)
+	}
+	c.copied = func(name string, original stamp, start []byte) {
+		if asNew || paths.mayBeIn(start, original.size) {
+			mu.Lock()
+			defer mu.Unlock()
+			pending = append(pending, filepath.Join(to, name))
 		}
-		if err == nil {
-			err = makeWay(target, info)
+	}
+	err := c.run(ctx)
+	for _, path := range pending {
+		if err != nil {
+			return err
+		} else if asNew {
+			err = os.Chtimes(path, time.Now(), time.Now())
+		} else {
+			_, _, err = paths.inFile(path)
 		}
-		switch {
-		case err != nil:
-			return true, err
-		case info.Mode().Type() == fs.ModeSymlink:
-			return true, copyLink(path, target, func(given string) string {
-				// Not resolved, since a later overlay may replace what it names.
-				if clean := filepath.Clean(given); realpath.Within(from, clean) {
-					return to + clean[len(from):]
-				}
-				return given
-			})
-		case isUnreadable(path):
-			return true, nil
-		case asNew && info.Mode().IsRegular():
-			return true, CopyFile(path, target, info.Mode().Perm())
+	}
+	for _, name := range c.links {
+		// Not resolved, since a later overlay may replace what it names.
+		given, _ := os.Readlink(filepath.Join(to, name))
+		if clean := filepath.Clean(given); err == nil && realpath.Within(from, clean) {
+			err = retarget(filepath.Join(to, name), to+clean[len(from):])
 		}
-		return false, nil
-	})
+	}
+	return err
 }
 
 // makeWay removes what is at target, unless a folder is to be merged with a folder.
-func makeWay(target string, coming fs.FileInfo) error {
+func makeWay(target string, coming fs.FileMode) error {
 	if there, err := os.Lstat(target); err != nil || there.IsDir() && coming.IsDir() {
 		return nil
 	}

@@ -1,11 +1,11 @@
 package workspace
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/base/gitdir"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
 // surroundings describe the repository that a folder is the whole or a part of.
@@ -13,31 +13,42 @@ import (
 type surroundings struct {
 	prefix  string // the folder's path in it, by which `git apply` goes
 	ignores string // the rules that reach the folder from outside it
-	gitDir  string
-	sha256  bool
+	// attributes are the .gitattributes files above the folder, by their paths in the repository.
+	attributes        map[string]string
+	infoAttributes    string
+	gitDir, commonDir string
 }
 
 func surroundingsOf(source string) surroundings {
+	top := source
 	var s surroundings
-	for dir := source; ; {
-		if own, common, ok := gitdir.Of(filepath.Join(dir, ".git")); ok {
-			s.gitDir, s.ignores = own, rulesBelow(filepath.Join(common, "info/exclude"), s.prefix)+s.ignores
-			s.sha256 = strings.Contains(squeezed(filepath.Join(common, "config")), "objectformat=sha256")
-			return s
+	for {
+		var found bool
+		if s.gitDir, s.commonDir, found = gitdir.Of(filepath.Join(top, ".git")); found {
+			break
 		}
-		if dir == "/" {
+		if top == "/" {
 			return surroundings{}
 		}
-		s.prefix, dir = filepath.Base(dir)+"/"+s.prefix, filepath.Dir(dir)
-		s.ignores = rulesBelow(filepath.Join(dir, ".gitignore"), s.prefix) + s.ignores
+		s.prefix, top = filepath.Base(top)+"/"+s.prefix, filepath.Dir(top)
+		s.ignores = rulesBelow(readRules(filepath.Join(top, ".gitignore")), s.prefix) + s.ignores
 	}
+	s.ignores = rulesBelow(readRules(filepath.Join(s.commonDir, "info/exclude")), s.prefix) + s.ignores
+	s.infoAttributes = readRules(filepath.Join(s.commonDir, "info/attributes"))
+	s.attributes = map[string]string{}
+	for _, folder := range realpath.Upward(filepath.Clean(s.prefix)) {
+		name := filepath.Join(filepath.Dir(folder), ".gitattributes")
+		if rules := readRules(filepath.Join(top, name)); rules != "" {
+			s.attributes[name] = rules
+		}
+	}
+	return s
 }
 
-// rulesBelow rewrites the ignore rules of a file for the subfolder at prefix.
-func rulesBelow(file, prefix string) string {
-	rules, _ := os.ReadFile(file) // there may be none
+// rulesBelow rewrites ignore rules for the subfolder at prefix.
+func rulesBelow(rules, prefix string) string {
 	var kept strings.Builder
-	for line := range strings.Lines(string(rules)) {
+	for line := range strings.Lines(rules) {
 		rule, negated := strings.CutPrefix(strings.TrimRight(line, "\r\n"), "!")
 		if prefix != "" && strings.Contains(strings.TrimSuffix(rule, "/"), "/") {
 			var reaches bool

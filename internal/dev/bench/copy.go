@@ -1,0 +1,156 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/hex"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/metaharness/metaharness/adapter/claude"
+	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/world/install"
+	"github.com/metaharness/metaharness/internal/world/scratch"
+)
+
+var (
+	copyFiles = flag.Int("files", 20_000, "how many files a tree of the copy part has")
+	copyTrees = flag.String("trees", "loose,packed,plain,ignored", "the trees of the copy part")
+)
+
+const commitAll = "git init -q && git add -A && git -c gc.auto=0 -c user.name=b -c user.email=b@example.invalid commit -qm all"
+
+// treeKinds say what is done in a folder of files, all but one of which are in src.
+var treeKinds = map[string]struct{ title, script string }{
+	"loose":   {"a clean repository, loose objects", commitAll},
+	"packed":  {"a clean repository, packed", commitAll + " && git -c pack.window=0 gc -q"},
+	"plain":   {"no repository", "true"},
+	"ignored": {"ignored files", "echo /src >.gitignore && " + commitAll},
+}
+
+const copyScript = "- call: {op: shell, command: 'echo changed >> one.txt'}\n- text: Done.\n"
+
+// A copyRig is a tree, and a folder of one file that shows what a run costs without it.
+type copyRig struct {
+	metaharness, vendor string
+	home                string
+	env                 []string
+	peak                float64 // the runner's largest
+}
+
+func (b *bench) copies(ctx context.Context) error {
+	store := install.NewStore(claude.Adapter{}.Distribution(), os.Environ())
+	vendor, err := store.Install(ctx, store.Pin(), os.Stderr)
+	if err != nil {
+		return err
+	}
+	table(fmt.Sprintf("What `--workspace` adds to a run, for %d files of 4 KB", *copyFiles),
+		"Tree", "`cp -a` and `rm -rf`", "Added", "Against them", "With `--sandbox`", "The runner's peak memory")
+	for name := range strings.SplitSeq(*copyTrees, ",") {
+		kind, known := treeKinds[name]
+		if !known {
+			return errors.New("-trees takes any of loose, packed, plain and ignored")
+		}
+		err := b.inHome(func(home string, env []string) error {
+			rig := &copyRig{metaharness: b.metaharness, vendor: vendor, home: home, env: env}
+			if err := rig.plant(ctx, kind.script); err != nil {
+				return err
+			}
+			return rig.compare(ctx, kind.title, b.rounds)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *copyRig) plant(ctx context.Context, script string) error {
+	random := rand.NewChaCha8([32]byte{})
+	line := make([]byte, 32)
+	for i := range *copyFiles - 1 {
+		var content bytes.Buffer
+		for content.Len() < 4000 {
+			_, _ = random.Read(line) // it never fails
+			content.WriteString(hex.EncodeToString(line) + "\n")
+		}
+		file := filepath.Join(r.home, fmt.Sprintf("tree/src/%d/%d/%d.txt", i/2000, i/100, i))
+		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, content.Bytes(), 0o644)); err != nil {
+			return err
+		}
+	}
+	if err := os.WriteFile(filepath.Join(r.home, "script.yaml"), []byte(copyScript), 0o600); err != nil {
+		return err
+	}
+	// Git distrusts its index for files from the same second.
+	return r.shell(ctx, "mkdir -p tree small && echo one >tree/one.txt && sleep 1 && cd tree && "+script+" && sync")
+}
+
+func (r *copyRig) shell(ctx context.Context, script string) error {
+	return child.Run(child.Command(ctx, r.home, r.env, "sh", "-c", script))
+}
+
+func (r *copyRig) compare(ctx context.Context, title string, rounds int) error {
+	const plainCopy, inPlace, copied, inPlaceSandboxed, copiedSandboxed = 0, 1, 2, 3, 4
+	arms := []func() error{
+		plainCopy:        func() error { return r.shell(ctx, "cp -a tree copy && rm -rf copy") },
+		inPlace:          func() error { return r.run(ctx, "--cwd=small") },
+		copied:           func() error { return r.run(ctx, "--workspace=tree") },
+		inPlaceSandboxed: func() error { return r.run(ctx, "--cwd=small", "--sandbox") },
+		copiedSandboxed:  func() error { return r.run(ctx, "--workspace=tree", "--sandbox") },
+	}
+	seconds := make([][]float64, len(arms))
+	for round := -1; round < rounds; round++ { // the first warms the caches
+		for _, arm := range rand.Perm(len(arms)) {
+			began := time.Now()
+			if err := arms[arm](); err != nil {
+				return err
+			}
+			if round >= 0 {
+				seconds[arm] = append(seconds[arm], time.Since(began).Seconds())
+			}
+		}
+	}
+	added := func(with, without int) []float64 {
+		differences := slices.Clone(seconds[with])
+		for i := range differences {
+			differences[i] -= seconds[without][i]
+		}
+		return differences
+	}
+	host, sandboxed := added(copied, inPlace), added(copiedSandboxed, inPlaceSandboxed)
+	fmt.Printf("| %s | %.2f s | %.2f s | %s | %s | %s |\n", title, median(seconds[plainCopy]), median(host),
+		ratio(host, seconds[plainCopy]), ratio(sandboxed, seconds[plainCopy]), megabytes([]float64{r.peak}))
+	return nil
+}
+
+// run lasts until the process has ended, and so takes in the clean-up.
+func (r *copyRig) run(ctx context.Context, args ...string) error {
+	record := filepath.Join(r.home, "record")
+	cmd := child.Command(ctx, r.home, r.env, append([]string{
+		r.metaharness, "run", "claude", "--hermetic", "--vendor-bin", r.vendor, "--model-script", "script.yaml",
+		"--allow", "shell", "-p", "Change one file", "--retain-dir", record,
+	}, args...)...)
+	cmd.Stdout = writerFunc(func([]byte) {
+		if now := peakRSS(cmd.Process.Pid); now > r.peak { // never so of a NaN
+			r.peak = now
+		}
+	})
+	if err := child.Run(cmd); err != nil {
+		return err
+	}
+	if slices.Contains(args, "--workspace=tree") {
+		patch, err := os.ReadFile(filepath.Join(record, "changes.patch"))
+		if err != nil || bytes.Count(patch, []byte("diff --git")) != 1 {
+			return errors.Join(err, errors.New("the patch does not hold just the one change"))
+		}
+	}
+	return scratch.Remove(record)
+}
