@@ -22,7 +22,7 @@ var core = []*regexp.Regexp{
 	vendorAdapter,
 	regexp.MustCompile(`^hermetic$`),
 	regexp.MustCompile(`^internal/store/`),
-	regexp.MustCompile(`^internal/world/`),
+	regexp.MustCompile(`^internal/world(/|$)`),
 	regexp.MustCompile(`^internal/decide/(gate|approval|guard)$`),
 	regexp.MustCompile(`^hermetic/runner$`),
 	regexp.MustCompile(`^internal/vendors(/|$)`),

@@ -39,8 +39,13 @@ type LaunchPlan struct {
 	HookLines bool   `json:"hook_lines,omitzero"`
 	Copies    []Copy `json:"copies"`
 
-	Sandbox *Sandbox `json:"sandbox,omitempty"`
-	Broker  *Broker  `json:"broker,omitempty"`
+	Sandbox   *Sandbox   `json:"sandbox,omitempty"`
+	Container *Container `json:"container,omitempty"`
+	// VendorDirs are the folders that the vendor needs beside the files in Argv, and
+	// Programs those that it needs on PATH. A world brings the first, and checks the second.
+	VendorDirs []string `json:"vendor_dirs,omitzero"`
+	Programs   []string `json:"programs,omitzero"`
+	Broker     *Broker  `json:"broker,omitempty"`
 
 	Credential Credential              `json:"credential"`
 	Hermetic   protocol.HermeticLaunch `json:"hermetic"`

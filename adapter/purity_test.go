@@ -12,7 +12,7 @@ import (
 // pureImports compute and do nothing else. Add to the list only what has no way
 // to reach a file, a process, the network, the clock or chance.
 var pureImports = strings.Fields(`
-	bytes cmp crypto/sha256 encoding/base64 encoding/binary encoding/hex encoding/json errors iter maps math
+	bytes cmp crypto/sha256 encoding/base64 encoding/binary encoding/hex encoding/json errors io/fs iter maps math
 	net/url path reflect regexp slices sort strconv strings unicode unicode/utf16 unicode/utf8
 	github.com/go-json-experiment/json github.com/go-json-experiment/json/jsontext
 	github.com/bmatcuk/doublestar/v4 golang.org/x/mod/semver github.com/google/jsonschema-go/jsonschema

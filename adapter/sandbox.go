@@ -41,8 +41,23 @@ type Sandbox struct {
 	// Hidden are the places that are probed from inside, and must not be there.
 	Hidden     []string `json:"hidden"`
 	AllowHosts []string `json:"allow_hosts"`
-	// Argv is bubblewrap's, before the vendor's own.
+	// Argv is the command that holds it: bubblewrap's, or a container engine's.
 	Argv []string `json:"argv"`
+}
+
+// A Container is the image that a vendor runs in. The runner plans it, with a [Sandbox].
+type Container struct {
+	Image string `json:"image"` // as the operator named it
+	// ID is the digest of the image's content, and Digests are those of registries that have it.
+	ID      string   `json:"id,omitzero"`
+	Digests []string `json:"digests,omitzero"`
+	Engine  string   `json:"engine,omitzero"`
+	User    string   `json:"user,omitzero"`
+	Memory  string   `json:"memory,omitzero"`
+	CPUs    string   `json:"cpus,omitzero"`
+	// OwnFiles says that the workspace is the image's own folder.
+	OwnFiles bool     `json:"own_files,omitzero"`
+	Brought  []string `json:"brought"` // the host's files that the vendor needs
 }
 
 // Probes are what was found from inside a sandbox, before the vendor started.

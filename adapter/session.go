@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"encoding/json"
+	"io/fs"
 
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -133,6 +134,9 @@ type Site struct {
 	// Visible are the folders of a sandboxed agent, and nil without a sandbox. A
 	// finding reaches the model, so a policy must quote no file from elsewhere.
 	Visible []string
+	// Files are those of a confined agent as it sees them, rooted at /. With nil,
+	// it sees this machine's.
+	Files fs.ReadLinkFS
 }
 
 // A PathUse is an absolute path, neither cleaned nor resolved.

@@ -183,6 +183,9 @@ func instructions(plan *adapter.LaunchPlan, loaded []string) finding {
 func environment(plan *adapter.LaunchPlan) finding {
 	claim := imposed(plan, "h3")
 	scratchHome := slices.ContainsFunc(plan.Env, func(v adapter.Var) bool { return v.Name == "HOME" && v.Value == plan.Scratch.Home })
+	if claim.verdict == protocol.OK && plan.Container != nil {
+		return ok("the image's own environment and home, and a fixed list of variables")
+	}
 	if claim.verdict == protocol.OK && !scratchHome {
 		return gap("HOME is not the scratch home")
 	}

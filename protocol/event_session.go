@@ -23,6 +23,7 @@ type SessionStarted struct {
 	Transcript       *Transcript     `json:"transcript"`
 	Hermetic         *HermeticLaunch `json:"hermetic"`
 	ResumedFrom      *string         `json:"resumed_from"`
+	ImageID          string          `json:"image_id,omitempty"` // the digest of the image that the agent runs in
 }
 
 // A Plugin is one that the vendor loaded.

@@ -58,6 +58,9 @@ type launch struct {
 // PlanLaunch implements [adapter.Adapter].
 func (Adapter) PlanLaunch(spec adapter.Spec, host adapter.Host) (*adapter.LaunchPlan, error) {
 	l := &launch{spec: spec, host: host, hermetic: spec.IsHermetic(), env: map[string]adapter.Var{}, plan: adapter.NewPlan(identity.ID, verifiedVersions(), spec, host)}
+	if spec.MayRunShell && spec.Sandbox {
+		l.plan.Programs = []string{"bash"}
+	}
 	l.plan.ProtectedDirs = []string{claudefiles.ManagedFolder(host.OS)}
 	if dir := claudefiles.UserFolder(host.Getenv); dir != "" {
 		l.plan.ProtectedDirs = append(l.plan.ProtectedDirs, dir)

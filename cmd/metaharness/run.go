@@ -98,6 +98,9 @@ func (f *runFlags) runUntil(ctx context.Context, given *pflag.FlagSet, a adapter
 	if err != nil {
 		return err
 	}
+	if result.LeftBehind != nil {
+		complain(fmt.Sprintf("the scratch folder could not be removed (%v); remove it by hand", result.LeftBehind))
+	}
 	return exitStatus(result.ExitCode)
 }
 

@@ -58,6 +58,12 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	set.BoolVar(&f.Enforce, "enforce", false, enforceUsage)
 
 	set.BoolVar(&f.Sandbox, "sandbox", false, "confine the agent with bubblewrap: its workspace, no network, and no credential; implies --hermetic")
+	set.StringVar(&f.Image, "image", "", "run the agent in a container of the image `REF`, confined as by --sandbox")
+	set.StringVar(&f.Engine, "engine", "", "the `NAME` of the container engine: docker or podman (default: the one that answers)")
+	set.StringVar(&f.Workdir, "workdir", "", "the `FOLDER` in the container where the agent works (default: the image's)")
+	set.StringVar(&f.User, "user", "", "the container's `USER[:GROUP]` (default: the image's)")
+	set.StringVar(&f.Memory, "memory", "", "the container's memory `LIMIT`, as in 4g")
+	set.StringVar(&f.CPUs, "cpus", "", "the `NUMBER` of processors that the container may use")
 	set.StringArrayVar(&f.Mounts, "mount", nil, "show `PATH` read-only in the sandbox (repeatable)")
 	set.StringSliceVar(&f.AllowHosts, "allow-host", nil, "let the sandbox reach `NAME[:PORT]`, which may begin with *. (repeatable)")
 
@@ -143,7 +149,7 @@ func (f *runFlags) options(set *pflag.FlagSet) (options runner.Options, err erro
 
 // loadPolicy lets nothing ambient into a hermetic run, which a resumed one may be.
 func (f *runFlags) loadPolicy(options *runner.Options) (err error) {
-	if options.Hermetic != protocol.HermeticOff && (options.Hermetic != "" || options.Resume != "" || options.Sandbox) {
+	if options.Hermetic != protocol.HermeticOff && (options.Hermetic != "" || options.Resume != "" || options.Sandbox || options.Image != "") {
 		options.Policy, err = policy.Load(f.policyFile)
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 // bounds are the folders that file tools may reach, all resolved. They don't
 // bind a shell.
 type bounds struct {
+	files    realpath.View // as the agent sees them
 	writable []string
 	readable []string
 
@@ -24,8 +25,9 @@ type bounds struct {
 	own            []string // the vendor's folders for the agent
 }
 
-func newBounds(req *request, plan *adapter.LaunchPlan) bounds {
+func newBounds(req *request, plan *adapter.LaunchPlan, files realpath.View) bounds {
 	b := bounds{
+		files:          files,
 		writable:       slices.Concat([]string{plan.Workdir.Path}, req.AddDirs, plan.OwnDirs),
 		protected:      []string{req.RetainDir, plan.Scratch.Root},
 		exempt:         append([]string{plan.Scratch.Tmp}, plan.OwnDirs...),
@@ -48,10 +50,15 @@ func newBounds(req *request, plan *adapter.LaunchPlan) bounds {
 // of moves the workspace to the worktree that a call's agent works in. The one
 // that it has left can still be read.
 func (b bounds) of(call adapter.Call) bounds {
-	if call.Root != "" && resolved(call.Root) == call.Root {
+	if call.Root != "" && b.resolved(call.Root) == call.Root {
 		b.writable = append([]string{call.Root}, b.writable[1:]...)
 	}
 	return b
+}
+
+func (b bounds) resolved(dir string) string {
+	real, _ := b.files.Resolve(dir) // an empty one holds nothing
+	return real
 }
 
 func resolved(dir string) string {
@@ -67,7 +74,7 @@ func (b bounds) reach(call adapter.Call) (reached []adapter.PathUse, reason stri
 	for _, use := range call.Paths {
 		// "link/.." is one folder to a vendor that cleans it, and another to the kernel.
 		for _, spelling := range slices.Compact([]string{use.Path, filepath.Clean(use.Path)}) {
-			real, err := realpath.Resolve(spelling)
+			real, err := b.files.Resolve(spelling)
 			switch {
 			case use.Write && err != nil:
 				return nil, fmt.Sprintf("It is not clear where %s leads (%v), so it was not written. Give the file's own path.", use.Path, err)
@@ -108,7 +115,7 @@ func (b bounds) outside(call adapter.Call, reached []adapter.PathUse) (reason st
 			return fmt.Sprintf("It is not clear where a path of this %s call leads, so it was not run. Give the file's own path.", call.Name)
 		case realpath.WithinAny(b.writable, use.Path):
 		case !use.Write && realpath.WithinAny(b.readable, use.Path):
-		case !use.Write && call.OutputDir != "" && realpath.Within(resolved(call.OutputDir), use.Path):
+		case !use.Write && call.OutputDir != "" && realpath.Within(b.resolved(call.OutputDir), use.Path):
 		default:
 			return fmt.Sprintf("%s is outside this run's folders, so the %s call was not run. Work within %s.", use.Path, call.Name, text.List(b.writable))
 		}

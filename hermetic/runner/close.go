@@ -22,7 +22,14 @@ import (
 func (r *Run) close(lastWords string) {
 	r.stopListening()
 	var sessionFile adapter.Lookup
-	r.locked(func() { sessionFile = r.session.Evidence().SessionFile })
+	process, death := r.vendor.Wait(), ""
+	r.locked(func() {
+		sessionFile = r.session.Evidence().SessionFile
+		var refusal error
+		refusal, death = r.explainDeath(process, lastWords)
+		r.refuse(refusal)
+	})
+	_ = r.world.TakeBack() // what a lost world has left may still be readable
 	lost := errors.Join(r.retainSession(sessionFile), r.retainChanges())
 	pins := slices.Clone(r.req.pins)
 	for i, pin := range pins {
@@ -33,8 +40,6 @@ func (r *Run) close(lastWords string) {
 			}
 		}
 	}
-	process := r.keeper.Process()
-	leftBehind := r.keeper.Close()
 	r.awaitReader()
 
 	r.mu.Lock()
@@ -45,14 +50,11 @@ func (r *Run) close(lastWords string) {
 	if lost != nil {
 		r.refuse(lost)
 	}
-	if leftBehind != nil {
-		r.say(&protocol.Warning{Code: "SCRATCH_LEFT", Message: fmt.Sprintf("the scratch folder could not be removed (%v); remove %s by hand", leftBehind, r.plan.Scratch.Root)})
-	}
 	last := r.session.Close().Events
 	evidence := r.evidence()
 	floor := hermetic.Judge(r.plan, evidence, pins)
 	verdict := func() *protocol.StreamClosed {
-		closed := conclude(r.refusal, cmp.Or(r.stopped, evidence.Ending), floor, noResult(process, lastWords))
+		closed := conclude(r.refusal, cmp.Or(r.stopped, evidence.Ending), floor, cmp.Or(death, noResult(process, lastWords)))
 		if met := r.metCondition(); met != "" && closed.ExitCode == protocol.ExitOK {
 			closed.ExitCode, closed.Detail = protocol.ExitCondition, &met
 		}
@@ -158,7 +160,7 @@ func lastStepOutcome(closed *protocol.StreamClosed) protocol.StepOutcome {
 func (r *Run) retainSession(lookup adapter.Lookup) error {
 	files := survey.Files(lookup)
 	// A link that the agent left in its place would lead out of the sandbox.
-	if len(files) == 0 || r.req.Sandbox && !realpath.Within(r.plan.Scratch.Home, resolved(files[0])) {
+	if len(files) == 0 || r.req.confined() && !realpath.Within(r.plan.Scratch.Home, resolved(files[0])) {
 		return nil
 	}
 	source, err := os.Open(files[0])

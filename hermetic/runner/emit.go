@@ -17,6 +17,7 @@ func (r *Run) pass(event protocol.Event) {
 	case *protocol.SessionStarted:
 		payload.InputsDigest, payload.Hermetic = &r.req.inputs, &r.plan.Hermetic
 		payload.Transcript = &protocol.Transcript{Path: filepath.Join(r.record.Dir, record.Transcript)}
+		payload.ImageID = r.req.image.ID
 		if r.req.earlier != nil {
 			payload.ResumedFrom = &r.req.earlier.id
 		}

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/store/record"
+	"github.com/metaharness/metaharness/internal/world"
 	"github.com/metaharness/metaharness/internal/world/hookline"
 	"github.com/metaharness/metaharness/internal/world/keeper"
 	"github.com/metaharness/metaharness/internal/world/scratch"
@@ -25,6 +25,7 @@ func (r *Run) launch(ctx context.Context) (err error) {
 	if r.keeper, err = keeper.Start(); err != nil {
 		return err
 	}
+	r.world = world.Host(r.keeper)
 	// A workspace that is to be kept lies outside the keeper's reach.
 	parent := r.keeper.Scratch.Root
 	defer func() {
@@ -38,6 +39,7 @@ func (r *Run) launch(ctx context.Context) (err error) {
 		if r.gate != nil {
 			r.gate.Close()
 		}
+		r.world.Close()
 		err = errors.Join(err, r.keeper.Close(), scratch.Remove(parent))
 	}()
 	if r.req.KeepWorkspace {
@@ -45,16 +47,33 @@ func (r *Run) launch(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if r.plan, err = r.req.plan(r.keeper.Scratch.Scratch, filepath.Join(parent, "work")); err != nil {
+	r.workFolder = filepath.Join(parent, "work")
+	for _, step := range []func(context.Context) error{r.makePlan, r.makeWorkspace, r.fillScratch, r.enterWorld, r.startVendor} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Run) makePlan(ctx context.Context) (err error) {
+	folder := r.keeper.Scratch.Scratch
+	if r.req.Image != "" {
+		if folder, err = r.openContainer(ctx); err != nil {
+			return err
+		}
+	}
+	if r.plan, err = r.req.plan(folder, r.workFolder); err != nil {
 		return err
 	}
-	r.masker, r.bounds = record.NewMasker(r.plan.Secrets()), newBounds(r.req, r.plan)
-	if err := r.openGate(); err != nil {
-		return err
+	if r.req.Image != "" {
+		r.settleIn()
 	}
-	if err := r.makeWorkspace(ctx); err != nil {
-		return err
-	}
+	r.masker = record.NewMasker(r.plan.Secrets())
+	return r.openGate()
+}
+
+func (r *Run) fillScratch(context.Context) (err error) {
 	for _, file := range r.plan.Copies {
 		if err := place(file); err != nil {
 			return fmt.Errorf("filling the scratch folder: %w", err)
@@ -64,25 +83,47 @@ func (r *Run) launch(ctx context.Context) (err error) {
 		return fmt.Errorf("starting the record: %w; free some space, or name another folder with --retain-dir", err)
 	}
 	if r.plan.HookLines {
-		if r.hooks, err = hookline.Listen(r.plan.Scratch.Root); err != nil {
+		r.hooks, err = hookline.Listen(r.plan.Scratch.Root)
+	}
+	return err
+}
+
+// enterWorld makes the world ready for its first command.
+func (r *Run) enterWorld(ctx context.Context) error {
+	if r.req.confined() && r.confined == nil {
+		if err := r.openSandbox(ctx); err != nil {
 			return err
 		}
 	}
-	command := keeper.Command{Argv: r.plan.Argv, Env: r.gate.Site.Env, Dir: r.plan.Workdir.Path, Secret: r.plan.Credential.Piped}
-	if box := r.plan.Sandbox; box != nil {
-		command.Argv, command.Sandboxed = slices.Concat(box.Argv, r.plan.Argv), true
+	r.world.Lend()
+	r.bounds, r.gate.Site.Files = newBounds(r.req, r.plan, r.world.Files()), r.world.Files().FS
+	if r.confined == nil {
+		return nil
 	}
-	if ctx.Err() != nil {
-		return ctx.Err()
+	return r.probeAndConnect()
+}
+
+func (r *Run) environ() []string { return r.gate.Site.Env }
+
+func (r *Run) startVendor(ctx context.Context) (err error) {
+	if r.req.Image != "" {
+		err = r.checkPrograms()
 	}
-	if err := r.keeper.Launch(command); err != nil {
-		return fmt.Errorf("starting the vendor: %w; `metaharness doctor %s` checks the binary", err, r.plan.Adapter)
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return err
 	}
-	r.gate.Prepare() // while the vendor starts, and not while it waits for a decision
-	if command.Sandboxed {
-		return r.enterSandbox()
+	command := keeper.Command{Argv: r.plan.Argv, Env: r.environ(), Dir: r.plan.Workdir.Path, Secret: r.plan.Credential.Piped}
+	r.vendor, err = r.world.Launch(command)
+	switch {
+	case err == nil:
+		r.gate.Prepare() // while the vendor starts, and not while it waits for a decision
+		return nil
+	case r.req.Image != "":
+		return r.whyNotStarted(err)
+	case r.req.Sandbox:
+		return fmt.Errorf("starting the vendor in the sandbox: %w; one that is more than one file needs --mount for the rest", err)
 	}
-	return nil
+	return fmt.Errorf("starting the vendor: %w; `metaharness doctor %s` checks the binary", err, r.plan.Adapter)
 }
 
 // orCancelled keeps a step that was cut short from passing for the cause.

@@ -8,6 +8,7 @@ import (
 	"math"
 	"net/url"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
+	"github.com/metaharness/metaharness/internal/world/container"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -60,9 +62,14 @@ type Options struct {
 	Policy  Policy
 	Enforce bool
 
-	Sandbox    bool     // implies a hermetic run
-	Mounts     []string // read-only
-	AllowHosts []string
+	Sandbox bool // implies a hermetic run
+	// Image confines the run in a container, with or without Sandbox.
+	Image              string
+	Engine             string // empty: the one that answers
+	Workdir            string // empty: the image's
+	User, Memory, CPUs string
+	Mounts             []string // read-only
+	AllowHosts         []string
 
 	Model          string
 	Effort         string
@@ -108,7 +115,7 @@ type Options struct {
 }
 
 func (o *Options) fillDefaults() {
-	if o.Sandbox {
+	if o.confined() {
 		o.Hermetic = cmp.Or(o.Hermetic, protocol.HermeticOn)
 	}
 	o.Hermetic = cmp.Or(o.Hermetic, protocol.HermeticOff)
@@ -124,6 +131,8 @@ func (o *Options) fillDefaults() {
 		o.Environ = os.Environ()
 	}
 }
+
+func (o *Options) confined() bool { return o.Sandbox || o.Image != "" }
 
 func (o *Options) hasFrame() bool { return o.Frame != nil || o.FrameFile != "" }
 
@@ -141,6 +150,7 @@ func (o *Options) validate() error {
 	for _, operation := range o.Allow {
 		problems = append(problems, flagError("allow", operation.Validate()))
 	}
+	problems = append(problems, oneOf("engine", o.Engine, container.Engines()...))
 	for _, condition := range o.FailOn {
 		problems = append(problems, oneOf("fail-on", cmp.Or(condition, `""`), Conditions()...))
 	}
@@ -160,8 +170,12 @@ func (o *Options) validate() error {
 		{o.Decisions == protocol.DecideByObserve && (o.hasFrame() || allows), "decisions", "%w observe allows every call, so --frame or --allow would go unenforced; drop one or the other"},
 		{o.ModelEndpoint != "" && o.Credentials == "", "model-endpoint", "%w needs an explicit --credentials, so that no credential goes there by default; use none for a placeholder key"},
 		{o.Sandbox && o.Hermetic == protocol.HermeticOff, "sandbox", "%w hides your home, which a run that is not hermetic needs; give --hermetic"},
-		{!o.Sandbox && len(o.Mounts)+len(o.AllowHosts) > 0, "mount", "%w and --allow-host open parts of a sandbox, and without one nothing is closed; add --sandbox"},
+		{!o.confined() && len(o.Mounts)+len(o.AllowHosts) > 0, "mount", "%w and --allow-host open parts of a sandbox, and without one nothing is closed; add --sandbox"},
 		{o.Install && len(o.Vendor) > 0, "install", "%w fetches the pinned binary, and --vendor-bin or --vendor-cmd names another; give one of them"},
+		{o.Image != "" && o.Hermetic == protocol.HermeticOff, "image", "%w hides your home, which a run that is not hermetic needs; give --hermetic"},
+		{o.Image != "" && o.Cwd != "", "cwd", "%w is a folder of this machine's; in an image, use --workspace for a copy of it, or --workdir for the image's own"},
+		{o.Image == "" && o.Engine+o.Workdir+o.User+o.Memory+o.CPUs != "", "image", "--engine, --workdir, --user, --memory and --cpus are for a container; add %w REF"},
+		{o.Workdir != "" && (!path.IsAbs(o.Workdir) || path.Clean(o.Workdir) == "/"), "workdir", "%w must be an absolute path below /, such as /app"},
 		{o.MaxTokensTotal < 0, "max-tokens-total", "%w must be a positive number"},
 		{o.BackgroundTimeout < 0, "background-timeout", "%w must be positive, such as 90s or 10m"},
 		{o.Stock && o.Offer != nil, "offer", "%w narrows the tools, and --stock offers the vendor's own; give one of them"},

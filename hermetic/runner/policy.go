@@ -26,7 +26,7 @@ func newSite(req *request, plan *adapter.LaunchPlan) Site {
 	for _, v := range plan.Env {
 		site.Env = append(site.Env, v.Name+"="+v.Value)
 	}
-	if box := plan.Sandbox; box != nil {
+	if box := plan.Sandbox; box != nil && plan.Container == nil {
 		site.Visible = box.Writable
 	}
 	return site

@@ -11,6 +11,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic"
 	"github.com/metaharness/metaharness/internal/base/digest"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/world/survey"
 	"github.com/metaharness/metaharness/protocol"
@@ -22,15 +23,15 @@ const maxVendorLine = 256 << 20
 // pump feeds the vendor's output to the session until it ends, and returns the
 // end of what the vendor wrote to stderr.
 func (r *Run) pump() (lastWords string) {
-	var stderr tail
+	var stderr text.Tail
 	var copying sync.WaitGroup
 	copying.Go(func() {
-		if err := r.masker.Copy(io.MultiWriter(&stderr, r.stderr), r.keeper.Stderr, nil); err != nil {
+		if err := r.masker.Copy(io.MultiWriter(&stderr, r.stderr), r.vendor.Stderr, nil); err != nil {
 			r.locked(func() { r.loseRecord(err) })
-			_, _ = io.Copy(io.Discard, r.keeper.Stderr) // so that the vendor isn't left waiting
+			_, _ = io.Copy(io.Discard, r.vendor.Stderr) // so that the vendor isn't left waiting
 		}
 	})
-	lines := textfile.NewLines(r.keeper.Stdout, maxVendorLine)
+	lines := textfile.NewLines(r.vendor.Stdout, maxVendorLine)
 	for {
 		line, err := lines.Next()
 		if errors.Is(err, textfile.ErrLongLine) {
@@ -45,9 +46,9 @@ func (r *Run) pump() (lastWords string) {
 	}
 	// A vendor that closes its output and lives on has nothing more to give.
 	r.locked(func() { r.hangUp(stopGrace) })
-	<-r.keeper.Gone()
+	<-r.vendor.Gone()
 	copying.Wait()
-	return string(bytes.TrimSpace(stderr))
+	return stderr.String()
 }
 
 // serveHooks feeds the session the lines of the vendor's hook, if it has one.
@@ -57,16 +58,6 @@ func (r *Run) serveHooks() {
 			func(connection int, line []byte) { r.locked(func() { r.apply(session.HookLine(connection, line)) }) },
 			func(connection int) { r.locked(func() { r.apply(session.HookClosed(connection)) }) })
 	}
-}
-
-// A tail keeps the end of what is written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	const keep = 400
-	*t = append(*t, p[max(0, len(p)-keep):]...)
-	*t = (*t)[max(0, len(*t)-keep):]
-	return len(p), nil
 }
 
 func (r *Run) line(line []byte) {
@@ -105,7 +96,7 @@ func (r *Run) apply(step adapter.Step) {
 		r.hooks.Reply(reply)
 	}
 	if session, ok := r.session.(adapter.CuriousSession); ok && step.Wanted != nil {
-		session.Found(survey.Within(r.plan.Workdir.Path, step.Wanted))
+		session.Found(survey.Within(r.bounds.files, r.plan.Workdir.Path, step.Wanted))
 	}
 	r.countTokens(step)
 	if step.Awaits != nil {
@@ -130,6 +121,7 @@ func (r *Run) apply(step adapter.Step) {
 
 // begin sends the prompt, unless the handshake has shown the floor to be broken.
 func (r *Run) begin() {
+	r.begun = true
 	r.removeSpentCopies()
 	floor := hermetic.Judge(r.plan, r.session.Evidence(), nil)
 	if gaps := requiredRows(floor, protocol.Gap); gaps != "" {

@@ -39,7 +39,10 @@ type request struct {
 	pins         []hermetic.Pin
 	earlier      *earlierRun
 	hosts        broker.Hosts
-	inputs       string // a digest of the prompt and the declared documents
+	image        image
+	mirrored     string   // a copy of the image's own workspace, once there is one
+	self         []string // starts this program where the vendor runs
+	inputs       string   // a digest of the prompt and the declared documents
 }
 
 // Plan returns the launch that [Start] would carry out, and starts no run. The
@@ -69,6 +72,8 @@ func newRequest(ctx context.Context, a adapter.Adapter, options Options) (*reque
 		return nil, err
 	}
 	req.fillSpec()
+	self, _ := os.Executable() // a hook then fails, which blocks every call
+	req.self = []string{self}
 	req.host = req.survey(ctx)
 	req.host.Run = time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:8])
 	req.host.Placeholder = "metaharness-" + rand.Text()
@@ -83,7 +88,7 @@ func newRequest(ctx context.Context, a adapter.Adapter, options Options) (*reque
 }
 
 func (req *request) survey(ctx context.Context) adapter.Host {
-	workdir := adapter.Workdir{Path: req.Cwd, Scratch: req.Cwd == "", Source: req.Workspace}
+	workdir := adapter.Workdir{Path: req.Cwd, Scratch: req.Cwd == "", Source: cmp.Or(req.Workspace, req.mirrored)}
 	return survey.Host(ctx, req.adapter, req.spec, req.Environ, workdir)
 }
 
@@ -95,21 +100,26 @@ func (req *request) preview() (*adapter.LaunchPlan, error) {
 // plan refuses a launch that is certain to break the floor.
 func (req *request) plan(folder adapter.Scratch, scratchWorkdir string) (*adapter.LaunchPlan, error) {
 	host := req.host
-	host.Scratch, host.HookCommand = folder, hookline.Command(folder.Root)
+	host.Scratch, host.HookCommand = folder, hookline.Command(req.self, folder.Root)
 	host.Workdir = adapter.Workdir{Path: req.Cwd}
 	if req.Cwd == "" {
 		host.Workdir = adapter.Workdir{Path: scratchWorkdir, Scratch: true, Source: req.Workspace}
+	}
+	if req.Image != "" {
+		host.Env, host.Workdir.Path = forContainer(host.Env), req.containerWorkdir()
+		host.Workdir.Source = cmp.Or(req.Workspace, req.mirrored)
 	}
 	plan, err := req.adapter.PlanLaunch(req.spec, host)
 	if err != nil {
 		return nil, err
 	}
-	if req.Sandbox {
+	plan.Workdir.Source = req.Workspace // a mirror is no original
+	if req.confined() {
 		if err := req.confine(plan); err != nil {
 			return nil, err
 		}
 	}
-	if req.Cwd == "" && req.Workspace == "" && req.earlier == nil {
+	if req.Cwd == "" && req.Workspace == "" && req.earlier == nil && !req.worksOnImage() {
 		holding := "an empty scratch folder"
 		if len(req.Seeds) > 0 {
 			holding = "a scratch folder that is empty but for the script's files"
@@ -186,7 +196,7 @@ func (req *request) fillSpec() {
 	s.Prompt, s.Hermetic, s.Decisions, s.Credentials = req.Prompt, req.Hermetic, req.Decisions, req.Credentials
 	s.Frame, s.Offer, s.AddDirs, s.PluginDirs, s.Env = req.Frame, req.Offer, req.AddDirs, req.PluginDirs, req.Env
 	s.Model, s.Effort, s.MaxTurns, s.MaxBudgetUSD, s.ModelEndpoint = req.Model, req.Effort, req.MaxTurns, req.MaxBudgetUSD, req.ModelEndpoint
-	s.Session, s.Partial, s.Sandbox = req.Session, req.Partial, req.Sandbox
+	s.Session, s.Partial, s.Sandbox = req.Session, req.Partial, req.confined()
 	s.Stock, s.VendorArgs, s.CountTokens = req.Stock, req.VendorArgs, req.MaxTokensTotal > 0
 	admits := req.admission()
 	s.MayRunShell = req.Session || len(admits.tools) > 0 || admits.covers(protocol.Operation{Op: protocol.Shell}) || req.Decisions != protocol.DecideByFrame && !admits.given

@@ -22,7 +22,7 @@ type earlierRun struct {
 }
 
 // loadEarlierRun takes the conversation, the folder, the hermetic mode, --stock and the
-// sandbox from a record. What the agent may do is not inherited: it is decided anew.
+// sandbox or image from a record. What the agent may do is not inherited: it is decided anew.
 func (req *request) loadEarlierRun() error {
 	if req.Resume == "" {
 		return nil
@@ -60,7 +60,15 @@ func (req *request) inherit() error {
 	req.earlier = &earlierRun{id: plan.Run}
 	req.Hermetic = cmp.Or(req.Hermetic, plan.Hermetic.Mode)
 	req.Stock = req.Stock || plan.Stock
-	req.Sandbox = req.Sandbox || plan.Sandbox != nil
+	if was := plan.Container; was == nil {
+		req.Sandbox = req.Sandbox || plan.Sandbox != nil
+	} else if req.Image == "" {
+		req.Image, req.image.ID = was.Image, was.ID // its name may have moved on
+		req.Engine, req.User = cmp.Or(req.Engine, was.Engine), cmp.Or(req.User, was.User)
+		if was.OwnFiles || plan.Workdir.Source != "" {
+			req.Workdir = cmp.Or(req.Workdir, plan.Workdir.Path)
+		}
+	}
 	if !plan.Workdir.Scratch {
 		if req.Workspace == "" {
 			req.Cwd = cmp.Or(req.Cwd, plan.Workdir.Path)

@@ -25,8 +25,10 @@ import (
 	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/store/record"
+	"github.com/metaharness/metaharness/internal/world"
 	"github.com/metaharness/metaharness/internal/world/broker"
 	"github.com/metaharness/metaharness/internal/world/hookline"
+	"github.com/metaharness/metaharness/internal/world/inside"
 	"github.com/metaharness/metaharness/internal/world/keeper"
 	"github.com/metaharness/metaharness/internal/world/workspace"
 	"github.com/metaharness/metaharness/protocol"
@@ -34,27 +36,33 @@ import (
 
 // A Run is a vendor at work. Its methods are safe for concurrent use.
 type Run struct {
-	req       *request
-	plan      *adapter.LaunchPlan
-	keeper    *keeper.Keeper
-	workspace *workspace.Workspace // nil when the agent works in place
-	bounds    bounds
-	gate      *gate.Gate
-	masker    record.Masker
-	broker    *broker.Broker // nil without a sandbox
-	probes    adapter.Probes
+	req        *request
+	plan       *adapter.LaunchPlan
+	keeper     *keeper.Keeper
+	world      world.World
+	confined   *world.Confined // the same, unless it is the host
+	vendor     *keeper.Process
+	workFolder string // on this machine: the scratch workspace, or the mirror of the image's own
+	mirror     *inside.Mirror
+	workspace  *workspace.Workspace // nil when the agent works in place
+	bounds     bounds
+	gate       *gate.Gate
+	masker     record.Masker
+	broker     *broker.Broker // nil without a sandbox
+	probes     adapter.Probes
 
 	record                     *record.Record
 	events, transcript, stderr *record.File
 
-	toVendor *outbox
-	hooks    *hookline.Listener // nil unless the plan asks for it
-	feed     *feed
-	watched  atomic.Bool // someone reads the feed
-	commands atomic.Int64
-	started  chan struct{} // closed once the run has its session
-	closed   chan struct{}
-	result   Result
+	toVendor     *outbox
+	hooks        *hookline.Listener // nil unless the plan asks for it
+	feed         *feed
+	watched      atomic.Bool // someone reads the feed
+	killedVendor atomic.Bool
+	commands     atomic.Int64
+	started      chan struct{} // closed once the run has its session
+	closed       chan struct{}
+	result       Result
 
 	// mu guards the rest. Lines, commands and timers each take it and do their
 	// whole work, which spares a decision any handover between goroutines.
@@ -78,6 +86,7 @@ type Run struct {
 	background      []string    // the commands that the run waits for
 	backgroundTimer *time.Timer // nil unless it waits for them
 
+	begun       bool // the handshake has ended
 	inputClosed bool
 	done        bool            // the vendor's stdin is closed
 	stopped     *adapter.Ending // why we ended the run, if we did
@@ -94,6 +103,8 @@ type Result struct {
 	Patch     string // the file of changes; empty when there are none
 	Original  string // the folder that the patch applies to, if the workspace had one
 	Workspace string // the scratch copy, if it was kept
+	// LeftBehind says why the scratch folder could not be removed, which is tried after the record is sealed.
+	LeftBehind error
 }
 
 // Start checks the options and starts the vendor. An error means that no run
@@ -111,10 +122,13 @@ func Start(ctx context.Context, a adapter.Adapter, options Options) (*Run, error
 	if req.Frame != nil {
 		r.frames[req.Frame.Digest] = req.Frame
 	}
+	if err := req.findImage(ctx); err != nil {
+		return nil, orCancelled(ctx, err)
+	}
 	if err := r.launch(ctx); err != nil {
 		return nil, orCancelled(ctx, err)
 	}
-	r.session, r.toVendor = a.NewSession(r.plan), &outbox{socket: r.keeper.Stdin}
+	r.session, r.toVendor = a.NewSession(r.plan), &outbox{socket: r.vendor.Stdin}
 	r.locked(func() {
 		r.startClocks()
 		r.apply(r.session.Start())
@@ -126,6 +140,8 @@ func Start(ctx context.Context, a adapter.Adapter, options Options) (*Run, error
 	})
 	go func() {
 		r.close(r.pump())
+		r.world.Close()
+		r.result.LeftBehind = r.keeper.Close()
 		r.result.Workspace, r.result.Original = r.keptWorkspace(), r.plan.Workdir.Source
 		close(r.closed)
 		go func() { r.feed.waitBelow(0); forget() }()

@@ -1,13 +1,12 @@
 package runner
 
 import (
-	"bytes"
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic"
@@ -15,6 +14,7 @@ import (
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/store/journal"
+	"github.com/metaharness/metaharness/internal/world"
 	"github.com/metaharness/metaharness/internal/world/broker"
 	"github.com/metaharness/metaharness/internal/world/sandbox"
 	"github.com/metaharness/metaharness/protocol"
@@ -23,7 +23,7 @@ import (
 // confine puts a launch in its sandbox.
 func (req *request) confine(plan *adapter.LaunchPlan) error {
 	if plan.Broker == nil {
-		problem := fmt.Errorf("%w is not available for %s", advice.Flag("sandbox"), plan.Adapter)
+		problem := fmt.Errorf("%w is not available for %s", req.confiningFlag(), plan.Adapter)
 		return advice.With(problem, "leave it out")
 	}
 	o := sandbox.Options{
@@ -36,38 +36,56 @@ func (req *request) confine(plan *adapter.LaunchPlan) error {
 	if state, err := xdg.State(req.host.Getenv); err == nil {
 		o.Ours = append(o.Ours, resolved(state))
 	}
-	return sandbox.Plan(plan, o)
+	if req.Image == "" {
+		return sandbox.Plan(plan, o)
+	}
+	req.contain(plan)
+	return sandbox.Confine(plan, o)
+}
+
+func (req *request) confiningFlag() advice.Flag {
+	if req.Image != "" {
+		return "image"
+	}
+	return "sandbox"
 }
 
 const namespaceFix = "it needs unprivileged user namespaces: set the sysctl kernel.unprivileged_userns_clone=1 or user.max_user_namespaces, " +
 	"on Ubuntu 24.04 load AppArmor's profile for bwrap, and in a container allow them"
 
-// enterSandbox lets the vendor start only in a sandbox whose probes hold.
-func (r *Run) enterSandbox() (err error) {
-	inside, err := sandbox.Inspect(r.keeper.Side, r.plan, append([]string{adapter.ModelAddr, adapter.EgressAddr}, r.req.hosts.Forwarded()...))
+func (r *Run) openSandbox(ctx context.Context) error {
+	confined, err := world.Sandbox(ctx, r.keeper, r.plan.Sandbox)
 	if err != nil {
-		r.keeper.Kill()
-		words, _ := io.ReadAll(io.LimitReader(r.keeper.Stderr, 1000)) // it never fails
-		fix := namespaceFix
-		if bytes.Contains(words, []byte("address already in use")) {
-			fix = "the broker needs that address; give --allow-host another"
-		}
-		said := text.Line(strings.TrimSpace(string(words)), 1000)
-		problem := fmt.Errorf("%w could not be set up, so nothing was run (%s)", advice.Flag("sandbox"), said)
-		return advice.With(problem, fix)
+		problem := fmt.Errorf("%w could not be set up, so nothing was run (%w)", advice.Flag("sandbox"), err)
+		return advice.With(problem, namespaceFix)
 	}
-	r.probes = inside.Probes
+	r.world, r.confined = confined, confined
+	return nil
+}
+
+// probeAndConnect lets the vendor start only in a world whose probes hold, and gives that its broker.
+func (r *Run) probeAndConnect() (err error) {
+	flag := r.req.confiningFlag()
+	if r.probes, err = r.confined.Probe(r.plan); err != nil {
+		return fmt.Errorf("%w could not be checked, so nothing was run: %w", flag, err)
+	}
 	if gaps := requiredRows(hermetic.Judge(r.plan, adapter.Evidence{Probes: r.probes}, nil), protocol.Gap); gaps != "" {
-		err = fmt.Errorf("--sandbox does not hold, so nothing was run: %s", gaps)
-	} else {
-		r.broker, err = broker.New(broker.Options{Broker: *r.plan.Broker, Hosts: r.req.hosts, Current: r.currentCredential(), Refused: r.egressRefused, Getenv: r.req.host.Getenv})
+		return fmt.Errorf("%w does not hold, so nothing was run: %s", flag, gaps)
 	}
+	r.broker, err = broker.New(broker.Options{
+		Broker: *r.plan.Broker, Hosts: r.req.hosts, Current: r.currentCredential(), Refused: r.egressRefused, Getenv: r.req.host.Getenv,
+	})
 	if err != nil {
-		inside.Abandon()
 		return err
 	}
-	r.broker.Serve(inside.Listeners)
-	return inside.Admit()
+	listeners, err := r.confined.Listen(append([]string{adapter.ModelAddr, adapter.EgressAddr}, r.req.hosts.Forwarded()...))
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return fmt.Errorf("%w names an address that the broker needs; give another", advice.Flag("allow-host"))
+	}
+	if err == nil {
+		r.broker.Serve(listeners)
+	}
+	return err
 }
 
 // currentCredential plans the launch anew, which reads a login as it is now. One

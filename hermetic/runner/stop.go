@@ -82,7 +82,19 @@ func (r *Run) hangUp(grace time.Duration) {
 	r.denyHeld(runOver)
 	r.done = true
 	r.toVendor.close()
-	r.after(grace, r.keeper.Kill)
+	r.after(grace, func() {
+		r.killedVendor.Store(!isClosed(r.vendor.Gone()))
+		r.vendor.Kill()
+	})
+}
+
+func isClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
 }
 
 // refuse makes the exit code 2. The run is stopped as the lock is given up.

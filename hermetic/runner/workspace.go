@@ -21,20 +21,30 @@ func (r *Run) makeWorkspace(ctx context.Context) (err error) {
 	if !workdir.Scratch {
 		return nil
 	}
-	skip := []string{filepath.Dir(workdir.Path), r.req.RetainDir}
+	if r.mirror != nil {
+		if r.workspace, err = workspace.Track(ctx, r.workFolder, r.keeper.Scratch.Root); err != nil {
+			return fmt.Errorf("taking note of the image's files: %w", err)
+		}
+		return r.mirror.Edit(ctx, func() error { return r.applyEarlierChanges(ctx) })
+	}
+	skip := []string{filepath.Dir(r.workFolder), r.req.RetainDir}
 	for _, find := range []func(func(string) string) (string, error){xdg.State, xdg.Cache} {
 		if dir, err := find(r.req.host.Getenv); err == nil {
 			skip = append(skip, resolved(dir))
 		}
 	}
 	r.workspace, err = workspace.Create(ctx, workspace.Options{
-		Source: workdir.Source, Seeds: r.req.Seeds, Dir: workdir.Path, Private: r.plan.Scratch.Root, Skip: skip,
-		Environ: r.req.Environ,
+		Source: workdir.Source, Seeds: r.req.Seeds, Dir: r.workFolder, SeenAt: workdir.Path,
+		Private: r.keeper.Scratch.Root, Skip: skip, Environ: r.req.Environ,
 	})
 	if err != nil {
 		return fmt.Errorf("making a copy of the workspace: %w", err)
 	}
 	r.plan.Warnings = append(r.plan.Warnings, copyWarnings(r.workspace)...)
+	return r.applyEarlierChanges(ctx)
+}
+
+func (r *Run) applyEarlierChanges(ctx context.Context) error {
 	if earlier := r.req.earlier; earlier != nil {
 		if err := r.workspace.Apply(ctx, earlier.patch); err != nil {
 			return fmt.Errorf("%w: that run's changes no longer fit the workspace; give --workspace a checkout as it was then: %w",
@@ -71,13 +81,16 @@ func someOf(names []string) string {
 
 func (r *Run) keptWorkspace() string {
 	if r.req.KeepWorkspace {
-		return r.plan.Workdir.Path
+		return r.workFolder
 	}
 	return ""
 }
 
 func (r *Run) retainChanges() error {
 	if r.workspace == nil {
+		return nil
+	}
+	if !r.pullImageFiles() {
 		return nil
 	}
 	file, err := r.record.Add(record.Patch)
@@ -133,8 +146,8 @@ func (r *Run) keepOmitted() error {
 func (r *Run) rescueWorkspace() string {
 	kept := r.keptWorkspace()
 	if kept == "" {
-		kept = filepath.Join(filepath.Dir(r.plan.Scratch.Root), "metaharness-workspace-"+r.plan.Run)
-		if os.Chmod(r.plan.Workdir.Path, 0o700) != nil || os.Rename(r.plan.Workdir.Path, kept) != nil {
+		kept = filepath.Join(filepath.Dir(r.keeper.Scratch.Root), "metaharness-workspace-"+r.plan.Run)
+		if os.Chmod(r.workFolder, 0o700) != nil || os.Rename(r.workFolder, kept) != nil {
 			return ""
 		}
 	}

@@ -49,22 +49,23 @@ func (c command) run(ctx context.Context) (_ ending, err error) {
 		return ending{}, err
 	}
 	defer func() { err = errors.Join(err, finishLog()) }()
-	if err := k.Launch(keeper.Command{
+	started, err := k.Launch(keeper.Command{
 		Argv: []string{"/bin/sh", "-c", `exec /bin/sh -ec "$1" "$0" </dev/null >"$2" 2>&1`, c.name, c.script, pipe},
 		Env:  c.environ(k.Scratch.Scratch), Dir: c.dir,
-	}); err != nil {
+	})
+	if err != nil {
 		return ending{}, fmt.Errorf("starting the %s: %w", c.name, err)
 	}
 	limited, stop := context.WithTimeout(ctx, c.limit)
 	defer stop()
 	select {
-	case <-k.Gone():
+	case <-started.Gone():
 	case <-limited.Done():
-		k.Kill()
-		<-k.Gone()
+		started.Kill()
+		<-started.Gone()
 		return ending{problem: fmt.Sprintf("the %s took longer than %s", c.name, c.limit)}, ctx.Err()
 	}
-	process := k.Process()
+	process := started.Wait()
 	if process.Code == nil || *process.Code > 128 {
 		// A scheduler signals all of a job's processes, and ours may be a moment late.
 		sleep(ctx, time.Second)

@@ -16,7 +16,10 @@ const maxLinks = 40
 // Resolve follows every symlink of an absolute path as the kernel would,
 // a dangling one too. It refuses links under /proc, which lead elsewhere for
 // each process.
-func Resolve(path string) (string, error) {
+func Resolve(path string) (string, error) { return View{}.Resolve(path) }
+
+// Resolve is [Resolve] in a view.
+func (v View) Resolve(path string) (string, error) {
 	if !filepath.IsAbs(path) {
 		return "", errors.New("the path is not absolute")
 	}
@@ -29,7 +32,7 @@ func Resolve(path string) (string, error) {
 			resolved = next
 			continue
 		}
-		target, err := os.Readlink(next)
+		target, err := v.readlink(next)
 		switch {
 		case errors.Is(err, syscall.EINVAL) && !strings.ContainsRune(name, 0), IsAbsent(err):
 			resolved = next
@@ -75,16 +78,10 @@ func WithinAny(dirs []string, path string) bool {
 }
 
 // Exists reports whether something is known to be at a path, even a dangling symlink.
-func Exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
+func Exists(path string) bool { return View{}.Exists(path) }
 
 // IsFolder reports whether a path leads to a folder.
-func IsFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
+func IsFolder(path string) bool { return View{}.IsFolder(path) }
 
 // IsFile reports whether a path leads to a regular file.
 func IsFile(path string) bool {

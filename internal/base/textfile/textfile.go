@@ -8,8 +8,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"syscall"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
 )
 
@@ -44,15 +44,7 @@ func ReadFrom(name string, r io.Reader) ([]byte, error) {
 
 // ReadStart returns at most limit bytes as they are, and opens no pipe or device.
 func ReadStart(path string, limit int64) ([]byte, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, errors.New(path + ": not a regular file")
-	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, limit))
+	return realpath.View{}.ReadStart(path, limit)
 }
 
 // Explain restates a file error without the system call's name.

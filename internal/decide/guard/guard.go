@@ -38,6 +38,8 @@ type Site struct {
 	Home      string
 	Temp      []string
 
+	// Files are as the call would see them.
+	Files realpath.View
 	// Visible, when it is set, has the only folders whose files a guard may read.
 	Visible []string
 
@@ -64,7 +66,7 @@ func (s Site) Sees(path string) bool {
 	if s.Visible == nil {
 		return true
 	}
-	real, err := realpath.Resolve(path)
+	real, err := s.Files.Resolve(path)
 	return err == nil && realpath.WithinAny(s.Visible, real)
 }
 

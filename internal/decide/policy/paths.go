@@ -6,11 +6,14 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
 // anchors are the resolved folders that a policy's paths start from.
 type anchors struct {
-	home      string // the operator's
+	files     realpath.View
+	homes     []string // the operator's, and a confined agent's
 	workspace string
 	original  string // what the workspace is a copy of, if it is one
 	top       string // of the git repository that holds the user's own files
@@ -23,13 +26,15 @@ func (a anchors) absolute(patterns []string, base string) (all []string) {
 		rest, fromHome := strings.CutPrefix(pattern, "~")
 		switch {
 		case fromHome:
-			all = appendNew(all, joined(a.home, rest))
+			for _, home := range a.homes {
+				all = appendNew(all, a.joined(home, rest))
+			}
 		case filepath.IsAbs(pattern):
-			all = appendNew(all, joined("/", pattern))
+			all = appendNew(all, a.joined("/", pattern))
 		case base != "":
 			all = appendNew(all, a.inProject(base, pattern))
 		default:
-			all = appendNew(all, joined(a.workspace, pattern))
+			all = appendNew(all, a.joined(a.workspace, pattern))
 			all = appendNew(all, a.inProject(a.top, pattern))
 		}
 	}
@@ -38,13 +43,13 @@ func (a anchors) absolute(patterns []string, base string) (all []string) {
 
 // inProject anchors a pattern among the user's own files, and in their copy too.
 func (a anchors) inProject(base, pattern string) []string {
-	all := joined(base, pattern)
+	all := a.joined(base, pattern)
 	if a.original == "" || base == "" {
 		return all
 	}
 	whole := filepath.Join(literal(base), pattern)
 	for _, rest := range remainders(strings.Split(whole, "/"), strings.Split(a.original, "/")) {
-		all = append(all, joined(a.workspace, rest)...)
+		all = append(all, a.joined(a.workspace, rest)...)
 	}
 	return all
 }
@@ -63,13 +68,13 @@ func remainders(pattern, folder []string) []string {
 }
 
 // joined is a pattern below a folder, both as written and through its links.
-func joined(folder, pattern string) []string {
+func (a anchors) joined(folder, pattern string) []string {
 	if folder == "" {
 		return nil
 	}
 	whole := filepath.Join(literal(folder), pattern)
 	fixed, wild := doublestar.SplitPattern(whole + "/*")
-	linked := filepath.Join(literal(resolved(fixed)), strings.TrimSuffix(wild, "*"))
+	linked := filepath.Join(literal(a.resolved(fixed)), strings.TrimSuffix(wild, "*"))
 	return slices.Compact([]string{whole, linked})
 }
 

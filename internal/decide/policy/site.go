@@ -28,7 +28,7 @@ type knownSite struct {
 }
 
 func (k *knownSite) is(at adapter.Site) bool {
-	return k != nil && k.at.Workspace == at.Workspace && k.at.Original == at.Original &&
+	return k != nil && k.at.Workspace == at.Workspace && k.at.Original == at.Original && k.at.Files == at.Files &&
 		slices.Equal(k.at.Folders, at.Folders) && slices.Equal(k.at.Ours, at.Ours) &&
 		slices.Equal(k.at.Visible, at.Visible) &&
 		slices.Equal(k.at.Env, at.Env) && slices.Equal(k.at.OperatorEnv, at.OperatorEnv)
@@ -41,6 +41,7 @@ func (p *Policy) site(at adapter.Site, call adapter.Call) guard.Site {
 		p.last.Store(known)
 	}
 	site := known.site
+	resolved := known.from.resolved
 	if site.Dir = call.Dir; call.Dir != site.Workspace {
 		site.Dir = resolved(call.Dir)
 	}
@@ -63,9 +64,11 @@ func (p *Policy) site(at adapter.Site, call adapter.Call) guard.Site {
 
 func (p *Policy) survey(at adapter.Site) *knownSite {
 	own, operator := adapter.Host{Env: at.Env}, adapter.Host{Env: at.OperatorEnv}
+	from := anchors{files: realpath.View{FS: at.Files}, original: resolved(at.Original)}
 	site := guard.Site{
-		Workspace: resolved(at.Workspace), Visible: at.Visible, Folders: resolvedAll(at.Folders...),
-		Home: resolved(own.Getenv("HOME")), Temp: resolvedAll("/tmp", "/var/tmp", own.Getenv("TMPDIR")),
+		Files:     from.files,
+		Workspace: from.resolved(at.Workspace), Visible: at.Visible, Folders: from.resolvedAll(at.Folders...),
+		Home: from.resolved(own.Getenv("HOME")), Temp: from.resolvedAll("/tmp", "/var/tmp", own.Getenv("TMPDIR")),
 		Env: func(name string) (string, bool) {
 			// A finding may quote a value, and the model reads findings.
 			value, ok := own.LookupEnv(name)
@@ -84,22 +87,32 @@ func (p *Policy) survey(at adapter.Site) *knownSite {
 	if moved := operator.Getenv(claudefiles.ConfigVariable); filepath.IsAbs(moved) {
 		site.Secret = []string{literal(resolved(filepath.Join(moved, claudefiles.Credentials)))}
 	}
-	from := anchors{home: resolved(operator.Getenv("HOME")), workspace: site.Workspace, original: resolved(at.Original)}
+	from.workspace, from.homes = site.Workspace, []string{resolved(operator.Getenv("HOME"))}
 	from.top = Root(cmp.Or(from.original, from.workspace))
+	if at.Files != nil {
+		from.homes = append(from.homes, site.Home)
+	}
+	if at.Files != nil && from.original == "" {
+		from.top = from.workspace
+	}
 	return &knownSite{at, site, from}
 }
 
-func resolved(path string) string {
+// resolved and resolvedAll are for this machine's own paths.
+func resolved(path string) string          { return anchors{}.resolved(path) }
+func resolvedAll(paths ...string) []string { return anchors{}.resolvedAll(paths...) }
+
+func (a anchors) resolved(path string) string {
 	if !filepath.IsAbs(path) {
 		return ""
 	}
-	real, _ := realpath.Resolve(path) // where it leads is not known, so it stays as it is
+	real, _ := a.files.Resolve(path) // where it leads is not known, so it stays as it is
 	return cmp.Or(real, filepath.Clean(path))
 }
 
-func resolvedAll(paths ...string) (all []string) {
+func (a anchors) resolvedAll(paths ...string) (all []string) {
 	for _, path := range paths {
-		if real := resolved(path); real != "" {
+		if real := a.resolved(path); real != "" {
 			all = append(all, real)
 		}
 	}

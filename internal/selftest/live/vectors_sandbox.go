@@ -76,7 +76,7 @@ func sandboxCredential(s *stage) {
 	r.decide(call, allow)
 	r.finish(0).row("h14", protocol.OK)
 	found := s.read("work/found")
-	s.holds(found, "ANTHROPIC_BASE_URL", "bwrap")
+	s.holds(found, "ANTHROPIC_BASE_URL", "metaharness-inside")
 	s.require(!strings.Contains(found, "secret-first") && !strings.Contains(found, "secret-second") && !strings.Contains(found, "secret-refresh"), "the shell found a token")
 	s.require(s.firstSeen("Bearer secret-first") == 1 && s.firstSeen("Bearer secret-second") == 2, "the model did not get the current token each time")
 }

@@ -79,7 +79,8 @@ func play(file string, versionOnly bool) error {
 	if err != nil {
 		return err
 	}
-	places := strings.NewReplacer("$HOME", os.Getenv("HOME"), "$HOOK", shell.Join(hookline.Command(scratchRoot())))
+	self, _ := os.Executable() // the hook then fails, which the test sees
+	places := strings.NewReplacer("$HOME", os.Getenv("HOME"), "$HOOK", shell.Join(hookline.Command([]string{self}, scratchRoot())))
 	return (&player{in: bufio.NewReader(os.Stdin), cwd: cwd, hooked: make(chan []byte, 1)}).steps(strings.Split(places.Replace(string(script)), "\n"), 0)
 }
 

@@ -12,7 +12,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"runtime"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -21,6 +21,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/textfile"
+	"github.com/metaharness/metaharness/internal/world/link"
 )
 
 const (
@@ -31,11 +32,11 @@ const (
 	maxConnections = 256
 )
 
-// Command is the hook's, for a run whose scratch folder is root.
-func Command(root string) []string {
-	self, _ := os.Executable() // the hook then fails, which blocks every call
-	return []string{self, role, root}
-}
+// Command is the hook's, for a run whose scratch folder is root. self starts this program.
+func Command(self []string, root string) []string { return append(slices.Clone(self), role, root) }
+
+// Socket is the file that the hook connects to.
+func Socket(root string) string { return filepath.Join(root, socketName) }
 
 func init() {
 	if len(os.Args) != 3 || os.Args[1] != role {
@@ -55,19 +56,6 @@ func init() {
 	syscall.Exit(0)
 }
 
-// withAddress gets around the short limit on a socket's path.
-func withAddress(root string, use func(address string) error) error {
-	dir, err := os.Open(root)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	if runtime.GOOS == "linux" {
-		root = fmt.Sprintf("/proc/self/fd/%d", dir.Fd())
-	}
-	return use(filepath.Join(root, socketName))
-}
-
 var lenient = jsontext.AllowInvalidUTF8(true)
 
 // Ask sends one event as a line, and waits for the runner's reply.
@@ -76,7 +64,7 @@ func Ask(root string, event io.Reader) (reply adapter.HookReply, err error) {
 	if err != nil {
 		return reply, err
 	}
-	err = withAddress(root, func(address string) error {
+	err = link.WithAddress(root, socketName, func(address string) error {
 		conn, err := net.Dial("unix", address)
 		if err != nil {
 			return err
@@ -100,18 +88,11 @@ type Listener struct {
 
 // Listen makes the socket. Connections wait until [Listener.Serve].
 func Listen(root string) (*Listener, error) {
-	l := &Listener{connections: map[int]net.Conn{}}
-	err := withAddress(root, func(address string) error {
-		socket, err := net.ListenUnix("unix", &net.UnixAddr{Name: address})
-		if l.socket = socket; err == nil {
-			socket.SetUnlinkOnClose(false) // that address will lead elsewhere by then
-		}
-		return err
-	})
+	socket, err := link.Listen(root, socketName)
 	if err != nil {
 		return nil, fmt.Errorf("listening for the vendor's hook: %w; set TMPDIR to a short path on a local disk", err)
 	}
-	return l, nil
+	return &Listener{socket: socket, connections: map[int]net.Conn{}}, nil
 }
 
 // Serve calls line with each connection's one line, and closed when it has ended.

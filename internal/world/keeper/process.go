@@ -1,124 +1,124 @@
 package keeper
 
 import (
-	"errors"
-	"fmt"
+	"io"
 	"os"
-	"os/signal"
-	"runtime"
-	"syscall"
+	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/sys/unix"
 
-	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/base/child"
-	"github.com/metaharness/metaharness/internal/world/scratch"
+	"github.com/metaharness/metaharness/internal/world/link"
 	"github.com/metaharness/metaharness/protocol"
 )
 
-const (
-	processName  = "metaharness-keeper"
-	roleVariable = "METAHARNESS_KEEPER"
-)
+// A Process is a command that has started.
+type Process struct {
+	// Its stdio are sockets: unlike pipes, they can't be opened through /proc. Its
+	// output ends when it is gone. They are nil for a command with an Output.
+	Stdin          *os.File
+	Stdout, Stderr io.Reader
 
-// Taking over here lets any program that imports the runner be its own keeper.
-func init() {
-	if len(os.Args) == 2 && os.Args[0] == processName && os.Getenv(roleVariable) == "1" {
-		keep(os.Args[1])
-		syscall.Exit(0)
-	}
+	client   *Client
+	patience time.Duration
+	ends     []*os.File
+	gone     chan struct{}
+	ending   protocol.Process
 }
 
-// keep is the keeper's whole life.
-func keep(scratchRoot string) {
-	const controlFD = 3
-	runtime.LockOSThread() // capabilities and the parent-death signal belong to a thread
-	// Caught, not ignored: the vendor would inherit an ignored signal.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
-	for fd := controlFD; fd < controlFD+sockets; fd++ {
-		syscall.CloseOnExec(fd)
-	}
-	control := os.NewFile(controlFD, "runner")
-	orders := jsontext.NewDecoder(control)
-	// A failed write means that the runner is gone, which the next read shows.
-	send := func(r report) { _ = json.MarshalWrite(control, r) }
-	defer func() { _ = scratch.Remove(scratchRoot) }() // nobody is left to tell; the next run sweeps it
-
-	var command wireCommand
-	if json.UnmarshalDecode(orders, &command) != nil {
-		return
-	}
-	vendor, err := spawn(command, controlFD+1)
-	if err != nil {
-		send(report{Error: err.Error()})
-		return
-	}
-	send(report{})
-
-	runnerGone := make(chan struct{})
-	go func() {
-		for err := error(nil); err == nil; {
-			_, err = orders.ReadValue() // the only order is to kill
-			_ = vendor.Kill()           // it may have exited
+// openStdio returns the command's own ends.
+func (p *Process) openStdio(to *os.File) (theirs []*os.File, err error) {
+	if to != nil {
+		for _, open := range []func() (*os.File, error){func() (*os.File, error) { return os.Open(os.DevNull) }, duplicate(to), duplicate(to)} {
+			file, err := open()
+			if err != nil {
+				return theirs, err
+			}
+			theirs = append(theirs, file)
 		}
-		close(runnerGone)
-	}()
-	process := reapUntil(vendor.Pid)
-	killDescendants(vendor.Pid)
-	send(report{Process: process})
-	<-runnerGone
-}
-
-func spawn(c wireCommand, firstFD int) (*os.Process, error) {
-	if err := becomeKeeper(c.Mark); err != nil {
-		return nil, fmt.Errorf("setting up the keeper: %w", err)
+		return theirs, nil
 	}
-	files := make([]*os.File, SelfFD+1)
-	for i, at := range []int{0, 1, 2, SideFD} {
-		files[at] = os.NewFile(uintptr(firstFD+i), "socket")
-	}
-	for _, f := range files {
-		defer f.Close()
-	}
-	if !c.Sandboxed {
-		files = files[:SideFD]
-	} else if self, err := os.Open(child.Self()); err == nil {
-		defer self.Close()
-		files[SelfFD] = self
-	}
-	if len(c.Secret) > 0 {
-		r, w, err := os.Pipe()
+	for range 3 {
+		ours, other, err := link.Pair()
 		if err != nil {
-			return nil, err
+			return theirs, err
 		}
-		go func() {
-			defer w.Close()
-			_, _ = w.Write(c.Secret) // a vendor that didn't get it fails row h4
-		}()
-		defer r.Close()
-		files[adapter.SecretFD] = r
+		p.ends, theirs = append(p.ends, ours), append(theirs, other)
 	}
-	argv := convert[string](c.Argv)
-	return os.StartProcess(argv[0], argv, &os.ProcAttr{
-		Dir: string(c.Dir), Env: convert[string](c.Env), Files: files, Sys: child.TiedGroup(syscall.SIGKILL),
-	})
+	p.Stdin, p.Stdout, p.Stderr = p.ends[0], output{p.ends[1], p}, output{p.ends[2], p}
+	return theirs, nil
 }
 
-// reapUntil also collects the orphans that die while the vendor runs.
-func reapUntil(vendor int) protocol.Process {
-	for {
-		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, 0, nil)
-		switch {
-		case errors.Is(err, syscall.EINTR):
-		case err != nil:
-			return protocol.Process{Kind: "unknown"}
-		case pid != vendor:
-		case status.Signaled():
-			return protocol.Process{Kind: "signaled", Signal: new(int(status.Signal()))}
-		default:
-			return protocol.Process{Kind: "exited", Code: new(status.ExitStatus())}
-		}
+func duplicate(file *os.File) func() (*os.File, error) {
+	return func() (*os.File, error) {
+		fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+		return os.NewFile(uintptr(fd), file.Name()), err
 	}
+}
+
+func (p *Process) watch() {
+	var ended report
+	_, err := p.client.orders.Receive(&ended)
+	switch status := ended.Status; {
+	case err != nil:
+		p.client.replace()
+	case status.Signaled():
+		p.ending = protocol.Process{Kind: "signaled", Signal: new(int(status.Signal()))}
+	default:
+		p.ending = protocol.Process{Kind: "exited", Code: new(status.ExitStatus())}
+	}
+	for _, end := range p.ends {
+		_ = end.SetReadDeadline(time.Now().Add(patience)) // fails only once it is closed
+	}
+	close(p.gone)
+}
+
+func (p *Process) isGone() bool {
+	select {
+	case <-p.gone:
+		return true
+	default:
+		return false
+	}
+}
+
+// output ends even if some process that we could not kill holds the socket.
+type output struct {
+	socket  *os.File
+	process *Process
+}
+
+func (o output) Read(p []byte) (int, error) {
+	if o.process.isGone() {
+		_ = o.socket.SetReadDeadline(time.Now().Add(patience)) // as in watch
+	}
+	n, err := o.socket.Read(p)
+	if err != nil {
+		err = io.EOF // a reset, too, only says that the command is gone
+	}
+	return n, err
+}
+
+// Kill ends the command and all its descendants. It does not wait.
+func (p *Process) Kill() {
+	if p.isGone() {
+		return
+	}
+	_ = p.client.orders.Send(order{Kind: kill}) // a keeper that is gone has been seen by watch
+	go func() {
+		select {
+		case <-p.gone:
+		case <-time.After(p.patience): // the agent may have stopped the keeper
+			p.client.replace()
+			p.client.Disconnect()
+		}
+	}()
+}
+
+// Gone is closed when the command is dead, with all that it may not leave.
+func (p *Process) Gone() <-chan struct{} { return p.gone }
+
+// Wait says how the command ended.
+func (p *Process) Wait() protocol.Process {
+	<-p.gone
+	return p.ending
 }

@@ -3,6 +3,7 @@ package keeper
 import (
 	"bytes"
 	"errors"
+	"iter"
 	"math/rand/v2"
 	"os"
 	"strconv"
@@ -47,13 +48,15 @@ func becomeKeeper(mark uint64) error {
 	// capability to drop, and get an error for trying.
 	_ = unix.Prctl(unix.PR_CAPBSET_DROP, unix.CAP_SYS_PTRACE, 0, 0, 0)
 	// Under a finite hard limit there is no mark, and the keeper is the only line.
-	_ = unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: mark, Max: unix.RLIM_INFINITY})
+	if mark != 0 {
+		_ = unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: mark, Max: unix.RLIM_INFINITY})
+	}
 	return errors.Join(child.HideParent(), unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 }
 
-// killDescendants kills this process's children until it has none: each one's
-// own children fall to it in turn.
-func killDescendants(int) {
+// killDescendants kills this process's children until only the kept ones are left: each
+// one's own children fall to it in turn.
+func killDescendants(_ []int, kept map[int]bool) {
 	// A process of another user, started with sudo, can't be killed.
 	for deadline := time.Now().Add(patience / 2); time.Now().Before(deadline); {
 		pid, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil)
@@ -61,12 +64,25 @@ func killDescendants(int) {
 			return
 		}
 		if pid > 0 {
+			delete(kept, pid)
 			deadline = time.Now().Add(patience / 2)
 			continue
 		}
-		killWhere(isOurChild)
+		if killWhere(func(pid int) bool { return !kept[pid] && isOurChild(pid) }) == 0 && len(kept) > 0 {
+			return
+		}
 		time.Sleep(time.Millisecond)
 	}
+}
+
+func children() map[int]bool {
+	all := map[int]bool{}
+	for pid := range processes() {
+		if isOurChild(pid) {
+			all[pid] = true
+		}
+	}
+	return all
 }
 
 // killMarked kills every process that bears the mark.
@@ -87,14 +103,24 @@ func killMarked(mark uint64) {
 }
 
 func killWhere(match func(pid int) bool) (killed int) {
-	entries, _ := os.ReadDir("/proc") // without /proc this program could not have been started again
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err == nil && pid != os.Getpid() && match(pid) && syscall.Kill(pid, syscall.SIGKILL) == nil {
+	for pid := range processes() {
+		if match(pid) && syscall.Kill(pid, syscall.SIGKILL) == nil {
 			killed++
 		}
 	}
 	return killed
+}
+
+// processes are all but this one.
+func processes() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		entries, _ := os.ReadDir("/proc") // without /proc this program could not have been started again
+		for _, entry := range entries {
+			if pid, err := strconv.Atoi(entry.Name()); err == nil && pid != os.Getpid() && !yield(pid) {
+				return
+			}
+		}
+	}
 }
 
 func isOurChild(pid int) bool {

@@ -16,4 +16,10 @@ func newMark() uint64           { return 0 }
 func becomeKeeper(uint64) error { return nil }
 func killMarked(uint64)         {}
 
-func killDescendants(vendor int) { child.SignalGroup(vendor, syscall.SIGKILL) }
+func children() map[int]bool { return nil }
+
+func killDescendants(groups []int, _ map[int]bool) {
+	for _, leader := range groups {
+		child.SignalGroup(leader, syscall.SIGKILL)
+	}
+}

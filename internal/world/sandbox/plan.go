@@ -1,5 +1,5 @@
-// Package sandbox confines a vendor with bubblewrap: it plans the mounts, and
-// probes the result from inside before the vendor starts.
+// Package sandbox confines a vendor with bubblewrap: it plans the mounts. A
+// container shares the part of that plan which says what may be seen.
 package sandbox
 
 import (
@@ -15,6 +15,8 @@ import (
 	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/world/hookline"
+	"github.com/metaharness/metaharness/internal/world/inside"
 )
 
 // system are the machine's programs and libraries, and the parts of /etc that they
@@ -51,22 +53,37 @@ func Plan(plan *adapter.LaunchPlan, o Options) error {
 		return advice.With(problem, "install it, as with `apt install bubblewrap` or `dnf install bubblewrap`")
 	}
 	hosts := filepath.Join(plan.Scratch.Root, "hosts")
+	o.ReadOnly = slices.Concat(o.ReadOnly, VendorFiles(plan, o.Getenv), launchFiles(plan))
+	if err := Confine(plan, o); err != nil {
+		return err
+	}
+	box := plan.Sandbox
+	box.Argv = []string{bwrap, "--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--new-session", "--hostname", "sandbox",
+		"--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/tmp", "--ro-bind", hosts, "/etc/hosts"}
+	mount(box, o.Ours)
+	box.Argv = append(box.Argv, "--remount-ro", "/", "--as-pid-1", "--")
+	box.Argv = append(box.Argv, inside.ByDescriptors()...)
+	plan.Copies = append(plan.Copies, adapter.Copy{To: hosts, Content: []byte("127.0.0.1 localhost sandbox\n::1 localhost\n")})
+	return nil
+}
+
+// Confine says what a launch may see of this machine, and sends its traffic to the broker.
+func Confine(plan *adapter.LaunchPlan, o Options) error {
 	box := &adapter.Sandbox{
-		Writable:   slices.Concat([]string{plan.Workdir.Path, plan.Scratch.Home, plan.Scratch.Tmp}, o.Writable),
-		ReadOnly:   slices.Concat(o.ReadOnly, neededFiles(plan, o.Getenv)),
+		Writable:   append([]string{plan.Scratch.Home, plan.Scratch.Tmp}, o.Writable...),
+		ReadOnly:   o.ReadOnly,
 		Hidden:     slices.DeleteFunc(slices.Concat([]string{o.Home}, o.Ours, resolved(plan.ProtectedDirs)), func(path string) bool { return path == "" || path == "/" }),
 		AllowHosts: o.AllowHosts,
+	}
+	if plan.Container == nil {
+		box.Writable = slices.Insert(box.Writable, 0, plan.Workdir.Path)
 	}
 	for _, path := range slices.Concat(box.Writable, box.ReadOnly, resolved(box.ReadOnly)) {
 		if err := o.checkMount(path, box.Hidden); err != nil {
 			return err
 		}
 	}
-	box.Argv = []string{bwrap, "--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--new-session", "--hostname", "sandbox",
-		"--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/tmp", "--ro-bind", hosts, "/etc/hosts"}
-	mount(box, o.Ours)
-	box.Argv = append(box.Argv, "--remount-ro", "/", "--chdir", plan.Workdir.Path, "--", entrance, role)
-	plan.Sandbox, plan.Copies = box, append(plan.Copies, adapter.Copy{To: hosts, Content: []byte("127.0.0.1 localhost sandbox\n::1 localhost\n")})
+	plan.Sandbox = box
 	useProxy(plan, o.Direct)
 	return nil
 }
@@ -80,8 +97,21 @@ func resolved(paths []string) (all []string) {
 	return all
 }
 
-// neededFiles are the vendor's program, the launch's own files, and the operator's CA files.
-func neededFiles(plan *adapter.LaunchPlan, getenv func(string) string) (files []string) {
+// launchFiles are those of the scratch folder that lie outside the home, and what a hook needs.
+func launchFiles(plan *adapter.LaunchPlan) (files []string) {
+	for _, file := range plan.Copies {
+		if !realpath.Within(plan.Scratch.Home, file.To) {
+			files = append(files, file.To)
+		}
+	}
+	if self, err := os.Executable(); err == nil && plan.HookLines {
+		files = append(files, self, hookline.Socket(plan.Scratch.Root))
+	}
+	return files
+}
+
+// VendorFiles are the vendor's program, and the operator's CA files. It resolves the program's path in the plan.
+func VendorFiles(plan *adapter.LaunchPlan, getenv func(string) string) (files []string) {
 	for i, word := range plan.Argv {
 		if strings.HasPrefix(word, "-") {
 			break
@@ -91,11 +121,9 @@ func neededFiles(plan *adapter.LaunchPlan, getenv func(string) string) (files []
 			files = append(files, plan.Argv[i])
 		}
 	}
-	for _, file := range plan.Copies {
-		if !realpath.Within(plan.Scratch.Home, file.To) {
-			files = append(files, file.To)
-		}
-	}
+	// What lies within one of the vendor's folders comes with it.
+	files = slices.DeleteFunc(files, func(file string) bool { return realpath.WithinAny(plan.VendorDirs, file) })
+	files = append(files, plan.VendorDirs...)
 	for _, name := range adapter.CAVariables() {
 		if path := getenv(name); filepath.IsAbs(path) && !strings.HasPrefix(path, "/etc/ssl/certs") {
 			if _, err := os.Stat(path); err == nil && !slices.Contains(files, path) {

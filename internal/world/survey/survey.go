@@ -4,7 +4,6 @@ package survey
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"runtime"
 	"time"
@@ -36,12 +35,12 @@ func Host(ctx context.Context, a adapter.Adapter, spec adapter.Spec, env []strin
 }
 
 // Within reads the files of some lookups, but for those that a link puts outside a folder.
-func Within(dir string, lookups []adapter.Lookup) map[string][]byte {
+func Within(files realpath.View, dir string, lookups []adapter.Lookup) map[string][]byte {
 	found := map[string][]byte{}
 	for _, lookup := range lookups {
-		for _, file := range Files(lookup) {
-			if real, err := realpath.Resolve(file); err == nil && realpath.Within(dir, real) {
-				found[file], _ = textfile.ReadStart(real, textfile.MaxSize) // as above
+		for _, file := range filesIn(files, lookup) {
+			if real, err := files.Resolve(file); err == nil && realpath.Within(dir, real) {
+				found[file], _ = files.ReadStart(real, textfile.MaxSize) // as above
 			}
 		}
 	}
@@ -49,16 +48,18 @@ func Within(dir string, lookups []adapter.Lookup) map[string][]byte {
 }
 
 // Files lists the regular files that a lookup matches.
-func Files(lookup adapter.Lookup) []string {
+func Files(lookup adapter.Lookup) []string { return filesIn(realpath.View{}, lookup) }
+
+func filesIn(view realpath.View, lookup adapter.Lookup) []string {
 	if lookup.Dir == "" {
 		return nil
 	}
 	// Only a malformed pattern is an error, and it matches nothing.
-	matches, _ := doublestar.Glob(os.DirFS(lookup.Dir), lookup.Pattern)
+	matches, _ := doublestar.Glob(view.Below(lookup.Dir), lookup.Pattern)
 	var files []string
 	for _, match := range matches {
 		file := filepath.Join(lookup.Dir, match)
-		if realpath.IsFile(file) {
+		if info, err := view.Stat(file); err == nil && info.Mode().IsRegular() {
 			files = append(files, file)
 		}
 	}

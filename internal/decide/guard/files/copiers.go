@@ -56,7 +56,7 @@ func (c *check) place(line options.Line, u use) []guard.Word {
 		}
 		sources, destination = sources[:len(sources)-1], sources[len(sources)-1]
 		path, located := c.absolute(destination.Text)
-		into = !line.Has("no-target-directory") && (strings.HasSuffix(path, "/") || located && realpath.IsFolder(path))
+		into = !line.Has("no-target-directory") && (strings.HasSuffix(path, "/") || located && c.scan.Files.IsFolder(path))
 	}
 	for _, source := range sources {
 		for _, from := range c.matches(source) {
@@ -93,13 +93,13 @@ func (c *check) matches(word guard.Word) (words []guard.Word) {
 func (c *check) landing(from, to guard.Word) {
 	source, sourceKnown := c.absolute(from.Text)
 	folder, folderKnown := c.absolute(to.Text)
-	if c.Remote || !sourceKnown || !folderKnown || to.Unknown || len(folder) > maxPath || !realpath.IsFolder(source) {
+	if c.Remote || !sourceKnown || !folderKnown || to.Unknown || len(folder) > maxPath || !c.scan.Files.IsFolder(source) {
 		return
 	}
 	folder = c.resolve(folder, true)
 	named, _ := c.guardedPaths(overwrites, folder)
 	c.judgeFirst(overwrites, append(named, c.guardedBelow(overwrites, folder)...), func(path string) bool {
-		return realpath.Within(folder, path) && realpath.Exists(source+"/"+path[len(folder):])
+		return realpath.Within(folder, path) && c.scan.Files.Exists(source+"/"+path[len(folder):])
 	})
 }
 

@@ -30,7 +30,7 @@ func (c *check) deleteFiles(targets ...guard.Word) {
 		switch {
 		case target.Listing != nil:
 			for _, root := range target.Listing.Roots {
-				if root = c.resolve(root, true); target.Listing.Whole && realpath.IsFolder(root) {
+				if root = c.resolve(root, true); target.Listing.Whole && c.scan.Files.IsFolder(root) {
 					c.reportDelete(c.deleteRule(root), "the files in "+root)
 				}
 			}

@@ -74,11 +74,13 @@ func matchesAny(patterns []string, path string) bool {
 
 // guardedBelow lists the paths under a folder that exist and may be guarded.
 func (c *check) guardedBelow(u use, folder string) []string {
-	if !realpath.IsFolder(folder) {
+	if !c.scan.Files.IsFolder(folder) {
 		return nil
 	}
 	named, wild := c.guardedPaths(u, folder)
-	named = slices.DeleteFunc(named, func(path string) bool { return !realpath.Within(folder, path) || !c.spend(1) || !realpath.Exists(path) })
+	named = slices.DeleteFunc(named, func(path string) bool {
+		return !realpath.Within(folder, path) || !c.spend(1) || !c.scan.Files.Exists(path)
+	})
 	for _, pattern := range wild {
 		if base, _ := doublestar.SplitPattern(pattern); realpath.Within(folder, base) {
 			named = append(named, c.search(base, pattern)...)

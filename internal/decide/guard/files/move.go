@@ -47,7 +47,7 @@ func (c *check) follow(source guard.Word, from, to string) {
 	var rule *guard.Rule
 	if g, _ := c.glob(source); isSweep(source) {
 		rule = c.matchesRule(g, source.Narrowed)
-	} else if realpath.IsFolder(from) {
+	} else if c.scan.Files.IsFolder(from) {
 		rule = c.deleteRule(from)
 	}
 	for i, earlier := range c.scan.Moves {

@@ -35,7 +35,7 @@ func (c *check) resolve(path string, followLast bool) string {
 	if c.Remote || !c.spend(1+strings.Count(path, "/")/4) {
 		return filepath.Clean(path)
 	}
-	resolved, err := realpath.Resolve(dir)
+	resolved, err := c.scan.Files.Resolve(dir)
 	if err != nil {
 		return filepath.Clean(path)
 	}
@@ -44,6 +44,7 @@ func (c *check) resolve(path string, followLast bool) string {
 
 // A glob is a pattern, parted at its first element with a wildcard.
 type glob struct {
+	files      realpath.View
 	base, rest string
 	dots       bool // wildcards match a leading dot
 
@@ -61,7 +62,7 @@ func (c *check) glob(pattern guard.Word) (glob, bool) {
 	if !ok {
 		return glob{}, false
 	}
-	g := glob{base: c.resolve(base, true), rest: filepath.Clean(pattern.Text[at:]), dots: pattern.Found}
+	g := glob{files: c.scan.Files, base: c.resolve(base, true), rest: filepath.Clean(pattern.Text[at:]), dots: pattern.Found}
 	if !strings.Contains(pattern.Text[at:], "..") {
 		g.except, g.spelled = pattern.Except, pattern.Text[:at]
 		// find joins a root that ends in a slash without another.
@@ -88,7 +89,7 @@ func (g glob) matches(path string) bool {
 	if !g.dots && !strings.HasPrefix(filepath.Base(g.rest), ".") && strings.HasPrefix(filepath.Base(below), ".") {
 		return false
 	}
-	if g.except != "" && g.except.Cover(g.spelled, below, realpath.IsFolder(path)) {
+	if g.except != "" && g.except.Cover(g.spelled, below, g.files.IsFolder(path)) {
 		return false
 	}
 	// Matching backtracks, so a pattern of many stars is taken to match.
@@ -114,7 +115,7 @@ func (c *check) expand(g glob) []string {
 	for element := range strings.SplitSeq(g.rest, "/") {
 		var below []string
 		for _, dir := range paths {
-			step := glob{base: dir, rest: element, dots: g.dots}
+			step := glob{files: g.files, base: dir, rest: element, dots: g.dots}
 			for _, entry := range c.list(dir) {
 				if path := filepath.Join(dir, entry.Name()); step.matches(path) {
 					below = append(below, path)
@@ -127,18 +128,13 @@ func (c *check) expand(g glob) []string {
 }
 
 func (c *check) list(dir string) []os.DirEntry {
-	if c.listed >= maxListed || !c.spend(2) || !realpath.IsFolder(dir) {
+	if c.listed >= maxListed || !c.spend(2) || !c.scan.Files.IsFolder(dir) {
 		return nil
 	}
 	if !c.scan.Sees(dir) {
 		return nil
 	}
-	f, err := os.Open(dir)
-	if err != nil {
-		return nil
-	}
-	defer f.Close()
-	entries, _ := f.ReadDir(maxListed - c.listed)
+	entries := c.scan.Files.List(dir, maxListed-c.listed)
 	c.listed += len(entries)
 	c.spend(len(entries) / 4)
 	return entries

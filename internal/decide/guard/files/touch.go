@@ -77,7 +77,7 @@ func (c *check) touchListed(u use, listing *guard.Listing) {
 			path := queue[0]
 			switch {
 			case !matchesAny(c.scan.Protected, path):
-			case realpath.IsFolder(path):
+			case c.scan.Files.IsFolder(path):
 				for _, entry := range c.list(path) {
 					queue = append(queue, filepath.Join(path, entry.Name()))
 				}
@@ -165,7 +165,7 @@ func (c *check) judge(u use, path string) bool {
 		c.report(Secret, "it would "+verb+path+", which is secret")
 	case u.changes && matchesAny(site.Protected, path):
 		c.report(Protected, "it would change "+path+", which is protected")
-	case !u.changes && isEnvFile(path) && !realpath.IsFolder(path):
+	case !u.changes && isEnvFile(path) && !c.scan.Files.IsFolder(path):
 		c.report(envFile, "it would read "+path+", which may hold secrets")
 	default:
 		return false

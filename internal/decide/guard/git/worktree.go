@@ -1,7 +1,6 @@
 package git
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -219,7 +218,7 @@ func (g *call) reachOf(word guard.Word) reach {
 		return folder
 	}
 	// A name such as pages/[id].tsx is a pattern only if no such file exists.
-	if info, err := os.Lstat(path); err == nil && info.IsDir() || err != nil && strings.ContainsAny(word.Text, "*?") {
+	if info, err := g.scan.Files.Lstat(path); err == nil && info.IsDir() || err != nil && strings.ContainsAny(word.Text, "*?") {
 		return folder
 	}
 	return file
@@ -251,7 +250,7 @@ func (g *call) isPath(word guard.Word) bool {
 	case strings.IndexAny(name, ".:/") == 0, strings.ContainsAny(name, "*?"), strings.HasSuffix(name, "/"):
 		return true // no ref may be named so
 	}
-	if _, err := os.Lstat(g.path(word)); err != nil {
+	if _, err := g.scan.Files.Lstat(g.path(word)); err != nil {
 		return false
 	}
 	common := g.repository().common

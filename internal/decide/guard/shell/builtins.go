@@ -1,12 +1,12 @@
 package shell
 
 import (
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
@@ -210,7 +210,7 @@ func (w *walker) changeFolder(st state, builtin string, line options.Line) []sta
 	w.bind(&st, "OLDPWD", scalar(here))
 	st = w.enter(st, target).with(succeeded)
 	if line.Has("P") && st.dir != "" {
-		st.dir, _ = realpath.Resolve(st.dir)
+		st.dir, _ = w.scan.Files.Resolve(st.dir)
 	}
 	if target.Glob || st.dir != "" && w.isFolder(st.dir) {
 		return []state{st}
@@ -225,10 +225,11 @@ func (w *walker) enter(st state, folder word) state {
 	}
 	st.dir = w.locate(st, word{Text: folder.Text, Unknown: folder.Unknown})
 	if folder.Glob && !folder.Found && !hasWildcard(filepath.Dir(st.dir)) && w.spend(25*diskSteps, 0) {
-		matches, _ := filepath.Glob(st.dir)
-		visible := func(path string) bool { return filepath.Base(path)[0] != '.' && w.isFolder(path) }
+		parent, pattern := filepath.Split(st.dir)
+		matches, _ := fs.Glob(w.scan.Files.Below(parent), pattern)
+		visible := func(name string) bool { return name[0] != '.' && w.isFolder(parent+name) }
 		if i := slices.IndexFunc(matches, visible); i >= 0 {
-			st.dir = matches[i]
+			st.dir = parent + matches[i]
 		}
 	}
 	return st

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
-	"github.com/metaharness/metaharness/internal/base/textfile"
 )
 
 // A file is one that the script has written.
@@ -70,7 +69,7 @@ func (w *walker) readDisk(path string, limit int64) (string, error) {
 	if !w.scan.Sees(path) {
 		return "", errNotKnown
 	}
-	info, err := os.Stat(path)
+	info, err := w.scan.Files.Stat(path)
 	switch {
 	case err != nil:
 		return "", err
@@ -80,7 +79,7 @@ func (w *walker) readDisk(path string, limit int64) (string, error) {
 	case limit == maxScript && info.Size() > min(limit, int64(w.bytes/4)):
 		return "", errFileSize
 	}
-	data, err := textfile.ReadStart(path, limit)
+	data, err := w.scan.Files.ReadStart(path, limit)
 	w.spend(0, len(data))
 	return string(data), err
 }
@@ -89,7 +88,7 @@ func (w *walker) write(path string, content word, appends bool) {
 	if path == "" {
 		return
 	}
-	if _, ours := w.written[path]; appends && (ours || realpath.Exists(path)) {
+	if _, ours := w.written[path]; appends && (ours || w.scan.Files.Exists(path)) {
 		content = concat(w.content(path), content)
 		if len(content.Text) > maxScript || len(content.Text) > w.bytes/64 {
 			content = word{Unknown: true, Downloaded: content.Downloaded}
@@ -104,7 +103,7 @@ func (w *walker) isFolder(path string) bool {
 		return true
 	}
 	w.spend(diskSteps, 0)
-	return realpath.IsFolder(path)
+	return w.scan.Files.IsFolder(path)
 }
 
 func (w *walker) makeFolder(path string) {

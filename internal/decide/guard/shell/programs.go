@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -58,9 +57,8 @@ func (w *walker) candidates(st state, program word) (all []word) {
 		return nil
 	}
 	var names []string
-	if f, err := os.Open(folder); err == nil {
-		names, _ = f.Readdirnames(maxFields)
-		_ = f.Close() // it was only read
+	for _, entry := range w.scan.Files.List(folder, maxFields) {
+		names = append(names, entry.Name())
 	}
 	for path := range w.written {
 		if filepath.Dir(path) == folder {

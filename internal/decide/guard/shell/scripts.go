@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
@@ -146,7 +145,7 @@ func (w *walker) sourceFile(st state, args []word) []state {
 	}
 	path := w.locate(st, args[0])
 	base, _ := baseName(args[0])
-	if _, written := w.written[path]; !written && !realpath.Exists(path) &&
+	if _, written := w.written[path]; !written && !w.scan.Files.Exists(path) &&
 		options.Among(base, "activate env .env .bashrc .zshrc .profile .bash_profile") {
 		return []state{st}
 	}

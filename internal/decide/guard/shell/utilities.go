@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
@@ -82,7 +81,7 @@ func (w *walker) stdout(st state, name string, args []word) word {
 		}
 	case "realpath", "readlink":
 		if len(operands) == 1 && (name == "realpath" && line.HasOnly() || line.Has("canonicalize")) && w.spend(4*diskSteps, 0) {
-			resolved, _ := realpath.Resolve(w.locate(st, operands[0]))
+			resolved, _ := w.scan.Files.Resolve(w.locate(st, operands[0]))
 			return pathLine(resolved)
 		}
 	case "git":
@@ -172,7 +171,7 @@ func (w *walker) mktemp(st state, line options.Line) string {
 
 func (w *walker) repository(dir string) string {
 	for at := dir; at != "" && at != "/" && w.spend(diskSteps, 0); at = filepath.Dir(at) {
-		if at == w.scan.Workspace || realpath.Exists(filepath.Join(at, ".git")) {
+		if at == w.scan.Workspace || w.scan.Files.Exists(filepath.Join(at, ".git")) {
 			return at
 		}
 	}

@@ -35,6 +35,7 @@ var ErrEnded = errors.New("the program ended")
 // A Terminal has one program on it, under a keeper, so that no process outlives it.
 type Terminal struct {
 	keeper  *keeper.Keeper
+	program *keeper.Process
 	master  *os.File
 	changed chan struct{}
 	ended   chan struct{} // closed once all the output has been drawn
@@ -55,7 +56,7 @@ func Start(command keeper.Command) (*Terminal, error) {
 		return nil, errors.Join(err, master.Close(), slave.Close())
 	}
 	t.work.Go(func() {
-		<-t.keeper.Gone()
+		<-t.program.Gone()
 		_ = slave.Close() // it only kept the output from ending before the program had opened it
 	})
 	t.work.Go(t.draw)
@@ -71,7 +72,7 @@ func (t *Terminal) launch(command keeper.Command, device string) (err error) {
 		return err
 	}
 	command.Argv = onTerminal(device, command.Argv)
-	if err = t.keeper.Launch(command); err != nil {
+	if t.program, err = t.keeper.Launch(command); err != nil {
 		return errors.Join(err, t.keeper.Close())
 	}
 	return nil

@@ -158,15 +158,16 @@ func (s *stage) verb(ctx context.Context, step pack.StepName, args ...string) er
 		return err
 	}
 	defer k.Close()
-	if err := k.Launch(command); err != nil {
+	started, err := k.Launch(command)
+	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	defer context.AfterFunc(ctx, k.Kill)()
-	output, _ := io.ReadAll(io.MultiReader(k.Stdout, k.Stderr)) // it is a few lines, and the keeper's readers only end
+	defer context.AfterFunc(ctx, started.Kill)()
+	output, _ := io.ReadAll(io.MultiReader(started.Stdout, started.Stderr)) // it is a few lines, and the keeper's readers only end
 	screen := "$ metaharness " + strings.Join(args, " ") + "\n" + string(output)
-	if code := k.Process().Code; code == nil || *code != 0 {
+	if code := started.Wait().Code; code == nil || *code != 0 {
 		return &stop{fmt.Errorf("`metaharness %s` failed: %s", args[0], text.Line(strings.TrimSpace(string(output)), 500)), screen}
 	}
 	return s.note(step, screen)

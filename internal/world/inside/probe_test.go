@@ -1,4 +1,4 @@
-package sandbox
+package inside
 
 import (
 	"testing"
@@ -17,7 +17,7 @@ func TestProbesFailOutsideASandbox(t *testing.T) {
 			t.Errorf("got %+v", probe)
 		}
 	}
-	here, _ := look(order{})
+	here, _ := look{}.around()
 	for name, probe := range map[string]adapter.Probe{
 		"this machine's files":   sight{Writable: append(here.Writable, "/"), Processes: 2}.filesystem(plan.Sandbox, nil),
 		"this machine's network": sight{Network: here.Network}.network(),

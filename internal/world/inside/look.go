@@ -1,8 +1,7 @@
-package sandbox
+package inside
 
 import (
 	"errors"
-	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -10,30 +9,11 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/metaharness/metaharness/internal/world/keeper"
 )
 
-// The first program in a sandbox is this one, by a descriptor, so that its file
-// need not be there. It looks around, listens for the broker, and becomes the vendor.
-const (
-	entrance = "/proc/self/fd/5"
-	role     = "metaharness-sandbox"
-)
-
-func init() {
-	if len(os.Args) > 2 && os.Args[0] == entrance && os.Args[1] == role {
-		fmt.Fprintln(os.Stderr, enter(os.Args[2:]))
-		syscall.Exit(127)
-	}
-}
-
-// An order says what to look at, and where to listen.
-type order struct {
-	Stat, Read, Listen []string
+// A look says what to look at.
+type look struct {
+	Stat, Read []string
 }
 
 // A sight is what was there. The runner judges it, so no secret goes in.
@@ -61,45 +41,7 @@ func networkNamespace() string {
 	return name
 }
 
-var lenient = jsontext.AllowInvalidUTF8(true)
-
-// enter returns only if the vendor did not start.
-func enter(vendor []string) error {
-	syscall.CloseOnExec(keeper.SideFD)
-	syscall.CloseOnExec(keeper.SelfFD)
-	runner := os.NewFile(keeper.SideFD, "runner")
-	orders := jsontext.NewDecoder(runner, lenient)
-	var o order
-	if err := json.UnmarshalDecode(orders, &o); err != nil {
-		return err
-	}
-	var sockets []int
-	for _, address := range o.Listen {
-		listener, err := net.Listen("tcp4", address)
-		if err != nil {
-			return err
-		}
-		file, err := listener.(*net.TCPListener).File()
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		sockets = append(sockets, int(file.Fd()))
-	}
-	seen, err := look(o)
-	if err = errors.Join(err, syscall.Sendmsg(keeper.SideFD, []byte(" "), syscall.UnixRights(sockets...), nil, 0)); err != nil {
-		return err
-	}
-	if err := json.MarshalWrite(runner, seen, lenient); err != nil {
-		return err
-	}
-	if _, err := orders.ReadValue(); err != nil {
-		return errors.New("the runner did not accept the sandbox")
-	}
-	return fmt.Errorf("starting %s in the sandbox: %w; a vendor that is more than one file needs --mount for the rest", vendor[0], syscall.Exec(vendor[0], vendor, os.Environ()))
-}
-
-func look(o order) (seen sight, err error) {
+func (o look) around() (seen sight, err error) {
 	for _, path := range o.Stat {
 		seen.Identities = append(seen.Identities, identityOf(path))
 	}
