@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
+	"github.com/metaharness/metaharness/internal/selftest/rig"
 )
 
 var fence = regexp.MustCompile("(?ms)^```(\\w*)(?: (\\S+))?\\n(.*?)^```$")
@@ -43,6 +44,7 @@ func readText(t *testing.T, file string) string {
 //	```sh paid     needs a real model, so it is run with --dry-run
 //	```sh checkout is for the checkout, as .ci/run does it
 //	```sh bwrap    is run where there is bubblewrap
+//	```sh engine   is run where there is Podman, which has the image localhost/project
 //	```go          must be part of the runner's Example
 func TestDocsExamples(t *testing.T) {
 	user := newNewcomer(t, true)
@@ -61,6 +63,9 @@ func TestDocsExamples(t *testing.T) {
 				case note == "bwrap":
 					vendortest.Tool(t, "bwrap")
 					printed = runExample(t, dir, append(env, "PATH="+filepath.Dir(user.program)+":"+os.Getenv("PATH")), body)
+				case note == "engine":
+					path := strings.Join([]string{filepath.Dir(user.program), projectImage(t, user.pin).Bin, os.Getenv("PATH")}, ":")
+					printed = runExample(t, dir, append(env, "PATH="+path), body)
 				case note == "paid":
 					dry := `metaharness() { command metaharness "$@" --dry-run; }` + "\n"
 					runExample(t, dir, append(env, "ANTHROPIC_API_KEY=placeholder"), dry+body)
@@ -78,6 +83,16 @@ func TestDocsExamples(t *testing.T) {
 			}
 		})
 	}
+}
+
+func projectImage(t *testing.T, pin string) *rig.Podman {
+	t.Helper()
+	podman := vendortest.Podman(t)
+	image := rig.Image{Name: "localhost/project", LibrariesOf: []string{pin}}
+	if err := podman.Import(t.Context(), image); err != nil {
+		t.Fatal(err)
+	}
+	return podman
 }
 
 func runExample(t *testing.T, dir string, env []string, script string) string {

@@ -130,7 +130,7 @@ func (r *Run) keepOmitted() error {
 	}
 	message, kept := "the patch leaves out "+someOf(names), r.keptWorkspace()
 	if kept == "" {
-		kept = filepath.Join(filepath.Dir(r.plan.Scratch.Root), "metaharness-omitted-"+r.plan.Run)
+		kept = filepath.Join(filepath.Dir(r.keeper.Scratch.Root), "metaharness-omitted-"+r.plan.Run)
 		if err := r.workspace.MoveOmitted(kept); err != nil {
 			return fmt.Errorf("%s, and keeping that failed: %w%s", message, err, r.rescueWorkspace())
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/filelock"
+	"github.com/metaharness/metaharness/internal/selftest/rig"
 )
 
 // Racing reports whether this test runs under the race detector.
@@ -73,4 +74,16 @@ func Tool(t testing.TB, name string) string {
 		t.Fatal(err)
 	}
 	return path
+}
+
+// Podman is an engine of the test's own.
+func Podman(t testing.TB) *rig.Podman {
+	t.Helper()
+	Tool(t, "podman")
+	podman, err := rig.NewPodman()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(podman.Close)
+	return podman
 }

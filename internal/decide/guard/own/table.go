@@ -199,6 +199,7 @@ var root = verb{
 				"approval-timeout= " +
 				"background-timeout= " +
 				"context= " +
+				"cpus= " +
 				"credentials= " +
 				"cwd= " +
 				"decision-timeout= " +
@@ -206,11 +207,13 @@ var root = verb{
 				"dry-run " +
 				"effort= " +
 				"enforce " +
+				"engine= " +
 				"env= " +
 				"fail-on= " +
 				"frame= " +
 				"hermetic " +
 				"idle-timeout= " +
+				"image= " +
 				"install " +
 				"json " +
 				"keep-workspace " +
@@ -218,6 +221,7 @@ var root = verb{
 				"max-tokens-total= " +
 				"max-turns= " +
 				"mcp-config= " +
+				"memory= " +
 				"model= " +
 				"model-endpoint= " +
 				"model-script= " +
@@ -238,9 +242,11 @@ var root = verb{
 				"stock " +
 				"system-prompt-file= " +
 				"timeout= " +
+				"user= " +
 				"vendor-arg= " +
 				"vendor-bin= " +
 				"vendor-cmd= " +
+				"workdir= " +
 				"workspace= " +
 				"",
 			commandFlags: "vendor-cmd",
