@@ -41,11 +41,11 @@ type LaunchPlan struct {
 
 	Sandbox   *Sandbox   `json:"sandbox,omitempty"`
 	Container *Container `json:"container,omitempty"`
-	// VendorDirs are the folders that the vendor needs beside the files in Argv, and
-	// Programs those that it needs on PATH. A world brings the first, and checks the second.
-	VendorDirs []string `json:"vendor_dirs,omitzero"`
-	Programs   []string `json:"programs,omitzero"`
-	Broker     *Broker  `json:"broker,omitempty"`
+	// PackageFile names a file that marks the folder, above the vendor's binary, that it needs whole.
+	// Programs are those that it needs on PATH. A world brings the first, and checks the second.
+	PackageFile string   `json:"package_file,omitzero"`
+	Programs    []string `json:"programs,omitzero"`
+	Broker      *Broker  `json:"broker,omitempty"`
 
 	Credential Credential              `json:"credential"`
 	Hermetic   protocol.HermeticLaunch `json:"hermetic"`

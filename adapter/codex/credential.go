@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
@@ -83,8 +84,14 @@ type loginParams struct {
 	Account string `json:"chatgptAccountId,omitzero"`
 }
 
-func loginOf(c adapter.Credential) loginParams {
-	secret := append(c.Secrets[:len(c.Secrets):len(c.Secrets)], placeholderKey)[0]
+func secretOf(c adapter.Credential) string { return append(slices.Clone(c.Secrets), placeholderKey)[0] }
+
+func loginOf(plan *adapter.LaunchPlan) loginParams {
+	if plan.Broker != nil {
+		return loginParams{Type: "apiKey", Key: plan.Broker.Placeholder}
+	}
+	c := plan.Credential
+	secret := secretOf(c)
 	if c.Form == adapter.OAuthToken {
 		return loginParams{Type: "chatgptAuthTokens", Token: secret, Account: c.Account}
 	}

@@ -117,7 +117,7 @@ func (s *session) listHooks(other func(listedHook)) {
 // logIn is a stage of its own, since it fails the requests that are in flight.
 func (s *session) logIn() {
 	s.Write(message[any]{Method: "initialized"})
-	ask(s, "account/login/start", loginOf(s.plan.Credential), func(struct{}) {})
+	ask(s, "account/login/start", loginOf(s.plan), func(struct{}) {})
 }
 
 func (s *session) survey() {

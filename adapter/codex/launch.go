@@ -57,13 +57,14 @@ func (Adapter) PlanLaunch(spec adapter.Spec, host adapter.Host) (*adapter.Launch
 	if !spec.MayRunShell {
 		plan.Warnings = append(plan.Warnings, protocol.Warning{Code: "NO_SHELL", Message: "Codex reads and searches only through its shell, which this run does not admit; add --allow shell"})
 	}
+	plan.PackageFile = "codex-package.json" // its rg and the host of its scripts lie beside the binary
 	plan.Hermetic.Mode, plan.MaxTurns = spec.Hermetic, spec.MaxTurns
 	if spec.SystemPrompt != nil {
 		plan.SystemPrompt = string(spec.SystemPrompt.Content)
 	}
 	l.config, l.roles = table{}, map[string]table{}
 	for _, step := range []func() error{
-		l.refuse, l.planCredential, l.planEnvironment, l.planModel, l.planMCP,
+		l.refuse, l.planCredential, l.planEnvironment, l.planModel, l.planEndpoint, l.planMCP,
 		l.planWorkspace, l.planRoles, l.planSchema, l.planResume, l.planArguments,
 	} {
 		if err := step(); err != nil {
@@ -87,7 +88,6 @@ func (l *launch) refuse() error {
 		{spec.MaxBudgetUSD > 0, "--max-budget-usd", "it reports tokens and no cost; use --max-tokens-total"},
 		{spec.Offer != nil, "--offer", "the model's name picks its tools; --allow and --frame still decide each call"},
 		{len(spec.PluginDirs) > 0, "--plugin-dir", "it loads a skill with no hook; pass the text with --context"},
-		{spec.Sandbox, "--sandbox", "its hook and credential don't go through the broker; leave the flag out"},
 	} {
 		if flag.given {
 			return fmt.Errorf("%s can't be honoured for Codex: %s", flag.name, flag.why)
@@ -134,14 +134,6 @@ func (l *launch) planModel() error {
 			return fmt.Errorf("%w: unknown value %q; use one of %s", advice.Flag("effort"), effort, text.List(efforts))
 		}
 		l.config["model_reasoning_effort"] = effort
-	}
-	if endpoint := strings.TrimSuffix(strings.TrimSuffix(l.spec.ModelEndpoint, "/"), "/v1"); endpoint != "" {
-		provider := table{"name": "endpoint", "base_url": endpoint + "/v1", "requires_openai_auth": true}
-		if l.spec.Stock {
-			provider["supports_standalone_web_search"] = true // as OpenAI's own does
-		}
-		l.config["model_provider"], l.config["model_providers"] = "endpoint", table{"endpoint": provider}
-		l.config["chatgpt_base_url"] = endpoint // or a login would also go there
 	}
 	return nil
 }

@@ -199,7 +199,11 @@ func (r *Run) settleIn() {
 func (r *Run) checkPrograms() error {
 	folders := filepath.SplitList(adapter.Host{Env: r.environ()}.Getenv("PATH"))
 	for _, program := range r.plan.Programs {
-		if !slices.ContainsFunc(folders, func(dir string) bool { return r.world.Files().Exists(path.Join(dir, program)) }) {
+		has := func(dir string) bool {
+			_, err := r.world.Files().Stat(path.Join(dir, program))
+			return err == nil
+		}
+		if !slices.ContainsFunc(folders, has) {
 			return r.cannotRunVendor("it has no "+program, "install "+program+" in it")
 		}
 	}

@@ -106,29 +106,39 @@ func (r *copyRig) compare(ctx context.Context, title string, rounds int) error {
 		inPlaceSandboxed: func() error { return r.run(ctx, "--cwd=small", "--sandbox") },
 		copiedSandboxed:  func() error { return r.run(ctx, "--workspace=tree", "--sandbox") },
 	}
+	seconds, err := interleave(arms, rounds)
+	if err != nil {
+		return err
+	}
+	host, sandboxed := added(seconds[copied], seconds[inPlace]), added(seconds[copiedSandboxed], seconds[inPlaceSandboxed])
+	fmt.Printf("| %s | %.2f s | %.2f s | %s | %s | %s |\n", title, median(seconds[plainCopy]), median(host),
+		ratio(host, seconds[plainCopy]), ratio(sandboxed, seconds[plainCopy]), megabytes([]float64{r.peak}))
+	return nil
+}
+
+// interleave times each arm in each round, in shuffled order.
+func interleave(arms []func() error, rounds int) ([][]float64, error) {
 	seconds := make([][]float64, len(arms))
 	for round := -1; round < rounds; round++ { // the first warms the caches
 		for _, arm := range rand.Perm(len(arms)) {
 			began := time.Now()
 			if err := arms[arm](); err != nil {
-				return err
+				return nil, err
 			}
 			if round >= 0 {
 				seconds[arm] = append(seconds[arm], time.Since(began).Seconds())
 			}
 		}
 	}
-	added := func(with, without int) []float64 {
-		differences := slices.Clone(seconds[with])
-		for i := range differences {
-			differences[i] -= seconds[without][i]
-		}
-		return differences
+	return seconds, nil
+}
+
+func added(with, without []float64) []float64 {
+	differences := slices.Clone(with)
+	for i := range differences {
+		differences[i] -= without[i]
 	}
-	host, sandboxed := added(copied, inPlace), added(copiedSandboxed, inPlaceSandboxed)
-	fmt.Printf("| %s | %.2f s | %.2f s | %s | %s | %s |\n", title, median(seconds[plainCopy]), median(host),
-		ratio(host, seconds[plainCopy]), ratio(sandboxed, seconds[plainCopy]), megabytes([]float64{r.peak}))
-	return nil
+	return differences
 }
 
 // run lasts until the process has ended, and so takes in the clean-up.

@@ -34,6 +34,7 @@ var parts = map[string]func(*bench, context.Context) error{
 	"proxy":    (*bench).proxy,
 	"batch":    (*bench).batch,
 	"copy":     (*bench).copies,
+	"image":    (*bench).image,
 }
 
 type bench struct {

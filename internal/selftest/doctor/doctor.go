@@ -6,14 +6,17 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/vendors"
+	"github.com/metaharness/metaharness/internal/world/container"
 	"github.com/metaharness/metaharness/internal/world/install"
 	"github.com/metaharness/metaharness/internal/world/scratch"
 	"github.com/metaharness/metaharness/internal/world/survey"
@@ -68,6 +71,7 @@ func Examine(ctx context.Context, a adapter.Adapter, command, env []string) Repo
 		checks = append(checks, e.prove(ctx, vendor.Command)...)
 		checks = append(checks, e.sandbox(ctx, vendor.Command))
 	}
+	checks = append(checks, e.engine(ctx))
 	return Report{!slices.ContainsFunc(checks, func(c Check) bool { return c.Status == Fail }), checks}
 }
 
@@ -124,6 +128,22 @@ func (e examination) ambient(ctx context.Context) Check {
 }
 
 const managedFix = "have the machine's administrator remove the managed settings, or run in a container or mount namespace without them"
+
+// engine only warns, since a machine without one is fit for other runs.
+func (e examination) engine(ctx context.Context) Check {
+	engine, err := container.Answering(ctx, "", e.env)
+	if err != nil {
+		return warning("engine", err)
+	}
+	return Check{"engine", OK, engine.Path + " answers, for --image", ""}
+}
+
+func warning(name string, err error) Check {
+	if advised, ok := errors.AsType[*advice.Error](err); ok {
+		return Check{name, Warn, advised.Problem, advised.Fix}
+	}
+	return Check{name, Warn, err.Error(), ""}
+}
 
 func git() Check {
 	path, err := exec.LookPath("git")

@@ -12,7 +12,6 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/conformance/model"
 	"github.com/metaharness/metaharness/hermetic/runner"
-	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/world/scratch"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -61,11 +60,9 @@ func (e examination) prove(ctx context.Context, vendor []string) []Check {
 // sandbox only warns, since a machine without one is fit for other runs.
 func (e examination) sandbox(ctx context.Context, vendor []string) Check {
 	t, err := e.try(ctx, vendor, protocol.HermeticOn, true)
-	switch advised, ok := errors.AsType[*advice.Error](err); {
-	case ok:
-		return Check{"sandbox", Warn, advised.Problem, advised.Fix}
+	switch {
 	case err != nil:
-		return Check{"sandbox", Warn, err.Error(), ""}
+		return warning("sandbox", err)
 	case t.ExitCode != protocol.ExitOK || t.deniedRan || !t.allowedRan:
 		return Check{"sandbox", Warn, "a run with --sandbox did not hold: " + *cmp.Or(t.Detail, new("its calls did not go as decided")), "leave out --sandbox, or --mount what the vendor needs"}
 	}

@@ -46,6 +46,7 @@ func Vectors(kind string) []Vector {
 		sessionVectors(), stockVectors(), modelVectors(), policyVectors(), surfaceVectors(), attachVectors(), protectVectors(), sandboxVectors(),
 		embedderFaults(), processFaults(), apiFaults(), machineFaults(),
 		loginVectors(), gatewayVectors(), mcpVectors(), endingFaults(),
+		worldVectors(""), containerVectors(""), []Vector{containerFaults},
 	)
 }
 

@@ -22,6 +22,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/metaharness/metaharness/conformance/model"
 	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -39,9 +40,10 @@ func codexVectors() []Vector {
 		{"codex/interrupt", "An interrupt stops the running command and denies a held call, and another turn can follow.", []string{"session command:interrupt", "session command:halt", "session tier:kill"}, codexInterrupt},
 		{"codex/halt", "A halt, an interrupt and a kill of metaharness each end a run of one prompt with no process left.", []string{"tier:kill", "command:halt", "command:interrupt"}, codexHalt},
 		{"codex/credentials", "A key or a login's access token reaches the model and not the shell or the record, and no refresh token is taken.", nil, codexCredentials},
+		{"codex/confined-login", "In a sandbox, the broker puts a login's token and account on the requests of a stock run, its web tool's included; the shell finds neither.", nil, codexConfinedLogin},
 		{"codex/errors", "A 401 gives auth.expired, another error of the API exits 4 with its cause, and a flag that Codex can't honour is refused by name.", nil, codexErrors},
 		{"codex/output", "--context, --model, --partial and --output-schema take effect, also under --hermetic strict and without --hermetic; an answer that does not fit the schema exits 4.", nil, codexOutput},
-	}, codexStockVectors(), codexOptionVectors())
+	}, codexStockVectors(), codexOptionVectors(), worldVectors("codex/"), containerVectors("codex/"))
 }
 
 func codexDecisions(s *stage) {
@@ -269,6 +271,21 @@ func codexCredentials(s *stage) {
 	}
 }
 
+func codexConfinedLogin(s *stage) {
+	s.needsBubblewrap()
+	s.write("home/.codex/auth.json", `{"tokens":{"access_token":"secret-access-token","account_id":"the-account"}}`)
+	s.script(bash(`{ env; cat /proc/*/environ $DIR/home/.codex/*; grep -rah secret-[a] ~/..; } > $TMPDIR/.found 2>&1; cp $TMPDIR/.found found; rg --version`),
+		"call: {op: web.read, url: https://example.invalid}", done)
+	s.sandboxed("--stock", "--credentials=operator-login").count(warning("EGRESS_REFUSED"), 0)
+	s.require(!strings.Contains(s.read("work/found"), "secret-access-token"), "the shell found the token")
+	s.modelSaw("ripgrep")
+	for _, request := range s.seen() {
+		sent := request.Header.Get("Authorization") + " " + request.Header.Get("ChatGPT-Account-ID")
+		s.require(sent == "Bearer secret-access-token the-account", "%s came with %q", request.Path, sent)
+	}
+	s.require(slices.ContainsFunc(s.seen(), func(r model.Request) bool { return strings.HasSuffix(r.Path, "/search") }), "the web tool's request did not come")
+}
+
 // chatGPTBackend puts HTTPS before the scripted model, since a login insists on it,
 // and answers the login's question of where its workspace is.
 func (s *stage) chatGPTBackend() (flags []string) {
@@ -308,7 +325,7 @@ func codexErrors(s *stage) {
 	s.run(protocol.ExitUnfinished).saw(`"event":"session.ended","api_error_status":"429"`)
 
 	s.script(done)
-	for _, flag := range []string{"--max-budget-usd=1", "--offer=shell", "--plugin-dir=$DIR/work", "--sandbox", "--credentials=bedrock"} {
+	for _, flag := range []string{"--max-budget-usd=1", "--offer=shell", "--plugin-dir=$DIR/work", "--credentials=bedrock"} {
 		name, _, _ := strings.Cut(flag, "=")
 		s.holds(s.run(protocol.ExitRefused, flag).lastWords(), name, "can't be honoured")
 	}

@@ -144,5 +144,6 @@ func elicitationHook(s *stage) {
 		"work/.claude/settings.json", `{"hooks":{"Elicitation":[{"hooks":[{"type":"command","command":"cat $DIR/reply.json"}]}]}}`)
 	s.asUser(mcpCall("db", "drop"))
 	s.must(os.Remove(s.path("db/drop")))
-	s.holds(s.verb(0, "doctor", "claude", s.vendorFlag()), "in your place: Elicitation in $DIR/work/.claude/settings.json")
+	podman := s.engine() // doctor asks one
+	s.holds(s.verb(0, "doctor", "claude", s.vendorFlag()), "in your place: Elicitation in $DIR/work/.claude/settings.json", podman.Bin+"/podman answers")
 }

@@ -61,6 +61,7 @@ func NewPodman() (*Podman, error) {
 	p := &Podman{Bin: filepath.Join(dir, "bin"), dir: dir}
 	argv := []string{
 		"env", "BUILDAH_ISOLATION=chroot", "PATH=" + os.Getenv("PATH"), "TMPDIR=" + dir,
+		"CONTAINERS_REGISTRIES_CONF=" + os.DevNull,
 		"CONTAINERS_CONF=" + p.path("containers.conf"), "CONTAINERS_STORAGE_CONF=" + p.path("storage.conf"),
 	}
 	if os.Geteuid() == 0 {

@@ -118,12 +118,9 @@ func VendorFiles(plan *adapter.LaunchPlan, getenv func(string) string) (files []
 		}
 		if realpath.IsFile(word) && filepath.IsAbs(word) {
 			plan.Argv[i] = append(resolved([]string{word}), word)[0]
-			files = append(files, plan.Argv[i])
+			files = append(files, packageOf(plan.Argv[i], plan.PackageFile))
 		}
 	}
-	// What lies within one of the vendor's folders comes with it.
-	files = slices.DeleteFunc(files, func(file string) bool { return realpath.WithinAny(plan.VendorDirs, file) })
-	files = append(files, plan.VendorDirs...)
 	for _, name := range adapter.CAVariables() {
 		if path := getenv(name); filepath.IsAbs(path) && !strings.HasPrefix(path, "/etc/ssl/certs") {
 			if _, err := os.Stat(path); err == nil && !slices.Contains(files, path) {
@@ -132,6 +129,14 @@ func VendorFiles(plan *adapter.LaunchPlan, getenv func(string) string) (files []
 		}
 	}
 	return files
+}
+
+// packageOf is the folder that has the marker and bin/BINARY, or else the binary alone.
+func packageOf(binary, marker string) string {
+	if dir := filepath.Dir(filepath.Dir(binary)); marker != "" && realpath.IsFile(filepath.Join(dir, marker)) {
+		return dir
+	}
+	return binary
 }
 
 func (o Options) checkMount(path string, hidden []string) error {

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/metaharness/metaharness/adapter/claude"
+	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/selftest/rig"
+	"github.com/metaharness/metaharness/internal/world/install"
+)
+
+func (b *bench) image(ctx context.Context) error {
+	store := install.NewStore(claude.Adapter{}.Distribution(), os.Environ())
+	vendor, err := store.Install(ctx, store.Pin(), os.Stderr)
+	if err != nil {
+		return err
+	}
+	podman, err := rig.NewPodman()
+	if err != nil {
+		return err
+	}
+	defer podman.Close()
+	const name = "localhost/bench"
+	image := rig.Image{Name: name, LibrariesOf: []string{vendor}, Files: map[string]string{"/app/one.txt": "one\n"}, Config: []string{"WORKDIR /app"}}
+	if err := podman.Import(ctx, image); err != nil {
+		return err
+	}
+	return b.inHome(func(home string, env []string) error {
+		runs := &copyRig{metaharness: b.metaharness, vendor: vendor, home: home, env: append(env, "PATH="+podman.Bin+":"+os.Getenv("PATH"))}
+		if err := os.WriteFile(filepath.Join(home, "script.yaml"), []byte(copyScript), 0o600); err != nil {
+			return err
+		}
+		const engineAlone, onHost, inImage = 0, 1, 2
+		seconds, err := interleave([]func() error{
+			engineAlone: func() error { return child.Run(podman.Command(ctx, "run", "--rm", name, "/bin/sh", "-c", ":")) },
+			onHost:      func() error { return runs.run(ctx) },
+			inImage:     func() error { return runs.run(ctx, "--image="+name, "--engine=podman") },
+		}, b.rounds)
+		if err != nil {
+			return err
+		}
+		cost := added(seconds[inImage], seconds[onHost])
+		table("What `--image` adds to a run", "Podman's own start and end", "Added", "Against it")
+		fmt.Printf("| %.2f s | %.2f s | %s |\n", median(seconds[engineAlone]), median(cost), ratio(cost, seconds[engineAlone]))
+		return nil
+	})
+}
