@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -135,5 +137,26 @@ func TestCredentialIsMaskedInEventsAndRecord(t *testing.T) {
 		if bytes.Contains(retained(t, o.RecordDir, name), []byte(fakeKey)) {
 			t.Errorf("%s holds the key", name)
 		}
+	}
+}
+
+func TestARecordThatCannotBeSealedClaimsNoExitCode(t *testing.T) {
+	t.Parallel()
+	options := asking(t, fakeOpening+shellCall("held").denied()+fakeEnding)
+	options.RetainDir = filepath.Join(tempDir(t), "record")
+	run := start(t, options)
+	o := watch(t, run, func(event protocol.Event) {
+		if _, ok := heldCall(event); ok {
+			must(t, os.Mkdir(filepath.Join(options.RetainDir, record.ManifestName), 0o700))
+			run.CloseInput()
+		}
+	})
+	if o.ExitCode != protocol.ExitRefused {
+		t.Errorf("exit %d, want 2", o.ExitCode)
+	}
+	lines, err := os.ReadFile(filepath.Join(options.RetainDir, record.Events))
+	must(t, err)
+	if kept := parseEvents(t, lines); len(kept) != len(o.events)-1 {
+		t.Errorf("the record has %d of %d events, want all but stream.closed", len(kept), len(o.events))
 	}
 }

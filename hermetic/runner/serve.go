@@ -77,6 +77,7 @@ func (r *Run) warnOfUnknownFields(cmd protocol.Command, fields []string) {
 		return
 	}
 	r.say(&protocol.Warning{Code: "UNKNOWN_FIELD", Message: fmt.Sprintf(
-		"the command %q (%s) is taken without what this release does not know: %s; `metaharness schema command` has the fields",
+		"the command %q (%s) is taken without what this release does not know: %s; "+
+			"`metaharness schema command` has the fields",
 		text.Line(cmd.ID, 80), cmd.Payload.CommandName(), text.Line(text.List(fields), 500))})
 }

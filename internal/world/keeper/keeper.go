@@ -49,9 +49,10 @@ func Start() (_ *Keeper, err error) {
 	k.cmd = &exec.Cmd{
 		Path: child.Self(), Args: []string{processName, k.Scratch.Root}, Dir: "/",
 		Env: []string{roleVariable + "=" + strconv.FormatUint(mark, 10), "GOMAXPROCS=1"},
-		// In its own session, so that a terminal's ^C reaches the runner alone.
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+		// A keeper that has been stopped must wake to clean up after us.
+		SysProcAttr: child.Tied(syscall.SIGCONT),
 	}
+	k.cmd.SysProcAttr.Setsid = true // so that a terminal's ^C reaches the runner alone
 	orders, err := k.start()
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("starting the keeper: %w", err), k.Scratch.Close())
