@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -60,6 +61,9 @@ Events go to stdout, commands come on stdin, and the exit code is the verdict:
 }
 
 func (f *runFlags) run(cmd *cobra.Command, a adapter.Adapter, _ []string) error {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(30) // little of a run's heap lives long, and many runs may share a machine
+	}
 	// The signals stay caught until the process exits, since its code must be the record's.
 	ctx, _ := untilSignalled(cmd)
 	err := f.runUntil(ctx, cmd.Flags(), a)
