@@ -16,26 +16,30 @@ import (
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/world/scratch"
+	"github.com/metaharness/metaharness/internal/world/survey"
 )
 
 const (
 	bareArm = iota
-	ourArm
+	stockArm
 	sdkArm
 	uncontrolledArm
 	sandboxArm
+	defaultArm
+	armCount
 )
 
 // An arm is one way to have the vendor make the same calls.
-var arms = [...]struct {
+var arms = [armCount]struct {
 	name    string
 	command func(c *cell, ctx context.Context, home string, env []string) (*exec.Cmd, error)
 }{
 	bareArm:         {"the bare CLI", (*cell).bare},
-	ourArm:          {"metaharness", (*cell).ours},
+	stockArm:        {"--stock", (*cell).stock},
 	sdkArm:          {"the Agent SDK", (*cell).throughSDK},
 	uncontrolledArm: {"our launch, uncontrolled", (*cell).uncontrolled},
-	sandboxArm:      {"metaharness --sandbox", (*cell).sandboxed},
+	sandboxArm:      {"--stock --sandbox", (*cell).sandboxed},
+	defaultArm:      {"a run without --stock", (*cell).notStock},
 }
 
 // vendorEnv keeps the vendor on loopback. That also spares the other arms the
@@ -44,33 +48,45 @@ func (c *cell) vendorEnv(env []string) []string {
 	return append(env, "ANTHROPIC_API_KEY=sk-bench-placeholder", "ANTHROPIC_BASE_URL="+c.modelURL, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
 }
 
+// bare is the CLI at its best, with -p after an option's value. With -p first, 2.1.240 compiles and
+// collects garbage on its main thread alone. With text output it would ask the model for less.
 func (c *cell) bare(ctx context.Context, _ string, env []string) (*exec.Cmd, error) {
-	return child.Command(ctx, "", c.vendorEnv(env), c.vendor, "-p", prompt), nil
+	argv := []string{c.vendor, "--output-format", "stream-json", "--verbose", "-p", prompt}
+	return child.Command(ctx, "", c.vendorEnv(env), argv...), nil
 }
 
-func (c *cell) ours(ctx context.Context, _ string, env []string) (*exec.Cmd, error) {
-	return child.Command(ctx, "", env, c.metaharness, "run", "claude", "--hermetic", "--cwd", c.work, "--vendor-bin", c.vendor,
-		"--credentials", "none", "--model-endpoint", c.modelURL, "-p", prompt), nil
+func (c *cell) ours(ctx context.Context, env []string, flags ...string) *exec.Cmd {
+	return child.Command(ctx, "", env, append([]string{
+		c.metaharness, "run", "claude", "--hermetic", "--cwd", c.work, "--vendor-bin", c.vendor,
+		"--credentials", "none", "--model-endpoint", c.modelURL, "-p", prompt,
+	}, flags...)...)
 }
 
-func (c *cell) sandboxed(ctx context.Context, home string, env []string) (*exec.Cmd, error) {
-	cmd, err := c.ours(ctx, home, env)
-	cmd.Args = append(cmd.Args, "--sandbox")
-	return cmd, err
+func (c *cell) stock(ctx context.Context, _ string, env []string) (*exec.Cmd, error) {
+	return c.ours(ctx, env, "--stock"), nil
+}
+
+func (c *cell) sandboxed(ctx context.Context, _ string, env []string) (*exec.Cmd, error) {
+	return c.ours(ctx, env, "--stock", "--sandbox"), nil
+}
+
+func (c *cell) notStock(ctx context.Context, _ string, env []string) (*exec.Cmd, error) {
+	return c.ours(ctx, env), nil
 }
 
 func (c *cell) throughSDK(ctx context.Context, _ string, env []string) (*exec.Cmd, error) {
 	return child.Command(ctx, "", c.vendorEnv(env), "node", c.sdk, c.vendor, prompt), nil
 }
 
-// uncontrolled is the adapter's own plan less the two seams, with nothing of ours
+// uncontrolled is the adapter's own plan for --stock less the two seams, with nothing of ours
 // running beside it.
 func (c *cell) uncontrolled(ctx context.Context, home string, env []string) (*exec.Cmd, error) {
-	folder := scratch.Layout(home)
-	plan, err := claude.Adapter{}.PlanLaunch(
-		adapter.Spec{Prompt: prompt, Hermetic: "on", Credentials: adapter.NoCredential, ModelEndpoint: c.modelURL},
-		adapter.Host{OS: "linux", Env: env, Vendor: []string{c.vendor}, Scratch: folder, Workdir: adapter.Workdir{Path: c.work}},
-	)
+	spec := adapter.Spec{
+		Prompt: prompt, Stock: true, Hermetic: "on", Credentials: adapter.NoCredential, ModelEndpoint: c.modelURL,
+	}
+	host := survey.Host(ctx, claude.Adapter{}, spec, env, adapter.Workdir{Path: c.work})
+	host.Vendor, host.Version, host.Scratch = []string{c.vendor}, c.version, scratch.Layout(filepath.Dir(home))
+	plan, err := claude.Adapter{}.PlanLaunch(spec, host)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +96,6 @@ func (c *cell) uncontrolled(ctx context.Context, home string, env []string) (*ex
 	}
 	delete(settings, "permissions")
 	uncontrolled, err := json.Marshal(settings)
-	err = errors.Join(err, os.Mkdir(folder.Home, 0o700), os.Mkdir(folder.Tmp, 0o700))
 	for _, file := range plan.Copies {
 		if bytes.Equal(file.Content, plan.Settings) {
 			file.Content = uncontrolled

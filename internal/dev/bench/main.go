@@ -103,5 +103,9 @@ func (b *bench) inHome(run func(home string, env []string) error) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(run(home, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + home}), scratch.Remove(home))
+	folder := scratch.Layout(home)
+	if err = errors.Join(os.Mkdir(folder.Home, 0o700), os.Mkdir(folder.Tmp, 0o700)); err == nil {
+		err = run(folder.Home, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + folder.Home, "TMPDIR=" + folder.Tmp})
+	}
+	return errors.Join(err, scratch.Remove(home))
 }

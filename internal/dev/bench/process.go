@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/conformance/model"
+	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/selftest/live"
 	"github.com/metaharness/metaharness/internal/world/install"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -24,18 +27,26 @@ const (
 
 // A cell is one version and one number of calls, which every arm is run on.
 type cell struct {
-	calls       int
-	metaharness string
-	vendor, sdk string
-	work        string // holds the files
-	modelURL    string
-	lastRequest atomic.Pointer[[]byte] // of those that hold the first file
+	calls                int
+	metaharness          string
+	version, vendor, sdk string
+	work                 string // a repository that holds the files
+	modelURL             string
+
+	firstRequest atomic.Pointer[[]byte]
+	lastRequest  atomic.Pointer[[]byte] // of those that hold the first file
+
+	times            [armCount][]float64 // in milliseconds, by round
+	firstRequests    [armCount][]byte    // of the latest round
+	ourPeak, sdkPeak []float64
 }
 
 // wholeProcess times each arm from its start to its exit.
 func (b *bench) wholeProcess(ctx context.Context) error {
-	table("Whole process", "Version", "Calls", "Bare CLI", "metaharness", "Agent SDK", "Our launch, uncontrolled", "Against bare", "Against SDK", "Against uncontrolled", "SDK's own peak", "`--sandbox` against without")
+	table("Whole process", "Version", "Calls", "Bare CLI", "`--stock`", "Agent SDK", "Against bare", "Against the SDK",
+		"Our memory", "The SDK's")
 	store := install.NewStore(claude.Adapter{}.Distribution(), os.Environ())
+	var cells []*cell
 	for _, version := range b.versions {
 		vendor, err := store.Install(ctx, version, os.Stderr)
 		if err != nil {
@@ -46,23 +57,33 @@ func (b *bench) wholeProcess(ctx context.Context) error {
 			return err
 		}
 		for _, calls := range b.calls {
-			times, sdkPeaks, err := b.measureCell(ctx, &cell{calls: calls, metaharness: b.metaharness, vendor: vendor, sdk: sdk})
-			if err != nil {
+			c := &cell{calls: calls, metaharness: b.metaharness, version: version, vendor: vendor, sdk: sdk}
+			if err := b.measureCell(ctx, c); err != nil {
 				return fmt.Errorf("%s with %d calls: %w", version, calls, err)
 			}
-			ours := times[ourArm]
-			fmt.Printf("| %s | %d | %.0f ms | %.0f ms | %.0f ms | %.0f ms | %s | %s | %s | %s | %s |\n",
-				version, calls, median(times[bareArm]), median(ours), median(times[sdkArm]), median(times[uncontrolledArm]),
-				ratio(ours, times[bareArm]), ratio(ours, times[sdkArm]), ratio(ours, times[uncontrolledArm]), megabytes(sdkPeaks), ratio(times[sandboxArm], ours))
+			bare, ours, theirs := c.times[bareArm], c.times[stockArm], c.times[sdkArm]
+			fmt.Printf("| %s | %d | %.0f ms | %.0f ms | %.0f ms | %s | %s | %s | %s |\n", version, calls,
+				median(bare), median(ours), median(theirs), ratio(ours, bare), ratio(ours, theirs),
+				megabytes(c.ourPeak), megabytes(c.sdkPeak))
+			cells = append(cells, c)
 		}
+	}
+	table("Other launches", "Version", "Calls", "Our launch with no control, against bare",
+		"`--sandbox`, against `--stock`", "Without `--stock`, against bare", "First request: bare, SDK, without `--stock`")
+	for _, c := range cells {
+		size := func(arm int) int { return len(c.firstRequests[arm]) / 1000 }
+		fmt.Printf("| %s | %d | %s | %s | %s | %d, %d, %d KB |\n", c.version, c.calls,
+			ratio(c.times[uncontrolledArm], c.times[bareArm]), ratio(c.times[sandboxArm], c.times[stockArm]),
+			ratio(c.times[defaultArm], c.times[bareArm]), size(bareArm), size(sdkArm), size(defaultArm))
 	}
 	return nil
 }
 
-func (b *bench) measureCell(ctx context.Context, c *cell) (times [len(arms)][]float64, sdkPeaks []float64, err error) {
-	server, err := c.serve(b.dir)
+// measureCell fails unless, in every round, --stock asks the model what the bare CLI does.
+func (b *bench) measureCell(ctx context.Context, c *cell) error {
+	server, err := c.serve(ctx, b.dir)
 	if err != nil {
-		return times, nil, err
+		return err
 	}
 	defer server.Close()
 	// Round 0 only fills the page cache.
@@ -71,23 +92,50 @@ func (b *bench) measureCell(ctx context.Context, c *cell) (times [len(arms)][]fl
 			if err := b.inHome(func(home string, env []string) error {
 				took, report, err := c.runArm(ctx, arm, home, env)
 				if round > 0 {
-					if times[arm] = append(times[arm], took.Seconds()*1000); arm == sdkArm {
-						sdkPeaks = append(sdkPeaks, report.Peak)
-					}
+					c.times[arm] = append(c.times[arm], took.Seconds()*1000)
+				}
+				if arm == sdkArm {
+					c.sdkPeak = append(c.sdkPeak, report.Peak)
 				}
 				return err
 			}); err != nil {
-				return times, nil, fmt.Errorf("%s: %w", arms[arm].name, err)
+				return fmt.Errorf("%s: %w", arms[arm].name, err)
 			}
 		}
+		if err := live.SameRequest(c.firstRequests[bareArm], c.firstRequests[stockArm]); err != nil {
+			return fmt.Errorf("the comparison is not fair: %w", err)
+		}
 	}
-	return times, sdkPeaks, nil
+	for range min(b.rounds, 5) {
+		if err := b.inHome(func(_ string, env []string) error { return c.measureMemory(ctx, env) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// measureMemory takes a run of its own: a session, which stays open while its memory is read.
+func (c *cell) measureMemory(ctx context.Context, env []string) error {
+	return drive(c.ours(ctx, env, "--stock", "--session"), nil, decidedEvent, c.calls, func(pid int) error {
+		keeper, err := onlyChild(pid)
+		c.ourPeak = append(c.ourPeak, peakRSS(pid)+private(keeper))
+		return err
+	})
+}
+
+// commit makes the folder a repository with an instruction file, as an agent's usually is.
+func (c *cell) commit(ctx context.Context) error {
+	err := os.WriteFile(filepath.Join(c.work, "CLAUDE.md"), []byte("Keep your answers short.\n"), 0o600)
+	env := []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
+	const script = "git init -q && git add -A && " +
+		"git -c user.name=bench -c user.email=bench@example.invalid commit -qm first"
+	return errors.Join(err, child.Run(child.Command(ctx, c.work, env, "sh", "-c", script)))
 }
 
 func canary(n int) string { return fmt.Sprintf("[the text of file %d]", n) }
 
 // serve writes the files, and starts the model that all arms share.
-func (c *cell) serve(parent string) (server *model.Server, err error) {
+func (c *cell) serve(ctx context.Context, parent string) (server *model.Server, err error) {
 	if c.work, err = os.MkdirTemp(parent, "work-"); err != nil {
 		return nil, err
 	}
@@ -97,10 +145,14 @@ func (c *cell) serve(parent string) (server *model.Server, err error) {
 			return nil, err
 		}
 	}
+	if err := c.commit(ctx); err != nil {
+		return nil, err
+	}
 	server, err = model.Serve(&model.Script{Turns: []model.Turn{
 		{Calls: []model.Call{{Op: protocol.FileRead, Path: filepath.Join(c.work, "{n}.txt")}}, Repeat: c.calls},
 		{Text: answer},
 	}}, func(request model.Request) {
+		c.firstRequest.CompareAndSwap(nil, &request.Body)
 		if bytes.Contains(request.Body, []byte(canary(1))) {
 			c.lastRequest.Store(&request.Body)
 		}
@@ -123,6 +175,7 @@ func (c *cell) runArm(ctx context.Context, arm int, home string, env []string) (
 	}
 	var stdout, stderr bytes.Buffer
 	cmd.Dir, cmd.Stdout, cmd.Stderr = c.work, &stdout, &stderr
+	c.firstRequest.Store(nil)
 	c.lastRequest.Store(new([]byte))
 	began := time.Now()
 	err = cmd.Run()
@@ -138,9 +191,10 @@ func (c *cell) runArm(ctx context.Context, arm int, home string, env []string) (
 			return 0, report, fmt.Errorf("file %d did not reach the model", n)
 		}
 	}
+	c.firstRequests[arm] = *c.firstRequest.Load()
 	decided := c.calls
 	switch arm {
-	case ourArm, sandboxArm:
+	case stockArm, sandboxArm, defaultArm:
 		decided = bytes.Count(stdout.Bytes(), []byte(decidedEvent))
 	case sdkArm:
 		report, err = readSDKReport(stdout.Bytes())

@@ -1,4 +1,4 @@
-// The Agent SDK as an embedder would use it to decide calls: one hook callback.
+// The Agent SDK as an embedder would use it to decide the stock agent's calls: one hook callback.
 import { readFileSync } from "node:fs";
 import { query } from "@anthropic-ai/claude-agent-sdk";
 
@@ -9,7 +9,12 @@ const allow = async () => {
   hooks++;
   return { hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "allow" } };
 };
-const options = { pathToClaudeCodeExecutable: vendor, hooks: { PreToolUse: [{ hooks: [allow] }] } };
+const options = {
+  pathToClaudeCodeExecutable: vendor,
+  systemPrompt: { type: "preset", preset: "claude_code" },
+  settingSources: ["user", "project", "local"],
+  hooks: { PreToolUse: [{ hooks: [allow] }] },
+};
 for await (const message of query({ prompt, options })) {
   if (message.type === "result") answer = message.result;
 }

@@ -4,13 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/protocol"
@@ -54,35 +50,6 @@ func (s *stage) stockProject() {
 	s.repository("work", "first-commit")
 }
 
-// stockDifferences are those that docs/stock.md lists, as what to take out of both requests.
-var stockDifferences = regexp.MustCompile(strings.Join([]string{
-	`"user_id":"(\\.|[^"\\])*"`,
-	`,\{"type":"text","text":"\(end of message\)"(,"cache_control":\{[^}]*\})?\}`,
-	`,"cache_control":\{[^}]*\}`,       // which marks the last block
-	`\(default \d+( ms)?, max 7200000`, // of a background command
-	`/[^" ]*/(home|tmp)/(\.claude|claude-)`,
-}, "|"))
-
-// comparable is a request's lines, without those differences.
-func (s *stage) comparable(body []byte) []string {
-	var request struct {
-		Tools []struct {
-			Name string         `json:"name"`
-			Rest jsontext.Value `json:",embed"`
-		} `json:"tools"`
-		Rest jsontext.Value `json:",embed"`
-	}
-	s.must(json.Unmarshal(body, &request))
-	whole := string(request.Rest)
-	for _, offered := range request.Tools {
-		if offered.Name != "ListAgents" {
-			whole += `\n` + offered.Name + string(offered.Rest)
-		}
-	}
-	s.require(len(request.Tools) > 10, "the request has %d tools", len(request.Tools))
-	return strings.Split(stockDifferences.ReplaceAllString(whole, ""), `\n`)
-}
-
 func sameRequest(s *stage) {
 	s.stockProject()
 	s.write("server.sh", strings.Replace(mcpServer, `"serverInfo"`, `"instructions":"words-of-the-server","serverInfo"`, 1),
@@ -91,17 +58,14 @@ func sameRequest(s *stage) {
 	bare := s.ownClaude("--output-format", "stream-json", "--verbose", "--mcp-config", s.path("mcp.json"), "-p", "go")
 	s.must(child.Run(bare))
 	s.present("ran-hook")
-	want := s.comparable(s.seen()[0].Body)
+	want := s.seen()[0].Body
 
 	s.script(done)
 	s.run(0, stock, "--mcp-config=$DIR/mcp.json")
 	s.modelSaw("top-instructions", "imported-instructions", "rule-for-all", "about-the-skill", "about-the-command",
 		"about-the-agent", "words-of-the-server", "first-commit")
-	got := s.comparable(s.seen()[0].Body)
-	for i, line := range want {
-		s.require(i < len(got) && got[i] == line, "bare has %.600q, and --stock has %.600q", line, got[min(i, len(got)-1)])
-	}
-	s.require(len(got) == len(want), "--stock also has %.600q", got[min(len(want), len(got)-1):])
+	err := SameRequest(want, s.seen()[0].Body)
+	s.require(err == nil, "%v", err)
 }
 
 func stockSettings(s *stage) {
