@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/metaharness/metaharness/adapter/claude"
@@ -52,7 +53,8 @@ func (b *bench) copies(ctx context.Context) error {
 		return err
 	}
 	table(fmt.Sprintf("What `--workspace` adds to a run, for %d files of 4 KB", *copyFiles),
-		"Tree", "`cp -a` and `rm -rf`", "Added", "Against them", "With `--sandbox`", "The runner's peak memory")
+		"Tree", "`cp -a` and `rm -rf`", "Added", "Against them", "With `--sandbox`", "In processor time",
+		"The runner's peak memory")
 	for name := range strings.SplitSeq(*copyTrees, ",") {
 		kind, known := treeKinds[name]
 		if !known {
@@ -106,14 +108,31 @@ func (r *copyRig) compare(ctx context.Context, title string, rounds int) error {
 		inPlaceSandboxed: func() error { return r.run(ctx, "--cwd=small", "--sandbox") },
 		copiedSandboxed:  func() error { return r.run(ctx, "--workspace=tree", "--sandbox") },
 	}
+	work := make([][]float64, len(arms)) // in processor time, from the warming round on
+	for i, arm := range arms {
+		arms[i] = func() error {
+			before := childrensTime()
+			err := arm()
+			work[i] = append(work[i], childrensTime()-before)
+			return err
+		}
+	}
 	seconds, err := interleave(arms, rounds)
 	if err != nil {
 		return err
 	}
 	host, sandboxed := added(seconds[copied], seconds[inPlace]), added(seconds[copiedSandboxed], seconds[inPlaceSandboxed])
-	fmt.Printf("| %s | %.2f s | %.2f s | %s | %s | %s |\n", title, median(seconds[plainCopy]), median(host),
-		ratio(host, seconds[plainCopy]), ratio(sandboxed, seconds[plainCopy]), megabytes([]float64{r.peak}))
+	fmt.Printf("| %s | %.2f s | %.2f s | %s | %s | %s | %s |\n", title, median(seconds[plainCopy]), median(host),
+		ratio(host, seconds[plainCopy]), ratio(sandboxed, seconds[plainCopy]),
+		ratio(added(work[copied], work[inPlace])[1:], work[plainCopy][1:]), megabytes([]float64{r.peak}))
 	return nil
+}
+
+// childrensTime is the processor time of all that has ended below us, in seconds.
+func childrensTime() float64 {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage) // its arguments are valid
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
 }
 
 // interleave times each arm in each round, in shuffled order.

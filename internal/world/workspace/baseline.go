@@ -4,23 +4,22 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
-	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
-// A baseline is the folder as it was before the agent. It keeps the content
-// itself, so it depends neither on the original nor on what the agent can reach.
-// Nothing is hashed, and the small files lie end to end in one file.
+// A baseline is the folder as it was before the agent. Its content is in a store of
+// our own, so it depends neither on the original nor on what the agent can reach.
 type baseline struct {
-	dir     string
+	store   *store
 	taken   unix.Timespec // by the file system's clock
 	entries []entry       // in order of names
 	ignored []string      // the files that were there and are no entries, in order
@@ -28,35 +27,35 @@ type baseline struct {
 
 // An entry is a file or a link of the baseline.
 type entry struct {
-	name  string
-	stamp stamp
-	size  int64 // of the content that is kept
-	at    int64 // where that starts among the small files, or one of the two below
+	name     string
+	stamp    stamp
+	at, size int64 // of its content in the store
 }
 
-const (
-	inOwnFile = -1
-	notKept   = -2 // it could not be read, or no patch could hold it
-)
+// notKept is the place of a file that could not be read, or that no patch could hold.
+const notKept = math.MinInt64
 
-func (b *baseline) smallFiles() string      { return filepath.Join(b.dir, "small") }
-func (b *baseline) ownFile(e *entry) string { return filepath.Join(b.dir, digest.Of([]byte(e.name))) }
-
-func (b *baseline) find(name string) *entry {
-	i, found := slices.BinarySearchFunc(b.entries, name, func(e entry, name string) int { return strings.Compare(e.name, name) })
+func findEntry(sorted []entry, name string) *entry {
+	i, found := sort.Find(len(sorted), func(i int) int { return strings.Compare(name, sorted[i].name) })
 	if !found {
 		return nil
 	}
-	return &b.entries[i]
+	return &sorted[i]
 }
 
+func (b *baseline) find(name string) *entry { return findEntry(b.entries, name) }
+
 // takeBaseline makes the folder, as it is now, the first side of the patch.
-func (w *Workspace) takeBaseline(ctx context.Context) error {
+// known are entries that are in the store and are true of the folder.
+func (w *Workspace) takeBaseline(ctx context.Context, known []entry) error {
 	l, err := list(ctx, w.dir)
 	if err != nil {
 		return err
 	}
-	b := &baseline{}
+	b := &baseline{store: w.store}
+	if b.taken, err = w.store.now(); err != nil {
+		return err
+	}
 	if b.ignored, err = w.ignoredAmong(ctx, l, l.files); err != nil {
 		return err
 	}
@@ -66,73 +65,58 @@ func (w *Workspace) takeBaseline(ctx context.Context) error {
 			b.entries = append(b.entries, entry{name: name, at: notKept})
 		}
 	}
-	if err := os.MkdirAll(w.ledger.dir, 0o700); err != nil {
-		return err
-	}
-	if b.dir, err = os.MkdirTemp(w.ledger.dir, "baseline-"); err != nil {
-		return err
-	}
-	w.baseline = b
-	return b.keepAll(ctx, w.dir)
-}
-
-func (b *baseline) keepAll(ctx context.Context, dir string) error {
-	small, err := os.Create(b.smallFiles())
-	if err != nil {
-		return err
-	}
-	made, err := stampOf(small.Name())
-	if err != nil {
-		return errors.Join(err, small.Close())
-	}
-	b.taken = made.changed
-	var end atomic.Int64
+	slices.SortFunc(known, func(a, b entry) int { return strings.Compare(a.name, b.name) })
 	err = inBatches(ctx, b.entries, func(entries []entry) error {
-		buffer := buffers.Get().(*[smallFile]byte)
-		defer buffers.Put(buffer)
-		for i := range entries {
-			e := &entries[i]
-			content, err := b.keep(e, filepath.Join(dir, e.name), buffer[:])
-			if err == nil && content != nil {
-				e.size = int64(len(content))
-				e.at = end.Add(e.size) - e.size
-				_, err = small.WriteAt(content, e.at)
-			}
-			if err != nil {
+		for i, e := range entries {
+			if kept := findEntry(known, e.name); kept != nil {
+				entries[i] = *kept
+			} else if err := b.keep(&entries[i], filepath.Join(w.dir, e.name)); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-	return errors.Join(err, small.Close())
+	w.baseline = b
+	return errors.Join(err, w.store.flush())
 }
 
-// keep stamps an entry. It stores a large file, and returns the content of a small one.
-func (b *baseline) keep(e *entry, path string, buffer []byte) ([]byte, error) {
-	file, is, err := openRegular(path)
+// keep stamps an entry, and stores its content.
+func (b *baseline) keep(e *entry, path string) error {
+	file, is, err := anywhere.openRegular(path)
 	if realpath.IsAbsent(err) || errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.ENAMETOOLONG) {
-		if e.stamp, _ = stampOf(path); !e.stamp.isLink() {
-			return nil, nil
-		}
-		target, err := os.Readlink(path)
-		return []byte(target), err
+		return b.keepIfLink(e, path)
 	} else if err != nil {
-		return nil, err
+		return err
 	}
-	defer file.Close()
+	defer file.close()
 	e.stamp, e.size = is, is.size
-	switch {
-	case is.size <= smallFile:
-		return readInto(buffer[:is.size], file)
-	case is.size > MaxPatchContent:
-		return nil, nil
+	if is.size > MaxPatchContent {
+		return nil
 	}
-	own, err := os.Create(b.ownFile(e))
-	if err != nil {
-		return nil, err
+	if is.size > smallFile {
+		e.at, err = b.store.addLarge(file)
+		return err
 	}
-	e.at = inOwnFile
-	return nil, errors.Join(copyData(own, file), own.Close())
+	buffer := buffers.Get().(*[smallFile]byte)
+	defer buffers.Put(buffer)
+	content, err := file.readInto(buffer[:is.size])
+	if err == nil {
+		e.size = int64(len(content))
+		e.at, err = b.store.add(content)
+	}
+	return err
+}
+
+func (b *baseline) keepIfLink(e *entry, path string) error {
+	if e.stamp, _ = stampOf(path); !e.stamp.isLink() {
+		return nil
+	}
+	target, err := os.Readlink(path)
+	if err == nil {
+		e.size = int64(len(target))
+		e.at, err = b.store.add([]byte(target))
+	}
+	return err
 }
 
 // untouched reports whether a stamp proves that an entry's file is as it was.
@@ -147,16 +131,6 @@ func (b *baseline) read(name string) (blob, error) {
 	if e == nil || e.at == notKept {
 		return blob{}, nil
 	}
-	path, at := b.smallFiles(), e.at
-	if at == inOwnFile {
-		path, at = b.ownFile(e), 0
-	}
-	file, err := openFile(path, unix.O_RDONLY, 0)
-	if err != nil {
-		return blob{}, err
-	}
-	defer file.Close()
-	content := make([]byte, e.size)
-	_, err = file.ReadAt(content, at)
+	content, err := b.store.read(e.at, e.size)
 	return blob{gitMode(e.stamp), content}, err
 }

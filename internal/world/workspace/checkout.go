@@ -139,7 +139,7 @@ func (c Commit) writeFiles(ctx context.Context, dir string) error {
 			err = copyFilterKeys(ctx, filter, common, gitDir)
 		}
 		// Git writes only a file that looks changed.
-		if err := cmp.Or(err, setTime(path, unix.Timespec{Sec: 1})); err != nil {
+		if err := cmp.Or(err, anywhere.setTime(path, unix.Timespec{Sec: 1})); err != nil {
 			return err
 		}
 		again = append(again, name)

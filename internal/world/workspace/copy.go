@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -21,8 +20,8 @@ type copier struct {
 	from, to string
 	// intercept may deal with an entry in the copier's place.
 	intercept func(name string, kind fs.FileMode) (handled bool, err error)
-	// copied is told of each regular file, with the start of its content.
-	copied func(name string, original stamp, start []byte)
+	// copied is told of each regular file.
+	copied func(copiedFile) error
 
 	mu         sync.Mutex
 	links      []string
@@ -30,33 +29,60 @@ type copier struct {
 	vanished   bool
 }
 
+type copiedFile struct {
+	name           string
+	original, copy stamp
+	start          []byte // all of a small file's content, until the call returns
+}
+
 func (c *copier) run(ctx context.Context) error {
 	if err := os.MkdirAll(c.to, 0o700); err != nil {
 		return err
 	}
-	err := walker{c.from, c.visit, c.excuse}.walk(ctx)
+	visit := func(folder string, entries []fs.DirEntry) ([]string, error) {
+		return c.copyFolder(ctx, folder, entries)
+	}
+	err := walker{c.from, visit, c.excuse}.walk(ctx)
 	slices.Sort(c.links)
 	slices.Sort(c.unreadable)
 	return err
 }
 
-func (c *copier) visit(name string, kind fs.FileMode) error {
-	if c.intercept != nil {
-		if handled, err := c.intercept(name, kind); err != nil {
-			return err
-		} else if handled {
-			return fs.SkipDir
+// copyFolder copies the entries of a folder, and returns the subfolders that it has made.
+func (c *copier) copyFolder(ctx context.Context, folder string, entries []fs.DirEntry) (made []string, err error) {
+	from, err := openFolder(filepath.Join(c.from, folder))
+	if err != nil {
+		return nil, c.excuse(folder, err)
+	}
+	defer from.close()
+	to, err := openFolder(filepath.Join(c.to, folder) + "/.")
+	if err != nil {
+		return nil, err
+	}
+	defer to.close()
+	for _, entry := range entries {
+		name, handled := filepath.Join(folder, entry.Name()), false
+		if err = ctx.Err(); err == nil && c.intercept != nil {
+			handled, err = c.intercept(name, entry.Type())
+		}
+		// A pipe, a socket or a device belongs to whoever made it.
+		switch {
+		case handled || err != nil:
+		case entry.Type().IsRegular():
+			err = c.copyRegular(name, from, to)
+		case entry.Type() == fs.ModeSymlink:
+			err = c.copyLink(name)
+		case entry.IsDir():
+			var ok bool
+			if ok, err = c.makeFolder(name); ok {
+				made = append(made, name)
+			}
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
-	switch kind {
-	case 0:
-		return c.copyRegular(name)
-	case fs.ModeDir:
-		return c.makeFolder(name)
-	case fs.ModeSymlink:
-		return c.copyLink(name)
-	}
-	return nil // a pipe, a socket or a device belongs to whoever made it
+	return made, nil
 }
 
 // excuse passes over what is gone since its folder was listed, and what can't be read.
@@ -74,19 +100,19 @@ func (c *copier) excuse(name string, err error) error {
 	return nil
 }
 
-func (c *copier) makeFolder(name string) error {
+func (c *copier) makeFolder(name string) (made bool, err error) {
 	from := filepath.Join(c.from, name)
 	is, err := stampOf(from)
 	if err == nil {
-		err = call("access", from, func() error { return unix.Access(from, unix.R_OK) })
+		err = unix.Access(from, unix.R_OK)
 	}
 	if err != nil {
-		return cmp.Or(c.excuse(name, err), fs.SkipDir)
+		return false, c.excuse(name, err)
 	}
 	if err := os.Mkdir(filepath.Join(c.to, name), is.perm()|0o700); !errors.Is(err, fs.ErrExist) {
-		return err
+		return err == nil, err
 	}
-	return nil
+	return true, nil
 }
 
 func (c *copier) copyLink(name string) error {
@@ -100,32 +126,35 @@ func (c *copier) copyLink(name string) error {
 	return os.Symlink(target, filepath.Join(c.to, name))
 }
 
-func (c *copier) copyRegular(name string) error {
-	from, is, err := openRegular(filepath.Join(c.from, name))
+func (c *copier) copyRegular(name string, fromFolder, toFolder handle) error {
+	base := filepath.Base(name)
+	from, is, err := fromFolder.openRegular(base)
 	if err != nil {
 		return c.excuse(name, err)
 	}
-	defer from.Close()
+	defer from.close()
 	buffer := buffers.Get().(*[smallFile]byte)
 	defer buffers.Put(buffer)
-	start, err := readInto(buffer[:min(is.size, smallFile)], from)
+	start, err := from.readInto(buffer[:min(is.size, smallFile)])
 	if err != nil {
 		return c.excuse(name, err)
 	}
-	to, err := openFile(filepath.Join(c.to, name), unix.O_WRONLY|unix.O_CREAT|unix.O_TRUNC, is.perm())
+	to, err := toFolder.open(base, unix.O_WRONLY|unix.O_CREAT|unix.O_TRUNC, is.perm())
 	if err != nil {
 		return err
 	}
 	if is.size <= smallFile {
-		_, err = to.Write(start)
+		err = to.write(start)
 	} else {
-		err = copyData(to, from)
+		err = to.copyFrom(from)
 	}
-	if err := errors.Join(err, to.Close()); err != nil {
+	// A network file system writes on closing, which would move the time.
+	if err := errors.Join(err, to.close(), toFolder.setTime(base, is.modified)); err != nil || c.copied == nil {
 		return err
 	}
-	if c.copied != nil {
-		c.copied(name, is, start)
+	now, err := toFolder.stampOf(base)
+	if err != nil {
+		return err
 	}
-	return setTime(to.Name(), is.modified)
+	return c.copied(copiedFile{name, is, now, start})
 }

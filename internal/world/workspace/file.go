@@ -32,78 +32,21 @@ func stampFrom(s *unix.Stat_t) stamp {
 	return stamp{s.Ctim, s.Mtim, s.Size, s.Ino, uint32(s.Mode), uint32(s.Dev), s.Uid, s.Gid}
 }
 
-func stampOf(path string) (stamp, error) {
-	var stat unix.Stat_t
-	err := call("lstat", path, func() error { return unix.Lstat(path, &stat) })
-	return stampFrom(&stat), err
-}
+func stampOf(path string) (stamp, error) { return anywhere.stampOf(path) }
 
 func (s stamp) isLink() bool      { return s.mode&unix.S_IFMT == unix.S_IFLNK }
 func (s stamp) isRegular() bool   { return s.mode&unix.S_IFMT == unix.S_IFREG }
 func (s stamp) isFolder() bool    { return s.mode&unix.S_IFMT == unix.S_IFDIR }
 func (s stamp) perm() fs.FileMode { return fs.FileMode(s.mode).Perm() }
 
-// call repeats a system call that a signal interrupted, and names its file in an error.
-func call(op, path string, syscall func() error) error {
-	for {
-		if err := syscall(); err == nil {
-			return nil
-		} else if !errors.Is(err, unix.EINTR) {
-			return &fs.PathError{Op: op, Path: path, Err: err}
-		}
-	}
-}
-
-// openFile is os.OpenFile without the poller, which costs five system calls a file.
-func openFile(path string, flags int, perm fs.FileMode) (*os.File, error) {
-	var fd int
-	err := call("open", path, func() (err error) {
-		fd, err = unix.Open(path, flags|unix.O_CLOEXEC|unix.O_NOFOLLOW, uint32(perm))
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return os.NewFile(uintptr(fd), path), nil
-}
-
-// openRegular opens a regular file. A link or a pipe in its place counts as no file.
-func openRegular(path string) (*os.File, stamp, error) {
-	absent := &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
-	file, err := openFile(path, unix.O_RDONLY|unix.O_NONBLOCK, 0)
-	if errors.Is(err, unix.ELOOP) || errors.Is(err, unix.ENXIO) {
-		return nil, stamp{}, absent
-	} else if err != nil {
-		return nil, stamp{}, err
-	}
-	var stat unix.Stat_t
-	err = call("fstat", path, func() error { return unix.Fstat(int(file.Fd()), &stat) })
-	if err == nil && !stampFrom(&stat).isRegular() {
-		err = absent
-	}
-	if err != nil {
-		return nil, stamp{}, errors.Join(err, file.Close())
-	}
-	return file, stampFrom(&stat), nil
-}
-
-// readInto fills buffer, or as much of it as the file has.
-func readInto(buffer []byte, file *os.File) ([]byte, error) {
-	n, err := io.ReadFull(file, buffer)
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		err = nil
-	}
-	return buffer[:n], err
-}
-
 // readRegular reads at most limit bytes of a regular file.
 func readRegular(path string, limit int64) ([]byte, error) {
-	file, is, err := openRegular(path)
+	file, is, err := anywhere.openRegular(path)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	return readInto(make([]byte, min(is.size, limit)), file)
+	defer file.close()
+	return file.readInto(make([]byte, min(is.size, limit)))
 }
 
 // isBinary judges as git does.
@@ -159,10 +102,6 @@ func nextData(file *os.File, at, size int64) (start, end int64) {
 	return start, end
 }
 
-func setTime(path string, modified unix.Timespec) error {
-	return call("utimes", path, func() error { return unix.UtimesNano(path, []unix.Timespec{modified, modified}) })
-}
-
 func writeFile(path string, content []byte, perm fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
@@ -178,5 +117,5 @@ func replaceContent(path string, content []byte, like stamp) error {
 	if err := os.WriteFile(path, content, like.perm()); err != nil {
 		return err
 	}
-	return setTime(path, like.modified)
+	return anywhere.setTime(path, like.modified)
 }

@@ -26,24 +26,26 @@ type listing struct {
 func list(ctx context.Context, dir string) (*listing, error) {
 	var l listing
 	var mu sync.Mutex
-	note := func(in *[]string, name string) {
+	visit := func(folder string, entries []fs.DirEntry) (subfolders []string, _ error) {
 		mu.Lock()
 		defer mu.Unlock()
-		*in = append(*in, name)
-	}
-	visit := func(name string, kind fs.FileMode) error {
-		if filepath.Base(name) == ".git" {
-			note(&l.repositories, filepath.Dir(name))
-			return fs.SkipDir
+		for _, entry := range entries {
+			switch name := filepath.Join(folder, entry.Name()); {
+			case entry.Name() == ".git":
+				l.repositories = append(l.repositories, folder)
+			case entry.IsDir():
+				subfolders = append(subfolders, name)
+			default:
+				l.files = append(l.files, name)
+			}
 		}
-		if !kind.IsDir() {
-			note(&l.files, name)
-		}
-		return nil
+		return subfolders, nil
 	}
 	unlisted := func(name string, err error) error {
+		mu.Lock()
+		defer mu.Unlock()
 		if !realpath.IsAbsent(err) {
-			note(&l.unlisted, name)
+			l.unlisted = append(l.unlisted, name)
 		}
 		return nil
 	}

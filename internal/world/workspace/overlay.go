@@ -24,12 +24,13 @@ func Overlay(ctx context.Context, from, to string, asNew bool) error {
 	c.intercept = func(name string, kind fs.FileMode) (bool, error) {
 		return false, makeWay(filepath.Join(to, name), kind)
 	}
-	c.copied = func(name string, original stamp, start []byte) {
-		if asNew || paths.mayBeIn(start, original.size) {
+	c.copied = func(file copiedFile) error {
+		if asNew || paths.mayBeIn(file.start, file.original.size) {
 			mu.Lock()
 			defer mu.Unlock()
-			pending = append(pending, filepath.Join(to, name))
+			pending = append(pending, filepath.Join(to, file.name))
 		}
+		return nil
 	}
 	err := c.run(ctx)
 	for _, path := range pending {

@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"debug/elf"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
 // relocate makes what leads into the original lead into the copy, and notes what it can't move.
@@ -113,7 +116,11 @@ func (m move) inFile(path string) (given, moved []byte, err error) {
 
 // loadsFromSource reports whether a file is a program that looks for its libraries in the original.
 func (w *Workspace) loadsFromSource(name string) bool {
-	file, _, err := openRegular(filepath.Join(w.dir, name))
+	path := filepath.Join(w.dir, name)
+	if !realpath.IsFile(path) {
+		return false
+	}
+	file, err := os.Open(path)
 	if err != nil {
 		return false
 	}

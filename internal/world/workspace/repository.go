@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // maxFirstCommitFile is the largest file in the commit of a repository that we found.
@@ -73,25 +74,35 @@ var literalRule = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`
 
 // packEntries stores entries in a git directory as the agent sees them, and returns their lines for its index.
 func (w *Workspace) packEntries(ctx context.Context, gitDir string, entries []*entry) (string, error) {
-	lines := make([]string, len(entries))
-	positions := make([]int, len(entries))
-	for i := range positions {
-		positions[i] = i
+	var mu sync.Mutex
+	var lines []string
+	add := func(p *pack, e *entry) error {
+		b, err := w.baseline.read(e.name)
+		if w.moved[e.name] != nil {
+			b, err = readAt(filepath.Join(w.dir, e.name), e.stamp)
+		}
+		if err != nil {
+			return err
+		}
+		line, err := p.indexLine(e.name, b)
+		mu.Lock()
+		defer mu.Unlock()
+		lines = append(lines, line)
+		return err
 	}
 	err := writePack(gitDir, w.ledger.format, func(p *pack) error {
-		return inBatches(ctx, positions, func(batch []int) error {
-			for _, i := range batch {
-				b, err := readAt(filepath.Join(w.dir, entries[i].name), entries[i].stamp)
-				if err == nil {
-					lines[i], err = p.indexLine(entries[i].name, b)
-				}
-				if err != nil {
+		return inBatches(ctx, entries, func(batch []*entry) error {
+			for _, e := range batch {
+				if err := add(p, e); err != nil {
 					return err
 				}
 			}
 			return nil
 		})
 	})
+	// Git fills its index in linear time only from names in order.
+	name := func(line string) string { return line[strings.IndexByte(line, '\t')+1:] }
+	slices.SortFunc(lines, func(a, b string) int { return strings.Compare(name(a), name(b)) })
 	return strings.Join(lines, ""), err
 }
 

@@ -19,8 +19,8 @@ func workers() int { return min(2*runtime.GOMAXPROCS(0), 16) }
 // Names are relative to the root.
 type walker struct {
 	root string
-	// visit returns fs.SkipDir for a folder that is not to be entered.
-	visit func(name string, kind fs.FileMode) error
+	// visit gets a folder's entries, and returns the folders to enter.
+	visit func(folder string, entries []fs.DirEntry) ([]string, error)
 	// unlisted is told of a folder below the root that could not be listed.
 	unlisted func(name string, err error) error
 }
@@ -39,23 +39,17 @@ func (w walker) enter(ctx context.Context, group *errgroup.Group, folder string)
 	} else if err != nil {
 		return err
 	}
-	for _, entry := range entries {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		name := path.Join(folder, entry.Name())
-		err := w.visit(name, entry.Type())
-		if err == nil && entry.IsDir() {
-			descend := func() error { return w.enter(ctx, group, name) }
-			if !group.TryGo(descend) {
-				err = descend()
-			}
-		}
-		if err != nil && err != fs.SkipDir { //nolint:errorlint // it is never wrapped
-			return err
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	subfolders, err := w.visit(folder, entries)
+	for _, name := range subfolders {
+		descend := func() error { return w.enter(ctx, group, name) }
+		if err == nil && !group.TryGo(descend) {
+			err = descend()
 		}
 	}
-	return ctx.Err()
+	return err
 }
 
 func readFolder(dir string) ([]fs.DirEntry, error) {

@@ -45,6 +45,7 @@ type Workspace struct {
 	around   surroundings
 	operator operator
 	ledger   *ledger
+	store    *store
 	baseline *baseline
 	wanted   []string // files to record, whatever rule ignores them
 
@@ -87,6 +88,9 @@ func Create(ctx context.Context, o Options) (*Workspace, error) {
 	if err := w.surveySource(ctx, o.Environ); err != nil {
 		return nil, err
 	}
+	if err := w.openStore(); err != nil {
+		return nil, err
+	}
 	w.seenAt = cmp.Or(o.SeenAt, o.Dir)
 	w.move = newMove(o.Source, w.seenAt)
 	tree, err := w.copyWorkTree(ctx, append([]string{o.Dir, o.Private}, o.Skip...))
@@ -94,7 +98,7 @@ func Create(ctx context.Context, o Options) (*Workspace, error) {
 		return nil, err
 	}
 	w.Unreadable = slices.Sorted(slices.Values(tree.unreadable))
-	if err := w.takeBaseline(ctx); err != nil {
+	if err := w.takeBaseline(ctx, tree.kept); err != nil {
 		return nil, err
 	}
 	if err := w.relocate(tree); err != nil {
@@ -111,7 +115,10 @@ func Track(ctx context.Context, dir, private string) (*Workspace, error) {
 		w.ledger.ignores = readRules(filepath.Join(gitDir, "info/exclude"))
 		w.around = surroundings{gitDir: gitDir, infoAttributes: readRules(filepath.Join(gitDir, "info/attributes"))}
 	}
-	return w, w.takeBaseline(ctx)
+	if err := w.openStore(); err != nil {
+		return nil, err
+	}
+	return w, w.takeBaseline(ctx, nil)
 }
 
 // surveySource reads what the operator's git knows of the source, while the agent can't have changed it.

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+
+	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
 // A workTree is what the copying of a source found out. Its names are relative to the source.
@@ -16,6 +18,7 @@ type workTree struct {
 	links        []string
 	mentions     []string // files that may hold the source's path
 	unreadable   []string
+	kept         []entry // what is in the store already
 }
 
 // copyWorkTree copies every file, the ignored ones too since builds need them.
@@ -29,18 +32,39 @@ func (w *Workspace) copyWorkTree(ctx context.Context, skip []string) (*workTree,
 		}
 		return kind.IsDir() && slices.Contains(skip, filepath.Join(w.source, name)), nil
 	}
-	c.copied = func(name string, original stamp, start []byte) {
-		mentions := w.move.mayBeIn(start, original.size)
+	belongs := w.guessBaseline(ctx)
+	c.copied = func(file copiedFile) (err error) {
+		mentions := w.move.mayBeIn(file.start, file.original.size)
+		// Keeping it now spares reading it again.
+		kept := entry{name: file.name, stamp: file.copy, size: int64(len(file.start))}
+		keeps := kept.size == file.copy.size && belongs(file.name)
+		if keeps {
+			kept.at, err = w.store.add(file.start)
+		}
 		tree.mu.Lock()
 		defer tree.mu.Unlock()
-		tree.originals[name] = original
+		tree.originals[file.name] = file.original
 		if mentions {
-			tree.mentions = append(tree.mentions, name)
+			tree.mentions = append(tree.mentions, file.name)
 		}
+		if keeps {
+			tree.kept = append(tree.kept, kept)
+		}
+		return err
 	}
 	err := c.run(ctx)
 	tree.add("", &c)
 	return tree, err
+}
+
+// guessBaseline tells cheaply whether a file is likely to be in the baseline. A wrong guess costs only time.
+func (w *Workspace) guessBaseline(ctx context.Context) func(name string) bool {
+	if w.around.gitDir == "" {
+		ignoresNothing := !realpath.Exists(filepath.Join(w.source, ".gitignore"))
+		return func(string) bool { return ignoresNothing }
+	}
+	tracked := w.ledger.trackedBy(ctx, w.around.gitDir)
+	return func(name string) bool { return has(tracked, w.around.prefix+name) }
 }
 
 // add takes over the findings of a copier that has filled a folder of the tree.
