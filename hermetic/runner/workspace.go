@@ -62,8 +62,9 @@ func copyWarnings(w *workspace.Workspace) (warnings []protocol.Warning) {
 		}
 	}
 	warn("WORKSPACE_INCOMPLETE", w.Unreadable, "the copy lacks what your user can't read: %s")
-	warn("WORKSPACE_INCOMPLETE", w.BrokenLinks, "these links lead out of the workspace, so in the copy they lead nowhere: %s; "+
-		"give --workspace a folder that also holds their targets")
+	warn("WORKSPACE_INCOMPLETE", w.BrokenLinks,
+		"these links lead out of the workspace, so in the copy they lead nowhere: %s; "+
+			"give --workspace a folder that also holds their targets")
 	warn("WORKSPACE_TIED", w.OutwardLinks, "these links lead out of the copy, to your own files: %s; "+
 		"a write through one is not in the patch, and with --sandbox its target needs --mount")
 	warn("WORKSPACE_TIED", w.Tied, "these files hold the original's path, so what goes by them uses the original "+

@@ -26,7 +26,8 @@ var (
 	copyTrees = flag.String("trees", "loose,packed,plain,ignored", "the trees of the copy part")
 )
 
-const commitAll = "git init -q && git add -A && git -c gc.auto=0 -c user.name=b -c user.email=b@example.invalid commit -qm all"
+const commitAll = "git init -q && git add -A && " +
+	"git -c gc.auto=0 -c user.name=b -c user.email=b@example.invalid commit -qm all"
 
 // treeKinds say what is done in a folder of files, all but one of which are in src.
 var treeKinds = map[string]struct{ title, script string }{
@@ -84,7 +85,8 @@ func (r *copyRig) plant(ctx context.Context, script string) error {
 			content.WriteString(hex.EncodeToString(line) + "\n")
 		}
 		file := filepath.Join(r.home, fmt.Sprintf("tree/src/%d/%d/%d.txt", i/2000, i/100, i))
-		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, content.Bytes(), 0o644)); err != nil {
+		err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, content.Bytes(), 0o644))
+		if err != nil {
 			return err
 		}
 	}

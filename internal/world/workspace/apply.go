@@ -23,7 +23,8 @@ func (w *Workspace) Apply(ctx context.Context, patch []byte) error {
 	}
 	apply := func(args ...string) (string, error) {
 		strip := fmt.Sprintf("-p%d", 1+strings.Count(w.around.prefix, "/"))
-		return w.ledger.git().run(ctx, string(patch), append([]string{"apply", "--whitespace=nowarn", strip}, args...)...)
+		args = append([]string{"apply", "--whitespace=nowarn", strip}, args...)
+		return w.ledger.git().run(ctx, string(patch), args...)
 	}
 	counts, err := apply("--numstat", "-z")
 	if err != nil {

@@ -78,7 +78,8 @@ func (w *Workspace) touched(ctx context.Context, l *listing) (names []string, er
 		for i := range entries {
 			name := entries[i].name
 			if has(l.files, name) {
-				if now, err := stampOf(filepath.Join(w.dir, name)); err == nil && w.baseline.untouched(&entries[i], now) {
+				now, err := stampOf(filepath.Join(w.dir, name))
+				if err == nil && w.baseline.untouched(&entries[i], now) {
 					continue
 				}
 			}
@@ -191,7 +192,9 @@ func readAt(path string, is stamp) (blob, error) {
 
 // omitLargest lets as many changes as possible stay within the limit.
 func omitLargest(changes []change) {
-	slices.SortFunc(changes, func(a, b change) int { return cmp.Or(cmp.Compare(a.size, b.size), cmp.Compare(a.name, b.name)) })
+	slices.SortFunc(changes, func(a, b change) int {
+		return cmp.Or(cmp.Compare(a.size, b.size), cmp.Compare(a.name, b.name))
+	})
 	var total int64
 	for i, c := range changes {
 		if c.omitted != "" {

@@ -130,7 +130,8 @@ func (c Commit) writeFiles(ctx context.Context, dir string) error {
 	var again []string
 	for _, name := range records(tracked) {
 		path, filter := filepath.Join(dir, name), all[name].filter
-		if is, _ := stampOf(path); !is.isRegular() || !o.hasFilter(filter) && !o.convertsLineEnds() && o.attributes == "" {
+		mayDiffer := o.hasFilter(filter) || o.convertsLineEnds() || o.attributes != ""
+		if is, _ := stampOf(path); !is.isRegular() || !mayDiffer {
 			continue
 		}
 		if filter == lfs && o.hasFilter(lfs) {
@@ -149,7 +150,8 @@ func (c Commit) writeFiles(ctx context.Context, dir string) error {
 	return err
 }
 
-var lfsPointer = regexp.MustCompile(`^version https://\S+\n(?:ext-.*\n)*oid sha256:(([0-9a-f]{2})([0-9a-f]{2})[0-9a-f]{60})\n`)
+var lfsPointer = regexp.MustCompile(
+	`^version https://\S+\n(?:ext-.*\n)*oid sha256:(([0-9a-f]{2})([0-9a-f]{2})[0-9a-f]{60})\n`)
 
 // copyLFSObject brings the object that a pointer names, and none of a later commit's.
 func (c Commit) copyLFSObject(pointer, store, gitDir string) error {

@@ -28,6 +28,7 @@ func checkOut(t *testing.T, home, source, ref string) (string, error) {
 }
 
 func TestCheckOutDescribesItselfAndHasNothingLater(t *testing.T) {
+	slow(t)
 	for name, c := range map[string]struct{ history, count string }{
 		"no tag":                   {"c a b", "1"},
 		"on a tag":                 {"c a b; git tag v1.2", "1"},

@@ -71,11 +71,11 @@ var conversions = []struct {
 }
 
 func TestOperatorsGit(t *testing.T) {
+	slow(t)
 	for _, c := range conversions {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			if c.needs != "" {
-				slow(t)
 				needs(t, c.needs)
 			}
 			root, home := tempDir(t), tempDir(t)

@@ -66,7 +66,8 @@ func (g git) run(ctx context.Context, stdin string, args ...string) (string, err
 
 // initialize makes an empty repository.
 func (g git) initialize(ctx context.Context, format objectFormat) error {
-	_, err := g.run(ctx, "", "init", "--quiet", "--template=", "--initial-branch=main", "--object-format="+string(format))
+	_, err := g.run(ctx, "", "init", "--quiet", "--template=", "--initial-branch=main",
+		"--object-format="+string(format))
 	return err
 }
 

@@ -65,7 +65,8 @@ func (w *Workspace) copyGitDir(ctx context.Context, dotGit string, tree *workTre
 
 func gitCopier(ctx context.Context, from, to string, without []string) *copier {
 	return &copier{from: from, to: to, intercept: func(name string, kind fs.FileMode) (bool, error) {
-		if slices.Contains(tiesToOtherTrees, name) || slices.Contains(without, name) || strings.HasSuffix(name, ".lock") {
+		isListed := slices.Contains(tiesToOtherTrees, name) || slices.Contains(without, name)
+		if isListed || strings.HasSuffix(name, ".lock") {
 			return true, nil
 		}
 		if kind != fs.ModeSymlink {

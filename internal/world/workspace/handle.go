@@ -72,7 +72,8 @@ func (h handle) stampOf(name string) (stamp, error) {
 }
 
 func (h handle) setTime(name string, modified unix.Timespec) error {
-	return h.call("utimes", name, func() error { return unix.UtimesNanoAt(h.fd, name, []unix.Timespec{modified, modified}, 0) })
+	times := []unix.Timespec{modified, modified}
+	return h.call("utimes", name, func() error { return unix.UtimesNanoAt(h.fd, name, times, 0) })
 }
 
 // readInto fills buffer, or as much of it as the file has.

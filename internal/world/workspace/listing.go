@@ -109,7 +109,8 @@ func (w *Workspace) matchIgnoreRules(ctx context.Context, l *listing, names []st
 		return nil, err
 	}
 	const noneIgnored = 1
-	out, err := w.ledger.over(rules).with("GIT_FLUSH=0").run(ctx, pathList(names), "check-ignore", "--no-index", "-z", "--stdin")
+	g := w.ledger.over(rules).with("GIT_FLUSH=0")
+	out, err := g.run(ctx, pathList(names), "check-ignore", "--no-index", "-z", "--stdin")
 	if err != nil && !exitedWith(err, noneIgnored) {
 		return nil, err
 	}

@@ -142,11 +142,13 @@ func (o operator) forConverter() (settings []setting) {
 
 // withOnly is git with the operator's environment, in which filters can run, and just these settings.
 func (o operator) withOnly(dir string, settings []setting) git {
-	env := slices.DeleteFunc(slices.Clone(o.env), func(variable string) bool { return strings.HasPrefix(variable, "GIT_") })
+	isGits := func(variable string) bool { return strings.HasPrefix(variable, "GIT_") }
+	env := slices.DeleteFunc(slices.Clone(o.env), isGits)
 	// Git LFS would fetch whatever object a pointer names.
 	env = append(env, "GIT_LFS_SKIP_SMUDGE=1", fmt.Sprintf("GIT_CONFIG_COUNT=%d", len(settings)))
 	for i, s := range settings {
-		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, s.key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, s.value))
+		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, s.key))
+		env = append(env, fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, s.value))
 	}
 	return git{dir: dir, env: env}
 }

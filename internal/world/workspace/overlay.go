@@ -36,7 +36,8 @@ func Overlay(ctx context.Context, from, to string, asNew bool) error {
 	for _, path := range pending {
 		if err != nil {
 			return err
-		} else if asNew {
+		}
+		if asNew {
 			err = os.Chtimes(path, time.Now(), time.Now())
 		} else {
 			_, _, err = paths.inFile(path)

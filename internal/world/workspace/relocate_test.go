@@ -11,6 +11,7 @@ import (
 )
 
 func TestToolsPathsLeadIntoTheCopy(t *testing.T) {
+	slow(t)
 	const site = "env/lib/python3.12/site-packages/"
 	written := map[string]string{
 		"env/pyvenv.cfg":                     "command = /usr/bin/python3 -m venv HERE/env\n",

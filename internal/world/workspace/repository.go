@@ -39,17 +39,17 @@ func (w *Workspace) foundRepository(ctx context.Context) error {
 	if err := own.initialize(ctx, w.ledger.format); err != nil {
 		return err
 	}
-	ignores := w.ledger.ignores
+	ignores := []string{w.ledger.ignores}
 	var entries []*entry
 	for i, e := range w.baseline.entries {
 		if e.size > maxFirstCommitFile {
-			ignores += "/" + literalRule.Replace(e.name) + "\n"
+			ignores = append(ignores, "/"+literalRule.Replace(e.name))
 		} else {
 			entries = append(entries, &w.baseline.entries[i])
 		}
 	}
 	lines, err := w.packEntries(ctx, gitDir, entries)
-	if err := cmp.Or(err, prependInfo(gitDir, "exclude", ignores)); err != nil {
+	if err := cmp.Or(err, prependInfo(gitDir, "exclude", strings.Join(ignores, "\n"))); err != nil {
 		return err
 	}
 	tree, err := own.writeTree(ctx, lines)
@@ -146,7 +146,7 @@ func (o operator) handDown(ctx context.Context, workTree string) error {
 
 // filtersInUse names the filters of a repository's files. One that git can't read has none.
 func filtersInUse(ctx context.Context, workTree string) (drivers []string) {
-	g := git{dir: workTree, env: []string{"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=core.fsmonitor", "GIT_CONFIG_VALUE_0="}}
+	g := operator{}.withOnly(workTree, []setting{{key: "core.fsmonitor"}})
 	tracked, _ := g.run(ctx, "", "ls-files", "-z")
 	all, _ := attributesOf(ctx, g, "", records(tracked))
 	for _, a := range all {

@@ -15,7 +15,8 @@ func (w *Workspace) plantSeeds() error {
 	}
 	defer root.Close()
 	for name, content := range w.seeds {
-		if err := errors.Join(root.MkdirAll(filepath.Dir(name), 0o755), root.WriteFile(name, []byte(content), 0o644)); err != nil {
+		err := errors.Join(root.MkdirAll(filepath.Dir(name), 0o755), root.WriteFile(name, []byte(content), 0o644))
+		if err != nil {
 			return err
 		}
 	}
