@@ -162,6 +162,7 @@ type StreamClosed struct {
 	Detail   *string     `json:"detail"`
 	Floor    *Floor      `json:"floor"`
 	Cause    Cause       `json:"cause,omitempty"` // also when the vendor left no result
+	Grade    *Grade      `json:"grade,omitempty"` // if a check was due
 }
 
 // A CloseReason says how a run ended.

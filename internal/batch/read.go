@@ -95,7 +95,7 @@ func (r *Result) locate(dir string) error {
 	if !slices.Contains(Statuses(), r.Status) {
 		return fmt.Errorf("unknown status %q", r.Status)
 	}
-	for _, path := range []*string{&r.Record, &r.CheckLog} {
+	for _, path := range []*string{&r.Record, &r.CheckLog, &r.SetupLog} {
 		if *path == "" {
 			continue
 		}

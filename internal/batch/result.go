@@ -12,6 +12,8 @@ package batch
 import (
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -55,6 +57,19 @@ type Result struct {
 	Status Status `json:"status"`
 	Detail string `json:"detail"` // why, unless it plainly passed; it may quote a model or a tool
 
+	// Score is nil unless the run was judged, and in the results of an earlier release. [Result.Points] covers both.
+	Score  *float64           `json:"score,omitzero"`
+	Scores map[string]float64 `json:"scores,omitzero"`
+	Flags  []protocol.Flag    `json:"flags,omitzero"`
+	// Cause says what ended an agent that did not finish. It may have passed all the same.
+	Cause protocol.Cause `json:"cause,omitzero"`
+
+	Tags     []string       `json:"tags,omitzero"`
+	Metadata jsontext.Value `json:"metadata,omitzero"` // an object, as the task has it
+
+	// SupersededUSD is what this run cost before its task was changed. CostUSD does not hold it.
+	SupersededUSD float64 `json:"superseded_usd,omitzero"`
+
 	CostUSD  *float64          `json:"cost_usd"` // of all attempts
 	Seconds  float64           `json:"seconds"`  // of the last attempt's agent, without setup and check
 	Denials  int               `json:"denials"`
@@ -64,11 +79,20 @@ type Result struct {
 	CheckExitCode *int `json:"check_exit_code"`
 	Attempts      int  `json:"attempts"`
 
-	// Record and CheckLog are relative to the batch's folder, or empty when
+	// These are relative to the batch's folder, or empty when
 	// there is none. [Read] makes them absolute.
 	Record   string `json:"record"`
 	CheckLog string `json:"check_log"`
+	SetupLog string `json:"setup_log,omitzero"`
 
 	Digest string    `json:"digest,omitzero"` // of all that defines the run
 	Ended  time.Time `json:"ended,omitzero"`
+}
+
+// Points is the score of a judged run.
+func (r Result) Points() float64 {
+	if r.Score == nil && r.Status == Passed {
+		return 1
+	}
+	return value(r.Score)
 }

@@ -31,6 +31,8 @@ const (
 	Stderr     = "stderr.log"
 	Plan       = "plan.json"
 	Patch      = "changes.patch"
+	SetupLog   = "setup.log"
+	CheckLog   = "check.log"
 )
 
 // A Record is a folder being written. Its manifest comes last, so a folder
