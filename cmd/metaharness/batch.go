@@ -145,10 +145,10 @@ func (f *batchFlags) show(results []batch.Result, missingShard error) (err error
 	whole := batch.Whole(results) && missingShard == nil
 	if f.json {
 		err = printJSON(os.Stdout, struct {
-			Format   string                 `json:"format"`
-			Whole    bool                   `json:"whole"`
-			Variants []batch.VariantSummary `json:"variants"`
-		}{"metaharness.summary/1", whole, batch.Summarize(results)})
+			Format string `json:"format"`
+			Whole  bool   `json:"whole"`
+			batch.Summary
+		}{"metaharness.summary/1", whole, batch.NewSummary(results)})
 	} else {
 		err = batch.PrintTable(os.Stdout, results)
 	}

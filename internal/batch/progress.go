@@ -16,16 +16,16 @@ type Progress struct {
 	began time.Time
 	stop  chan struct{}
 
-	mu            sync.Mutex
-	closed        bool
-	earlier, all  int
-	ended, passed int
-	cost          float64
+	mu           sync.Mutex
+	closed       bool
+	earlier, all int
+	ended        Tally // in this start
 }
 
 // NewProgress starts with the runs that earlier starts have finished.
 func NewProgress(out io.Writer, width func() int, pending, all int) *Progress {
 	p := &Progress{out: out, width: width, began: time.Now(), stop: make(chan struct{}), earlier: all - pending, all: all}
+	p.ended = newTally()
 	if p.earlier > 0 {
 		p.say(fmt.Sprintf("%d of %d runs were finished earlier", p.earlier, all))
 	}
@@ -46,17 +46,13 @@ func (p *Progress) tick() {
 	}
 }
 
-// Ended counts a run. Beside a bar, only one that went wrong gets a line.
+// Ended counts a run. Beside a bar, only one that went wrong or was flagged gets a line.
 func (p *Progress) Ended(r Result) {
 	p.mu.Lock()
-	p.ended++
-	p.cost += value(r.CostUSD)
-	if r.Status == Passed {
-		p.passed++
-	}
-	line := fmt.Sprintf("[%d/%d] %s %s", p.earlier+p.ended, p.all, r.Status, r.describe())
+	p.ended.add(&r)
+	line := fmt.Sprintf("[%d/%d] %s %s", p.earlier+p.ended.Runs, p.all, r.Status, r.describe())
 	p.mu.Unlock()
-	if r.Status == NotRun || p.width != nil && r.Status.Judged() {
+	if r.Status == NotRun || p.width != nil && r.Status.Judged() && !r.flagged() {
 		line = ""
 	}
 	p.say(line)
@@ -92,10 +88,15 @@ func (p *Progress) say(line string) {
 }
 
 func (p *Progress) bar(width int) string {
-	done, elapsed := p.earlier+p.ended, time.Since(p.began)
-	words := fmt.Sprintf("%d/%d  %d passed  %s  %s", done, p.all, p.passed, dollars(p.cost), elapsed.Round(time.Second))
-	if p.ended > 0 && done < p.all {
-		words += fmt.Sprintf(", about %s left", (elapsed / time.Duration(p.ended) * time.Duration(p.all-done)).Round(time.Second))
+	done, elapsed := p.earlier+p.ended.Runs, time.Since(p.began)
+	passed := fmt.Sprintf("%d passed of %d%s", p.ended.Counts[Passed], p.ended.Judged, leftOut(p.ended.LeftOut))
+	if p.earlier > 0 {
+		passed += " in this start"
+	}
+	words := fmt.Sprintf("%d/%d  %s  %s  %s", done, p.all, passed, p.ended.costCell(), elapsed.Round(time.Second))
+	if p.ended.Runs > 0 && done < p.all {
+		left := elapsed / time.Duration(p.ended.Runs) * time.Duration(p.all-done)
+		words += fmt.Sprintf(", about %s left", left.Round(time.Second))
 	}
 	if cells := min(30, width-len(words)-3); cells >= 5 {
 		full := cells * done / max(p.all, 1)

@@ -7,10 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"syscall"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/metaharness/metaharness/internal/base/filelock"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 )
@@ -23,26 +26,54 @@ func Holds(dir string) bool {
 }
 
 // Read returns the current result of each run in the folders, which may be
-// shards, and may still be running. Of a run that is in several, the one that
-// ended last counts.
+// shards, and may still be running. Within a folder a run's last line counts.
+// Of a run that is in several, the one that ended last counts.
 func Read(dirs ...string) ([]Result, error) {
-	var results []Result
-	places := map[Key]int{}
+	var all latest
 	for _, dir := range dirs {
+		var own latest
+		live := isLive(dir) // asked first, so that a batch that ends meanwhile is not taken for killed
 		err := readResults(dir, func(r Result) {
-			i, seen := places[r.Key]
-			switch {
-			case !seen:
-				places[r.Key], results = len(results), append(results, r)
-			case r.supersedes(results[i]):
-				results[i] = r
-			}
+			r.Live = live
+			own.put(r, func(Result) bool { return true })
 		})
 		if err != nil {
 			return nil, err
 		}
+		for _, r := range own.results {
+			all.put(r, r.supersedes)
+		}
 	}
-	return results, nil
+	return all.results, nil
+}
+
+// latest keeps one result of each run, in the order in which the runs first came.
+type latest struct {
+	results []Result
+	places  map[Key]int
+}
+
+func (l *latest) put(r Result, replaces func(earlier Result) bool) {
+	if l.places == nil {
+		l.places = map[Key]int{}
+	}
+	if i, seen := l.places[r.Key]; !seen {
+		l.places[r.Key] = len(l.results)
+		l.results = append(l.results, r)
+	} else if replaces(l.results[i]) {
+		l.results[i] = r
+	}
+}
+
+// isLive reports whether a batch holds the folder. It only asks: to try the
+// lock, however briefly, could make a starting batch fail to get it.
+func isLive(dir string) bool {
+	lock, err := os.OpenFile(filepath.Join(dir, lockName), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer lock.Close()
+	return filelock.IsHeld(lock)
 }
 
 func (r Result) supersedes(other Result) bool {
@@ -87,6 +118,9 @@ func readResults(dir string, found func(Result)) error {
 	}
 }
 
+// An earlier release named the log of a failed setup only in the result's detail.
+var setupLogInDetail = regexp.MustCompile(`; see (runs/\S+/setup\.log)$`)
+
 // locate checks a line, and makes its paths absolute.
 func (r *Result) locate(dir string) error {
 	if r.Format != ResultFormat {
@@ -94,6 +128,9 @@ func (r *Result) locate(dir string) error {
 	}
 	if !slices.Contains(Statuses(), r.Status) {
 		return fmt.Errorf("unknown status %q", r.Status)
+	}
+	if named := setupLogInDetail.FindStringSubmatch(r.Detail); named != nil && r.SetupLog == "" && r.Record == "" {
+		r.SetupLog = named[1]
 	}
 	for _, path := range []*string{&r.Record, &r.CheckLog, &r.SetupLog} {
 		if *path == "" {

@@ -87,6 +87,9 @@ type Result struct {
 
 	Digest string    `json:"digest,omitzero"` // of all that defines the run
 	Ended  time.Time `json:"ended,omitzero"`
+
+	// Live is set by [Read] when a batch is at work in the result's folder.
+	Live bool `json:"-"`
 }
 
 // Points is the score of a judged run.

@@ -105,8 +105,22 @@ func TestJUnitIsValidWhateverWasPrinted(t *testing.T) {
 		} `xml:"testsuite"`
 	}
 	f.must(xml.Unmarshal([]byte(f.read(junitName)), &read))
-	if cases := read.Suite.Cases; read.Suite.Errors != 3 || len(cases) != 6 || !strings.HasPrefix(cases[1].Failure.Text, "]]></failure>&") || cases[5].Skipped == nil {
-		t.Errorf("read %+v", read)
+	if cases := read.Suite.Cases; len(cases) != len(results) {
+		t.Fatalf("read %+v", read)
+	}
+	errors := 0
+	for i, c := range read.Suite.Cases {
+		if c.Error != nil {
+			errors++
+		}
+		status := results[i].Status
+		quoted := strings.HasPrefix(value(c.Failure).Text, "]]></failure>&")
+		if quoted != (status == Failed) || status == NotRun && c.Skipped == nil || status == Errored && c.Error == nil {
+			t.Errorf("%s: %+v", status, c)
+		}
+	}
+	if read.Suite.Errors != errors {
+		t.Errorf("the suite counts %d errors, and has %d", read.Suite.Errors, errors)
 	}
 }
 
@@ -125,7 +139,7 @@ func TestTheBarFitsAndIsTakenAway(t *testing.T) {
 				t.Errorf("in %d columns: %q", width, frame)
 			}
 		}
-		if !strings.HasSuffix(shown, "\r\x1b[K") || width == 80 && !strings.Contains(shown, "#...............] 1/2  1 passed") {
+		if !strings.HasSuffix(shown, "\r\x1b[K") || width == 80 && !strings.Contains(shown, "] 2/2  1 passed of 1, 1 run left out  $0.00") {
 			t.Errorf("shown: %q", shown)
 		}
 	}

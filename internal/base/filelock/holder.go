@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/metaharness/metaharness/internal/base/text"
 )
@@ -49,6 +50,17 @@ func (all Holders) String() string {
 		names = append(names, fmt.Sprintf("process %d (%s)", h.PID, h.Command))
 	}
 	return strings.Join(names, " and ")
+}
+
+// IsHeld reports whether someone has locked f, and takes no lock itself. On a
+// Linux disk it misses a holder that this process can't see, as in another container.
+func IsHeld(f *os.File) bool {
+	// macOS and NFS keep flock's locks together with fcntl's, for which there is a query.
+	query := syscall.Flock_t{Type: syscall.F_WRLCK}
+	if syscall.FcntlFlock(f.Fd(), syscall.F_GETLK, &query) == nil && query.Type != syscall.F_UNLCK {
+		return true
+	}
+	return len(HoldersOf(f)) > 0
 }
 
 // HoldersOf asks the system who has locked f. Only Linux says, and only of the
