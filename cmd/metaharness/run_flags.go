@@ -65,7 +65,7 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	set.StringVar(&f.Memory, "memory", "", "the container's memory `LIMIT`, as in 4g")
 	set.StringVar(&f.CPUs, "cpus", "", "the `NUMBER` of processors that the container may use")
 	set.StringArrayVar(&f.Mounts, "mount", nil, "show `PATH` read-only in the sandbox (repeatable)")
-	set.StringSliceVar(&f.AllowHosts, "allow-host", nil, "let the sandbox reach `NAME[:PORT]`, which may begin with *. (repeatable)")
+	set.StringSliceVar(&f.AllowHosts, "allow-host", nil, "let the sandbox reach `NAME[:PORT]`, which may begin with *. or be * for the public network (repeatable)")
 
 	set.StringVar(&f.Model, "model", "", "the model's `NAME`, for subagents too")
 	set.StringVar(&f.Effort, "effort", "", "the reasoning `LEVEL`: low, medium, high, xhigh or max")

@@ -47,6 +47,7 @@ type Broker struct {
 	trusted  func() *tls.Config
 	proxyFor func(*http.Request) (*url.URL, error)
 	resolve  func(ctx context.Context, network, name string) ([]netip.Addr, error)
+	isOurs   func(netip.Addr) bool
 }
 
 // New starts nothing.
@@ -55,7 +56,10 @@ func New(o Options) (*Broker, error) {
 	if err != nil || endpoint.Host == "" || endpoint.User != nil {
 		return nil, fmt.Errorf("the model's endpoint is not a plain http or https URL; give one with --model-endpoint")
 	}
-	b := &Broker{Options: o, endpoint: endpoint, proxyFor: http.ProxyFromEnvironment, resolve: net.DefaultResolver.LookupNetIP}
+	b := &Broker{
+		Options: o, endpoint: endpoint,
+		proxyFor: http.ProxyFromEnvironment, resolve: net.DefaultResolver.LookupNetIP, isOurs: isThisMachine,
+	}
 	if o.ClientCert != "" {
 		if _, err := b.clientCertificate(nil); err != nil {
 			return nil, err

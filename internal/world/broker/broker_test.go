@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -82,8 +83,88 @@ func TestWhatIsAdmitted(t *testing.T) {
 	}
 }
 
+// As above, nothing is dialled.
+func TestAStarOpensOnlyThePublicNetwork(t *testing.T) {
+	b := newBroker(t, "http://unused.invalid", "", "*:443", "10.0.0.5:443", "named.example")
+	b.isOurs = func(address netip.Addr) bool { return address == netip.MustParseAddr("203.0.113.1") }
+	check := func(cases map[string]string) {
+		t.Helper()
+		for target, want := range cases {
+			r, refusal, _ := b.admit(t.Context(), "https", target)
+			if got := fmt.Sprint(r.addresses); (refusal != "") != (want == "refused") || refusal == "" && got != want {
+				t.Errorf("%s gave %s and %q, want %s", target, got, refusal, want)
+			}
+		}
+	}
+	check(map[string]string{
+		"to-203.0.113.7.test:443": "[203.0.113.7:443]", "203.0.113.7:443": "[203.0.113.7:443]",
+		"[2001:db8::1]:443": "[[2001:db8::1]:443]", "10.0.0.5:443": "[10.0.0.5:443]",
+		"to-10.0.0.6-203.0.113.7.test:443": "[203.0.113.7:443]", "203.0.113.7:80": "refused",
+	})
+	for closed := range strings.FieldsSeq(`127.0.0.1 0.0.0.0 10.0.0.6 169.254.0.9 100.64.0.9 224.0.0.9 240.0.0.9 203.0.113.1
+		::1 :: fd00::9 fe80::9 ::ffff:127.0.0.1 ::ffff:203.0.113.1 ::10.0.0.6 64:ff9b::a00:6 2002:a00:6::1`) {
+		check(map[string]string{
+			net.JoinHostPort(closed, "443"):                            "refused",
+			"to-" + strings.ReplaceAll(closed, ":", "_") + ".test:443": "refused",
+		})
+	}
+	check(map[string]string{"[fec0::9%eth0]:443": "refused"})
+
+	b.proxyFor = func(*http.Request) (*url.URL, error) { return url.Parse("http://proxy.invalid") }
+	check(map[string]string{
+		"to-203.0.113.7.test:443": "[203.0.113.7:443]", "to-10.0.0.6-203.0.113.7.test:443": "refused",
+		"named.example:443": "[]", "intranet.example:443": "refused",
+	})
+}
+
+func TestAStarGivesNoHostTheCredential(t *testing.T) {
+	echo := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, "key=", r.Header.Get("X-Key"))
+	}))
+	defer echo.Close()
+	// The model has a public address, behind a proxy that is the server above.
+	const endpoint = "http://to-203.0.113.7.test"
+	b := newBroker(t, endpoint, "", "*")
+	b.proxyFor = func(*http.Request) (*url.URL, error) { return url.Parse(echo.URL) }
+	model, egress := serve(t, b)
+	proxied := &http.Transport{Proxy: func(*http.Request) (*url.URL, error) { return url.Parse(egress) }}
+	for _, c := range []struct {
+		through    *http.Transport
+		host, want string
+	}{
+		{new(http.Transport), model, "key=real"},
+		{proxied, endpoint, "key=placeholder"},
+		{proxied, model, "refused"},
+		{proxied, echo.URL, "refused"},
+	} {
+		req, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, c.host+"/v1/messages", nil)
+		req.Header.Set("X-Key", "placeholder")
+		reply, err := c.through.RoundTrip(req)
+		must(t, err)
+		if body, _ := io.ReadAll(reply.Body); !strings.Contains(string(body), c.want) {
+			t.Errorf("%s gave %q, want %q", c.host, body, c.want)
+		}
+		reply.Body.Close()
+	}
+}
+
+func TestWhatAHostLacks(t *testing.T) {
+	hosts, err := ParseHosts([]string{"*:443", "*.example.org", "127.0.0.1:8000"})
+	must(t, err)
+	for target, want := range map[string]string{
+		"example.com:443": "", "203.0.113.7:443": "", "a.example.org:80": "", "localhost:8000": "",
+		"example.com:80": "example.com:80", "10.0.0.5:443": "10.0.0.5:443", "localhost:443": "127.0.0.1:443",
+	} {
+		name, port, _ := net.SplitHostPort(target)
+		number, _ := strconv.ParseUint(port, 10, 16)
+		if got := hosts.Lacks(name, uint16(number)); got != want {
+			t.Errorf("%s lacks %q, want %q", target, got, want)
+		}
+	}
+}
+
 func TestBadHostsAreRefused(t *testing.T) {
-	for _, given := range []string{"", "*", "*.", "a.*.b", "https://a.example", "a.example/path", "a:0", "a:b", "a b", "a..b", "10.0.0.0/8"} {
+	for _, given := range []string{"", "**", "*:0", "*.", "a.*.b", "https://a.example", "a.example/path", "a:0", "a:b", "a b", "a..b", "10.0.0.0/8"} {
 		if _, err := ParseHosts([]string{given}); err == nil {
 			t.Errorf("%q was taken", given)
 		}

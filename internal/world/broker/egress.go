@@ -34,7 +34,8 @@ func (b *Broker) admit(ctx context.Context, scheme, target string) (r route, ref
 	number, err := strconv.ParseUint(portText, 10, 16)
 	port := uint16(number)
 	literal, notLiteral := netip.ParseAddr(name)
-	if err != nil || notLiteral == nil && !b.Hosts.address(literal, port) || notLiteral != nil && !b.Hosts.name(name, port) {
+	named := notLiteral == nil && b.Hosts.address(literal, port) || notLiteral != nil && b.Hosts.name(name, port)
+	if err != nil || !named && !b.Hosts.public(port) {
 		return r, "it is not among the allowed hosts; the operator can add --allow-host " + target, nil
 	}
 	r.target = target
@@ -43,14 +44,20 @@ func (b *Broker) admit(ctx context.Context, scheme, target string) (r route, ref
 	}
 	addresses := []netip.Addr{literal}
 	if notLiteral != nil {
-		// Behind a proxy, often only that can look names up.
-		if addresses, err = b.resolve(ctx, "ip", name); err != nil && r.proxy != nil {
-			return r, "", nil
+		addresses, err = b.resolve(ctx, "ip", name)
+	}
+	// Behind a proxy, often only that can look names up. It may know private ones, which '*' does not open.
+	if len(addresses) == 0 && r.proxy != nil {
+		if !named {
+			refusal = "it can't be looked up here, so it is not known to be public; the operator can add --allow-host " + target
 		}
+		return r, refusal, nil
 	}
 	for _, address := range addresses {
-		if to := netip.AddrPortFrom(address.Unmap(), port); isInternal(address) && !b.Hosts.address(address, port) {
-			refusal = fmt.Sprintf("it resolves to %s, which is loopback, link-local or private; the operator can add --allow-host %s", to.Addr(), to)
+		to := netip.AddrPortFrom(address.Unmap(), port)
+		if closed := isInternal(address) || !named && b.isOurs(to.Addr()); closed && !b.Hosts.address(address, port) {
+			refusal = fmt.Sprintf("it resolves to %s, which is loopback, link-local, private or this machine's; "+
+				"the operator can add --allow-host %s", to.Addr(), to)
 		} else {
 			r.addresses = append(r.addresses, to)
 		}
@@ -157,23 +164,6 @@ func (b *Broker) connect(r route) (net.Conn, io.Reader, error) {
 		return nil, nil, errors.Join(err, conn.Close())
 	}
 	return conn, reader, nil
-}
-
-// forward joins a loopback address inside to the same one outside.
-func (b *Broker) forward(listener net.Listener) {
-	for {
-		inner, err := listener.Accept()
-		if err != nil {
-			return
-		}
-		go func() {
-			if outer, err := new(net.Dialer).DialContext(b.ctx, "tcp", listener.Addr().String()); err == nil {
-				b.splice(inner, inner, outer, outer)
-			} else {
-				_ = inner.Close() // which is all that TCP can say
-			}
-		}()
-	}
 }
 
 func (b *Broker) splice(inner net.Conn, fromInner io.Reader, outer net.Conn, fromOuter io.Reader) {

@@ -16,17 +16,19 @@ type host struct {
 	name    string // in lower case; with a wildcard, from its dot on
 	address netip.Addr
 	port    uint16 // zero for any
+	public  bool   // it stands for every public name and address
 }
 
 // Hosts are those that a sandbox may reach.
 type Hosts []host
 
-// ParseHosts reads NAME[:PORT], where NAME may be an address or begin with "*.".
+// ParseHosts reads NAME[:PORT], where NAME may be an address, begin with "*.", or be "*".
 func ParseHosts(all []string) (hosts Hosts, err error) {
 	for _, given := range all {
 		h, ok := parseHost(given)
 		if !ok {
-			return nil, fmt.Errorf("%w %q: write NAME or NAME:PORT, as in proxy.golang.org, '*.npmjs.org:443' or 10.0.0.5:5432",
+			return nil, fmt.Errorf("%w %q: write NAME or NAME:PORT, as in example.com, '*.example.org:443' or "+
+				"db.example.net:5432; '*' is the whole public network",
 				advice.Flag("allow-host"), given)
 		}
 		hosts = append(hosts, h)
@@ -41,6 +43,10 @@ func parseHost(given string) (h host, ok bool) {
 		if name, h.port = only, uint16(number); err != nil || number == 0 {
 			return h, false
 		}
+	}
+	if name == "*" {
+		h.public = true
+		return h, true
 	}
 	if address, err := netip.ParseAddr(strings.Trim(name, "[]")); err == nil {
 		h.address = address.Unmap()
@@ -68,39 +74,45 @@ func (hs Hosts) address(address netip.Addr, port uint16) bool {
 	return slices.ContainsFunc(hs, func(h host) bool { return h.takes(port) && h.address == address.Unmap() })
 }
 
+func (hs Hosts) public(port uint16) bool {
+	return slices.ContainsFunc(hs, func(h host) bool { return h.public && h.takes(port) })
+}
+
+// Lacks gives the --allow-host that a program inside still needs to reach a host, if that is known without a look-up.
+func (hs Hosts) Lacks(name string, port uint16) string {
+	if canonical(name) == "localhost" { // which is the world's own, unless its address is forwarded
+		name = loopback.String()
+	}
+	allowed := hs.name(name, port) || hs.public(port)
+	if address, err := netip.ParseAddr(name); err == nil {
+		allowed = hs.address(address, port) || hs.public(port) && !isInternal(address)
+	}
+	if allowed {
+		return ""
+	}
+	return net.JoinHostPort(name, strconv.Itoa(int(port)))
+}
+
+// internalRanges are those, beside the private and the local ones, that lead to no public host.
+// 168.63.129.16 is a cloud's service to its own machines; the last three hold an IPv4 address.
+var internalRanges = strings.Fields(`0.0.0.0/8 100.64.0.0/10 192.0.0.0/24 198.18.0.0/15 240.0.0.0/4 168.63.129.16/32
+	fec0::/10 64:ff9b:1::/48 ::/96 2001::/32 2002::/16`)
+
 // isInternal reports whether an address may be this machine's or its network's.
 func isInternal(address netip.Addr) bool {
-	address = address.Unmap()
+	address = address.Unmap().WithZone("") // no range contains an address with a zone
 	if bytes := address.As16(); netip.MustParsePrefix("64:ff9b::/96").Contains(address) {
 		address = netip.AddrFrom4([4]byte(bytes[12:]))
 	}
-	return !address.IsGlobalUnicast() || address.IsPrivate() ||
-		slices.ContainsFunc([]string{"0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "198.18.0.0/15", "fec0::/10", "64:ff9b:1::/48"}, func(prefix string) bool {
-			return netip.MustParsePrefix(prefix).Contains(address)
-		})
+	inRange := func(prefix string) bool { return netip.MustParsePrefix(prefix).Contains(address) }
+	return !address.IsGlobalUnicast() || address.IsPrivate() || slices.ContainsFunc(internalRanges, inRange)
 }
 
-// Forwarded are the loopback addresses that were named with a port. Most programs
-// never send those to a proxy, so the broker also listens on them inside.
-func (hs Hosts) Forwarded() (addresses []string) {
-	for _, h := range hs {
-		if address := netip.AddrPortFrom(h.address, h.port).String(); h.forwarded() && !slices.Contains(addresses, address) {
-			addresses = append(addresses, address)
-		}
-	}
-	return addresses
-}
-
-func (h host) forwarded() bool {
-	const firstUnprivileged = 1024
-	return h.address.IsLoopback() && h.address.Is4() && h.port >= firstUnprivileged
-}
-
-// Direct is NO_PROXY's list: the sandbox's own loopback, unless the machine's was
-// named in a way that only the proxy can reach.
-func (hs Hosts) Direct() []string {
-	if slices.ContainsFunc(hs, func(h host) bool { return h.address.IsLoopback() && !h.forwarded() }) {
-		return nil
-	}
-	return []string{"localhost", "127.0.0.1", "::1"}
+// isThisMachine reports whether an address is on one of our interfaces, or might be.
+func isThisMachine(address netip.Addr) bool {
+	own, err := net.InterfaceAddrs()
+	return err != nil || slices.ContainsFunc(own, func(a net.Addr) bool {
+		network, ok := a.(*net.IPNet)
+		return ok && network.IP.Equal(address.AsSlice())
+	})
 }
