@@ -17,6 +17,7 @@ type Difference struct {
 
 	PassRate Estimate  `json:"pass_rate"`
 	Score    *Estimate `json:"score"`
+	Clear    bool      `json:"clear"` // the interval of PassRate does not hold 0
 }
 
 // differences sets each variant against each earlier one with which it has a task in common.
@@ -50,6 +51,7 @@ func difference(variant, baseline VariantSummary) Difference {
 		d.LeftOut -= len(ours[task]) + len(theirs[task])
 	}
 	d.Tasks, d.PassRate, d.Score = len(rates), rateDifference(rates), estimate(scores)
+	d.Clear = *d.PassRate.Low > 0 || *d.PassRate.High < 0
 	return d
 }
 

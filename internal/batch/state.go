@@ -16,17 +16,22 @@ const (
 	Interrupted State = "interrupted" // it was begun, and a kill, a signal or the budget ended it
 )
 
+// The statuses of a run for which no grade is due. Neither is judged.
+const (
+	Ungraded    Status = "ungraded"    // it ran, and its task has no check
+	Unsupported Status = "unsupported" // it was not run, and its detail says why
+)
+
 // States lists them in the order of the table.
 func States() []State {
-	var states []State
-	for _, status := range Statuses() {
-		if status == NotRun {
-			states = append(states, Running, Waiting, Interrupted)
-		}
-		states = append(states, State(status))
+	return []State{
+		State(Passed), State(Failed), State(Ungraded), State(APIFailed), State(FloorBroken), State(Errored),
+		Running, Waiting, Interrupted, State(NotRun), State(Unsupported),
 	}
-	return states
 }
+
+// carriedOut reports whether the run came to its end with its floor intact.
+func (s Status) carriedOut() bool { return s.Judged() || s == Ungraded }
 
 // State is the status, but for a run that has not come to an end.
 func (r Result) State() State {
@@ -75,5 +80,5 @@ func (r Result) outcome() float64 {
 
 // Whole reports whether every run was carried out with its floor intact.
 func Whole(results []Result) bool {
-	return !slices.ContainsFunc(results, func(r Result) bool { return !r.Status.Judged() })
+	return !slices.ContainsFunc(results, func(r Result) bool { return !r.Status.carriedOut() })
 }

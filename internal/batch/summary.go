@@ -55,10 +55,12 @@ type VariantSummary struct {
 	// These are nil when no run was judged.
 	PassRate  *PassRate `json:"pass_rate"`
 	MeanScore *Estimate `json:"mean_score"`
-	// MeanCostUSD and MedianSeconds are those of a judged run.
+
+	// MeanCostUSD and MedianSeconds are those of a run that was carried out: a judged or an ungraded one.
 	MeanCostUSD   *float64 `json:"mean_cost_usd"`
 	MedianSeconds *float64 `json:"median_seconds"`
-	Priced        int      `json:"priced"` // the judged runs that make MeanCostUSD
+	CarriedOut    int      `json:"carried_out"`
+	Priced        int      `json:"priced"` // those of them that make MeanCostUSD
 
 	Repeats []PassK `json:"repeats"`
 
@@ -130,6 +132,8 @@ func summarize(variant string, results []*Result) VariantSummary {
 		row.add(r)
 		if !r.Status.Judged() {
 			row.leftOut[r.Task]++
+		}
+		if !r.Status.carriedOut() {
 			continue
 		}
 		times = append(times, r.Seconds)
@@ -139,7 +143,7 @@ func summarize(variant string, results []*Result) VariantSummary {
 	}
 	row.PassRate = passRate(results)
 	row.MeanScore = estimate(row.tasks.means(Result.Points))
-	row.Priced = len(costs)
+	row.CarriedOut, row.Priced = len(times), len(costs)
 	if len(costs) > 0 {
 		row.MeanCostUSD = new(mean(costs))
 	}

@@ -207,7 +207,7 @@ func (s Summary) notes(results []Result) string {
 		}
 	}
 	for _, state := range s.Layout.States {
-		if !Status(state).Judged() && state != Running && state != Waiting {
+		if !Status(state).carriedOut() && state != Running && state != Waiting {
 			first(string(state), func(r Result) bool { return r.State() == state })
 		}
 	}

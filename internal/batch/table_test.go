@@ -2,6 +2,7 @@ package batch
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -66,6 +67,30 @@ first api_failed: 1 #2 (b): 429
 first unfinished pass: 0 (a): the agent was ended by limit.time
 first flagged: 0 (b) [PLANTED: conftest.py]
 `)
+}
+
+func TestRunsWithNoGradeDueAreCountedBesideTheRate(t *testing.T) {
+	results := scored("a", []float64{1})
+	results = append(results,
+		Result{Key: Key{"patch", "a", 1}, Status: Ungraded, Seconds: 4},
+		Result{Key: Key{"gpu", "a", 1}, Status: Unsupported, Detail: "it needs a GPU"})
+	wantTable(t, results, `
+variant  pass rate (95%)                   passed  failed  ungraded  unsupported  cost   time/run  denials  floor
+a        100.0% (21-100), 2 runs left out  1       0       1         1            $0.00  2s        0        -
+
+first unsupported: gpu (a): it needs a GPU
+`)
+	if !Whole(results[:2]) || Whole(results) {
+		t.Error("an ungraded run is carried out, and an unsupported one is not")
+	}
+}
+
+func TestEveryStatusHasAColumn(t *testing.T) {
+	for _, status := range Statuses() {
+		if !slices.Contains(States(), State(status)) {
+			t.Errorf("States lacks %s", status)
+		}
+	}
 }
 
 func TestManyVariantsAreSetAgainstTheFirst(t *testing.T) {
