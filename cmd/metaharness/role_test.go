@@ -38,6 +38,11 @@ func holdsCommand(f *pflag.Flag) bool {
 	return placeholder == "COMMAND" || placeholder == "CMD"
 }
 
+func holdsScript(f *pflag.Flag) bool {
+	placeholder, _ := pflag.UnquoteUsage(f)
+	return placeholder == "CMD"
+}
+
 // stopsAtOperand tries it, since a flag set doesn't tell.
 func stopsAtOperand(cmd *cobra.Command) bool {
 	return cmd.Flags().Parse([]string{"operand", "--"}) == nil && cmd.Flags().NArg() == 2
@@ -49,14 +54,16 @@ func writeVerb(t *testing.T, table *strings.Builder, cmd *cobra.Command) {
 		t.Fatalf("`%s` has no role; say with withRole whether an agent may run it", cmd.CommandPath())
 	}
 	fmt.Fprintf(table, "{\nnames: %q, role: %q,\n", strings.Join(append([]string{cmd.Name()}, cmd.Aliases...), " "), roleOf(cmd))
-	var flags, commandFlags []string
+	var flags, commandFlags, scriptFlags []string
 	for _, f := range flagsOf(cmd) {
 		option := strings.TrimPrefix(f.Shorthand+","+f.Name, ",")
 		if f.NoOptDefVal == "" {
 			option += "="
 		}
 		flags = append(flags, fmt.Sprintf("%q +\n", option+" "))
-		if holdsCommand(f) {
+		if holdsScript(f) {
+			scriptFlags = append(scriptFlags, f.Name)
+		} else if holdsCommand(f) {
 			commandFlags = append(commandFlags, f.Name)
 		}
 	}
@@ -65,6 +72,9 @@ func writeVerb(t *testing.T, table *strings.Builder, cmd *cobra.Command) {
 	}
 	if len(commandFlags) > 0 {
 		fmt.Fprintf(table, "commandFlags: %q,\n", strings.Join(commandFlags, " "))
+	}
+	if len(scriptFlags) > 0 {
+		fmt.Fprintf(table, "scriptFlags: %q,\n", strings.Join(scriptFlags, " "))
 	}
 	if stopsAtOperand(cmd) {
 		table.WriteString("stopsAtOperand: true,\n")

@@ -37,7 +37,7 @@ Events go to stdout, commands come on stdin, and the exit code is the verdict:
   2  the run was refused, or metaharness itself failed
   3  the outcome is unknown: the agent left no result, or a check could not be made
   4  the run was ended, or the agent did not finish
-  5  the agent finished, but a condition of --fail-on was met`,
+  5  the agent finished, but its --check failed, or a condition of --fail-on was met`,
 		Example: `  metaharness run claude --hermetic --install --model-script demo -p "Read the README, then run a command"
   metaharness run claude --hermetic --workspace . --allow file.edit,shell -p "Fix the failing test"`,
 		ValidArgs: vendors.Kinds(),

@@ -48,6 +48,8 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	set.BoolVar(&f.KeepWorkspace, "keep-workspace", false, "keep that copy after the run")
 	set.StringVar(&f.Cwd, "cwd", "", "work in `DIR` itself")
 
+	f.registerTask(set)
+
 	set.StringVar(&f.FrameFile, "frame", "", "allow only the operations in `FILE`, which frame seal has written")
 	set.StringSliceVar(&f.allow, "allow", nil, "allow `OPS` such as file.edit, shell or tool:NAME, beside file.read, dir.list, search and task.todo; only --sandbox limits what a shell can reach")
 	set.StringSliceVar(&f.offer, "offer", nil, "offer the model only the tools for `OPS`")
@@ -104,6 +106,24 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	set.BoolVar(&f.dryRun, "dry-run", false, "print the launch plan as JSON, and start no run")
 }
 
+func (f *runFlags) registerTask(set *pflag.FlagSet) {
+	set.StringVar(&f.Ref, "ref", "", "take the workspace as it is at this git branch, tag or `COMMIT`")
+	set.StringVar(&f.Setup, "setup", "", "prepare the agent's world with the shell command `CMD`")
+	set.DurationVar(&f.SetupTimeout, "setup-timeout", 0, "the time limit of the setup (default 10m)")
+	set.StringVar(&f.Check, "check", "", "after the agent, exit 5 unless the shell command `CMD` passes")
+	set.DurationVar(&f.CheckTimeout, "check-timeout", 0, "the time limit of the check (default 10m)")
+	set.StringVar((*string)(&f.Grade), "grade", "", "`WHAT` of the agent's reaches the check: its patch (the default), its files, or its world with its processes")
+	set.StringVar(&f.Hidden, "hidden", "", "lay the files in `DIR` over the workspace, before the check")
+	set.StringArrayVar(&f.Restore, "restore", nil, "put the paths of `GLOB` back as they were, before the check (repeatable)")
+	set.StringVar(&f.JUnit, "junit", "", "judge the check by the JUnit `REPORT` that it writes too; it may be a glob")
+	set.StringArrayVar(&f.MustPass, "must-pass", nil, "want the `TEST` in that report, and passed (repeatable)")
+	set.Float64Var(&f.PassAt, "pass-at", 0, "the lowest `SCORE` that passes (default 1)")
+	set.StringArrayVar(&f.TaskEnv, "task-env", nil, "give `NAME=VALUE` to the setup, the solution and the check alone (repeatable)")
+	set.StringSliceVar(&f.TaskAllowHosts, "task-allow-host", nil, "let those alone reach `NAME[:PORT]` (repeatable)")
+	set.StringVar(&f.Solution, "solution", "", "run the shell command `CMD` in the agent's place, with no model")
+	set.StringVar(&f.Regrade, "regrade", "", "check the work of the run recorded in `DIR` again, with no agent")
+}
+
 func (f *runFlags) options(set *pflag.FlagSet) (options runner.Options, err error) {
 	if err := refuseEmpty(set); err != nil {
 		return options, err
@@ -149,7 +169,7 @@ func (f *runFlags) options(set *pflag.FlagSet) (options runner.Options, err erro
 
 // loadPolicy lets nothing ambient into a hermetic run, which a resumed one may be.
 func (f *runFlags) loadPolicy(options *runner.Options) (err error) {
-	if options.Hermetic != protocol.HermeticOff && (options.Hermetic != "" || options.Resume != "" || options.Sandbox || options.Image != "") {
+	if options.Hermetic != protocol.HermeticOff && (options.Hermetic != "" || options.Resume+options.Regrade != "" || options.Sandbox || options.Image != "") {
 		options.Policy, err = policy.Load(f.policyFile)
 		return err
 	}

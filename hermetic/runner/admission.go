@@ -2,6 +2,7 @@ package runner
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/metaharness/metaharness/internal/vendors/mcpname"
 	"github.com/metaharness/metaharness/protocol"
@@ -31,9 +32,5 @@ func (a admission) covers(call protocol.Operation) bool {
 
 // String lists what is admitted, as --allow takes it.
 func (a admission) String() string {
-	list := protocol.FormatOperations(a.operations)
-	for _, tool := range a.tools {
-		list += ", tool:" + tool
-	}
-	return list
+	return strings.Join(append([]string{protocol.FormatOperations(a.operations)}, a.tools...), ", tool:")
 }

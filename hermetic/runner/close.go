@@ -2,10 +2,12 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic"
@@ -18,15 +20,64 @@ import (
 	"github.com/metaharness/metaharness/protocol"
 )
 
-// close finishes the record once the vendor's processes are dead.
-func (r *Run) close(lastWords string) {
+// carryOut takes a run from the vendor's start to the sealed record.
+func (r *Run) carryOut(ctx context.Context) {
+	defer r.cancelTask()
+	began := time.Now()
+	var verdict func() *protocol.StreamClosed
+	if r.vendor == nil {
+		r.stopListening()
+		verdict = r.standIn(ctx)
+	} else {
+		verdict = r.endAgent(r.pump())
+	}
+	var agents *protocol.StreamClosed
+	r.locked(func() { agents = verdict() })
+	var grade *protocol.Grade
+	if r.req.Check != "" && isGradable(agents) {
+		work, err := r.noteWork(context.WithoutCancel(ctx), agents, time.Since(began))
+		if err == nil {
+			grade = r.grade(ctx, work)
+		}
+		r.locked(func() { r.refuse(err) })
+	}
+	if r.workspace != nil && r.req.Check != "" && r.req.Grade != GradePatch {
+		err := r.keepOmitted()
+		r.locked(func() { r.refuse(err) })
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.seal(func() *protocol.StreamClosed { return graded(verdict(), grade) })
+}
+
+// graded lets a grade decide the exit code of a run that has no other fault.
+func graded(closed *protocol.StreamClosed, grade *protocol.Grade) *protocol.StreamClosed {
+	closed.Grade = grade
+	if grade == nil || grade.Status == protocol.GradePassed || closed.ExitCode != protocol.ExitOK && closed.ExitCode != protocol.ExitCondition {
+		return closed
+	}
+	closed.Detail = new(text.Clauses(*cmp.Or(closed.Detail, new("")), grade.Detail))
+	switch grade.Status {
+	case protocol.GradeInterrupted:
+		stopped := killed("")
+		closed.ExitCode, closed.Reason, closed.Cause = protocol.ExitUnfinished, stopped.Reason, stopped.Why()
+	case protocol.GradeError:
+		closed.ExitCode = protocol.ExitUnknown
+	default:
+		closed.ExitCode = protocol.ExitCondition
+	}
+	return closed
+}
+
+// endAgent records what the vendor left. Its verdict is for the time when the lock is held.
+func (r *Run) endAgent(lastWords string) (verdict func() *protocol.StreamClosed) {
 	r.stopListening()
 	var sessionFile adapter.Lookup
 	process, death := r.vendor.Wait(), ""
 	r.locked(func() {
 		sessionFile = r.session.Evidence().SessionFile
 		var refusal error
-		refusal, death = r.explainDeath(process, lastWords)
+		death, refusal = r.explainDeath(process, lastWords)
 		r.refuse(refusal)
 	})
 	_ = r.world.TakeBack() // what a lost world has left may still be readable
@@ -44,6 +95,7 @@ func (r *Run) close(lastWords string) {
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	defer r.feed.wake()
 	for _, timer := range r.timers {
 		timer.Stop()
 	}
@@ -53,7 +105,7 @@ func (r *Run) close(lastWords string) {
 	last := r.session.Close().Events
 	evidence := r.evidence()
 	floor := hermetic.Judge(r.plan, evidence, pins)
-	verdict := func() *protocol.StreamClosed {
+	verdict = func() *protocol.StreamClosed {
 		closed := conclude(r.refusal, cmp.Or(r.stopped, evidence.Ending), floor, cmp.Or(death, noResult(process, lastWords)))
 		if met := r.metCondition(); met != "" && closed.ExitCode == protocol.ExitOK {
 			closed.ExitCode, closed.Detail = protocol.ExitCondition, &met
@@ -73,13 +125,11 @@ func (r *Run) close(lastWords string) {
 		last[ended].Payload.(*protocol.SessionEnded).Cause = verdict().Cause
 		r.pass(last[ended])
 	}
-	r.seal(verdict)
+	return verdict
 }
 
 func (r *Run) stopListening() {
-	if r.broker != nil {
-		r.broker.Close()
-	}
+	r.disconnect()
 	if r.hooks != nil {
 		r.hooks.Close()
 	}

@@ -3,9 +3,9 @@ package runner
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -22,7 +22,6 @@ import (
 	"github.com/metaharness/metaharness/internal/world/inside"
 	"github.com/metaharness/metaharness/internal/world/keeper"
 	"github.com/metaharness/metaharness/internal/world/sandbox"
-	"github.com/metaharness/metaharness/internal/world/scratch"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -88,44 +87,35 @@ func (req *request) contain(plan *adapter.LaunchPlan) {
 	plan.Container.Brought = brought
 }
 
-// openContainer comes before the plan, which depends on what is in the image.
-func (r *Run) openContainer(ctx context.Context) (folder adapter.Scratch, err error) {
-	req := r.req
-	preview, err := req.preview()
-	if err != nil {
-		return folder, err
-	}
-	// The rest of the keeper's folder is not for the agent to see.
-	folder = scratch.Layout(filepath.Join(r.keeper.Scratch.Root, "shared"))
-	for _, dir := range []string{folder.Home, folder.Tmp, r.workFolder} {
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return folder, err
-		}
-	}
+// openContainer takes a saved image, or else the run's own, and the folders that a task's command is shown.
+func (r *Run) openContainer(ctx context.Context, plan *adapter.LaunchPlan, image string, folders []string) error {
+	req, folder := r.req, r.folder
+	r.containerName = "metaharness-" + req.host.Run + "-" + strings.ToLower(rand.Text()[:4])
 	shared := []container.Mount{{From: folder.Root, To: folder.Root, Writable: true}}
 	if !req.worksOnImage() {
 		shared = append(shared, container.Mount{From: r.workFolder, To: req.containerWorkdir(), Writable: true})
 	}
 	o := container.Options{
-		Engine: req.image.engine, Image: req.image.Image, Name: "metaharness-" + req.host.Run,
+		Engine: req.image.engine, Image: req.image.Image, Name: r.containerName,
 		User: req.User, Memory: req.Memory, CPUs: req.CPUs,
 	}
-	for _, file := range preview.Container.Brought {
+	o.Image.ID = cmp.Or(image, o.Image.ID)
+	for _, file := range plan.Container.Brought {
 		o.Mounts = append(o.Mounts, container.Brought(file))
 	}
-	for _, file := range slices.Concat(req.AddDirs, req.Mounts, req.PluginDirs) {
+	for _, file := range slices.Concat(req.AddDirs, req.Mounts, req.PluginDirs, folders) {
 		o.Mounts = append(o.Mounts, container.Mount{From: file, To: file, Writable: slices.Contains(req.AddDirs, file)})
 	}
 	confined, err := world.Container(ctx, r.keeper, o, shared...)
 	if err != nil {
 		problem := fmt.Errorf("%w: %s could not start the container, so nothing was run (%w)", advice.Flag("image"), o.Engine.Name, err)
-		return folder, advice.With(problem, "it must run on this machine's own kernel, and take --user, --memory and --cpus as they were given")
+		return advice.With(problem, "it must run on this machine's own kernel, and take --user, --memory and --cpus as they were given")
 	}
 	r.world, r.confined, req.self = confined, confined, confined.Self
 	if req.worksOnImage() {
-		err = r.mirrorImage(ctx)
+		return r.mirrorImage(ctx)
 	}
-	return folder, err
+	return nil
 }
 
 // mirrorImage takes the image's own files for the workspace's original.
@@ -142,10 +132,6 @@ func (r *Run) mirrorImage(ctx context.Context) error {
 	if err != nil {
 		problem := fmt.Errorf("%w %s can't be the workspace: %w", advice.Flag("workdir"), dir, err)
 		return advice.With(problem, "name a folder that the image's user can write, or give --workspace")
-	}
-	if r.req.Stock {
-		r.req.mirrored = r.workFolder
-		r.req.host.Found = r.req.survey(ctx).Found
 	}
 	return nil
 }
@@ -171,7 +157,10 @@ func (r *Run) pullImageFiles() bool {
 
 // settleIn lays the plan's environment over the image's. The image's user keeps
 // its own home, where its tools are set up.
-func (r *Run) settleIn() {
+func (r *Run) settleIn(plan *adapter.LaunchPlan) *adapter.LaunchPlan {
+	if plan == nil || plan.Container == nil || r.confined == nil {
+		return plan
+	}
 	env := map[string]adapter.Var{}
 	set := func(entries ...string) {
 		for _, entry := range entries {
@@ -181,7 +170,7 @@ func (r *Run) settleIn() {
 	}
 	set("PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
 	set(r.req.image.Config.Env...)
-	for _, variable := range r.plan.Env {
+	for _, variable := range plan.Env {
 		env[variable.Name] = variable
 	}
 	if r.confined.Home != "" {
@@ -192,7 +181,8 @@ func (r *Run) settleIn() {
 		n := strconv.Itoa(count)
 		set("GIT_CONFIG_KEY_"+n+"=safe.directory", "GIT_CONFIG_VALUE_"+n+"=*", "GIT_CONFIG_COUNT="+strconv.Itoa(count+1))
 	}
-	r.plan.Env, r.plan.Sandbox.Argv = adapter.SortedEnv(env), r.confined.Argv
+	plan.Env, plan.Sandbox.Argv = adapter.SortedEnv(env), r.confined.Argv
+	return plan
 }
 
 // checkPrograms refuses an image that lacks what the vendor would start.
@@ -225,17 +215,17 @@ func (r *Run) whyNotStarted(err error) error {
 }
 
 // explainDeath gives the cause of a vendor's end in a container, where it is more than "no result".
-func (r *Run) explainDeath(process protocol.Process, lastWords string) (refusal error, detail string) {
+func (r *Run) explainDeath(process protocol.Process, lastWords string) (detail string, refusal error) {
 	if r.req.Image == "" || r.stopped != nil || r.session.Evidence().Ending != nil {
-		return nil, ""
+		return "", nil
 	}
 	killed := process.Signal != nil && *process.Signal == int(syscall.SIGKILL) && !r.killedVendor.Load()
 	switch {
 	case killed || process.Kind == "unknown" && r.confined.WasKilled():
-		return nil, fmt.Sprintf("the vendor was killed by signal 9 in its container, as happens when that runs out of memory (%s); raise --memory, or give the engine more",
-			cmp.Or(r.req.Memory, "no --memory was given"))
+		return fmt.Sprintf("the vendor was killed by signal 9 in its container, as happens when that runs out of memory (%s); raise --memory, or give the engine more",
+			cmp.Or(r.req.Memory, "no --memory was given")), nil
 	case !r.begun && process.Kind != "unknown":
-		return r.cannotRunVendor(noResult(process, lastWords), libraryFix), ""
+		return "", r.cannotRunVendor(noResult(process, lastWords), libraryFix)
 	}
-	return nil, ""
+	return "", nil
 }

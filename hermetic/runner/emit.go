@@ -13,6 +13,7 @@ import (
 
 // pass sends on an event of the session's, with what only the runner knows.
 func (r *Run) pass(event protocol.Event) {
+	r.watchForHidden(event.Payload)
 	switch payload := event.Payload.(type) {
 	case *protocol.SessionStarted:
 		payload.InputsDigest, payload.Hermetic = &r.req.inputs, &r.plan.Hermetic

@@ -8,9 +8,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/world"
@@ -39,8 +36,7 @@ func (r *Run) launch(ctx context.Context) (err error) {
 		if r.gate != nil {
 			r.gate.Close()
 		}
-		r.world.Close()
-		err = errors.Join(err, r.keeper.Close(), scratch.Remove(parent))
+		err = errors.Join(err, r.cleanUp(), scratch.Remove(parent))
 	}()
 	if r.req.KeepWorkspace {
 		if parent, err = scratch.Temp("metaharness-workspace-"); err != nil {
@@ -48,7 +44,19 @@ func (r *Run) launch(ctx context.Context) (err error) {
 		}
 	}
 	r.workFolder = filepath.Join(parent, "work")
-	for _, step := range []func(context.Context) error{r.makePlan, r.makeWorkspace, r.fillScratch, r.enterWorld, r.startVendor} {
+	err = inTurn(ctx, r.checkOut, r.makePlan, r.makeWorkspace, r.fillScratch, r.enterWorld, r.setUp)
+	if failed, ok := errors.AsType[setupError](err); ok {
+		r.setupFailure, r.refusal = failed, failed
+		return r.writePlan(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return inTurn(ctx, r.afterSetup, r.remember, r.applyEarlierChanges, r.writePlan, r.startVendor)
+}
+
+func inTurn(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -56,28 +64,46 @@ func (r *Run) launch(ctx context.Context) (err error) {
 	return nil
 }
 
+// firstFolders are shown to a run's first world.
+func (req *request) firstFolders() []string {
+	if req.Regrade != "" {
+		return req.foldersFor(req.Setup, req.Check)
+	}
+	return req.foldersFor(req.Setup, req.Solution)
+}
+
+// makePlan opens a container first, since the plan depends on what is in the image.
 func (r *Run) makePlan(ctx context.Context) (err error) {
-	folder := r.keeper.Scratch.Scratch
+	r.folder = r.keeper.Scratch.Scratch
 	if r.req.Image != "" {
-		if folder, err = r.openContainer(ctx); err != nil {
+		// The rest of the keeper's folder is not for the agent to see.
+		r.folder = scratch.Layout(filepath.Join(r.keeper.Scratch.Root, "shared"))
+		preview, err := r.req.preview()
+		if err = cmp.Or(err, makeFolders(r.writtenFolders()...)); err != nil {
+			return err
+		}
+		if err := r.openContainer(ctx, preview, "", r.req.firstFolders()); err != nil {
+			return err
+		}
+	} else if r.req.given() {
+		if err := makeFolders(r.writtenFolders()...); err != nil {
 			return err
 		}
 	}
-	if r.plan, err = r.req.plan(folder, r.workFolder); err != nil {
-		return err
+	if r.mirror != nil {
+		r.req.source = r.workFolder
+		r.surveyAgain(ctx)
 	}
-	if r.req.Image != "" {
-		r.settleIn()
+	if r.plan, err = r.planVendor(); err != nil {
+		return err
 	}
 	r.masker = record.NewMasker(r.plan.Secrets())
 	return r.openGate()
 }
 
 func (r *Run) fillScratch(context.Context) (err error) {
-	for _, file := range r.plan.Copies {
-		if err := place(file); err != nil {
-			return fmt.Errorf("filling the scratch folder: %w", err)
-		}
+	if err := placeAll(r.plan.Copies); err != nil {
+		return err
 	}
 	if err := r.openRecord(); err != nil {
 		return fmt.Errorf("starting the record: %w; free some space, or name another folder with --retain-dir", err)
@@ -89,30 +115,39 @@ func (r *Run) fillScratch(context.Context) (err error) {
 }
 
 // enterWorld makes the world ready for its first command.
-func (r *Run) enterWorld(ctx context.Context) error {
-	if r.req.confined() && r.confined == nil {
-		if err := r.openSandbox(ctx); err != nil {
-			return err
-		}
+func (r *Run) enterWorld(ctx context.Context) (err error) {
+	folders := r.req.firstFolders()
+	switch {
+	case r.confined != nil || !r.req.Sandbox:
+	case folders != nil || r.req.agentless():
+		err = r.reopenForScripts(ctx, "", folders)
+	default:
+		err = r.openSandbox(ctx, r.plan)
+	}
+	if err != nil || folders != nil { // then the agent gets another
+		return err
+	}
+	return r.probe()
+}
+
+func (r *Run) environ() []string { return newSite(r.req, r.plan).Env }
+
+func (r *Run) startVendor(ctx context.Context) (err error) {
+	if r.req.agentless() {
+		return nil
 	}
 	r.world.Lend()
 	r.bounds, r.gate.Site.Files = newBounds(r.req, r.plan, r.world.Files()), r.world.Files().FS
-	if r.confined == nil {
-		return nil
-	}
-	return r.probeAndConnect()
-}
-
-func (r *Run) environ() []string { return r.gate.Site.Env }
-
-func (r *Run) startVendor(ctx context.Context) (err error) {
 	if r.req.Image != "" {
 		err = r.checkPrograms()
 	}
-	if err = cmp.Or(err, ctx.Err()); err != nil {
+	if err = cmp.Or(err, r.connect(r.plan, r.req.hosts, r.egressRefused), ctx.Err()); err != nil {
 		return err
 	}
-	command := keeper.Command{Argv: r.plan.Argv, Env: r.environ(), Dir: r.plan.Workdir.Path, Secret: r.plan.Credential.Piped}
+	command := keeper.Command{
+		Argv: r.plan.Argv, Env: r.environ(), Dir: r.plan.Workdir.Path, Secret: r.plan.Credential.Piped,
+		Lasting: r.req.Grade == GradeWorld,
+	}
 	r.vendor, err = r.world.Launch(command)
 	switch {
 	case err == nil:
@@ -143,11 +178,21 @@ func (r *Run) removeSpentCopies() {
 	}
 }
 
+func placeAll(files []adapter.Copy) error {
+	for _, file := range files {
+		if err := place(file); err != nil {
+			return fmt.Errorf("filling the scratch folder: %w", err)
+		}
+	}
+	return nil
+}
+
 func place(file adapter.Copy) error {
 	if err := os.MkdirAll(filepath.Dir(file.To), 0o700); err != nil {
 		return err
 	}
 	if file.Link {
+		_ = os.Remove(file.To) // an earlier plan's
 		return os.Symlink(file.From, file.To)
 	}
 	return os.WriteFile(file.To, file.Content, 0o600)
@@ -157,19 +202,24 @@ func (r *Run) openRecord() (err error) {
 	if r.record, err = record.Create(r.req.RetainDir); err != nil {
 		return err
 	}
-	var errs [4]error
-	var planFile *record.File
-	planFile, errs[0] = r.record.Add(record.Plan)
-	r.events, errs[1] = r.record.Add(record.Events)
-	r.transcript, errs[2] = r.record.Add(record.Transcript)
-	r.stderr, errs[3] = r.record.Add(record.Stderr)
-	if err := cmp.Or(errs[:]...); err != nil {
-		return err
+	var errs [3]error
+	r.events, errs[0] = r.record.Add(record.Events)
+	r.transcript, errs[1] = r.record.Add(record.Transcript)
+	r.stderr, errs[2] = r.record.Add(record.Stderr)
+	return cmp.Or(errs[:]...)
+}
+
+func (r *Run) writePlan(context.Context) error {
+	err := r.keepJSON(record.Plan, r.plan)
+	if r.req.given() {
+		task := storedTask{Format: taskFormat, Task: r.req.Task}
+		if r.req.Regrade != "" {
+			task.Regrades = r.req.earlier.id
+		}
+		err = cmp.Or(err, r.keepJSON(record.Task, task))
 	}
-	plan, err := json.Marshal(r.plan, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
-	if err == nil {
-		plan, _ = r.masker.Mask(append(plan, '\n'))
-		_, err = planFile.Write(plan)
+	if err != nil {
+		return fmt.Errorf("starting the record: %w; free some space, or name another folder with --retain-dir", err)
 	}
-	return err
+	return nil
 }

@@ -47,6 +47,10 @@ type Options struct {
 	// has neither Workspace nor Cwd.
 	Seeds map[string]string
 
+	Task
+	// Regrade is the record of an earlier run, whose work is checked again with no agent.
+	Regrade string
+
 	Decisions  protocol.DecisionMode // empty: by frame
 	Frame      *protocol.Frame       // sealed
 	FrameFile  string                // loaded in place of Frame, and pinned
@@ -136,6 +140,12 @@ func (o *Options) confined() bool { return o.Sandbox || o.Image != "" }
 
 func (o *Options) hasFrame() bool { return o.Frame != nil || o.FrameFile != "" }
 
+type rule struct {
+	broken bool
+	flag   advice.Flag // for the %w in fix
+	fix    string
+}
+
 // validate finds what is wrong without looking at any file.
 func (o *Options) validate() error {
 	problems := []error{
@@ -156,12 +166,9 @@ func (o *Options) validate() error {
 	}
 	allows := len(o.Allow)+len(o.AllowTools) > 0
 	inPlace := o.Cwd != "" || o.Workspace == "" && o.Hermetic == protocol.HermeticOff
-	for _, rule := range []struct {
-		broken bool
-		flag   advice.Flag // for the %w in fix
-		fix    string
-	}{
-		{strings.TrimSpace(o.Prompt) == "" && !o.Session, "", `there is no prompt; give one with -p "…" or --prompt-file FILE`},
+	problems = append(problems, oneOf("grade", o.Grade, GradePatch, GradeFiles, GradeWorld))
+	rules := []rule{
+		{strings.TrimSpace(o.Prompt) == "" && !o.Session && !o.agentless(), "", `there is no prompt; give one with -p "…" or --prompt-file FILE`},
 		{len(o.Prompt) > textfile.MaxSize, "", fmt.Sprintf("the prompt is over the limit of %d MiB; put the bulk in the workspace for the agent to read", textfile.MaxSize>>20)},
 		{o.Workspace != "" && o.Cwd != "", "workspace", "%w works on a copy and --cwd works in place; give one of them"},
 		{o.KeepWorkspace && inPlace, "keep-workspace", "%w keeps a scratch copy, and this run works in place; add --workspace DIR"},
@@ -186,7 +193,8 @@ func (o *Options) validate() error {
 		{min(o.Timeout, o.IdleTimeout, o.DecisionTimeout, o.ApprovalTimeout) < 0, "timeout", "%w, --idle-timeout, --decision-timeout and --approval-timeout must be positive, such as 90s or 10m"},
 		{max(o.DecisionTimeout, o.ApprovalTimeout) > longestDecisionTimeout, "decision-timeout", "%w and --approval-timeout can be at most 24h"},
 		{o.Enforce && o.Policy == nil, "", "Enforce is set and there is no Policy; package hermetic/policy loads one"},
-	} {
+	}
+	for _, rule := range append(rules, o.taskRules(inPlace)...) {
 		switch {
 		case rule.broken && rule.flag == "":
 			problems = append(problems, errors.New(rule.fix))

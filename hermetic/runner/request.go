@@ -21,10 +21,12 @@ import (
 	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/world/broker"
+	"github.com/metaharness/metaharness/internal/world/grade"
 	"github.com/metaharness/metaharness/internal/world/hookline"
 	"github.com/metaharness/metaharness/internal/world/install"
 	"github.com/metaharness/metaharness/internal/world/scratch"
 	"github.com/metaharness/metaharness/internal/world/survey"
+	"github.com/metaharness/metaharness/internal/world/workspace"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -40,9 +42,12 @@ type request struct {
 	earlier      *earlierRun
 	hosts        broker.Hosts
 	image        image
-	mirrored     string   // a copy of the image's own workspace, once there is one
-	self         []string // starts this program where the vendor runs
-	inputs       string   // a digest of the prompt and the declared documents
+	taskHosts    broker.Hosts
+	commit       workspace.Commit // zero without a ref
+	restorer     *grade.Restorer  // nil without a check
+	source       string           // has the files that the agent will find, once that is not Workspace
+	self         []string         // starts this program where the vendor runs
+	inputs       string           // a digest of the prompt and the declared documents
 }
 
 // Plan returns the launch that [Start] would carry out, and starts no run. The
@@ -71,24 +76,30 @@ func newRequest(ctx context.Context, a adapter.Adapter, options Options) (*reque
 	if err := cmp.Or(badHost, badFolder, badDocument); err != nil {
 		return nil, err
 	}
+	if err := req.readTask(ctx); err != nil {
+		return nil, err
+	}
 	req.fillSpec()
 	self, _ := os.Executable() // a hook then fails, which blocks every call
 	req.self = []string{self}
-	req.host = req.survey(ctx)
+	req.host = adapter.Host{Env: req.Environ}
+	if !req.agentless() {
+		req.host = req.survey(ctx)
+	}
 	req.host.Run = time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:8])
 	req.host.Placeholder = "metaharness-" + rand.Text()
 	if err := req.placeRecord(); err != nil {
 		return nil, err
 	}
 	// A bad flag or a missing credential should not wait for a download.
-	if _, err := req.preview(); err != nil {
-		return nil, err
+	if _, err := req.preview(); err != nil || req.agentless() {
+		return req, err
 	}
 	return req, req.findVendor(ctx)
 }
 
 func (req *request) survey(ctx context.Context) adapter.Host {
-	workdir := adapter.Workdir{Path: req.Cwd, Scratch: req.Cwd == "", Source: cmp.Or(req.Workspace, req.mirrored)}
+	workdir := adapter.Workdir{Path: req.Cwd, Scratch: req.Cwd == "", Source: cmp.Or(req.source, req.Workspace)}
 	return survey.Host(ctx, req.adapter, req.spec, req.Environ, workdir)
 }
 
@@ -97,29 +108,48 @@ func (req *request) preview() (*adapter.LaunchPlan, error) {
 	return req.plan(placeholder, filepath.Join(placeholder.Root, "work"))
 }
 
-// plan refuses a launch that is certain to break the floor.
-func (req *request) plan(folder adapter.Scratch, scratchWorkdir string) (*adapter.LaunchPlan, error) {
+func (req *request) workdir(scratchWorkdir string) adapter.Workdir {
+	workdir := adapter.Workdir{Path: scratchWorkdir, Scratch: true, Source: cmp.Or(req.source, req.Workspace)}
+	switch {
+	case req.Image != "":
+		workdir.Path = req.containerWorkdir()
+	case req.Cwd != "":
+		return adapter.Workdir{Path: req.Cwd}
+	}
+	return workdir
+}
+
+func (req *request) hostAt(folder adapter.Scratch, scratchWorkdir string) adapter.Host {
 	host := req.host
 	host.Scratch, host.HookCommand = folder, hookline.Command(req.self, folder.Root)
-	host.Workdir = adapter.Workdir{Path: req.Cwd}
-	if req.Cwd == "" {
-		host.Workdir = adapter.Workdir{Path: scratchWorkdir, Scratch: true, Source: req.Workspace}
-	}
+	host.Workdir = req.workdir(scratchWorkdir)
 	if req.Image != "" {
-		host.Env, host.Workdir.Path = forContainer(host.Env), req.containerWorkdir()
-		host.Workdir.Source = cmp.Or(req.Workspace, req.mirrored)
+		host.Env = forContainer(host.Env)
+	}
+	return host
+}
+
+// plan refuses a launch that is certain to break the floor.
+func (req *request) plan(folder adapter.Scratch, scratchWorkdir string) (*adapter.LaunchPlan, error) {
+	host := req.hostAt(folder, scratchWorkdir)
+	if req.given() {
+		// A folder that they can't be shown should not wait for the agent's end.
+		plan, err := req.planScripts(host, req.foldersFor(req.Setup, req.Solution, req.Check))
+		if err != nil || req.agentless() {
+			return plan, err
+		}
 	}
 	plan, err := req.adapter.PlanLaunch(req.spec, host)
 	if err != nil {
 		return nil, err
 	}
-	plan.Workdir.Source = req.Workspace // a mirror is no original
+	plan.Workdir.Source = req.Workspace // a checkout or a mirror is no original
 	if req.confined() {
-		if err := req.confine(plan); err != nil {
+		if err := req.confine(plan, req.hosts, nil); err != nil {
 			return nil, err
 		}
 	}
-	if req.Cwd == "" && req.Workspace == "" && req.earlier == nil && !req.worksOnImage() {
+	if req.Cwd == "" && req.Workspace == "" && req.earlier == nil && req.Setup == "" && !req.worksOnImage() {
 		holding := "an empty scratch folder"
 		if len(req.Seeds) > 0 {
 			holding = "a scratch folder that is empty but for the script's files"

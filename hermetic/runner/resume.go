@@ -15,29 +15,47 @@ import (
 	"github.com/metaharness/metaharness/protocol"
 )
 
-// An earlierRun is the one that a run resumes.
+// An earlierRun is the one that a run resumes or grades again.
 type earlierRun struct {
-	id    string
-	patch []byte
+	id      string
+	workdir string
+	work    agentsWork
 }
 
-// loadEarlierRun takes the conversation, the folder, the hermetic mode, --stock and the
-// sandbox or image from a record. What the agent may do is not inherited: it is decided anew.
+// loadEarlierRun takes the conversation, the folder, the hermetic mode, --stock, the
+// sandbox or image, the ref and the setup from a record. What the agent may do is not inherited: it is decided anew.
 func (req *request) loadEarlierRun() error {
-	if req.Resume == "" {
+	flag, dir, open := advice.Flag("resume"), &req.Resume, record.Open
+	if req.Regrade != "" {
+		flag, dir, open = "regrade", &req.Regrade, record.OpenToGrade
+	}
+	if *dir == "" {
 		return nil
 	}
-	if err := req.inherit(); err != nil {
-		return fmt.Errorf("%w %s: %w", advice.Flag("resume"), req.Resume, err)
+	manifest, err := open(*dir)
+	if err == nil {
+		err = req.inherit(manifest)
 	}
+	if err != nil {
+		return fmt.Errorf("%w %s: %w", flag, *dir, err)
+	}
+	*dir = resolved(*dir)
 	return nil
 }
 
-func (req *request) inherit() error {
-	manifest, err := record.Open(req.Resume)
-	if err != nil {
-		return err
+func (req *request) inheritConversation(manifest *record.Manifest, kind string) error {
+	if id := req.capabilities.Adapter.ID; kind != id {
+		return fmt.Errorf("it is a run of %s, not of %s", kind, id)
 	}
+	conversation, err := manifest.Read(record.Session)
+	if errors.Is(err, fs.ErrNotExist) {
+		return errors.New("that run saved no conversation: it ended too early, or --resume can't be honoured for its vendor; start a new one")
+	}
+	req.spec.Resume = &adapter.Document{Path: filepath.Join(req.Resume, record.Session), Content: conversation}
+	return err
+}
+
+func (req *request) inherit(manifest *record.Manifest) error {
 	stored, err := manifest.Read(record.Plan)
 	if err != nil {
 		return err
@@ -46,18 +64,16 @@ func (req *request) inherit() error {
 	if err := json.Unmarshal(stored, &plan); err != nil || plan.Format != adapter.PlanFormat {
 		return fmt.Errorf("its %s is not in the format %s; upgrade metaharness", record.Plan, adapter.PlanFormat)
 	}
-	if id := req.capabilities.Adapter.ID; plan.Adapter != id {
-		return fmt.Errorf("it is a run of %s, not of %s", plan.Adapter, id)
+	if req.Regrade == "" {
+		if err := req.inheritConversation(manifest, plan.Adapter); err != nil {
+			return err
+		}
 	}
-	conversation, err := manifest.Read(record.Session)
-	if errors.Is(err, fs.ErrNotExist) {
-		return errors.New("that run saved no conversation: it ended too early, or --resume can't be honoured for its vendor; start a new one")
-	}
+	hadTask, err := req.inheritTask(manifest)
 	if err != nil {
 		return err
 	}
-	req.spec.Resume = &adapter.Document{Path: filepath.Join(req.Resume, record.Session), Content: conversation}
-	req.earlier = &earlierRun{id: plan.Run}
+	req.earlier = &earlierRun{id: plan.Run, workdir: plan.Workdir.Path}
 	req.Hermetic = cmp.Or(req.Hermetic, plan.Hermetic.Mode)
 	req.Stock = req.Stock || plan.Stock
 	if was := plan.Container; was == nil {
@@ -69,18 +85,24 @@ func (req *request) inherit() error {
 			req.Workdir = cmp.Or(req.Workdir, plan.Workdir.Path)
 		}
 	}
+	if req.earlier.work, err = readWork(manifest, !plan.Workdir.Scratch); err != nil {
+		return err
+	}
 	if !plan.Workdir.Scratch {
 		if req.Workspace == "" {
 			req.Cwd = cmp.Or(req.Cwd, plan.Workdir.Path)
 		}
 		return nil
 	}
-	req.Workspace = cmp.Or(req.Workspace, plan.Workdir.Source)
+	// An earlier release ran a task's setup apart, in a folder that is gone.
+	if hadTask || req.Setup == "" {
+		req.Workspace = cmp.Or(req.Workspace, plan.Workdir.Source)
+	}
 	if req.Cwd != "" || req.Workspace == "" && req.Hermetic == protocol.HermeticOff {
 		return errors.New("that run worked in a scratch folder, and its changes are not applied in place; use --workspace, or leave out --cwd and --hermetic off")
 	}
-	if req.earlier.patch, err = manifest.Read(record.Patch); len(req.earlier.patch) > 0 {
+	if len(req.earlier.work.patch) > 0 && !hadTask {
 		req.Seeds = nil // the patch of a seeded folder brings them
 	}
-	return err
+	return nil
 }

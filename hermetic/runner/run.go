@@ -15,6 +15,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"net"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -27,6 +28,7 @@ import (
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/world"
 	"github.com/metaharness/metaharness/internal/world/broker"
+	"github.com/metaharness/metaharness/internal/world/grade"
 	"github.com/metaharness/metaharness/internal/world/hookline"
 	"github.com/metaharness/metaharness/internal/world/inside"
 	"github.com/metaharness/metaharness/internal/world/keeper"
@@ -49,7 +51,19 @@ type Run struct {
 	gate       *gate.Gate
 	masker     record.Masker
 	broker     *broker.Broker // nil without a sandbox
+	listeners  []net.Listener // the broker's
 	probes     adapter.Probes
+
+	folder        adapter.Scratch // as the world has it
+	privates      int
+	containerName string
+	savedImages   []string
+	before        before
+	setupFailure  error
+	lookout       *grade.Lookout // nil unless the agent could reach the hidden files
+	agentsWork    string         // where its workspace lies while the check has another
+	logged        map[string]bool
+	cancelTask    context.CancelFunc
 
 	record                     *record.Record
 	events, transcript, stderr *record.File
@@ -107,8 +121,8 @@ type Result struct {
 	LeftBehind error
 }
 
-// Start checks the options and starts the vendor. An error means that no run
-// began. Cancelling ctx ends the run as a signal would.
+// Start checks the options, runs the task's setup and starts the vendor. An error means
+// that no run began. Cancelling ctx ends the run as a signal would.
 func Start(ctx context.Context, a adapter.Adapter, options Options) (*Run, error) {
 	req, err := newRequest(ctx, a, options)
 	if err != nil {
@@ -116,7 +130,7 @@ func Start(ctx context.Context, a adapter.Adapter, options Options) (*Run, error
 	}
 	r := &Run{
 		req: req, feed: newFeed(req.IdleTimeout), started: make(chan struct{}), closed: make(chan struct{}), activity: time.Now(),
-		admits: req.admission(), frames: map[string]*protocol.Frame{}, running: map[string]journal.Entry{},
+		admits: req.admission(), frames: map[string]*protocol.Frame{}, running: map[string]journal.Entry{}, logged: map[string]bool{},
 		census: protocol.Census{BySeam: map[protocol.Seam]int{}, ByDecider: map[protocol.Decider]int{}},
 	}
 	if req.Frame != nil {
@@ -128,20 +142,25 @@ func Start(ctx context.Context, a adapter.Adapter, options Options) (*Run, error
 	if err := r.launch(ctx); err != nil {
 		return nil, orCancelled(ctx, err)
 	}
-	r.session, r.toVendor = a.NewSession(r.plan), &outbox{socket: r.vendor.Stdin}
-	r.locked(func() {
-		r.startClocks()
-		r.apply(r.session.Start())
-	})
+	var task context.Context
+	task, r.cancelTask = context.WithCancel(ctx)
+	if r.vendor == nil {
+		r.session, r.done = noSession{}, true
+	} else {
+		r.session, r.toVendor = a.NewSession(r.plan), &outbox{socket: r.vendor.Stdin}
+		r.locked(func() {
+			r.startClocks()
+			r.apply(r.session.Start())
+		})
+	}
 	close(r.started)
 	go r.serveHooks()
 	forget := context.AfterFunc(ctx, func() {
 		r.endNow(killed(fmt.Sprintf("the run was cancelled: %v", context.Cause(ctx))))
 	})
 	go func() {
-		r.close(r.pump())
-		r.world.Close()
-		r.result.LeftBehind = r.keeper.Close()
+		r.carryOut(task)
+		r.result.LeftBehind = r.cleanUp()
 		r.result.Workspace, r.result.Original = r.keptWorkspace(), r.plan.Workdir.Source
 		close(r.closed)
 		go func() { r.feed.waitBelow(0); forget() }()

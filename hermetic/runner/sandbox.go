@@ -21,14 +21,17 @@ import (
 )
 
 // confine puts a launch in its sandbox.
-func (req *request) confine(plan *adapter.LaunchPlan) error {
+func (req *request) confine(plan *adapter.LaunchPlan, hosts broker.Hosts, folders []string) error {
 	if plan.Broker == nil {
 		problem := fmt.Errorf("%w is not available for %s", req.confiningFlag(), plan.Adapter)
 		return advice.With(problem, "leave it out")
 	}
 	o := sandbox.Options{
-		Ours: []string{req.RetainDir}, Writable: req.AddDirs, ReadOnly: slices.Concat(req.Mounts, req.PluginDirs),
-		AllowHosts: req.AllowHosts, Direct: req.hosts.Direct(), Getenv: req.host.Getenv,
+		Ours: []string{req.RetainDir}, Writable: req.AddDirs, ReadOnly: slices.Concat(req.Mounts, req.PluginDirs, folders),
+		AllowHosts: req.AllowHosts, Direct: hosts.Direct(), Getenv: req.host.Getenv,
+	}
+	if req.Check != "" || req.Setup != "" {
+		o.Tmp = worldTmp(plan.Scratch)
 	}
 	if home := req.host.Getenv("HOME"); home != "" {
 		o.Home = resolved(home)
@@ -53,8 +56,13 @@ func (req *request) confiningFlag() advice.Flag {
 const namespaceFix = "it needs unprivileged user namespaces: set the sysctl kernel.unprivileged_userns_clone=1 or user.max_user_namespaces, " +
 	"on Ubuntu 24.04 load AppArmor's profile for bwrap, and in a container allow them"
 
-func (r *Run) openSandbox(ctx context.Context) error {
-	confined, err := world.Sandbox(ctx, r.keeper, r.plan.Sandbox)
+func (r *Run) openSandbox(ctx context.Context, plan *adapter.LaunchPlan) error {
+	if plan != r.plan {
+		if err := errors.Join(placeAll(plan.Copies), makeFolders(worldTmp(r.folder))); err != nil {
+			return err
+		}
+	}
+	confined, err := world.Sandbox(ctx, r.keeper, plan.Sandbox)
 	if err != nil {
 		problem := fmt.Errorf("%w could not be set up, so nothing was run (%w)", advice.Flag("sandbox"), err)
 		return advice.With(problem, namespaceFix)
@@ -63,8 +71,11 @@ func (r *Run) openSandbox(ctx context.Context) error {
 	return nil
 }
 
-// probeAndConnect lets the vendor start only in a world whose probes hold, and gives that its broker.
-func (r *Run) probeAndConnect() (err error) {
+// probe lets the vendor start only in a world that holds.
+func (r *Run) probe() (err error) {
+	if r.confined == nil || r.req.agentless() {
+		return nil
+	}
 	flag := r.req.confiningFlag()
 	if r.probes, err = r.confined.Probe(r.plan); err != nil {
 		return fmt.Errorf("%w could not be checked, so nothing was run: %w", flag, err)
@@ -72,27 +83,46 @@ func (r *Run) probeAndConnect() (err error) {
 	if gaps := requiredRows(hermetic.Judge(r.plan, adapter.Evidence{Probes: r.probes}, nil), protocol.Gap); gaps != "" {
 		return fmt.Errorf("%w does not hold, so nothing was run: %s", flag, gaps)
 	}
+	return nil
+}
+
+// connect gives a confined world a broker, for one command.
+func (r *Run) connect(plan *adapter.LaunchPlan, hosts broker.Hosts, refused func(target, why string)) (err error) {
+	if r.confined == nil {
+		return nil
+	}
 	r.broker, err = broker.New(broker.Options{
-		Broker: *r.plan.Broker, Hosts: r.req.hosts, Current: r.currentCredential(), Refused: r.egressRefused, Getenv: r.req.host.Getenv,
+		Broker: *plan.Broker, Hosts: hosts, Current: r.currentCredential(plan.Broker), Refused: refused, Getenv: r.req.host.Getenv,
 	})
 	if err != nil {
 		return err
 	}
-	listeners, err := r.confined.Listen(append([]string{adapter.ModelAddr, adapter.EgressAddr}, r.req.hosts.Forwarded()...))
+	r.listeners, err = r.confined.Listen(append([]string{adapter.ModelAddr, adapter.EgressAddr}, hosts.Forwarded()...))
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return fmt.Errorf("%w names an address that the broker needs; give another", advice.Flag("allow-host"))
 	}
 	if err == nil {
-		r.broker.Serve(listeners)
+		r.broker.Serve(r.listeners)
 	}
 	return err
 }
 
+// disconnect frees the addresses at once, for the next command's broker.
+func (r *Run) disconnect() {
+	if r.broker != nil {
+		r.broker.Close()
+	}
+	for _, listener := range r.listeners {
+		_ = listener.Close() // the broker may have
+	}
+	r.broker, r.listeners = nil, nil
+}
+
 // currentCredential plans the launch anew, which reads a login as it is now. One
 // that can't be read, as while it is being refreshed, leaves the last in place.
-func (r *Run) currentCredential() func() string {
+func (r *Run) currentCredential(planned *adapter.Broker) func() string {
 	var mu sync.Mutex
-	last, stored := r.plan.Broker.Secret, r.plan.Broker.Source != ""
+	last, stored := planned.Secret, planned.Source != ""
 	return func() string {
 		mu.Lock()
 		defer mu.Unlock()

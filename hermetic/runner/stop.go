@@ -63,6 +63,9 @@ func (r *Run) readerGone(detail string) {
 
 // stop ends a run that has not come to its own end. The first cause stands.
 func (r *Run) stop(why adapter.Ending) {
+	if why.Reason == protocol.Killed {
+		r.cancelTask()
+	}
 	if r.done || r.stopped != nil {
 		return
 	}

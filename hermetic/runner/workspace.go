@@ -17,36 +17,39 @@ import (
 )
 
 func (r *Run) makeWorkspace(ctx context.Context) (err error) {
-	workdir := r.plan.Workdir
+	workdir, private := r.req.workdir(r.workFolder), r.private("workspace")
 	if !workdir.Scratch {
 		return nil
 	}
 	if r.mirror != nil {
-		if r.workspace, err = workspace.Track(ctx, r.workFolder, r.keeper.Scratch.Root); err != nil {
+		if r.workspace, err = workspace.Track(ctx, r.workFolder, private); err != nil {
 			return fmt.Errorf("taking note of the image's files: %w", err)
 		}
-		return r.mirror.Edit(ctx, func() error { return r.applyEarlierChanges(ctx) })
+		return nil
 	}
-	skip := []string{filepath.Dir(r.workFolder), r.req.RetainDir}
+	skip := []string{r.keeper.Scratch.Root, filepath.Dir(r.workFolder), r.req.RetainDir}
 	for _, find := range []func(func(string) string) (string, error){xdg.State, xdg.Cache} {
 		if dir, err := find(r.req.host.Getenv); err == nil {
 			skip = append(skip, resolved(dir))
 		}
 	}
+	if r.req.Ref != "" {
+		skip = nil // the checkout lies within the keeper's folder
+	}
 	r.workspace, err = workspace.Create(ctx, workspace.Options{
 		Source: workdir.Source, Seeds: r.req.Seeds, Dir: r.workFolder, SeenAt: workdir.Path,
-		Private: r.keeper.Scratch.Root, Skip: skip, Environ: r.req.Environ,
+		Private: private, Skip: skip, Environ: r.req.Environ,
 	})
 	if err != nil {
 		return fmt.Errorf("making a copy of the workspace: %w", err)
 	}
 	r.plan.Warnings = append(r.plan.Warnings, copyWarnings(r.workspace)...)
-	return r.applyEarlierChanges(ctx)
+	return nil
 }
 
 func (r *Run) applyEarlierChanges(ctx context.Context) error {
-	if earlier := r.req.earlier; earlier != nil {
-		if err := r.workspace.Apply(ctx, earlier.patch); err != nil {
+	if r.req.Resume != "" && r.workspace != nil {
+		if err := r.edit(ctx, func() error { return r.workspace.Apply(ctx, r.req.earlier.work.patch) }); err != nil {
 			return fmt.Errorf("%w: that run's changes no longer fit the workspace; give --workspace a checkout as it was then: %w",
 				advice.Flag("resume"), err)
 		}
@@ -58,7 +61,7 @@ func (r *Run) applyEarlierChanges(ctx context.Context) error {
 func copyWarnings(w *workspace.Workspace) (warnings []protocol.Warning) {
 	warn := func(code string, names []string, format string) {
 		if len(names) > 0 {
-			warnings = append(warnings, protocol.Warning{Code: code, Message: fmt.Sprintf(format, someOf(names))})
+			warnings = append(warnings, protocol.Warning{Code: code, Message: fmt.Sprintf(format, text.Some(names))})
 		}
 	}
 	warn("WORKSPACE_INCOMPLETE", w.Unreadable, "the copy lacks what your user can't read: %s")
@@ -70,14 +73,6 @@ func copyWarnings(w *workspace.Workspace) (warnings []protocol.Warning) {
 	warn("WORKSPACE_TIED", w.Tied, "these files hold the original's path, so what goes by them uses the original "+
 		"and not the copy: %s; make the path relative, or have the agent install or build again")
 	return warnings
-}
-
-func someOf(names []string) string {
-	const shown = 20
-	if len(names) > shown {
-		names = append(names[:shown:shown], fmt.Sprintf("%d more", len(names)-shown))
-	}
-	return text.Line(text.List(names), 2000)
 }
 
 func (r *Run) keptWorkspace() string {
@@ -110,10 +105,20 @@ func (r *Run) retainChanges() error {
 		r.result.Patch = path
 	}
 	if names := r.workspace.Unconverted; len(names) > 0 {
-		r.warnOfPatch("your git's filter or encoding failed on " + someOf(names) +
+		r.warnOfPatch("your git's filter or encoding failed on " + text.Some(names) +
 			", so the patch has the bytes on disk; if `git apply` refuses one, --exclude applies the rest")
 	}
+	if r.req.Check != "" && r.req.Grade != GradePatch {
+		return nil // the check needs them where they are
+	}
 	return r.keepOmitted()
+}
+
+func (r *Run) omitted() (names []string) {
+	for _, omitted := range r.workspace.Omitted {
+		names = append(names, fmt.Sprintf("%s (%s)", omitted.Name, omitted.Why))
+	}
+	return names
 }
 
 func (r *Run) warnOfPatch(message string) {
@@ -122,14 +127,11 @@ func (r *Run) warnOfPatch(message string) {
 
 // keepOmitted names the changes that the patch can't carry, and saves their files from the clean-up.
 func (r *Run) keepOmitted() error {
-	var names []string
-	for _, omitted := range r.workspace.Omitted {
-		names = append(names, fmt.Sprintf("%s (%s)", omitted.Name, omitted.Why))
-	}
+	names := r.omitted()
 	if len(names) == 0 {
 		return nil
 	}
-	message, kept := "the patch leaves out "+someOf(names), r.keptWorkspace()
+	message, kept := "the patch leaves out "+text.Some(names), r.keptWorkspace()
 	if kept == "" {
 		kept = filepath.Join(filepath.Dir(r.keeper.Scratch.Root), "metaharness-omitted-"+r.plan.Run)
 		if err := r.workspace.MoveOmitted(kept); err != nil {

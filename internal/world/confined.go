@@ -132,7 +132,7 @@ const startPatience = 5 * time.Minute
 
 // listenForAnyUser is safe, since only the operator can enter the scratch folder around it.
 func listenForAnyUser(dir string) (*net.UnixListener, error) {
-	if err := cmp.Or(os.Mkdir(dir, 0o755), os.Chmod(dir, 0o755)); err != nil {
+	if err := cmp.Or(os.RemoveAll(dir), os.Mkdir(dir, 0o755), os.Chmod(dir, 0o755)); err != nil {
 		return nil, err
 	}
 	socket, err := link.Listen(dir, inside.SocketName)
@@ -146,7 +146,10 @@ func listenForAnyUser(dir string) (*net.UnixListener, error) {
 func (c *Confined) Files() realpath.View { return realpath.View{FS: c.Client} }
 
 // Lend implements [World].
-func (c *Confined) Lend() { c.user.Give(c.shared) }
+func (c *Confined) Lend() {
+	c.user.Give(c.shared)
+	c.Resume()
+}
 
 // closePatience is how long a world gets to end by itself.
 const closePatience = 3 * time.Second

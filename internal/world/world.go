@@ -8,6 +8,7 @@ package world
 import (
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/world/keeper"
+	"github.com/metaharness/metaharness/internal/world/scratch"
 )
 
 // A World is open.
@@ -18,8 +19,9 @@ type World interface {
 	KillAll()
 	// Files are as the world's commands see them.
 	Files() realpath.View
+	Remove(path string) error
 	// Lend lets the world's user write the scratch folders, and TakeBack makes them
-	// ours again. Each is for a time when no command runs.
+	// ours again. Each is for a time when no command runs, and what lives on is paused between them.
 	Lend()
 	TakeBack() error
 	// Close ends every process. The scratch folder stays, until the keeper is closed.
@@ -31,7 +33,8 @@ func Host(k *keeper.Keeper) World { return host{k.Client} }
 
 type host struct{ *keeper.Client }
 
-func (host) Files() realpath.View { return realpath.View{} }
-func (host) Lend()                {}
-func (host) TakeBack() error      { return nil }
-func (h host) Close()             { h.KillAll() }
+func (host) Files() realpath.View     { return realpath.View{} }
+func (host) Remove(path string) error { return scratch.Remove(path) }
+func (host) Lend()                    {}
+func (host) TakeBack() error          { return nil }
+func (h host) Close()                 { h.KillAll() }

@@ -2,6 +2,7 @@ package text
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -49,6 +50,20 @@ func Line(s string, limit int) string {
 		}
 	}
 	return strings.NewReplacer("\n", `\n`, "\t", " ").Replace(Inert(s))
+}
+
+// Some lists the first of many names, in one line of a message.
+func Some(names []string) string {
+	const shown = 20
+	if len(names) > shown {
+		names = append(names[:shown:shown], fmt.Sprintf("%d more", len(names)-shown))
+	}
+	return Line(List(names), 2000)
+}
+
+// Clauses joins those that are not empty.
+func Clauses(clauses ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(clauses), func(clause string) bool { return clause == "" }), "; ")
 }
 
 // List joins names for a message.

@@ -11,12 +11,15 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/metaharness/metaharness/internal/base/digest"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
 // Format tags a manifest, and ManifestName is its file.
 const (
 	Format       = "metaharness.manifest/1"
 	ManifestName = "manifest.json"
+
+	checkpointName = "checkpoint.json"
 )
 
 // A Manifest lists the files of a finished record.
@@ -39,8 +42,18 @@ type Entry struct {
 }
 
 // Open reads the manifest of the record in dir.
-func Open(dir string) (*Manifest, error) {
-	data, err := os.ReadFile(filepath.Join(dir, ManifestName))
+func Open(dir string) (*Manifest, error) { return open(dir, ManifestName) }
+
+// OpenToGrade also takes a record that was cut off after its agent had ended.
+func OpenToGrade(dir string) (*Manifest, error) {
+	if !realpath.Exists(filepath.Join(dir, ManifestName)) {
+		return open(dir, checkpointName)
+	}
+	return Open(dir)
+}
+
+func open(dir, name string) (*Manifest, error) {
+	data, err := os.ReadFile(filepath.Join(dir, name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("it has no %s, so it is not a run's record, or the run was cut off", ManifestName)
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"hash"
 	"hash/crc32"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -25,14 +26,19 @@ import (
 
 // The files of a run's record.
 const (
-	Events     = "events.jsonl"
-	Transcript = "transcript.jsonl"
-	Session    = "session.jsonl"
-	Stderr     = "stderr.log"
-	Plan       = "plan.json"
-	Patch      = "changes.patch"
-	SetupLog   = "setup.log"
-	CheckLog   = "check.log"
+	Events      = "events.jsonl"
+	Transcript  = "transcript.jsonl"
+	Session     = "session.jsonl"
+	Stderr      = "stderr.log"
+	Plan        = "plan.json"
+	Patch       = "changes.patch"
+	SetupLog    = "setup.log"
+	CheckLog    = "check.log"
+	SolutionLog = "solution.log"
+	Task        = "task.json"
+	Agent       = "agent.json" // how the agent ended, before any check
+	Ignored     = "ignored.tar"
+	Artifacts   = "artifacts" // a folder
 )
 
 // A Record is a folder being written. Its manifest comes last, so a folder
@@ -45,11 +51,12 @@ type Record struct {
 // A File is hashed as it is written, so the manifest describes what the run
 // wrote and not what someone made of it since.
 type File struct {
-	name string
-	f    *os.File
-	hash hash.Hash
-	size int64
-	sums []byte // of each line, when each write is one
+	name  string
+	f     *os.File
+	hash  hash.Hash
+	size  int64
+	sums  []byte // of each line, when each write is one
+	whole bool   // it is synced and closed
 }
 
 // CheckFree reports whether a record can go in dir without overwriting anything.
@@ -74,6 +81,9 @@ func Create(dir string) (*Record, error) {
 
 // Add starts a file.
 func (r *Record) Add(name string) (*File, error) {
+	if err := os.MkdirAll(filepath.Dir(filepath.Join(r.Dir, name)), 0o700); err != nil {
+		return nil, err
+	}
 	f, err := os.OpenFile(filepath.Join(r.Dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
@@ -81,6 +91,16 @@ func (r *Record) Add(name string) (*File, error) {
 	file := &File{name: name, f: f, hash: sha256.New()}
 	r.files = append(r.files, file)
 	return file, nil
+}
+
+// Put adds a whole file.
+func (r *Record) Put(name string, write func(io.Writer) error) error {
+	file, err := r.Add(name)
+	if err != nil {
+		return err
+	}
+	file.whole = true
+	return errors.Join(write(file), file.f.Sync(), file.f.Close())
 }
 
 // Write appends all of p or, on a full disk, none of it.
@@ -103,12 +123,28 @@ func (f *File) Retract(size int) {
 
 // Seal syncs every file, and then writes the manifest and returns its digest.
 func (r *Record) Seal() (manifestDigest string, err error) {
+	defer r.Abandon()
+	if manifestDigest, err = r.list(ManifestName); err == nil {
+		_ = os.Remove(filepath.Join(r.Dir, checkpointName)) // most records have none
+	}
+	return manifestDigest, err
+}
+
+// Checkpoint lists the files as they are, so that a record which is cut off later can still be graded.
+func (r *Record) Checkpoint() error {
+	_, err := r.list(checkpointName)
+	return err
+}
+
+func (r *Record) list(name string) (manifestDigest string, err error) {
 	manifest := Manifest{Format: Format, Files: make([]Entry, len(r.files))}
 	errs := make([]error, len(r.files))
 	var syncs sync.WaitGroup
 	for i, file := range r.files {
 		manifest.Files[i] = Entry{Name: file.name, Size: file.size, SHA256: hex.EncodeToString(file.hash.Sum(nil)), LineSums: file.sums}
-		syncs.Go(func() { errs[i] = errors.Join(file.f.Sync(), file.f.Close()) })
+		if !file.whole {
+			syncs.Go(func() { errs[i] = file.f.Sync() })
+		}
 	}
 	syncs.Wait()
 	if err := errors.Join(errs...); err != nil {
@@ -117,7 +153,7 @@ func (r *Record) Seal() (manifestDigest string, err error) {
 	slices.SortFunc(manifest.Files, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
 	data, err := json.Marshal(manifest, jsontext.WithIndent("  "))
 	if data = append(data, '\n'); err == nil {
-		err = renameio.WriteFile(filepath.Join(r.Dir, ManifestName), data, 0o600, renameio.WithTempDir(r.Dir))
+		err = renameio.WriteFile(filepath.Join(r.Dir, name), data, 0o600, renameio.WithTempDir(r.Dir))
 	}
 	if err != nil {
 		return "", err

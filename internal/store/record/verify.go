@@ -9,10 +9,12 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/store/linediff"
 )
 
@@ -24,18 +26,27 @@ func (m *Manifest) Problem() (string, error) {
 			return problem, err
 		}
 	}
-	there, err := os.ReadDir(m.dir)
-	for _, file := range there {
-		if name := file.Name(); name != ManifestName && !slices.ContainsFunc(m.Files, func(e Entry) bool { return e.Name == name }) {
-			return fmt.Sprintf("%s is an extra file, which the manifest does not list", name), nil
+	// A kill just after the sealing leaves the checkpoint.
+	known := map[string]bool{".": true, ManifestName: true, checkpointName: true}
+	for _, entry := range m.Files {
+		for _, name := range realpath.Upward(entry.Name) {
+			known[name] = true
 		}
 	}
-	return "", err
+	var problem string
+	err := fs.WalkDir(os.DirFS(m.dir), ".", func(name string, _ fs.DirEntry, err error) error {
+		if err == nil && !known[name] {
+			problem = fmt.Sprintf("%s is an extra file, which the manifest does not list", name)
+			return fs.SkipAll
+		}
+		return err
+	})
+	return problem, err
 }
 
 func (m *Manifest) compare(entry Entry) (problem string, err error) {
 	path := filepath.Join(m.dir, entry.Name)
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || entry.Name != filepath.Base(entry.Name) {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || !filepath.IsLocal(entry.Name) {
 		return entry.Name + " is missing", nil
 	}
 	f, err := os.Open(path)

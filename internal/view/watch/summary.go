@@ -9,6 +9,8 @@ import (
 	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/shell"
+	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -28,7 +30,12 @@ func (s *screen) summarize(result runner.Result) {
 	for _, swap := range s.swaps {
 		s.field("model", "%s", s.paint(yellow, oneLine(swap)))
 	}
-	s.showFloor(result.Floor)
+	if result.Floor != nil {
+		s.showFloor(result.Floor)
+	}
+	if result.Grade != nil {
+		s.showGrade(result.Grade, filepath.Join(result.RecordDir, record.CheckLog))
+	}
 	s.field("record", "%s", oneLine(result.RecordDir))
 	if result.Patch != "" && result.Original != "" {
 		s.field("patch", "git -C %s apply %s", quoted(result.Original), quoted(result.Patch))
@@ -66,6 +73,23 @@ func (s *screen) cost(ended *protocol.SessionEnded) string {
 	return words
 }
 
+func (s *screen) showGrade(grade *protocol.Grade, log string) {
+	color, words := red, grade.Detail
+	if grade.Status == protocol.GradePassed {
+		color = green
+	}
+	if grade.Score != nil {
+		words = text.Clauses(fmt.Sprint("score ", *grade.Score), words)
+	}
+	s.field("check", "%s: %s", s.paint(color, string(grade.Status)), oneLine(words))
+	if grade.Status != protocol.GradePassed && realpath.Exists(log) {
+		s.line("        its output is in %s", oneLine(log))
+	}
+	for _, flag := range grade.Flags {
+		s.field("flagged", "%s", s.paint(yellow, oneLine(flag.Detail)))
+	}
+}
+
 func (s *screen) showFloor(floor *protocol.Floor) {
 	held, required := 0, 0
 	for _, row := range floor.Rows {
@@ -90,12 +114,15 @@ func (s *screen) showFloor(floor *protocol.Floor) {
 func (s *screen) suggest(original string) {
 	var flags []string
 	if denied := s.refusals.operations; len(denied) > 0 {
-		if s.Options.FrameFile != "" && slices.ContainsFunc(denied, func(name string) bool { return strings.HasPrefix(name, "tool:") }) {
-			s.field("denied", "a frame admits no tool by name; to admit that, replace --frame with --allow %s", quoted(strings.Join(denied, ",")))
-		} else if s.Options.FrameFile != "" {
-			s.field("denied", "to admit that, add %s to the frame's operations and seal it again, or replace --frame with --allow %s", oneLine(strings.Join(denied, ", ")), quoted(strings.Join(denied, ",")))
-		} else {
-			flags = append(flags, "--allow "+quoted(strings.Join(denied, ",")))
+		allow := "--allow " + quoted(strings.Join(denied, ","))
+		switch {
+		case s.Options.FrameFile == "":
+			flags = append(flags, allow)
+		case slices.ContainsFunc(denied, func(name string) bool { return strings.HasPrefix(name, "tool:") }):
+			s.field("denied", "a frame admits no tool by name; to admit that, replace --frame with %s", allow)
+		default:
+			s.field("denied", "to admit that, add %s to the frame's operations and seal it again, or replace --frame with %s",
+				oneLine(strings.Join(denied, ", ")), allow)
 		}
 	}
 	// What lies beside a scratch workspace is gone with the run.

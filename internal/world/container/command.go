@@ -59,7 +59,7 @@ func (o Options) Start(socketDir string) (Start, error) {
 	first := inside.BySocket(self, ours+"/socket")
 	argv := []string{
 		o.Engine.Path, "run", "--rm", "--name=" + o.Name, "--pull=never", "--network=none", "--stop-timeout=0",
-		"--no-healthcheck", "--log-driver=none", "--workdir=/", "--entrypoint=" + first[0],
+		"--no-healthcheck", "--init=false", "--log-driver=none", "--workdir=/", "--entrypoint=" + first[0],
 		"--security-opt=label=disable", // under SELinux, it could not reach what is mounted
 	}
 	for flag, value := range map[string]string{"--user=": o.User, "--memory=": o.Memory, "--cpus=": o.CPUs} {

@@ -127,6 +127,21 @@ func (e Engine) Inspect(ctx context.Context, ref string) (Image, error) {
 	return images[0], nil
 }
 
+// Commit saves a running container's files as an image with no name, and returns its id.
+func (e Engine) Commit(ctx context.Context, container string) (string, error) {
+	output, err := child.Output(child.Command(ctx, "", e.Env, e.Path, "commit", "--pause=false", container))
+	words := strings.Fields(string(output))
+	if err != nil || len(words) == 0 {
+		return "", fmt.Errorf("%s could not save the container's files: %w", e.Name, cmp.Or(err, io.ErrUnexpectedEOF))
+	}
+	return words[len(words)-1], nil
+}
+
+// Removal is the command that removes such an image.
+func (e Engine) Removal(id string) []string {
+	return []string{e.Path, "rmi", "--force", "--no-prune", id}
+}
+
 func (i Image) checkPlatform(ref string) error {
 	if i.OS == "linux" && i.Architecture == runtime.GOARCH {
 		return nil

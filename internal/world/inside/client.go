@@ -61,7 +61,7 @@ func (c *Client) ask(q question, given ...*os.File) (a answer, files []*os.File,
 	switch {
 	case err != nil:
 		c.questions.Close() // a late answer must not pass for the next one's
-		return a, nil, fmt.Errorf("%w: %v", ErrLost, err)
+		return a, nil, fmt.Errorf("%w: %s", ErrLost, err.Error()) // a caller must not take it for the file's
 	case a.Error == "":
 		return a, files, nil
 	case a.Errno != 0:
@@ -97,7 +97,10 @@ func (c *Client) Share(dirs ...string) error {
 	return err
 }
 
-// TakeBack makes all in those folders ours to read and write.
+// Resume lets the processes that [Client.TakeBack] has paused go on.
+func (c *Client) Resume() { _, _, _ = c.ask(question{Ask: askResume}) } // a lost world shows at its next command
+
+// TakeBack makes all in those folders ours to read and write, and pauses what still runs.
 func (c *Client) TakeBack() error {
 	_, _, err := c.ask(question{Ask: askTakeBack})
 	return err
@@ -156,6 +159,9 @@ func (c *Client) remove(path string) error {
 	_, _, err := c.ask(question{Ask: askRemove, Path: path})
 	return err
 }
+
+// Remove takes a file or a whole folder.
+func (c *Client) Remove(path string) error { return c.remove(path) }
 
 // MakeFolder makes a folder and its parents, unless it is there.
 func (c *Client) MakeFolder(path string) error {

@@ -84,6 +84,7 @@ const (
 	askLook
 	askShare
 	askTakeBack
+	askResume
 )
 
 type answer struct {
@@ -190,10 +191,20 @@ func (s *server) answer(q question, given []*os.File) (a answer, files []*os.Fil
 		a.Sight, err = q.Look.around()
 	case askShare:
 		s.shared = q.Paths
+	case askResume:
+		signalAll(syscall.SIGCONT)
 	case askTakeBack:
+		signalAll(syscall.SIGSTOP)
 		s.owner.Give(s.shared)
 	}
 	return a, files, err
+}
+
+// signalAll does nothing unless this is the first process, so it can't reach beyond the world.
+func signalAll(signal syscall.Signal) {
+	if os.Getpid() == 1 {
+		_ = syscall.Kill(-1, signal) // there may be none
+	}
 }
 
 func listen(addresses []string) (sockets []*os.File, err error) {

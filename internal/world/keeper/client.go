@@ -42,6 +42,7 @@ const (
 	launch  orderKind = iota // is answered once it has started, and again once it has ended
 	kill                     // the running command
 	killAll                  // is answered
+	atExit                   // a command to run once the runner is gone
 )
 
 type report struct {
@@ -49,6 +50,7 @@ type report struct {
 	Errno syscall.Errno
 	// Status is the wait status of a command that has ended, with all that it may not leave.
 	Status syscall.WaitStatus
+	Left   bool // processes that live on
 }
 
 // A Client gives orders to a keeper, on this machine or inside a world. It runs one command at a time.
@@ -134,6 +136,11 @@ func (c *Client) KillAll() {
 		c.lasting = false
 		_, _ = c.ask(order{Kind: killAll}, 2*patience) // one that doesn't answer is replaced
 	}
+}
+
+// AtExit has a command run if the runner dies.
+func (c *Client) AtExit(argv, env []string) {
+	_ = c.orders.Send(order{Kind: atExit, Argv: argv, Env: env}) // a keeper that is gone shows at its next command
 }
 
 // Disconnect has the keeper clean up and exit.

@@ -23,6 +23,7 @@ type Process struct {
 	ends     []*os.File
 	gone     chan struct{}
 	ending   protocol.Process
+	left     bool
 }
 
 // openStdio returns the command's own ends.
@@ -58,6 +59,7 @@ func duplicate(file *os.File) func() (*os.File, error) {
 func (p *Process) watch() {
 	var ended report
 	_, err := p.client.orders.Receive(&ended)
+	p.left = ended.Left
 	switch status := ended.Status; {
 	case err != nil:
 		p.client.replace()
@@ -98,7 +100,7 @@ func (o output) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Kill ends the command and all its descendants. It does not wait.
+// Kill ends the command, with all that it may not leave. It does not wait.
 func (p *Process) Kill() {
 	if p.isGone() {
 		return
@@ -121,4 +123,10 @@ func (p *Process) Gone() <-chan struct{} { return p.gone }
 func (p *Process) Wait() protocol.Process {
 	<-p.gone
 	return p.ending
+}
+
+// Left waits for the command, and reports whether processes of it, or of an earlier one, live on.
+func (p *Process) Left() bool {
+	<-p.gone
+	return p.left
 }

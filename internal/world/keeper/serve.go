@@ -52,6 +52,7 @@ type server struct {
 	command order
 	kept    map[int]bool // children that lasting commands have left
 	groups  []int        // of those commands, for a system that has no subreaper
+	atExit  []order
 }
 
 type received struct {
@@ -107,6 +108,8 @@ func (s *server) obey(next received) {
 		s.send(started)
 	case kill:
 		s.killRunning()
+	case atExit:
+		s.atExit = append(s.atExit, next.order)
 	case killAll:
 		s.killEverything()
 		s.send(report{})
@@ -145,7 +148,6 @@ func (s *server) spawn(next received) error {
 
 func (s *server) killRunning() {
 	if s.running != 0 {
-		s.command.Lasting = false
 		_ = syscall.Kill(s.running, syscall.SIGKILL) // it may have exited
 	}
 }
@@ -167,9 +169,7 @@ func (s *server) reap() {
 
 func (s *server) ended(status syscall.WaitStatus) {
 	if s.command.Undo != nil && status != 0 {
-		ctx, cancel := context.WithTimeout(context.Background(), undoPatience)
-		_ = child.Run(child.Command(ctx, "/", s.command.Env, s.command.Undo...)) // there may be nothing to undo
-		cancel()
+		undo(s.command.Undo, s.command.Env)
 	}
 	if s.command.Lasting {
 		s.kept, s.groups = children(), append(s.groups, s.running)
@@ -177,7 +177,15 @@ func (s *server) ended(status syscall.WaitStatus) {
 		killDescendants([]int{s.running}, s.kept)
 	}
 	s.running = 0
-	s.send(report{Status: status})
+	s.send(report{Status: status, Left: len(s.kept) > 0 || slices.ContainsFunc(s.groups, hasMembers)})
+}
+
+func hasMembers(group int) bool { return runtime.GOOS != "linux" && syscall.Kill(-group, 0) == nil }
+
+func undo(argv, env []string) {
+	ctx, cancel := context.WithTimeout(context.Background(), undoPatience)
+	defer cancel()
+	_ = child.Run(child.Command(ctx, "/", env, argv...)) // there may be nothing to undo
 }
 
 func (s *server) killEverything() {
@@ -200,4 +208,7 @@ func (s *server) leave() {
 		}
 	}
 	s.killEverything()
+	for _, last := range slices.Backward(s.atExit) {
+		undo(last.Argv, last.Env)
+	}
 }

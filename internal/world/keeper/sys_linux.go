@@ -78,7 +78,7 @@ func killDescendants(_ []int, kept map[int]bool) {
 func children() map[int]bool {
 	all := map[int]bool{}
 	for pid := range processes() {
-		if isOurChild(pid) {
+		if isOurChild(pid) && child.Alive(pid) {
 			all[pid] = true
 		}
 	}

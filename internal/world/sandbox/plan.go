@@ -35,6 +35,8 @@ type Options struct {
 	Ours     []string
 	Writable []string
 	ReadOnly []string
+	// Tmp is a folder to show as /tmp, so that it outlasts the sandbox. Empty means one in memory.
+	Tmp string
 
 	AllowHosts []string
 	Direct     []string // hosts that are the sandbox's own
@@ -59,7 +61,12 @@ func Plan(plan *adapter.LaunchPlan, o Options) error {
 	}
 	box := plan.Sandbox
 	box.Argv = []string{bwrap, "--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--new-session", "--hostname", "sandbox",
-		"--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/tmp", "--ro-bind", hosts, "/etc/hosts"}
+		"--proc", "/proc", "--dev", "/dev", "--ro-bind", hosts, "/etc/hosts"}
+	if o.Tmp == "" {
+		box.Argv = append(box.Argv, "--perms", "1777", "--tmpfs", "/tmp")
+	} else {
+		box.Argv = append(box.Argv, "--bind", o.Tmp, "/tmp")
+	}
 	mount(box, o.Ours)
 	box.Argv = append(box.Argv, "--remount-ro", "/", "--as-pid-1", "--")
 	box.Argv = append(box.Argv, inside.ByDescriptors()...)

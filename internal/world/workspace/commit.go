@@ -30,6 +30,26 @@ func FindCommit(ctx context.Context, dir, ref string) (Commit, error) {
 	return c, err
 }
 
+// FindCommits resolves many refs at once. One that it leaves out is for [FindCommit] to explain.
+func FindCommits(ctx context.Context, dir string, refs []string) map[string]Commit {
+	first, err := FindCommit(ctx, dir, refs[0])
+	if err != nil {
+		return nil
+	}
+	var asked strings.Builder
+	for _, ref := range refs {
+		fmt.Fprintf(&asked, "%s^{commit}\n%[1]s:%s\n", strings.ReplaceAll(ref, "\n", " "), first.Prefix)
+	}
+	answered, _ := operatorsGit(dir, nil).run(ctx, asked.String(), "cat-file", "--batch-check=%(objectname)") // then there are too few lines
+	commits, lines := map[string]Commit{}, strings.Split(strings.TrimSpace(answered), "\n")
+	for i := 0; i < len(refs) && len(lines) == 2*len(refs); i++ {
+		if id, folder := lines[2*i], lines[2*i+1]; !strings.Contains(id+folder, " ") {
+			commits[refs[i]] = Commit{id, first.repository, first.Prefix}
+		}
+	}
+	return commits
+}
+
 // Holds reports whether the commit has a path of its repository.
 func (c Commit) Holds(ctx context.Context, path string) bool {
 	_, err := c.ask(ctx, "cat-file", "-e", c.ID+":"+strings.TrimPrefix(path[len(c.repository):], "/"))

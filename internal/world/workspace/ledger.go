@@ -53,14 +53,17 @@ type blob struct {
 	content []byte
 }
 
-const linkMode = "120000"
+const (
+	linkMode       = "120000"
+	executableMode = "100755"
+)
 
 func gitMode(s stamp) string {
 	switch {
 	case s.isLink():
 		return linkMode
 	case s.mode&0o100 != 0:
-		return "100755"
+		return executableMode
 	}
 	return "100644"
 }

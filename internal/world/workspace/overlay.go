@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -51,6 +52,24 @@ func Overlay(ctx context.Context, from, to string, asNew bool) error {
 		}
 	}
 	return err
+}
+
+// Copy makes to what from is, and changes nothing in a file.
+func Copy(ctx context.Context, from, to string) error { return (&copier{from: from, to: to}).run(ctx) }
+
+// CopySome copies the named files and folders, with the folders that lead to them.
+func CopySome(ctx context.Context, from, to string, names []string) error {
+	whole, leading := map[string]bool{}, map[string]bool{}
+	for _, name := range names {
+		whole[name] = true
+		for _, folder := range realpath.Upward(name) {
+			leading[folder] = true
+		}
+	}
+	c := copier{from: from, to: to, intercept: func(name string, _ fs.FileMode) (bool, error) {
+		return !leading[name] && !slices.ContainsFunc(realpath.Upward(name), func(folder string) bool { return whole[folder] }), nil
+	}}
+	return c.run(ctx)
 }
 
 // makeWay removes what is at target, unless a folder is to be merged with a folder.

@@ -121,6 +121,37 @@ func Track(ctx context.Context, dir, private string) (*Workspace, error) {
 	return w, w.takeBaseline(ctx, nil)
 }
 
+// Rebase makes the folder, as it is now, the first side of the patch.
+func (w *Workspace) Rebase(ctx context.Context) error {
+	if w.source == "" {
+		w.source, w.seeds = w.dir, nil
+		if err := w.openStore(); err != nil {
+			return err
+		}
+		return w.takeBaseline(ctx, nil)
+	}
+	known := slices.DeleteFunc(w.baseline.entries, func(e entry) bool {
+		now, err := stampOf(filepath.Join(w.dir, e.name))
+		return err != nil || !w.baseline.untouched(&e, now) || w.moved[e.name] != nil
+	})
+	// These are kept with the paths that the source has.
+	for name := range w.moved {
+		if file, _ := w.readIfThere(name); file.mode != "" { // takeBaseline meets what can't be read
+			e := entry{name: name, size: int64(len(file.content))}
+			e.stamp, _ = stampOf(filepath.Join(w.dir, name))
+			var err error
+			if e.at, err = w.store.add(file.content); err != nil {
+				return err
+			}
+			known = append(known, e)
+		}
+	}
+	return w.takeBaseline(ctx, known)
+}
+
+// Prefix begins each name in the patch.
+func (w *Workspace) Prefix() string { return w.around.prefix }
+
 // surveySource reads what the operator's git knows of the source, while the agent can't have changed it.
 func (w *Workspace) surveySource(ctx context.Context, environ []string) (err error) {
 	if w.operator, err = readOperator(ctx, w.source, environ); err != nil {

@@ -60,6 +60,9 @@ func Read(args []guard.Word) Call {
 	for _, command := range line.Values(strings.Fields(v.commandFlags)...) {
 		call.Runs = append(call.Runs, split(command))
 	}
+	for _, script := range line.Values(strings.Fields(v.scriptFlags)...) {
+		call.Runs = append(call.Runs, inShell(script))
+	}
 	return call
 }
 
@@ -123,11 +126,15 @@ func isOn(line options.Line, name string) bool {
 // split cuts a flag's value into words, with the library that the flag itself uses.
 func split(command guard.Word) (argv []guard.Word) {
 	if command.Unknown {
-		return []guard.Word{{Text: "sh"}, {Text: "-c"}, command}
+		return inShell(command)
 	}
 	texts, _ := shlex.Split(command.Text) // the verb refuses what doesn't split
 	for _, text := range texts {
 		argv = append(argv, guard.Word{Text: text})
 	}
 	return argv
+}
+
+func inShell(script guard.Word) []guard.Word {
+	return []guard.Word{{Text: "sh"}, {Text: "-c"}, {Text: "--"}, script}
 }

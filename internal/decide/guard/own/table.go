@@ -17,15 +17,21 @@ var root = verb{
 			names: "batch", role: "harmless",
 			flags: "" +
 				"backoff= " +
+				"dry-run " +
 				"jobs= " +
 				"json " +
 				"junit= " +
 				"max-budget-usd= " +
 				"merge " +
 				"out= " +
+				"regrade " +
 				"repeat= " +
 				"retries= " +
 				"shard= " +
+				"tag= " +
+				"task= " +
+				"validate " +
+				"variant= " +
 				"",
 		},
 		{
@@ -198,6 +204,8 @@ var root = verb{
 				"allow-host= " +
 				"approval-timeout= " +
 				"background-timeout= " +
+				"check= " +
+				"check-timeout= " +
 				"context= " +
 				"cpus= " +
 				"credentials= " +
@@ -211,11 +219,14 @@ var root = verb{
 				"env= " +
 				"fail-on= " +
 				"frame= " +
+				"grade= " +
 				"hermetic " +
+				"hidden= " +
 				"idle-timeout= " +
 				"image= " +
 				"install " +
 				"json " +
+				"junit= " +
 				"keep-workspace " +
 				"max-budget-usd= " +
 				"max-tokens-total= " +
@@ -226,21 +237,31 @@ var root = verb{
 				"model-endpoint= " +
 				"model-script= " +
 				"mount= " +
+				"must-pass= " +
 				"offer= " +
 				"output= " +
 				"output-schema= " +
 				"partial " +
+				"pass-at= " +
 				"plugin-dir= " +
 				"policy= " +
 				"p,prompt= " +
 				"prompt-file= " +
 				"prompt-image= " +
+				"ref= " +
+				"regrade= " +
+				"restore= " +
 				"resume= " +
 				"retain-dir= " +
 				"sandbox " +
 				"session " +
+				"setup= " +
+				"setup-timeout= " +
+				"solution= " +
 				"stock " +
 				"system-prompt-file= " +
+				"task-allow-host= " +
+				"task-env= " +
 				"timeout= " +
 				"user= " +
 				"vendor-arg= " +
@@ -250,6 +271,7 @@ var root = verb{
 				"workspace= " +
 				"",
 			commandFlags: "vendor-cmd",
+			scriptFlags:  "check setup solution",
 		},
 		{
 			names: "schema", role: "harmless",

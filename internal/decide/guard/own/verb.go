@@ -34,6 +34,7 @@ type verb struct {
 	role           Role
 	flags          string // as in options.Spec, without --help
 	commandFlags   string // whose value is a command that the verb runs
+	scriptFlags    string // whose value it gives to a shell
 	stopsAtOperand bool
 	verbs          []verb
 }
@@ -49,6 +50,6 @@ func (v verb) below(name string) (verb, bool) {
 // leadsToHarm reports whether there is anything to judge in a verb below this one.
 func (v verb) leadsToHarm() bool {
 	return slices.ContainsFunc(v.verbs, func(sub verb) bool {
-		return sub.role != Harmless || sub.commandFlags != "" || sub.leadsToHarm()
+		return sub.role != Harmless || sub.commandFlags+sub.scriptFlags != "" || sub.leadsToHarm()
 	})
 }

@@ -38,6 +38,15 @@ func TestWrappers(t *testing.T) {
 	}
 }
 
+func TestATasksCommandsAreScripts(t *testing.T) {
+	for _, flag := range []string{"--setup", "--check", "--solution"} {
+		commands, codes := walk("metaharness run claude " + flag + " 'cd app && prisma db push'")
+		if got := spell(commands[len(commands)-1]); got != "prisma db push" || codes != "" {
+			t.Errorf("%s: got %q %s", flag, got, codes)
+		}
+	}
+}
+
 func TestFindings(t *testing.T) {
 	const tooLarge = "INPUT_TOO_LARGE"
 	for script, want := range map[string]string{
