@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -21,6 +22,8 @@ type batchFlags struct {
 	batch.Options
 	junit       string
 	merge, json bool
+
+	dryRun, validates bool
 }
 
 func batchCommand() *cobra.Command {
@@ -32,9 +35,11 @@ func batchCommand() *cobra.Command {
 
 Started again on the same folder, it goes on where it was. The exit code is
   0  every run was carried out with its isolation checks passed, whatever the pass rate
-  1  some run was not
+  1  some run was not, or --validate found a check that can't be trusted
   2  refused, or metaharness itself failed`,
 		Example: `  metaharness batch suite.yaml --out results --jobs 4 --repeat 3
+  metaharness batch suite.yaml --validate
+  metaharness batch suite.yaml --out results --tag python --dry-run
   metaharness batch suite.yaml --out results/1 --shard 1/8
   metaharness batch --merge results/*`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -52,6 +57,12 @@ Started again on the same folder, it goes on where it was. The exit code is
 	set.StringVar(&f.Out, "out", "", "keep the records and results in `DIR`")
 	set.IntVar(&f.Jobs, "jobs", 1, "carry out `N` runs at a time")
 	set.IntVar(&f.Repeat, "repeat", 1, "run each task `N` times under each variant")
+	set.StringArrayVar(&f.Tasks, "task", nil, "take only the task `NAME`, which may be a glob (repeatable)")
+	set.StringArrayVar(&f.Variants, "variant", nil, "take only the variant `NAME` (repeatable)")
+	set.StringSliceVar(&f.Tags, "tag", nil, "take only the tasks that have the tag `NAME` (repeatable)")
+	set.BoolVar(&f.dryRun, "dry-run", false, "list what would be run, regraded or kept, and change nothing")
+	set.BoolVar(&f.Regrade, "regrade", false, "check every finished run again, from its record")
+	set.BoolVar(&f.validates, "validate", false, "with no model, see that each check passes after its solution and fails after nothing")
 	set.Var(&f.Shard, "shard", "carry out only part `I/N` of the runs, with I from 1")
 	set.Float64Var(&f.MaxBudgetUSD, "max-budget-usd", 0, "let all the runs in the folder cost `USD` together")
 	set.IntVar(&f.Retries, "retries", 5, "try a run again up to `N` times after a rate limit")
@@ -72,7 +83,11 @@ func suiteVocabulary() batch.Vocabulary {
 
 func (f *batchFlags) validate(set *pflag.FlagSet) error {
 	switch {
-	case f.Out == "":
+	case f.validates && (f.dryRun || f.Regrade || f.junit != "" || set.Changed("max-budget-usd") || set.Changed("shard")):
+		return errors.New("--validate runs no agent, and always starts afresh; leave out --dry-run, --regrade, --junit, --max-budget-usd and --shard")
+	case f.dryRun && f.junit != "":
+		return errors.New("--dry-run has no results to write; leave out --junit")
+	case f.Out == "" && !f.dryRun && !f.validates:
 		return errors.New("--out is missing; name a folder for the records and results")
 	case f.Jobs < 1 || f.Repeat < 1 || f.Repeat > 100_000:
 		return errors.New("--jobs and --repeat take a number from 1, and --repeat at most 100000")
@@ -94,22 +109,42 @@ func (f *batchFlags) run(cmd *cobra.Command, path string) error {
 	}
 	ctx, stop := untilSignalled(cmd)
 	defer stop()
-	b, err := batch.Open(ctx, suite, f.Options)
+	switch {
+	case f.dryRun:
+		return f.showSteps(ctx, suite)
+	case f.validates:
+		return f.validateChecks(ctx, suite)
+	}
+	b, err := whileLookingUp(func() (*batch.Batch, error) { return batch.Open(ctx, suite, f.Options) })
 	if err != nil {
 		return err
 	}
+	results, err := carryOut(ctx, b)
+	if err != nil {
+		return err
+	}
+	return f.show(results, nil)
+}
+
+// whileLookingUp explains a wait, as for the digest of a large workspace.
+func whileLookingUp[T any](work func() (T, error)) (T, error) {
+	defer time.AfterFunc(time.Second, func() { fmt.Fprintln(os.Stderr, "looking up the files, commits and flags that the suite names") }).Stop()
+	return work()
+}
+
+func carryOut(ctx context.Context, b *batch.Batch) ([]batch.Result, error) {
 	defer b.Close()
+	for _, notice := range b.Notices() {
+		fmt.Fprintln(os.Stderr, notice)
+	}
 	pending, all := b.Pending()
 	progress := batch.NewProgress(os.Stderr, barWidth(), pending, all)
 	results, err := b.Run(ctx, progress)
 	progress.Close()
-	if err != nil {
-		return err
-	}
-	if ctx.Err() != nil {
+	if err == nil && ctx.Err() != nil {
 		complain("stopped; the same command goes on from here")
 	}
-	return f.show(results, nil)
+	return results, err
 }
 
 func barWidth() func() int {

@@ -48,3 +48,10 @@ func (b *backoff) wait(ctx context.Context) {
 		sleep(ctx, left+rand.N(b.first/4+1)) // so that jobs and shards don't all return at once
 	}
 }
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"sync"
 	"time"
 
@@ -19,12 +19,14 @@ import (
 
 // Options are the flags of `metaharness batch`.
 type Options struct {
+	Selection
 	Out          string
 	Jobs, Repeat int
 	Shard        Shard
 	MaxBudgetUSD float64 // zero: none
 	Retries      int
 	Backoff      time.Duration
+	Regrade      bool // every finished run, whether or not its grading has changed
 
 	// Program starts metaharness. Empty means this program.
 	Program string
@@ -39,10 +41,11 @@ type Watcher interface {
 // A Batch is a suite's runs, and the folder that it has locked for them.
 type Batch struct {
 	options Options
-	runs    []run
+	runs    []*run
 	lock    *os.File
 	budget  *budget
 	backoff backoff
+	others  []Result // of the runs that are not selected, as an earlier start left them
 
 	mu      sync.Mutex
 	results []Result // by run
@@ -50,24 +53,56 @@ type Batch struct {
 	watcher Watcher
 }
 
+// DryRun says what a start would do about each run. It changes nothing, and starts no run.
+func DryRun(ctx context.Context, suite *Suite, o Options) ([]Step, error) {
+	jobs, err := o.choose(suite.jobs())
+	if err != nil {
+		return nil, err
+	}
+	b, err := prepare(ctx, jobs, o)
+	if err != nil {
+		return nil, err
+	}
+	return b.steps(), nil
+}
+
+func prepare(ctx context.Context, jobs []*job, o Options) (b *Batch, err error) {
+	if o.Out != "" {
+		if o.Out, err = realpath.Abs(o.Out); err != nil {
+			return nil, fmt.Errorf("--out: %w", err)
+		}
+	}
+	b = &Batch{options: o, budget: newBudget(o.MaxBudgetUSD), backoff: backoff{first: o.Backoff}}
+	if b.runs, err = plan(ctx, jobs, o); err != nil {
+		return nil, err
+	}
+	_, err = (&surveyor{Options: o}).survey(ctx, b.runs)
+	return b, err
+}
+
 // Open checks all that can be checked without starting an agent, and takes up
 // the folder where an earlier start left it.
-func Open(ctx context.Context, suite *Suite, o Options) (_ *Batch, err error) {
-	if o.Out, err = realpath.Abs(o.Out); err != nil {
-		return nil, fmt.Errorf("--out: %w", err)
+func Open(ctx context.Context, suite *Suite, o Options) (*Batch, error) {
+	jobs, err := o.choose(suite.jobs())
+	if err != nil {
+		return nil, err
 	}
+	return open(ctx, suite, jobs, o)
+}
+
+func open(ctx context.Context, suite *Suite, jobs []*job, o Options) (*Batch, error) {
 	_ = child.HideParent() // it may hold a credential; where this fails, every run is refused for it
-	b := &Batch{options: o, budget: newBudget(o.MaxBudgetUSD), backoff: backoff{first: o.Backoff}}
-	if b.runs, err = suite.plan(ctx, o); err != nil {
+	b, err := prepare(ctx, jobs, o)
+	if err != nil {
 		return nil, err
 	}
-	if err := b.rehearse(ctx); err != nil {
+	if err := rehearse(ctx, b.runs, b.options); err != nil {
 		return nil, err
 	}
-	if b.lock, err = claim(o.Out, o.Shard); err != nil {
+	if b.lock, err = claim(b.options.Out, o.Shard); err != nil {
 		return nil, err
 	}
-	if err := b.takeUp(ctx); err != nil {
+	if err := b.takeUp(ctx, suite, jobs); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
 	return b, nil
@@ -76,73 +111,48 @@ func Open(ctx context.Context, suite *Suite, o Options) (_ *Batch, err error) {
 // Close gives up the folder.
 func (b *Batch) Close() error { return b.lock.Close() }
 
-// takeUp ends the attempts that a kill cut off, and adds up what every attempt
-// has cost, those at tasks that have since changed included.
-func (b *Batch) takeUp(ctx context.Context) error {
-	planned := make(map[string]int, len(b.runs))
-	b.results = make([]Result, len(b.runs))
-	for i, r := range b.runs {
-		planned[r.folder()], b.results[i] = i, resultOf(r, nil)
-	}
-	folders, err := runFolders(b.options.Out)
-	if err != nil {
+// takeUp looks at the folder again, now that nobody else can change it.
+func (b *Batch) takeUp(ctx context.Context, suite *Suite, chosen []*job) (err error) {
+	earlier := surveyor{Options: b.options, writes: true}
+	if b.results, err = earlier.survey(ctx, b.runs); err != nil {
 		return err
 	}
-	for _, folder := range folders {
-		attempts, err := readAttempts(b.options.Out, folder)
-		if err != nil {
+	b.budget.spent = earlier.spent
+	b.others = unchosenResults(b.options.Out, suite, chosen)
+	if slices.ContainsFunc(chosen, func(j *job) bool { return j.settings().wouldWorkInSuite() }) {
+		if err := os.MkdirAll(b.emptyFolder(), 0o700); err != nil {
 			return err
 		}
-		i, isPlanned := planned[folder]
-		for _, a := range attempts {
-			charged, err := a.takeUp(ctx)
-			if err != nil {
-				return err
-			}
-			if b.budget.spent += charged; a.Verdict != nil || !isPlanned {
-				a.dropScratch()
-			}
-		}
-		if isPlanned {
-			b.results[i] = resultOf(b.runs[i], attempts)
-		}
 	}
-	return writeResults(b.options.Out, b.results)
+	return writeResults(b.options.Out, slices.Concat(b.others, b.results))
 }
 
-// takeUp leaves an attempt without a verdict only if its agent's work is still to be judged.
-func (a *attempt) takeUp(ctx context.Context) (charged float64, err error) {
-	if a.Verdict != nil {
-		return a.Verdict.Charged, nil
+// emptyFolder is the workspace of a run that would otherwise work in the suite's folder.
+func (b *Batch) emptyFolder() string { return filepath.Join(b.options.Out, emptyName) }
+
+func (b *Batch) steps() []Step {
+	steps := make([]Step, len(b.runs))
+	for i, r := range b.runs {
+		steps[i] = r.step
 	}
-	log, err := a.lockRunLog(ctx)
-	if err != nil {
-		return 0, err
-	}
-	defer log.Close()
-	o := readOutcome(a.path(recordName))
-	status, detail := NotRun, "the batch was killed"
-	if o.closed != nil {
-		status, detail = o.status(a.Grant.ration())
-	}
-	if !status.Judged() {
-		err = a.settle(o, status, detail, nil)
-	}
-	return a.charge(o), err
+	return steps
 }
 
 // Pending counts the runs that are still to be carried out, and all of them.
 func (b *Batch) Pending() (pending, all int) {
-	for _, r := range b.results {
-		if !r.Status.final() {
+	for _, r := range b.runs {
+		if r.step.Action != Keep {
 			pending++
 		}
 	}
-	return pending, len(b.results)
+	return pending, len(b.runs)
 }
 
-// Run carries out the pending runs until they are done or ctx is cancelled. An
-// error means that the folder could not be written.
+// Notices tell, before any run starts, of work that was paid for already.
+func (b *Batch) Notices() []string { return notices(b.steps()) }
+
+// Run carries out the pending runs until they are done or ctx is cancelled, and returns
+// the results of the selected ones. An error means that the folder could not be written.
 func (b *Batch) Run(ctx context.Context, watcher Watcher) (_ []Result, err error) {
 	out := b.options.Out
 	if b.log, err = os.OpenFile(filepath.Join(out, resultsName), os.O_WRONLY|os.O_APPEND, 0); err != nil {
@@ -155,80 +165,27 @@ func (b *Batch) Run(ctx context.Context, watcher Watcher) (_ []Result, err error
 	jobs, ctx := errgroup.WithContext(ctx)
 	jobs.SetLimit(b.options.Jobs)
 	for i := 0; i < len(b.runs) && ctx.Err() == nil; i++ {
-		if !b.results[i].Status.final() {
+		if b.runs[i].step.Action != Keep {
 			jobs.Go(func() error { return b.carryOut(ctx, i) })
 		}
 	}
 	failure := jobs.Wait()
-	if err := cmp.Or(failure, writeResults(out, b.results)); err != nil {
+	all := slices.Concat(b.others, b.results)
+	if err := cmp.Or(failure, writeResults(out, all)); err != nil {
 		return nil, fmt.Errorf("%w; what was finished is kept, and the same command goes on from there", err)
 	}
-	for i := range b.results {
-		if err := b.results[i].locate(out); err != nil {
+	for i := range all {
+		if err := all[i].locate(out); err != nil {
 			return nil, err
 		}
 	}
-	return b.results, WriteJUnit(filepath.Join(out, junitName), b.results)
+	return all[len(b.others):], WriteJUnit(filepath.Join(out, junitName), all)
 }
 
-// carryOut makes attempts at a run until one is not stopped by a rate limit.
-func (b *Batch) carryOut(ctx context.Context, i int) error {
-	r := b.runs[i]
-	attempts, err := readAttempts(b.options.Out, r.folder())
-	if err != nil {
-		return err
-	}
-	if n := len(attempts); n > 0 && attempts[n-1].Verdict == nil {
-		w := b.work(r, attempts[n-1])
-		if err := w.judge(ctx, readOutcome(w.path(recordName))); err != nil {
-			return err
-		}
-		return b.report(i, resultOf(r, attempts))
-	}
-	own, _ := strconv.ParseFloat(r.settings().text("max-budget-usd"), 64) // zero when there is none
-	for retry := 0; ; retry++ {
-		b.backoff.wait(ctx)
-		g, affordable := b.budget.take(own)
-		if !affordable {
-			result := resultOf(r, attempts)
-			result.Status, result.Detail = NotRun, "the batch's --max-budget-usd is spent"
-			return b.report(i, result)
-		}
-		if ctx.Err() != nil {
-			b.budget.giveBack(g, 0)
-			break
-		}
-		a, err := beginAttempt(b.options.Out, r.folder(), len(attempts)+1, g)
-		if err != nil {
-			b.budget.giveBack(g, 0)
-			return err
-		}
-		attempts = append(attempts, a)
-		if err := b.noteBegun(resultOf(r, attempts), a); err != nil {
-			b.budget.giveBack(g, 0)
-			return err
-		}
-		o, err := b.work(r, a).do(ctx, func(cost float64) { b.budget.giveBack(g, cost) })
-		if err != nil {
-			return err
-		}
-		result := resultOf(r, attempts)
-		if result.Status != APIFailed || !o.rateLimited() || retry == b.options.Retries {
-			break
-		}
-		pause := b.backoff.extend(retry, o.resets)
-		b.mu.Lock()
-		b.watcher.Paused(result, pause)
-		b.mu.Unlock()
-	}
-	return b.report(i, resultOf(r, attempts))
-}
-
-// noteBegun lets a reader of a killed batch find the record that was cut off.
-func (b *Batch) noteBegun(result Result, a *attempt) error {
+// note lets a reader see a run that is under way, or find the record that a kill cut off.
+func (b *Batch) note(result Result) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	result.Detail, result.Record = "begun, and not finished", filepath.Join(a.folder, recordName)
 	return writeLine(b.log, result)
 }
 

@@ -20,7 +20,7 @@ tasks:
   - {id: limit, prompt: echo limit}
   - {id: limit but done, prompt: touch a; echo limit, check: test -f a}
   - {id: wrong, prompt: "true", check: exit 3}
-  - {id: slow check, prompt: "true", check: sleep 600, check-timeout: 50ms}
+  - {id: condition, prompt: echo condition, check: "true"}
   - {id: api, prompt: echo 500, check: "true"}
   - {id: timed out on the api, prompt: echo stalled}
   - {id: gap, prompt: echo gap, check: "true"}
@@ -32,7 +32,7 @@ tasks:
 	want := []Status{Passed, Failed, Passed, Failed, Failed, APIFailed, APIFailed, FloorBroken, FloorBroken, Errored, Errored, Errored}
 	results := f.run(Options{Jobs: 3, Retries: 5})
 	f.want(results, want...)
-	if r := results[0]; r.Denials != 1 || value(r.CostUSD) != 0.5 || value(results[3].CheckExitCode) != 3 || results[4].CheckExitCode != nil {
+	if r := results[0]; r.Denials != 1 || value(r.CostUSD) != 0.5 || value(results[3].CheckExitCode) != 3 || results[4].Points() != 0 {
 		t.Errorf("results: %+v", results)
 	}
 	if _, err := os.Stat(f.path("never")); err == nil {
@@ -135,6 +135,7 @@ tasks:
 		{"flag", "sed -i.old s/one/two/ suite.yaml"},
 		{"setup", "sed -i.old s/s1/s2/ suite.yaml"},
 		{"check", "sed -i.old s/c1/c2/ suite.yaml"},
+		{"", "sed -i.old 's/id: flag,/& tags: a, metadata: {b: c}, solution: d,/' suite.yaml"},
 		{"context", "echo more > context.md"},
 		{"hidden", "chmod +x hidden/a"},
 		{"tree", "mv tree/a tree/b"},

@@ -25,6 +25,9 @@ const (
 	lockName  = "batch.lock"
 	junitName = "junit.xml"
 	runsName  = "runs"
+	emptyName = "empty"
+
+	validationName = "validation"
 )
 
 // A label says which part of a suite a folder is for.
@@ -47,6 +50,7 @@ func claim(dir string, shard Shard) (_ *os.File, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("--out: %w", err)
 	}
+	there = slices.DeleteFunc(there, func(e fs.DirEntry) bool { return e.Name() == validationName })
 	if len(there) > 0 && !slices.ContainsFunc(there, func(e fs.DirEntry) bool { return e.Name() == lockName || e.Name() == labelName }) {
 		return nil, fmt.Errorf("--out %s holds other files; name a new folder, or that of the batch to go on with", dir)
 	}
@@ -77,6 +81,9 @@ func claim(dir string, shard Shard) (_ *os.File, err error) {
 
 // runFolders lists those of every run that was ever begun in dir.
 func runFolders(dir string) ([]string, error) {
+	if dir == "" {
+		return nil, nil
+	}
 	return fs.Glob(os.DirFS(dir), runsName+"/*/*-*-*")
 }
 

@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -24,9 +25,39 @@ type sight struct {
 	commit workspace.Commit
 }
 
+// inputs remembers what many tasks share.
+type inputs struct {
+	out      string                         // empty in a dry run with no folder
+	commits  map[[2]string]workspace.Commit // by workspace and ref
+	contents map[string]string              // digests, by path
+	hidden   map[string]setting             // by path
+	visible  map[sight]bool                 // the folders that agents are given
+}
+
+func newInputs(out string) inputs {
+	return inputs{out, map[[2]string]workspace.Commit{}, map[string]string{}, map[string]setting{}, map[sight]bool{}}
+}
+
+// findCommits asks each repository once, since a large suite has a ref for each task.
+func (p inputs) findCommits(ctx context.Context, jobs []*job) {
+	refs := map[string][]string{}
+	for _, j := range jobs {
+		if s := j.settings(); s.has("ref") {
+			dir := j.suite.path(s.text("workspace"))
+			refs[dir] = append(refs[dir], s.text("ref"))
+		}
+	}
+	for written, asked := range refs {
+		dir, _ := realpath.Abs(written) // lookUp explains a bad one
+		for ref, commit := range workspace.FindCommits(ctx, cmp.Or(dir, written), asked) {
+			p.commits[[2]string{dir, ref}] = commit
+		}
+	}
+}
+
 // lookUp checks a path that a key names, and returns what stands for its content.
-func (p planner) lookUp(ctx context.Context, j *job, s settings, key, written string) (content string, err error) {
-	path := p.path(written)
+func (p inputs) lookUp(ctx context.Context, j *job, s settings, key, written string) (content string, err error) {
+	path := j.suite.path(written)
 	if key == "vendor-bin" && !strings.Contains(written, "/") {
 		if found, err := exec.LookPath(written); err == nil {
 			path = found
@@ -54,7 +85,7 @@ func (p planner) lookUp(ctx context.Context, j *job, s settings, key, written st
 	case key == "add-dir" || key == "mount" || key == "cwd":
 		p.visible[sight{dir: path}] = true
 		return "", nil // places to work in, which the runs themselves may change
-	case realpath.Within(path, p.out):
+	case p.out != "" && realpath.Within(path, p.out):
 		return "", s[key].errorf("%s %s holds the --out folder, so runs would see each other's records; put that elsewhere", key, written)
 	case key == "hidden":
 		p.hidden[path] = s[key]
@@ -70,7 +101,7 @@ func (p planner) lookUp(ctx context.Context, j *job, s settings, key, written st
 }
 
 // checkHidden refuses hidden files that some agent would be given.
-func (p planner) checkHidden(ctx context.Context) error {
+func (p inputs) checkHidden(ctx context.Context) error {
 	sights := map[string][]sight{}
 	for seen := range p.visible {
 		sights[seen.dir] = append(sights[seen.dir], seen)

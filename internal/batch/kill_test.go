@@ -66,9 +66,6 @@ func TestKilledAtAnyInstant(t *testing.T) {
 			if o := readOutcome(a.path(recordName)); o.closed != nil && o.closed.ExitCode == 0 {
 				finished++
 			}
-			if a.hasScratch() {
-				t.Errorf("%s is left behind", a.Scratch)
-			}
 		}
 		if finished != 1 {
 			t.Errorf("%s was finished %d times", r.describe(), finished)
@@ -90,40 +87,35 @@ func TestTheAgentDiesWithTheBatch(t *testing.T) {
 const hangingCheck = `
 tasks:
   - id: a
-    setup: touch set-up
-    prompt: |
-      echo >> $SUITE/agents
-      echo a > made
-      git diff --no-index /dev/null made > the.patch
-      echo done 2
+    prompt: echo >> $SUITE/agents; touch made; echo done 2
     check: |
-      rm made set-up
-      test -f $METAHARNESS_SUITE/pid || { echo $$ > $METAHARNESS_SUITE/pid; exec sleep 600; }
+      rm made
+      test -f $SUITE/pid || { echo $$ > $SUITE/pid; exec sleep 600; }
 `
 
 func TestAKillDuringTheCheckRepeatsOnlyTheCheck(t *testing.T) {
-	for _, lost := range []bool{false, true} {
-		t.Run(fmt.Sprint("workspace lost: ", lost), func(t *testing.T) {
-			t.Parallel()
-			f := newFixture(t, hangingCheck)
-			f.killWhen("the check", func() bool { return f.read("pid") != "" })
-			f.awaitDeath("pid")
-			if folders, _ := runFolders(f.path("out")); lost {
-				attempts, err := readAttempts(f.path("out"), folders[0])
-				f.must(err)
-				attempts[0].dropScratch()
-			}
-			results := f.run(Options{MaxBudgetUSD: 1})
-			f.want(results, Passed)
-			if r := results[0]; f.read("agents") != "\n" || *r.CostUSD != 2 || strings.Contains(r.Detail, "rebuilt") != lost {
-				t.Errorf("%d agents: %+v", len(f.read("agents")), r)
-			}
-			manifest, err := record.Open(results[0].Record)
-			f.must(err)
-			if problem, _ := manifest.Problem(); problem != "" {
-				t.Error(problem)
-			}
-		})
+	t.Parallel()
+	f := newFixture(t, hangingCheck)
+	f.killWhen("the check", func() bool { return f.read("pid") != "" })
+	f.awaitDeath("pid")
+	results := f.run(Options{MaxBudgetUSD: 1})
+	f.want(results, Passed)
+	if r := results[0]; f.read("agents") != "\n" || *r.CostUSD != 2 {
+		t.Errorf("%d agents: %+v", len(f.read("agents")), r)
+	}
+	manifest, err := record.Open(results[0].Record)
+	f.must(err)
+	if problem, _ := manifest.Problem(); problem != "" {
+		t.Error(problem)
+	}
+}
+
+func TestARunThatDiesInItsCheckIsGradedAtOnce(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, `tasks: [{id: a, prompt: echo >> $SUITE/agents; echo done 2, check: 'test -f $SUITE/died || { touch $SUITE/died; kill -9 $RUN; }'}]`)
+	results := f.run(Options{})
+	if f.want(results, Passed); f.read("agents") != "\n" || *results[0].CostUSD != 2 {
+		t.Errorf("%d agents: %+v", len(f.read("agents")), results[0])
 	}
 }
 

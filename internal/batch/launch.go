@@ -8,125 +8,114 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 
-	"github.com/go-json-experiment/json"
-
-	"github.com/metaharness/metaharness/internal/base/advice"
+	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/vendors"
 )
 
-// runCommand builds a `metaharness run` in the suite's folder. The prompt goes
-// on stdin: it may be too long for an argument, and others can read those.
-func runCommand(ctx context.Context, program string, r run, s settings, g grant, more ...string) *exec.Cmd {
-	args := []string{"run", cmp.Or(s.text("kind"), vendors.All[0].Kind()), "--output=jsonl"}
+// A launch is one `metaharness run` of a job. Of a repeated flag, the last counts.
+type launch struct {
+	*job
+	args   []string
+	prompt string // goes on stdin: it may be too long for an argument, and others can read those
+}
+
+// launch has the flags of the keys that takes accepts. empty is a folder with nothing in it.
+func (j *job) launch(empty string, takes func(key string) bool) launch {
+	s := j.settings()
+	l := launch{job: j, args: []string{"run", cmp.Or(s.text("kind"), vendors.All[0].Kind()), "--output=jsonl"}}
 	if !s.has("hermetic") {
-		args = append(args, "--hermetic=on")
+		l.add("hermetic", "on")
 	}
 	for _, key := range slices.Sorted(maps.Keys(s)) {
 		switch values := s[key].values; {
-		case !s[key].isFlag:
+		case !s[key].isFlag || describes(key) || !takes(key):
 		case key == "prompt":
-			args = append(args, "--prompt-file=-")
+			l.prompt = s.text(key)
+			l.add("prompt-file", "-")
+		case key == "ref":
+			l.add(key, j.commit.ID) // the branch may move while the batch goes on
 		case key == "offer" && len(values) == 0:
-			args = append(args, "--offer=")
+			l.add(key, "")
 		default:
-			for _, value := range values {
-				args = append(args, "--"+key+"="+value)
-			}
+			l.add(key, values...)
 		}
 	}
-	if g.Rationed {
-		args = append(args, "--max-budget-usd="+strconv.FormatFloat(g.USD, 'f', -1, 64))
+	if s.wouldWorkInSuite() {
+		l.add("workspace", empty)
 	}
-	cmd := exec.CommandContext(ctx, cmp.Or(program, child.Self()), append(args, more...)...) // of a repeated flag, the last counts
-	cmd.Args[0], cmd.Dir, cmd.Stdin = "metaharness", r.suite.dir, strings.NewReader(s.text("prompt"))
+	if s.has("check") && !s.has("grade") {
+		l.add("grade", string(runner.GradeFiles))
+	}
+	if s.has("setup") || s.has("check") {
+		l.add("task-env", "METAHARNESS_TASK="+j.task.name, "METAHARNESS_VARIANT="+j.variant.name, "METAHARNESS_SUITE="+j.suite.dir)
+		if j.suite.format == firstSuiteFormat && s.confined() && !s.has("task-allow-host") {
+			l.add("task-allow-host", "*") // that format promised its commands the network
+		}
+	}
+	return l
+}
+
+func (l *launch) add(flag string, values ...string) {
+	for _, value := range values {
+		l.args = append(l.args, "--"+flag+"="+value)
+	}
+}
+
+// withoutAgent keeps the scripted model, whose files may be the workspace.
+func withoutAgent(key string) bool { return isOfTask(key) || key == "model-script" || key == "timeout" }
+
+func (j *job) agentLaunch(empty string, g grant) launch {
+	if j.trial != nil {
+		l := j.launch(empty, withoutAgent)
+		l.add("solution", j.trial.command)
+		return l
+	}
+	l := j.launch(empty, func(string) bool { return true })
+	if g.Rationed {
+		l.add("max-budget-usd", strconv.FormatFloat(g.USD, 'f', -1, 64))
+	}
+	return l
+}
+
+func (j *job) regradeLaunch(empty, record string) launch {
+	l := j.launch(empty, withoutAgent)
+	l.add("regrade", record)
+	return l
+}
+
+// command runs in the suite's folder.
+func (l launch) command(ctx context.Context, program string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, cmp.Or(program, child.Self()), l.args...)
+	cmd.Args[0], cmd.Dir, cmd.Stdin = "metaharness", l.suite.dir, strings.NewReader(l.prompt)
 	cmd.SysProcAttr = child.TiedGroup(syscall.SIGTERM)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // it then seals its record
 	return cmd
 }
 
-// runAgent's error matters only if the record was not sealed.
-func (w work) runAgent(ctx context.Context, source string) error {
-	more := []string{"--retain-dir=" + w.path(recordName)}
-	if source != "" {
-		more = append(more, "--workspace="+source)
-	}
-	env := os.Environ()
-	if s := w.settings; s.has("check") && !s.has("cwd") && s.text("keep-workspace") != "true" {
-		more, env = append(more, "--keep-workspace"), append(env, "TMPDIR="+w.Scratch)
-	}
-	log, err := w.lockRunLog(ctx)
+// into keeps the record and the stderr in dir. Its error matters only if the record does not say how the run ended.
+func (l launch) into(ctx context.Context, program, dir string) error {
+	log, err := lockRunLog(ctx, dir)
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	cmd := runCommand(ctx, w.program, w.run, w.settings, w.Grant, more...)
+	l.add("retain-dir", filepath.Join(dir, recordName))
+	cmd := l.command(ctx, program)
 	// Through a pipe, whose closing ends the run where there is no parent-death signal.
-	cmd.Env, cmd.Stdout, cmd.Stderr = env, io.Discard, log
+	cmd.Stdout, cmd.Stderr = io.Discard, log
 	if err := child.Run(cmd); err != nil {
-		failure := &child.Failure{Err: err, Said: text.Inert(strings.TrimSpace(tailOf(w.path(runLog), 2<<10)))}
+		failure := &child.Failure{Err: err, Said: text.Inert(strings.TrimSpace(tailOf(log.Name(), 2<<10)))}
 		return fmt.Errorf("the run ended with no record: %w", failure)
 	}
 	return nil
-}
-
-// rehearse has `run --dry-run` look at each different set of flags, so that a
-// bad one, or a missing credential or binary, stops the batch before it starts.
-// Sets that differ only in their prompts and files count as one.
-func (b *Batch) rehearse(ctx context.Context) error {
-	seen := map[string]bool{}
-	for _, r := range b.runs {
-		s := r.settings()
-		shape := s.shape()
-		if seen[shape] || b.isFinal(r) {
-			continue
-		}
-		seen[shape] = true
-		more := []string{"--dry-run"}
-		if s.wouldWorkInSuite() {
-			more = append(more, "--workspace=.")
-		}
-		limit := b.options.MaxBudgetUSD
-		cmd := runCommand(ctx, b.options.Program, r, s, grant{limit, limit > 0 && !s.has("max-budget-usd")}, more...)
-		stdout, err := child.Output(cmd)
-		if err == nil {
-			continue
-		}
-		var refusal advice.Refusal
-		if json.Unmarshal(stdout, &refusal) != nil || refusal.Message == "" {
-			refusal.Message = err.Error()
-		}
-		at := r.task.place
-		if blamed, ok := s[string(refusal.Flag)]; ok {
-			at = blamed.place
-		}
-		err = at.errorf("the task %q can't run as %q: %s", r.task.name, r.variant.name, refusal.Message)
-		return cmp.Or(ctx.Err(), err)
-	}
-	return nil
-}
-
-func (b *Batch) isFinal(r run) bool {
-	attempts, _ := readAttempts(b.options.Out, r.folder()) // takeUp reports a damaged one
-	return resultOf(r, attempts).Status.final()
-}
-
-func (s settings) shape() string {
-	words := []string{s.text("kind")}
-	for _, key := range slices.Sorted(maps.Keys(s)) {
-		if s[key].isPath || key == "prompt" {
-			words = append(words, key)
-		} else if s[key].isFlag {
-			words = append(words, key+"="+s.text(key))
-		}
-	}
-	return strings.Join(words, "\x00")
 }
 
 // tailOf returns the end of a file, or nothing if it can't be read.

@@ -8,9 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/protocol"
@@ -20,7 +18,9 @@ import (
 // record found after a kill is judged as it would have been at once.
 type outcome struct {
 	exists bool
-	closed *protocol.StreamClosed // nil unless the record was sealed
+	solved bool                   // by a solution, in the agent's place
+	closed *protocol.StreamClosed // as the agent ended; nil if that is not safely on record
+	grade  *protocol.Grade
 	ended  protocol.SessionEnded
 
 	seconds    float64
@@ -36,7 +36,7 @@ func readOutcome(dir string) (o outcome) {
 		return o
 	}
 	defer events.Close()
-	o.exists = true
+	o.exists, o.solved = true, realpath.Exists(filepath.Join(dir, record.SolutionLog))
 	for lines := textfile.NewLines(events, 1<<30); ; {
 		line, err := lines.Next()
 		if err != nil {
@@ -49,13 +49,26 @@ func readOutcome(dir string) (o outcome) {
 	}
 	first, errFirst := os.Stat(filepath.Join(dir, record.Plan))
 	last, errLast := os.Stat(filepath.Join(dir, record.ManifestName))
-	if errFirst != nil || errLast != nil {
+	if errFirst != nil || errLast != nil || o.closed == nil {
 		o.closed = nil
-		return o
+	} else {
+		o.grade = o.closed.Grade
+		o.seconds = float64(max(last.ModTime().Sub(first.ModTime()).Milliseconds(), 0)) / 1000
 	}
-	o.seconds = float64(max(last.ModTime().Sub(first.ModTime()).Milliseconds(), 0)) / 1000
+	if agent, err := record.ReadAgentEnd(dir); err == nil {
+		o.closed, o.seconds = agent.Closed, agent.Seconds
+	}
+	if o.closed != nil && o.closed.Cause == "" && o.closed.Reason == protocol.Errored {
+		o.closed.Cause = recoverCause(dir)
+	}
 	return o
 }
+
+func (o outcome) isGraded() bool {
+	return o.grade != nil && o.grade.Status != protocol.GradeInterrupted
+}
+
+func isModels(cause protocol.Cause) bool { return strings.HasPrefix(string(cause), "model.") }
 
 func (o *outcome) note(payload protocol.EventPayload) {
 	switch p := payload.(type) {
@@ -89,14 +102,14 @@ func value[T any](p *T) (v T) {
 	return v
 }
 
-// status judges a sealed record. Passed and Failed say only whether the agent
+// status judges how the agent ended. Passed and Failed say only whether the agent
 // finished; a check has the last word on those. ration is the part of the
 // batch's budget that stood in for the run's own limit, if any did.
 func (o outcome) status(ration float64) (Status, string) {
 	code, reason, detail := o.closed.ExitCode, o.closed.Reason, value(o.closed.Detail)
-	// A record of an earlier release has no cause, and is read by its warnings.
-	doer, _, _ := strings.Cut(string(o.closed.Cause), ".")
-	byModel := doer == "model"
+	byModel := isModels(o.closed.Cause)
+	// A solution has no floor, since no vendor runs.
+	holds := o.solved || o.closed.Floor != nil && o.closed.Floor.Verdict == protocol.OK
 	switch {
 	case code == protocol.ExitRefused:
 		return Errored, detail
@@ -104,7 +117,7 @@ func (o outcome) status(ration float64) (Status, string) {
 		return FloorBroken, detail
 	case reason == protocol.Killed:
 		return NotRun, detail
-	case doer == "api":
+	case strings.HasPrefix(string(o.closed.Cause), "api."):
 		return APIFailed, detail
 	case reason == protocol.Errored && !byModel && (o.apiTrouble != "" || o.ended.APIErrorStatus != nil):
 		return APIFailed, detail
@@ -112,11 +125,11 @@ func (o outcome) status(ration float64) (Status, string) {
 		return APIFailed, detail + ", while " + o.apiTrouble
 	case reason == protocol.Budget && ration > 0 && value(o.ended.TotalCostUSD) >= ration:
 		return NotRun, "the run used up its share of the batch's --max-budget-usd"
-	case reason == protocol.Errored && !byModel && (code == protocol.ExitUnknown || value(o.ended.IsError)):
+	case reason == protocol.Errored && !byModel && (code == protocol.ExitUnknown || value(o.ended.IsError) || o.solved):
 		return Errored, detail
 	case reason == protocol.Budget && !o.usedModel:
 		return Errored, detail + ", before the model had answered"
-	case o.closed.Floor == nil || o.closed.Floor.Verdict != protocol.OK:
+	case !holds:
 		return FloorBroken, cmp.Or(detail, "the floor is not known to hold")
 	case code != protocol.ExitOK:
 		return Failed, detail
@@ -137,19 +150,4 @@ func (o outcome) rateLimited() bool {
 		return slices.Contains(busy, *o.ended.APIErrorStatus)
 	}
 	return !o.resets.IsZero() || slices.ContainsFunc(strings.Fields(o.apiTrouble), func(word string) bool { return slices.Contains(busy, word) })
-}
-
-// workdir says where the agent of a record worked, and what that was a copy of.
-func workdir(dir string) (path, source string, err error) {
-	var plan struct {
-		Workdir struct {
-			Path   string `json:"path"`
-			Source string `json:"source"`
-		} `json:"workdir"`
-	}
-	data, err := os.ReadFile(filepath.Join(dir, record.Plan))
-	if err == nil {
-		err = json.Unmarshal(data, &plan, jsontext.AllowInvalidUTF8(true))
-	}
-	return plan.Workdir.Path, plan.Workdir.Source, err
 }

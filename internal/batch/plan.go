@@ -4,11 +4,15 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/world/workspace"
 )
 
@@ -16,27 +20,47 @@ import (
 type job struct {
 	suite         *Suite
 	task, variant *entry
+	trial         *trial           // nil unless the suite is being validated
 	commit        workspace.Commit // zero without a ref
-	digest        string
+	digest        string           // of all that defines it
+	agentDigest   string           // of all but its grading
 }
 
 // A variant has the last word, since it is what the runs compare.
 func (j *job) settings() settings {
-	return merge(j.suite.defaults, j.task.settings, j.variant.settings)
+	s := merge(j.suite.defaults, j.task.settings, j.variant.settings)
+	if j.suite.format != firstSuiteFormat && s.has("check") && !s.has("grade") && !s.has("cwd") {
+		s["grade"] = setting{place: s["check"].place, values: []string{string(runner.GradePatch)}, isFlag: true}
+	}
+	return s
 }
 
 // A run is one repeat of a job.
 type run struct {
 	*job
 	repeat int
+
+	folder        string // within the batch's
+	step          Step
+	supersededUSD float64
 }
 
-func (r run) key() Key { return Key{r.task.name, r.variant.name, r.repeat} }
+func (r *run) key() Key {
+	if r.trial != nil {
+		return Key{r.task.name, r.trial.name, r.repeat}
+	}
+	return Key{r.task.name, r.variant.name, r.repeat}
+}
 
-// folder is new for a changed task, and the old one again if the change is undone.
-func (r run) folder() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%s", r.task.name, r.variant.name, r.digest))
-	return filepath.Join(runsName, slug(r.variant.name), fmt.Sprintf("%s-%d-%x", slug(r.task.name), r.repeat, sum[:6]))
+// ownFolder is new for a changed task, and the old one again if the change is undone.
+func (r *run) ownFolder() string {
+	key := r.key()
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%s", key.Task, key.Variant, r.digest))
+	return fmt.Sprintf("%s%x", key.folderStem(), sum[:6])
+}
+
+func (k Key) folderStem() string {
+	return filepath.Join(runsName, slug(k.Variant), fmt.Sprintf("%s-%d-", slug(k.Task), k.Repeat))
 }
 
 func slug(name string) string {
@@ -49,41 +73,56 @@ func slug(name string) string {
 	return safe[:min(len(safe), 60)]
 }
 
-// A planner remembers what many tasks share.
-type planner struct {
-	*Suite
-	out      string
-	commits  map[[2]string]workspace.Commit // by workspace and ref
-	contents map[string]string              // digests, by path
-	hidden   map[string]setting             // by path
-	visible  map[sight]bool                 // the folders that agents are given
+// labelled gives a result what it has of the suite.
+func (r *run) labelled(result Result) Result {
+	s := r.settings()
+	result.Format, result.Key, result.Digest, result.SupersededUSD = ResultFormat, r.key(), r.digest, r.supersededUSD
+	result.Tags = s["tags"].values
+	if s.has("metadata") {
+		result.Metadata = jsontext.Value(s.text("metadata"))
+	}
+	return result
 }
 
-// plan lists a shard's runs. All variants of a task come together, and repeats
-// last, so that a batch which is cut short still compares like with like.
-func (s *Suite) plan(ctx context.Context, o Options) ([]run, error) {
-	p := planner{s, o.Out, map[[2]string]workspace.Commit{}, map[string]string{}, map[string]setting{}, map[sight]bool{}}
-	var runs []run
+// jobs lists every task under every variant.
+func (s *Suite) jobs() (jobs []*job) {
 	for _, task := range s.tasks {
 		for _, variant := range s.variants {
-			j := &job{suite: s, task: task, variant: variant}
-			before := len(runs)
-			for repeat := range o.Repeat {
-				if r := (run{j, repeat + 1}); o.Shard.has(r.key()) {
-					runs = append(runs, r)
-				}
-			}
-			err := j.validate()
-			if err == nil && len(runs) > before {
-				err = p.resolve(ctx, j)
-			}
-			if err != nil {
-				return nil, err
-			}
+			jobs = append(jobs, &job{suite: s, task: task, variant: variant})
 		}
 	}
-	slices.SortStableFunc(runs, func(a, b run) int { return a.repeat - b.repeat })
-	return runs, p.checkHidden(ctx)
+	return jobs
+}
+
+// plan lists a shard's runs of some jobs. All variants of a task come together, and
+// repeats last, so that a batch which is cut short still compares like with like.
+func plan(ctx context.Context, jobs []*job, o Options) ([]*run, error) {
+	var runs []*run
+	var needed []*job
+	for _, j := range jobs {
+		if err := j.validate(); err != nil {
+			return nil, err
+		}
+		before := len(runs)
+		for repeat := range o.Repeat {
+			if r := (&run{job: j, repeat: repeat + 1}); o.Shard.has(r.key()) {
+				runs = append(runs, r)
+			}
+		}
+		if len(runs) > before {
+			needed = append(needed, j)
+		}
+	}
+	slices.SortStableFunc(runs, func(a, b *run) int { return a.repeat - b.repeat })
+
+	found := newInputs(o.Out)
+	found.findCommits(ctx, needed)
+	for _, j := range needed {
+		if err := j.resolve(ctx, found); err != nil {
+			return nil, err
+		}
+	}
+	return runs, found.checkHidden(ctx)
 }
 
 func (j *job) validate() error {
@@ -94,29 +133,35 @@ func (j *job) validate() error {
 		return s["ref"].errorf("ref needs a workspace, which names the repository")
 	case s.has("hidden") && !s.has("check"):
 		return s["hidden"].errorf("hidden files are for a check, and the task %q has none", j.task.name)
-	case s.has("setup") && (s.has("cwd") || s.has("resume")):
-		return s["setup"].errorf("setup prepares a new copy of a workspace, which cwd and resume rule out; drop one")
+	case s.has("setup") && s.has("cwd"):
+		return s["setup"].errorf("setup prepares a new copy of a workspace, which cwd rules out; drop one")
 	}
 	return nil
 }
 
 // resolve digests what defines a job. No absolute path goes in that the suite
 // did not write, so that a batch can go on in another place.
-func (p planner) resolve(ctx context.Context, j *job) error {
-	s, digest := j.settings(), sha256.New()
+func (j *job) resolve(ctx context.Context, found inputs) error {
+	s, whole, agents := j.settings(), sha256.New(), sha256.New()
 	for _, key := range slices.Sorted(maps.Keys(s)) {
+		digest := io.MultiWriter(whole, agents)
+		if describes(key) {
+			continue
+		} else if s.onlyGrades(key) {
+			digest = whole
+		}
 		fmt.Fprintf(digest, "%s %q\n", key, s[key].values)
 		for _, value := range s[key].values {
 			if !s[key].isPath || key == "model-script" && value == "demo" {
 				continue
 			}
-			content, err := p.lookUp(ctx, j, s, key, value)
+			content, err := found.lookUp(ctx, j, s, key, value)
 			if err != nil {
 				return err
 			}
 			fmt.Fprintln(digest, content)
 		}
 	}
-	j.digest = fmt.Sprintf("%x", digest.Sum(nil))
+	j.digest, j.agentDigest = fmt.Sprintf("%x", whole.Sum(nil)), fmt.Sprintf("%x", agents.Sum(nil))
 	return nil
 }

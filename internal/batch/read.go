@@ -84,6 +84,22 @@ func (r Result) supersedes(other Result) bool {
 }
 
 func readResults(dir string, found func(Result)) error {
+	abs, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	return readLines(dir, func(r Result) error {
+		if err := r.locate(abs); err != nil {
+			return err
+		}
+		r.correct("")
+		found(r)
+		return nil
+	})
+}
+
+// readLines gives each line as it is stored.
+func readLines(dir string, found func(Result) error) error {
 	path := filepath.Join(dir, resultsName)
 	f, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -93,9 +109,6 @@ func readResults(dir string, found func(Result)) error {
 		return textfile.Explain(path, err)
 	}
 	defer f.Close()
-	if dir, err = filepath.Abs(dir); err != nil {
-		return err
-	}
 	lines := textfile.NewLines(f, textfile.MaxSize)
 	for number := 1; ; number++ {
 		line, err := lines.Next()
@@ -109,12 +122,11 @@ func readResults(dir string, found func(Result)) error {
 			}
 		}
 		if err == nil {
-			err = r.locate(dir)
+			err = found(r)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: line %d: %w; starting the batch again writes the file anew", path, number, err)
 		}
-		found(r)
 	}
 }
 

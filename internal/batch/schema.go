@@ -24,9 +24,9 @@ func Schema(vocabulary Vocabulary) ([]byte, error) {
 	list := &jsonschema.Schema{Type: "array", Items: &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Ref: "#/$defs/task"}, file}}}
 
 	suite := closedObject()
-	suite.Version, suite.Title, suite.Required = jsonschema.Version, SuiteFormat, []string{"tasks"}
+	suite.Version, suite.Title, suite.Required = jsonschema.Version, suiteFormat, []string{"tasks"}
 	suite.Definitions = jsonschema.Definitions{"settings": layer, "task": task}
-	suite.Properties.Set("format", &jsonschema.Schema{Const: SuiteFormat})
+	suite.Properties.Set("format", &jsonschema.Schema{Enum: []any{suiteFormat, firstSuiteFormat}})
 	suite.Properties.Set("defaults", aLayer)
 	suite.Properties.Set("variants", &jsonschema.Schema{Type: "object", AdditionalProperties: aLayer})
 	suite.Properties.Set("tasks", &jsonschema.Schema{AnyOf: []*jsonschema.Schema{list, file}})
@@ -41,6 +41,8 @@ func valueSchema(flag *pflag.Flag, kinds []string) *jsonschema.Schema {
 			known.Enum = append(known.Enum, kind)
 		}
 		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{known}}
+	case flag.Name == "metadata":
+		return anyOf("object")
 	case flag.Name == "hermetic":
 		return anyOf("string", "boolean")
 	case isList(flag):

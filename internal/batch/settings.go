@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/pflag"
 
@@ -15,8 +14,6 @@ import (
 	"github.com/metaharness/metaharness/internal/base/yamldoc"
 	"github.com/metaharness/metaharness/internal/vendors"
 )
-
-const defaultCommandTimeout = 10 * time.Minute
 
 // A Vocabulary is what `run` takes, and so what a suite may say.
 type Vocabulary struct {
@@ -28,23 +25,14 @@ type Vocabulary struct {
 func (v Vocabulary) keys() *pflag.FlagSet {
 	keys := pflag.NewFlagSet("", pflag.ContinueOnError)
 	keys.String("kind", "", "the vendor, by default "+vendors.All[0].Kind())
-	keys.String("ref", "", "take the workspace as it is at this git branch, tag or commit")
-	keys.String("setup", "", "a shell command that prepares the workspace")
-	keys.Duration("setup-timeout", 0, "the time limit of setup, by default 10m")
-	keys.String("hidden", "", "lay the files in `DIR` over the finished workspace, before the check")
-	keys.String("check", "", "a shell command that exits 0 in the finished workspace if the task was done")
-	keys.Duration("check-timeout", 0, "the time limit of check, by default 10m")
+	keys.StringSlice("tags", nil, "names by which tasks are selected, and their results grouped")
+	keys.String("metadata", "", "anything about a task, as a map, for its results")
 	v.Flags().VisitAll(func(flag *pflag.Flag) {
 		if !isBatchs(flag.Name) {
 			keys.AddFlag(flag)
 		}
 	})
 	return keys
-}
-
-// isBatchs reports whether only the batch may set a flag.
-func isBatchs(flag string) bool {
-	return slices.Contains([]string{"retain-dir", "output", "json", "dry-run"}, flag)
 }
 
 func isList(flag *pflag.Flag) bool {
@@ -93,13 +81,6 @@ type settings map[string]setting
 func (s settings) text(key string) string { return strings.Join(s[key].values, ",") }
 func (s settings) has(key string) bool    { return s[key].values != nil }
 
-func (s settings) timeout(key string) time.Duration {
-	if limit, err := time.ParseDuration(s.text(key)); err == nil {
-		return limit
-	}
-	return defaultCommandTimeout
-}
-
 func merge(layers ...settings) settings {
 	all := settings{}
 	for _, layer := range layers {
@@ -138,6 +119,14 @@ func (r keyReader) read(layer settings, key yamldoc.Node, p place) {
 	case n.IsNull() && p.line > 0:
 		return // how a data frame's export says that this task has no such value
 	case n.IsNull():
+	case name == "metadata" && !n.IsMap():
+		n.Fail("want a map here, such as {source: upstream, year: 2024}")
+	case name == "metadata":
+		s.values = []string{string(n.JSON())}
+	case name == "tags" && !n.IsList():
+		for tag := range strings.SplitSeq(r.value(flag, n), ",") {
+			s.values = append(s.values, strings.TrimSpace(tag))
+		}
 	case n.IsList() && isList(flag):
 		s.values = yamldoc.List(n, func(item yamldoc.Node) string { return r.value(flag, item) })
 	default:
@@ -153,7 +142,7 @@ func (r keyReader) explainUnknown(name string) string {
 	if meant := strings.ReplaceAll(strings.ToLower(strings.Trim(name, "- ")), "_", "-"); r.keys.Lookup(meant) != nil {
 		return fmt.Sprintf("unknown key %q; write %s", name, meant)
 	}
-	return fmt.Sprintf("unknown key %q; use kind, ref, setup, setup-timeout, hidden, check, check-timeout, or a flag that `metaharness run --help` lists", name)
+	return fmt.Sprintf("unknown key %q; use kind, tags, metadata, or a flag that `metaharness run --help` lists", name)
 }
 
 func (r keyReader) value(flag *pflag.Flag, n yamldoc.Node) string {
@@ -175,6 +164,8 @@ func (r keyReader) value(flag *pflag.Flag, n yamldoc.Node) string {
 		return "off"
 	case name == "kind" && !slices.Contains(r.kinds, value):
 		n.Fail("unknown kind %q; use %s", value, text.List(r.kinds))
+	case name == "grade" && !slices.Contains([]string{"patch", "files", "world"}, value):
+		n.Fail("unknown grade %q; use patch, files or world", value)
 	case name == "decisions" && value == "ask":
 		n.Fail("nobody answers calls in a batch; use frame or observe")
 	case name == "prompt-file" && value == "-":

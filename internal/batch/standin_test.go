@@ -1,7 +1,9 @@
 package batch
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -26,7 +28,7 @@ import (
 func TestMain(m *testing.M) {
 	switch {
 	case len(os.Args) > 1 && os.Args[1] == "run":
-		standIn(os.Args[3:])
+		playRun(os.Args[3:])
 	case len(os.Args) > 1 && os.Args[1] == "batch":
 		_, err := carryOutSuite(context.Background(), os.Args[2], Options{Jobs: 2})
 		must(err)
@@ -45,80 +47,123 @@ func must(err error) {
 
 func someRunFlags() *pflag.FlagSet {
 	set := pflag.NewFlagSet("run", pflag.ContinueOnError)
-	for _, name := range []string{"prompt", "hermetic", "model", "decisions", "output", "retain-dir"} {
+	for _, name := range []string{"prompt", "hermetic", "model", "decisions", "output", "retain-dir", "ref", "setup", "solution", "check", "grade", "regrade"} {
 		set.String(name, "", "")
 	}
-	for _, name := range []string{"prompt-file", "workspace", "cwd", "model-script"} {
+	for _, name := range []string{"prompt-file", "workspace", "cwd", "model-script", "hidden"} {
 		set.String(name, "", "`PATH`")
 	}
 	set.StringArray("context", nil, "`FILE`")
 	set.StringArray("env", nil, "")
+	set.StringArray("task-env", nil, "")
+	set.StringSlice("task-allow-host", nil, "")
+	set.Duration("check-timeout", 0, "")
 	set.StringSlice("allow", nil, "")
 	set.Int("max-turns", 0, "")
 	set.Float64("max-budget-usd", 0, "")
 	set.Duration("timeout", 0, "")
-	set.Bool("keep-workspace", false, "")
+	set.Bool("sandbox", false, "")
 	set.Bool("dry-run", false, "")
 	return set
 }
 
-// standIn runs the prompt as a shell script in a copy of the workspace. What it
-// prints says how the run ends, and what it cost.
-func standIn(args []string) {
-	set := someRunFlags()
-	must(set.Parse(args))
-	flag := func(name string) string { return set.Lookup(name).Value.String() }
-	if flag("model") == "refused" {
+// A standIn plays `metaharness run`. Its prompt is a shell script, which prints how the run ends and what it cost.
+type standIn struct {
+	*pflag.FlagSet
+	record *record.Record
+	work   string
+}
+
+func (s standIn) flag(name string) string { return s.Lookup(name).Value.String() }
+
+func playRun(args []string) {
+	s := standIn{FlagSet: someRunFlags()}
+	must(s.Parse(args))
+	if s.flag("model") == "refused" {
 		refusal := fmt.Errorf("%w: no such model", advice.Flag("model"))
 		must(writeLine(os.Stdout, advice.RefusalOf(refusal)))
 		must(refusal)
 	}
-	if set.Changed("dry-run") {
+	if s.Changed("dry-run") {
 		return
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
 	signal.Ignore(syscall.SIGPIPE)
-	suite, _ := os.Getwd()
-	prompt, _ := io.ReadAll(os.Stdin)
-	work, err := os.MkdirTemp("", "work")
+	var err error
+	s.record, err = record.Create(s.flag("retain-dir"))
 	must(err)
-	if !set.Changed("keep-workspace") {
-		defer os.RemoveAll(work)
-	}
-	if flag("workspace") != "" {
-		must(workspace.Overlay(context.Background(), flag("workspace"), work, false))
-	}
-	kept, err := record.Create(flag("retain-dir"))
-	must(err)
-	add := func(name string) *record.File {
-		file, err := kept.Add(name)
-		must(err)
-		return file
-	}
-	fmt.Fprintf(add(record.Plan), `{"workdir":{"path":%q}}`, work)
-	events := add(record.Events)
+	s.work = filepath.Join(cmp.Or(s.flag("regrade"), s.record.Dir), "..", "work")
+	must(os.MkdirAll(s.work, 0o700))
+	s.put(record.Plan, struct{}{})
 
-	agent := exec.CommandContext(ctx, "sh", "-c", string(prompt))
-	agent.Dir, agent.Env = work, append(os.Environ(), "SUITE="+suite, "BUDGET="+flag("max-budget-usd"), "RECORD="+kept.Dir)
-	agent.WaitDelay = 100 * time.Millisecond
-	said, _ := agent.Output()
-	how, cost, _ := strings.Cut(strings.TrimSpace(string(said)), " ")
-	if ctx.Err() != nil {
-		how = "killed"
-	}
-	if how == "crash" {
-		panic("its last words")
-	}
-	for _, payload := range endingEvents(how, cost) {
+	how, cost := s.agent(ctx)
+	payloads := endingEvents(how, cost)
+	events, err := s.record.Add(record.Events)
+	must(err)
+	for _, payload := range payloads[:len(payloads)-1] {
 		must(writeLine(events, protocol.Event{Payload: payload}))
 	}
-	patch, _ := os.ReadFile(filepath.Join(work, "the.patch"))
-	_, _ = add(record.Patch).Write(patch)
-	if how != "unsealed" {
-		_, err = kept.Seal()
-		must(err)
+	closed := payloads[len(payloads)-1].(*protocol.StreamClosed)
+	if how == "unsealed" {
+		return
 	}
+	if s.Changed("check") && closed.Floor.Verdict == protocol.OK && (closed.Reason == protocol.Completed || how == "limit") {
+		s.put(record.Agent, record.AgentEnd{Format: record.AgentFormat, Closed: closed})
+		must(s.record.Checkpoint())
+		closed.Grade = s.check(ctx)
+	}
+	must(writeLine(events, protocol.Event{Payload: closed}))
+	_, err = s.record.Seal()
+	must(err)
+}
+
+func (s standIn) put(name string, content any) {
+	must(s.record.Put(name, func(w io.Writer) error { return writeLine(w, content) }))
+}
+
+func (s standIn) sh(ctx context.Context, dir, script string) (string, error) {
+	suite, _ := os.Getwd()
+	cmd := exec.CommandContext(ctx, "sh", "-ec", script)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "SUITE="+suite, "BUDGET="+s.flag("max-budget-usd"), "RUN="+strconv.Itoa(os.Getpid()))
+	cmd.WaitDelay = 100 * time.Millisecond
+	said, err := cmd.Output()
+	return strings.TrimSpace(string(said)), err
+}
+
+func (s standIn) agent(ctx context.Context) (how, cost string) {
+	if s.Changed("regrade") {
+		return "done", ""
+	}
+	prompt, _ := io.ReadAll(os.Stdin)
+	said := "refused"
+	if _, err := s.sh(ctx, s.work, s.flag("setup")); err == nil {
+		said, _ = s.sh(ctx, s.work, cmp.Or(s.flag("solution"), string(prompt)))
+	}
+	switch {
+	case ctx.Err() != nil:
+		return "killed", ""
+	case said == "crash":
+		panic("its last words")
+	}
+	how, cost, _ = strings.Cut(said, " ")
+	return how, cost
+}
+
+func (s standIn) check(ctx context.Context) *protocol.Grade {
+	copied := filepath.Join(s.record.Dir, "..", "checked")
+	must(workspace.Copy(context.Background(), s.work, copied))
+	_, err := s.sh(ctx, copied, s.flag("check"))
+	failure, _ := errors.AsType[*exec.ExitError](err)
+	switch {
+	case err == nil:
+		return &protocol.Grade{Status: protocol.GradePassed, Score: new(1.0), CheckExitCode: new(0)}
+	case ctx.Err() != nil:
+		return &protocol.Grade{Status: protocol.GradeInterrupted}
+	case failure.ExitCode() == 127:
+		return &protocol.Grade{Status: protocol.GradeError, Detail: "no such program"}
+	}
+	return &protocol.Grade{Status: protocol.GradeFailed, Score: new(0.0), CheckExitCode: new(failure.ExitCode())}
 }
 
 func endingEvents(how, cost string) []protocol.EventPayload {
@@ -144,6 +189,10 @@ func endingEvents(how, cost string) []protocol.EventPayload {
 		end(protocol.ExitUnfinished, protocol.Budget)
 	case "killed":
 		end(protocol.ExitUnfinished, protocol.Killed)
+	case "refused":
+		end(protocol.ExitRefused, protocol.Errored)
+	case "condition":
+		end(protocol.ExitCondition, protocol.Completed)
 	case "died":
 		end(protocol.ExitUnknown, protocol.Errored)
 	case "gap":

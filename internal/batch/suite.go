@@ -16,11 +16,15 @@ import (
 	"github.com/metaharness/metaharness/internal/base/yamldoc"
 )
 
-// SuiteFormat tags a suite. One without a tag has this format.
-const SuiteFormat = "metaharness.suite/1"
+// A suite without a tag has the first format. The two differ only in their defaults.
+const (
+	firstSuiteFormat = "metaharness.suite/1"
+	suiteFormat      = "metaharness.suite/2"
+)
 
 // A Suite is tasks, and the variants under which each is run.
 type Suite struct {
+	format   string
 	dir      string // what its relative paths start from
 	defaults settings
 	variants []*entry
@@ -50,7 +54,7 @@ func Load(path string, vocabulary Vocabulary) (*Suite, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	r := suiteReader{keyReader{vocabulary.Kinds, vocabulary.keys(), vocabulary.Flags()}, &Suite{}, map[string]bool{}}
+	r := suiteReader{keyReader{vocabulary.Kinds, vocabulary.keys(), vocabulary.Flags()}, &Suite{format: firstSuiteFormat}, map[string]bool{}}
 	if r.dir, err = realpath.Abs(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
@@ -58,8 +62,8 @@ func Load(path string, vocabulary Vocabulary) (*Suite, error) {
 	var tasks []yamldoc.Node
 	root.Read("a suite", yamldoc.Fields{
 		"format": func(n yamldoc.Node) {
-			if n.String() != SuiteFormat {
-				n.Fail("this release reads the format %s, not %q; correct it, or upgrade metaharness", SuiteFormat, n.String())
+			if r.format = n.String(); r.format != suiteFormat && r.format != firstSuiteFormat {
+				n.Fail("this release reads the formats %s and %s, not %q; correct it, or upgrade metaharness", suiteFormat, firstSuiteFormat, r.format)
 			}
 		},
 		"defaults": func(n yamldoc.Node) { r.defaults = r.layer(top.at(n)) },

@@ -17,12 +17,14 @@ func TestABadSuiteIsRefusedWithItsPlace(t *testing.T) {
 	const task = "tasks: [{id: a, prompt: b}]\n"
 	for suite, want := range map[string]string{
 		"":                                                                          "line 1, column 1: the suite has no tasks",
-		"format: metaharness.suite/2":                                               "line 1, column 9: this release reads",
+		"format: metaharness.suite/3":                                               "line 1, column 9: this release reads",
 		task + "defaults: {max_turns: 3}":                                           `line 2, column 12: unknown key "max_turns"; write max-turns`,
 		task + "defaults: {max-turns: many}":                                        "line 2, column 23: want a whole number",
 		task + "defaults: {timeout: 5}":                                             "line 2, column 21: want a duration",
 		task + "defaults: {model: [a, b]}":                                          "line 2, column 19: want text",
 		task + "defaults: {retain-dir: x}":                                          "the batch itself sets retain-dir",
+		task + "defaults: {grade: all}":                                             "use patch, files or world",
+		task + "defaults: {metadata: [a]}":                                          "want a map here",
 		task + "defaults: {decisions: ask}":                                         "nobody answers",
 		task + "variants: {v: {kind: other}}":                                       `line 2, column 22: unknown kind "other"`,
 		task + "variants: {v: {model: refused}}":                                    `line 2, column 23: the task "a" can't run as "v": --model: no such model`,
@@ -70,11 +72,25 @@ tasks: tasks.jsonl
 	f.write("tasks.jsonl", `{"id": 1, "prompt": "--private", "model": "b", "check": "make", "max-turns": 9.0, "env": null}`)
 	suite, err := Load(f.path("suite.yaml"), testVocabulary)
 	f.must(err)
-	r := run{&job{suite: suite, task: suite.tasks[0], variant: suite.variants[0]}, 1}
-	got := runCommand(t.Context(), "", r, r.settings(), grant{}).Args
-	want := strings.Fields("metaharness run codex --output=jsonl --hermetic=on --allow=search --allow=file.edit --env=A --max-turns=9 --model=c --prompt-file=-")
+	got := suite.jobs()[0].agentLaunch("", grant{}).args
+	want := strings.Fields(`run codex --output=jsonl --hermetic=on --allow=search --allow=file.edit --check=make --env=A --max-turns=9 --model=c
+		--prompt-file=- --grade=files --task-env=METAHARNESS_TASK=1 --task-env=METAHARNESS_VARIANT=v --task-env=METAHARNESS_SUITE=` + suite.dir)
 	if !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)
+	}
+}
+
+func TestTheFormatsDifferInTheirDefaults(t *testing.T) {
+	for format, want := range map[string][]string{"1": {"--grade=files", "--task-allow-host=*"}, "2": {"--grade=patch"}} {
+		f := newFixture(t, "format: metaharness.suite/"+format+"\ntasks: [{id: a, prompt: b, check: c, sandbox: true}]")
+		suite, err := Load(f.path("suite.yaml"), testVocabulary)
+		f.must(err)
+		got := slices.DeleteFunc(suite.jobs()[0].agentLaunch("", grant{}).args, func(arg string) bool {
+			return !strings.HasPrefix(arg, "--grade") && !strings.HasPrefix(arg, "--task-allow-host")
+		})
+		if !slices.Equal(got, want) {
+			t.Errorf("version %s has %q, want %q", format, got, want)
+		}
 	}
 }
 
