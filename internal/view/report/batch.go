@@ -1,35 +1,34 @@
 package report
 
 import (
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
-	"unicode/utf8"
+	"strings"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/batch"
 )
 
-// A checkLog is the end of what a check printed, where its summary is.
-type checkLog struct {
-	Path  string `json:"path"`
-	Tail  string `json:"tail"`
-	Whole int64  `json:"whole,omitzero"` // the size of all of it, when Tail is less
-}
-
 func (r *Report) readBatchRun(result batch.Result, budget int) *run {
-	logLimit := min(longestExcerpt, budget/8)
 	shown := &run{Condition: Unstarted}
 	if result.Record != "" && (result.Status != batch.NotRun || isRecord(result.Record)) {
 		dir, name := r.asGiven(result.Record)
-		shown = readRun(filepath.Join(dir, name), budget-logLimit)
-		if result.CheckLog != "" { // the batch kept the workspace for that alone
-			shown.Timeline = slices.DeleteFunc(shown.Timeline, func(e *entry) bool { return e.Kind == "warning" && e.Label == "WORKSPACE_KEPT" })
-		}
+		shown = readRun(filepath.Join(dir, name), budget)
+		shown.Timeline = slices.DeleteFunc(shown.Timeline, warnsOfGoneWorkspace)
+	}
+	if result.SetupLog != "" {
+		dir, name := r.asGiven(result.SetupLog)
+		shown.SetupLog = readOutput(dir, name, budget)
 	}
 	if result.CheckLog != "" {
 		dir, name := r.asGiven(result.CheckLog)
-		shown.CheckLog = readCheckLog(dir, name, int64(logLimit))
+		shown.CheckLog = readOutput(dir, name, budget)
+		if graded := filepath.Join(dir, filepath.Dir(name)); graded != shown.Dir && isRecord(graded) {
+			shown.takeRegrade(graded, budget)
+		}
+	}
+	if len(result.Metadata) > 0 {
+		shown.Metadata = newAllowance(budget / gradingShare).fields(result.Metadata)
 	}
 	return shown
 }
@@ -45,30 +44,11 @@ func (r *Report) asGiven(path string) (dir, name string) {
 	return filepath.Split(path)
 }
 
-// readCheckLog follows no link out of the batch. It returns nil for a log that can't be read.
-func readCheckLog(dir, name string, limit int64) *checkLog {
-	log := &checkLog{Path: filepath.Join(dir, name)}
-	info, err := os.Lstat(log.Path)
-	if err != nil || !info.Mode().IsRegular() {
-		return nil
+// A batch of the first release had its runs keep their workspaces for the check, and then removed them.
+func warnsOfGoneWorkspace(e *entry) bool {
+	if e.Kind != "warning" || e.Label != "WORKSPACE_KEPT" {
+		return false
 	}
-	f, err := os.OpenInRoot(dir, name)
-	if err != nil {
-		return nil
-	}
-	defer f.Close()
-	tail, err := io.ReadAll(io.NewSectionReader(f, max(0, info.Size()-limit), limit))
-	if err != nil {
-		return nil
-	}
-	if info.Size() > limit {
-		log.Whole = info.Size()
-		for range utf8.UTFMax - 1 {
-			if len(tail) > 0 && !utf8.RuneStart(tail[0]) {
-				tail = tail[1:]
-			}
-		}
-	}
-	log.Tail = string(tail)
-	return log
+	folder := strings.TrimPrefix(e.Words.Text, "the workspace stays in ")
+	return !realpath.Exists(strings.TrimSuffix(folder, "; remove it when you are done"))
 }

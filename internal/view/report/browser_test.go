@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bufio"
 	"net/url"
 	"os"
 	"os/exec"
@@ -16,80 +15,70 @@ import (
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 )
 
-// A browser is headless Chromium, driven by its DevTools protocol over two pipes.
-type browser struct {
-	commands, replies *os.File
-	messages          *bufio.Reader
-	lastID            int
+// How long a browser may take over one answer.
+const patience = 2 * time.Minute
+
+// A browser is a real one, headless. Chromium and Firefox speak different protocols, whose messages have one shape.
+type browser interface {
+	write(message []byte) error
+	read() ([]byte, error)
+
+	openTab(*tab) (id string)
+	closeTab(*tab)
+	notice(*tab, message)              // of an event
+	navigate(tab *tab, address string) // an empty one reloads
+	evaluate(tab *tab, expression string) (value string, thrown jsontext.Value)
+	resize(tab *tab, width int)
+	press(tab *tab, key rune)
 }
 
-func startBrowser(t testing.TB) *browser {
+// browserCommand has an empty home, and an environment of its own.
+func browserCommand(t testing.TB, name string) (cmd *exec.Cmd, home string) {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("drives a real browser")
 	}
-	program := vendortest.Tool(t, "chromium")
+	cmd = exec.Command(vendortest.Tool(t, name))
 	// Not t.TempDir: the profile's socket needs a short path, and helpers may write there as they die.
-	home, err := os.MkdirTemp("", "chromium") //nolint:usetesting // as above
+	home, err := os.MkdirTemp("", name) //nolint:usetesting // as above
 	check(t, err)
-	theirCommands, commands, err := os.Pipe()
-	check(t, err)
-	replies, theirReplies, err := os.Pipe()
-	check(t, err)
-	cmd := exec.Command(program, "--headless", "--remote-debugging-pipe", "--user-data-dir="+home, "--no-first-run",
-		"--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--disable-extensions", // as root, in a container
-		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-pings",
-		"--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND", "about:blank")
 	cmd.Env = []string{"HOME=" + home, "TMPDIR=" + home, "PATH=" + os.Getenv("PATH")}
-	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{theirCommands, theirReplies}, &syscall.SysProcAttr{Setpgid: true}
-	check(t, cmd.Start())
-	theirCommands.Close()
-	theirReplies.Close()
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	t.Cleanup(func() {
-		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
-		_ = cmd.Wait()
-		commands.Close()
-		replies.Close()
+		if cmd.Process != nil {
+			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+			_ = cmd.Wait()
+		}
 		_ = os.RemoveAll(home)
 	})
-	return &browser{commands: commands, replies: replies, messages: bufio.NewReader(replies)}
+	return cmd, home
 }
 
 // A tab fails its test if a page throws, logs a refusal or asks for anything but itself.
 type tab struct {
-	*browser
-	t       testing.TB
-	session string
-	loaded  bool
-	// complaints and requests are those since the page was opened.
+	browser     browser
+	t           testing.TB
+	id, session string
+
 	complaints, requests []string
+	refusing             bool // the test expects some
 }
 
-type params = map[string]any
-
-func (b *browser) newTab(t testing.TB) *tab {
+func newTab(t testing.TB, b browser) *tab {
 	t.Helper()
 	tab := &tab{browser: b, t: t}
-	var target struct {
-		ID      string `json:"targetId"`
-		Session string `json:"sessionId"`
-	}
-	check(t, json.Unmarshal(tab.send("Target.createTarget", params{"url": "about:blank"}), &target))
-	check(t, json.Unmarshal(tab.send("Target.attachToTarget", params{"targetId": target.ID, "flatten": true}), &target))
-	tab.session = target.Session
-	for _, domain := range []string{"Page", "Runtime", "Log", "Network"} {
-		tab.send(domain+".enable", params{})
-	}
+	tab.id = b.openTab(tab)
 	tab.resize(1280)
 	t.Cleanup(func() {
-		if len(tab.complaints)+len(tab.requests) > 0 {
+		if len(tab.complaints)+len(tab.requests) > 0 && !tab.refusing {
 			t.Errorf("the browser's complaints: %q\nits requests: %q", tab.complaints, tab.requests)
 		}
-		tab.session = ""
-		tab.send("Target.closeTarget", params{"targetId": target.ID})
+		b.closeTab(tab)
 	})
 	return tab
 }
+
+type params = map[string]any
 
 type message struct {
 	ID      int            `json:"id,omitzero"`
@@ -98,83 +87,103 @@ type message struct {
 	Params  jsontext.Value `json:"params"`
 	Result  jsontext.Value `json:"result,omitzero"`
 	Error   jsontext.Value `json:"error,omitzero"`
+	Why     string         `json:"message,omitzero"`
 }
 
-func (tab *tab) send(method string, p params) jsontext.Value {
+var lastMessageID int
+
+// send waits for the answer, and decodes it into result if there is one.
+func (tab *tab) send(method string, p params, result ...any) {
 	tab.t.Helper()
-	tab.lastID++
-	_, err := tab.commands.Write(append(encode(message{ID: tab.lastID, Session: tab.session, Method: method, Params: encode(p)}), 0))
-	check(tab.t, err)
+	lastMessageID++
+	command := message{ID: lastMessageID, Session: tab.session, Method: method, Params: encode(p)}
+	check(tab.t, tab.browser.write(encode(command)))
 	for {
-		if m := tab.receive(); m.ID == tab.lastID {
-			if m.Error != nil {
-				tab.t.Fatalf("%s: %s", method, m.Error)
-			}
-			return m.Result
+		m := tab.receive()
+		if m.ID != command.ID {
+			tab.browser.notice(tab, m)
+			continue
 		}
+		if m.Error != nil {
+			tab.t.Fatalf("%s: %s %s", method, m.Error, m.Why)
+		}
+		for _, into := range result {
+			check(tab.t, json.Unmarshal(m.Result, into, lenient))
+		}
+		return
 	}
 }
 
 func (tab *tab) receive() (m message) {
 	tab.t.Helper()
-	check(tab.t, tab.replies.SetReadDeadline(time.Now().Add(2*time.Minute)))
-	data, err := tab.messages.ReadBytes(0)
+	data, err := tab.browser.read()
 	check(tab.t, err)
-	check(tab.t, json.Unmarshal(data[:len(data)-1], &m, lenient))
-	if m.Session != tab.session {
-		return m
-	}
-	switch m.Method {
-	case "Page.loadEventFired":
-		tab.loaded = true
-	case "Runtime.exceptionThrown", "Log.entryAdded", "Page.javascriptDialogOpening":
-		tab.complaints = append(tab.complaints, string(m.Params))
-	case "Network.requestWillBeSent":
-		var sent struct {
-			Request struct {
-				URL string `json:"url"`
-			} `json:"request"`
-		}
-		check(tab.t, json.Unmarshal(m.Params, &sent))
-		if address := sent.Request.URL; !strings.HasPrefix(address, "file://") || !strings.HasSuffix(address, "/report.html") {
-			tab.requests = append(tab.requests, address)
-		}
-	}
+	check(tab.t, json.Unmarshal(data, &m, lenient))
 	return m
+}
+
+func (tab *tab) noteRequest(m message) {
+	var sent struct {
+		Request struct {
+			URL string `json:"url"`
+		} `json:"request"`
+	}
+	check(tab.t, json.Unmarshal(m.Params, &sent))
+	address, _, _ := strings.Cut(sent.Request.URL, "#")
+	if !strings.HasPrefix(address, "file://") || !strings.HasSuffix(address, "/report.html") {
+		tab.requests = append(tab.requests, address)
+	}
 }
 
 // open loads a page afresh, as someone does who was sent a link.
 func (tab *tab) open(path, place string) {
 	tab.t.Helper()
-	tab.send("Page.navigate", params{"url": "about:blank"})
-	tab.await(`location.href == 'about:blank' && document.readyState == 'complete'`)
-	tab.loaded = false
-	tab.send("Page.navigate", params{"url": (&url.URL{Scheme: "file", Path: path}).String() + place})
-	for !tab.loaded {
-		tab.receive()
-	}
-	tab.await(`location.protocol == 'file:' && document.readyState == 'complete'`)
+	tab.browser.navigate(tab, "about:blank")
+	tab.browser.navigate(tab, (&url.URL{Scheme: "file", Path: path}).String()+place)
 }
 
-func (tab *tab) resize(width int) {
-	tab.send("Emulation.setDeviceMetricsOverride", params{"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false})
+func (tab *tab) reload() { tab.browser.navigate(tab, "") }
+
+// follow does something that changes the address, and waits until the page has answered.
+func (tab *tab) follow(action string) {
+	tab.t.Helper()
+	tab.eval(`new Promise(done => (addEventListener('hashchange', done, {once: true}), ` + action + `))`)
+}
+
+func (tab *tab) back() { tab.follow(`history.back()`) }
+
+// visit follows a link as a pointer does, which also gives it the focus.
+func (tab *tab) visit(selector string) {
+	tab.t.Helper()
+	tab.follow(`(a => (a.focus(), a.click()))(all(` + string(encode(selector)) + `)[0])`)
+}
+
+func (tab *tab) resize(width int) { tab.browser.resize(tab, width) }
+
+// press takes "\r" for Enter.
+func (tab *tab) press(keys string) {
+	for _, key := range keys {
+		tab.browser.press(tab, key)
+	}
 }
 
 // eval returns an expression's value as a string. In it, all(selector) lists elements.
 func (tab *tab) eval(expression string) string {
 	tab.t.Helper()
-	var reply struct {
-		Result struct {
-			Value string `json:"value"`
-		} `json:"result"`
-		Thrown jsontext.Value `json:"exceptionDetails"`
+	const all = `selector => [...document.querySelectorAll(selector)]`
+	value, thrown := tab.browser.evaluate(tab, `(async all => String(await (`+expression+`)))(`+all+`)`)
+	if thrown != nil {
+		tab.t.Fatalf("%s: %s", expression, thrown)
 	}
-	expression = `(async all => String(await (` + expression + `)))(selector => [...document.querySelectorAll(selector)])`
-	check(tab.t, json.Unmarshal(tab.send("Runtime.evaluate", params{"expression": expression, "awaitPromise": true}), &reply, lenient))
-	if reply.Thrown != nil {
-		tab.t.Fatalf("%s: %s", expression, reply.Thrown)
-	}
-	return reply.Result.Value
+	return value
+}
+
+// An evaluation is what either browser answers to a script.
+type evaluation struct {
+	Result struct {
+		Value string `json:"value"`
+	} `json:"result"`
+	Thrown jsontext.Value `json:"exceptionDetails"`
 }
 
 func (tab *tab) await(condition string) {
@@ -207,11 +216,6 @@ func (tab *tab) wantText(selector string, parts ...string) {
 func (tab *tab) click(selector string) {
 	tab.t.Helper()
 	tab.eval(`all(` + string(encode(selector)) + `)[0].click()`)
-}
-
-func (tab *tab) press(key string, code int, text string) {
-	tab.send("Input.dispatchKeyEvent", params{"type": "keyDown", "key": key, "windowsVirtualKeyCode": code, "text": text})
-	tab.send("Input.dispatchKeyEvent", params{"type": "keyUp", "key": key, "windowsVirtualKeyCode": code})
 }
 
 func (tab *tab) unfold() {

@@ -16,7 +16,7 @@ const (
 // budgetFor shares the page among its runs.
 func budgetFor(runs int) int { return min(runBudget, max(pageBudget/max(runs, 1), 64<<10)) }
 
-// An excerpt is text from outside, or its start.
+// An excerpt is text from outside, or its start unless a field says otherwise.
 type excerpt struct {
 	Text  string `json:"text"`
 	Whole int    `json:"whole,omitzero"` // the size of all of it, when Text is less

@@ -2,8 +2,10 @@ package report
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -38,6 +40,7 @@ type story struct {
 	prompt, patch, stderr string
 	parent                string // the call whose subagent is acting
 	events                []protocol.Event
+	files                 map[string]string // more of the record's
 }
 
 func (s *story) add(payloads ...protocol.EventPayload) *story {
@@ -82,10 +85,15 @@ func (s *story) write(t testing.TB, dir string) string {
 		lines = append(lines, '\n')
 	}
 	plan := adapter.LaunchPlan{Format: adapter.PlanFormat, Adapter: "vendor", Run: filepath.Base(dir), Prompt: s.prompt}
-	for name, content := range map[string][]byte{record.Plan: encode(plan), record.Events: lines, record.Patch: []byte(s.patch), record.Stderr: []byte(s.stderr)} {
+	files := map[string]string{
+		record.Plan: string(encode(plan)), record.Events: string(lines), record.Patch: s.patch, record.Stderr: s.stderr,
+	}
+	maps.Copy(files, s.files)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		check(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
 		f, err := r.Add(name)
 		check(t, err)
-		_, err = f.Write(content)
+		_, err = f.Write([]byte(files[name]))
 		check(t, err)
 	}
 	_, err = r.Seal()
@@ -115,17 +123,37 @@ func resultOf(task, variant string, status batch.Status, cost *float64) batch.Re
 func writeBatch(t testing.TB, dir string, s *story, results ...batch.Result) string {
 	t.Helper()
 	check(t, os.MkdirAll(dir, 0o700))
-	var lines []byte
-	for i, result := range results {
-		if result.Status != batch.NotRun {
+	for i := range results {
+		if result := &results[i]; result.Status != batch.NotRun {
 			result.Record, result.CheckLog, result.ExitCode = fmt.Sprint("run", i), fmt.Sprint("check", i), new(0)
+			result.Floor = new(protocol.OK)
 			s.write(t, filepath.Join(dir, result.Record))
 			check(t, os.WriteFile(filepath.Join(dir, result.CheckLog), []byte(s.prompt), 0o600))
 		}
+	}
+	return writeResults(t, dir, results...)
+}
+
+func writeResults(t testing.TB, dir string, results ...batch.Result) string {
+	t.Helper()
+	var lines []byte
+	for _, result := range results {
 		lines = append(append(lines, encode(result)...), '\n')
 	}
 	check(t, os.WriteFile(filepath.Join(dir, "results.jsonl"), lines, 0o600))
 	return dir
+}
+
+// gridOf is a batch with no records, in which every run passed.
+func gridOf(t testing.TB, tasks int, variants ...string) string {
+	t.Helper()
+	var results []batch.Result
+	for task := range tasks {
+		for _, variant := range variants {
+			results = append(results, resultOf(fmt.Sprint("task-", task), variant, batch.Passed, new(0.1)))
+		}
+	}
+	return writeResults(t, t.TempDir(), results...)
 }
 
 func copyOfSample(t testing.TB) string {
@@ -139,8 +167,13 @@ func writePage(t testing.TB, dirs ...string) string {
 	t.Helper()
 	r, err := Find(dirs...)
 	check(t, err)
+	return pageOf(t, r)
+}
+
+func pageOf(t testing.TB, r *Report) string {
+	t.Helper()
 	path := filepath.Join(t.TempDir(), "report.html")
-	_, err = r.WriteFile(path)
+	_, err := r.WriteFile(path)
 	check(t, err)
 	return path
 }

@@ -17,10 +17,12 @@ type index struct {
 	damaged []Damage
 }
 
+// A batchIndex has every figure of the batch. The page's script only formats them.
 type batchIndex struct {
-	Dirs     []string               `json:"dirs"`
-	Variants []batch.VariantSummary `json:"variants"`
-	Lacking  string                 `json:"lacking,omitzero"`
+	Dirs []string `json:"dirs"`
+	batch.Summary
+	Layout  batch.Layout `json:"layout"`
+	Lacking string       `json:"lacking,omitzero"`
 }
 
 // A listing is a run as the overview shows it.
@@ -36,30 +38,40 @@ type listing struct {
 	CostUSD   *float64             `json:"cost_usd"`
 	TimeMS    *int64               `json:"time_ms"`
 	Result    *batch.Result        `json:"result"`
+
+	State      batch.State          `json:"state,omitzero"`      // in a batch
+	Unfinished bool                 `json:"unfinished,omitzero"` // it passed although something ended the agent
+	Grade      protocol.GradeStatus `json:"grade,omitzero"`      // as the record has it
+	Flagged    bool                 `json:"flagged,omitzero"`
 }
 
 func (r *Report) newIndex() *index {
 	x := &index{LongestExcerpt: longestExcerpt, keys: map[string]bool{}}
 	if len(r.batches) > 0 {
-		x.Batch = &batchIndex{Dirs: r.batches, Variants: batch.Summarize(r.results), Lacking: r.lacking}
+		summary := batch.NewSummary(r.results)
+		x.Batch = &batchIndex{Dirs: r.batches, Summary: summary, Layout: summary.Layout, Lacking: r.lacking}
 	}
 	return x
 }
 
 // list adds a run, and returns the id of the element for its data.
 func (x *index) list(key string, r *run, result *batch.Result) string {
-	l := listing{Key: key, Number: len(x.Runs), Condition: r.Condition, Result: result}
+	l := listing{Key: key, Number: len(x.Runs), Condition: r.Condition}
 	for n := 2; x.keys[l.Key]; n++ { // a copy of a record has the same id
 		l.Key = fmt.Sprintf("%s-%d", key, n)
 	}
 	if r.Closed != nil {
 		l.ExitCode, l.Reason = &r.Closed.ExitCode, r.Closed.Reason
+		grade := valueOf(r.Closed.Grade)
+		l.Grade, l.Flagged = grade.Status, len(grade.Flags) > 0
 	}
 	if r.Ended != nil {
 		l.CostUSD, l.TimeMS = r.Ended.TotalCostUSD, r.Ended.DurationMS
 	}
 	if result == nil {
 		l.Prompt = abridged(valueOf(r.Prompt).Text, shortestExcerpt)
+	} else {
+		l.take(*result)
 	}
 	for _, row := range r.Timeline {
 		if row.Call == nil {
@@ -69,9 +81,16 @@ func (x *index) list(key string, r *run, result *batch.Result) string {
 			l.Denied++
 		}
 	}
-	if len(r.Problems) > 0 {
+	if len(r.Problems) > 0 && l.State != batch.Running {
 		x.damaged = append(x.damaged, Damage{r.Dir, r.Condition, r.Problems})
 	}
 	x.keys[l.Key], x.Runs = true, append(x.Runs, l)
 	return fmt.Sprintf("run-%d", l.Number)
+}
+
+func (l *listing) take(result batch.Result) {
+	l.State, l.Unfinished, l.Flagged = result.State(), result.PassedUnfinished(), len(result.Flags) > 0
+	// The run's own data has these, and names folders as the user did.
+	result.Record, result.CheckLog, result.SetupLog, result.Metadata = "", "", "", nil
+	l.Result = &result
 }

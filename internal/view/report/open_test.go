@@ -33,7 +33,7 @@ func BenchmarkOpen(b *testing.B) {
 			began := time.Now()
 			page := writePage(b, dir)
 			writing := time.Since(began)
-			tab := startBrowser(b).newTab(b)
+			tab := newTab(b, startChromium(b))
 			number := func(expression string) float64 {
 				value, err := strconv.ParseFloat(tab.eval(expression), 64)
 				check(b, err)

@@ -19,7 +19,8 @@ var assets embed.FS
 // The files are joined in this order, and so share one scope.
 const (
 	styles  = "base.css run.css overview.css"
-	scripts = "dom.js call.js timeline.js changes.js run.js plot.js overview.js start.js"
+	scripts = `dom.js figures.js view.js text.js verdict.js call.js timeline.js changes.js grade.js run.js pair.js
+		plot.js variants.js tasks.js overview.js start.js`
 )
 
 // Trusted Types make the browser refuse any string as HTML, even from our own script.

@@ -11,14 +11,36 @@ import (
 	"github.com/metaharness/metaharness/protocol"
 )
 
-func TestInChromium(t *testing.T) {
-	b := startBrowser(t)
-	for name, test := range map[string]func(*testing.T, *tab){
-		"a real run": showsARealRun, "decisions": showsWhoDecided, "verdicts": showsVerdicts, "damage": showsDamage,
-		"hostile text": keepsTextAsText, "the policy": refusesAllButItself, "a long run": findsCallsInALongRun,
-		"a batch": leadsIntoABatch, "looks": fitsTheScreenAndScheme,
-	} {
-		t.Run(name, func(t *testing.T) { test(t, b.newTab(t)) })
+type pageTests = map[string]func(*testing.T, *tab)
+
+var inEveryBrowser = pageTests{
+	"a real run": showsARealRun, "decisions": showsWhoDecided, "verdicts": showsVerdicts, "damage": showsDamage,
+	"hostile text": keepsTextAsText, "the policy": refusesAllButItself, "a long run": findsCallsInALongRun,
+	"a batch": leadsIntoABatch, "a phone": fitsAPhone,
+
+	"comparisons": comparesVariants, "side by side": setsRunsSideBySide, "a grade": showsAGrade,
+	"a long output": opensAnOutputAtItsEnd, "a call's link": keepsTheViewInALink, "the grid's view": keepsTheGrid,
+	"the timeline's view": keepsTheTimeline, "show more": keepsWhatWasShown, "big tables": keepsNamesInView,
+}
+
+// These depend little on the browser.
+var inChromiumAlone = pageTests{
+	"colours": followsTheScheme, "a killed batch": showsAKilledBatch, "uneven figures": saysHowFiguresAreMade,
+	"no grade due": countsRunsWithNoGradeDue, "an unfinished call": showsAnUnfinishedCall,
+	"a gone workspace": dropsAStaleWarning, "a failed setup": showsAFailedSetup, "a lost log": saysThatALogIsLost,
+	"a lone run's grade": showsALoneRunsGrade, "a later grade": showsALaterGrade, "search": findsWhatARowShows,
+	"long names": tellsLongNamesApart,
+}
+
+func TestInChromium(t *testing.T) { runIn(t, startChromium(t), inEveryBrowser, inChromiumAlone) }
+
+func TestInFirefox(t *testing.T) { runIn(t, startFirefox(t), inEveryBrowser) }
+
+func runIn(t *testing.T, b browser, sets ...pageTests) {
+	for _, tests := range sets {
+		for name, test := range tests {
+			t.Run(name, func(t *testing.T) { test(t, newTab(t, b)) })
+		}
 	}
 }
 
@@ -34,7 +56,7 @@ func showsARealRun(t *testing.T, tab *tab) {
 	tab.wantText("#cost", "Whole run 400 0 0 80 not reported $0.0040")
 
 	tab.eval(`all('.denied summary')[0].focus()`)
-	tab.press("Enter", 13, "\r")
+	tab.press("\r")
 	tab.await(`all('.denied .body').length`)
 	tab.wantText(".denied .body", "Denied by the frame (frame.operations) at the hook.", "This run does not admit shell")
 }
@@ -107,7 +129,9 @@ func keepsTextAsText(t *testing.T, tab *tab) {
 		&protocol.ToolDecided{CallID: hostile, Decision: protocol.Decision{Kind: hostile, Reason: hostile}, DecidedBy: hostile, By: hostile},
 		&protocol.ToolResult{CallID: hostile, Content: encode(hostile)}).finish(hostile)
 	result := resultOf(markup+"\u202e", "javascript:pwned=1", batch.Failed, nil)
-	result.Detail = markup
+	valid := strings.ToValidUTF8(hostile, "\ufffd")
+	result.Detail, result.Tags, result.Scores = markup, []string{valid}, map[string]float64{valid: 1}
+	result.Flags, result.Metadata = []protocol.Flag{{Code: valid, Detail: valid}}, encode(params{"a": valid})
 	tab.open(writePage(t, writeBatch(t, t.TempDir(), s, result)), "")
 	harmless := func() {
 		t.Helper()
@@ -122,7 +146,7 @@ func keepsTextAsText(t *testing.T, tab *tab) {
 	tab.await(`all('#timeline').length`)
 	tab.unfold()
 	harmless()
-	for _, place := range []string{"#prompt", "#answer", "#check", ".words.text", ".words.warning", ".gist", ".field", ".finding", "dd > pre", ".diff", "#launch", ".about"} {
+	for _, place := range []string{"#prompt", "#answer", "#check", "#grade", ".words.text", ".words.warning", ".gist", ".field", ".finding", "dd > pre", ".diff", "#launch", ".about"} {
 		tab.wantText(place, shown)
 	}
 	tab.eval(`location.hash = new URLSearchParams({run: '<img src=x.png onerror="pwned=1">'})`)
@@ -138,12 +162,11 @@ func refusesAllButItself(t *testing.T, tab *tab) {
 	check(t, os.WriteFile(filepath.Join(filepath.Dir(path), "beside.js"), []byte("pwned=1"), 0o600))
 	smuggled := `<script>pwned=1</script><script src="beside.js"></script><style>h1{display:none}</style>`
 	check(t, os.WriteFile(path, append(page, smuggled...), 0o600))
+	tab.refusing = true
 	tab.open(path, "")
 	tab.want(`typeof pwned + ' ' + getComputedStyle(all('h1')[0]).display`, "undefined block")
 	tab.want(`fetch('data:,x').then(() => 'fetched', () => 'refused')`, "refused")
 	tab.want(`(async () => { document.body.innerHTML = '<b>' })().then(() => 'parsed', () => 'refused')`, "refused")
-	tab.send("Log.disable", params{})
-	tab.complaints, tab.requests = nil, nil // they are the refusals
 }
 
 func findsCallsInALongRun(t *testing.T, tab *tab) {
@@ -156,8 +179,7 @@ func findsCallsInALongRun(t *testing.T, tab *tab) {
 	tab.click("[data-filter=denied]")
 	tab.want(`all('.call').length + ' ' + all('.denied').length`, "10 10")
 	tab.click(`[data-filter=""]`)
-	tab.press("/", 191, "/")
-	tab.send("Input.insertText", params{"text": "OUTPUT-7777."})
+	tab.press("/OUTPUT-7777.")
 	tab.want(`all('.gist').map(e => e.innerText)`, "make item-7777.")
 
 	tab.open(page, tab.eval("location.hash"))
@@ -182,14 +204,14 @@ func leadsIntoABatch(t *testing.T, tab *tab) {
 	tab.open(page, "")
 	tab.wantText(".verdict", "4 of 5 judged runs passed", "1 run did not take place", "1 record is cut off, changed or missing")
 	tab.wantText(".about", "2 tasks · 3 variants · 6 runs · cost ≥ $1.60")
-	tab.wantText("#variants", "cheap 50% 9% to 91% 1 1 0 $0.200 $0.400", "free 100% 21% to 100% 1 0 1 not reported not reported")
+	tab.wantText("#variants", "cheap 50% 9% to 91% 1 1 0 $0.200 $0.400", "free 100% 21% to 100% 1 run left out 1 0 1 not reported not reported")
 	tab.want(`all('.point').sort((a, b) => a.children[2].cx.baseVal.value - b.children[2].cx.baseVal.value).map(p => p.firstChild.textContent).join('; ')`,
-		"cheap: 50% (9% to 91%), $0.200 a run; dear: 100% (34% to 100%), $0.600 a run; free: 100% (21% to 100%), cost not reported")
+		"cheap: 50% (9% to 91%), $0.200 a run; dear: 100% (34% to 100%), $0.600 a run; free: 100% (21% to 100%), 1 run left out, cost not reported")
 	tab.click("#tasks .segments button:last-child")
 	tab.want(`all('#tasks tbody th').map(e => e.innerText)`, "parse")
 
 	tab.eval(`all('a.cell')[0].focus()`)
-	tab.press("Enter", 13, "\r")
+	tab.press("\r")
 	tab.await(`all('#timeline').length`)
 	tab.want(`location.hash`, "#run=parse/cheap/1")
 	tab.wantText(".verdict.bad", "Failed")
@@ -204,7 +226,7 @@ func leadsIntoABatch(t *testing.T, tab *tab) {
 	}
 }
 
-func fitsTheScreenAndScheme(t *testing.T, tab *tab) {
+func fitsAPhone(t *testing.T, tab *tab) {
 	page := writePage(t, append(twoShards(t), sample)...)
 	tab.resize(360)
 	tab.open(page, "")
@@ -214,6 +236,16 @@ func fitsTheScreenAndScheme(t *testing.T, tab *tab) {
 	tab.await(`all('#timeline').length`)
 	tab.unfold()
 	tab.want(overflows, "false")
+	page = writePage(t, comparedBatch(t))
+	for _, place := range []string{"", "#run=parse/new/1", "#run=parse/old/2&beside=parse/new/1"} {
+		tab.open(page, place)
+		tab.unfold()
+		tab.want(overflows, "false")
+	}
+}
+
+func followsTheScheme(t *testing.T, tab *tab) {
+	tab.open(writePage(t, sample), "")
 	for scheme, background := range map[string]string{"light": "rgb(246, 246, 244)", "dark": "rgb(17, 19, 22)"} {
 		tab.send("Emulation.setEmulatedMedia", params{"features": []params{{"name": "prefers-color-scheme", "value": scheme}}})
 		tab.want(`getComputedStyle(document.documentElement).backgroundColor`, background)

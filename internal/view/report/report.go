@@ -139,7 +139,6 @@ func (r *Report) Write(w io.Writer) (Outcome, error) {
 		result := r.results[i]
 		key := fmt.Sprintf("%s/%s/%d", result.Task, result.Variant, result.Repeat)
 		run := r.readBatchRun(result, budget)
-		result.Record, result.CheckLog = "", "" // the page names folders as the user did
 		out.data(contents.list(key, run, &result), run)
 	}
 	for _, dir := range r.records {

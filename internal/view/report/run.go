@@ -58,8 +58,9 @@ type run struct {
 	Opaque   int        `json:"opaque"`
 	Limit    int        `json:"limit"` // on each text of the timeline
 	Changes  *[]*change `json:"changes"`
-	Stderr   *excerpt   `json:"stderr"`
-	CheckLog *checkLog  `json:"check_log"`
+	Stderr   *excerpt   `json:"stderr"` // its end
+
+	grading
 }
 
 // readRun shows whatever can be read, and notes the rest among the run's problems.
@@ -69,7 +70,7 @@ func readRun(dir string, budget int) *run {
 		r.note(Missing, "the folder holds no record")
 		return r
 	}
-	r.checkManifest()
+	r.readGrading(r.checkManifest(), budget)
 	r.read(record.Plan, r.readPlan)
 	r.read(record.Events, func(f *os.File) error { return r.readEvents(f, budget*3/4) })
 	r.read(record.Stderr, r.readStderr)
@@ -103,13 +104,14 @@ func (r *run) note(condition Condition, format string, args ...any) {
 	r.Problems = append(r.Problems, fmt.Sprintf(format, args...))
 }
 
-func (r *run) checkManifest() {
+// checkManifest returns nil if there is none to read.
+func (r *run) checkManifest() (manifest *record.Manifest) {
 	if _, err := os.Lstat(filepath.Join(r.Dir, record.ManifestName)); errors.Is(err, fs.ErrNotExist) {
 		r.note(CutOff, "there is no %s, which a run writes last", record.ManifestName)
-		return
+		return nil
 	}
-	r.read(record.ManifestName, func(*os.File) error {
-		manifest, err := record.Open(r.Dir)
+	r.read(record.ManifestName, func(*os.File) (err error) {
+		manifest, err = record.Open(r.Dir)
 		if err != nil {
 			return err
 		}
@@ -119,6 +121,7 @@ func (r *run) checkManifest() {
 		}
 		return err
 	})
+	return manifest
 }
 
 // read follows no link: the page is passed around, and a record may come from anyone.
@@ -154,15 +157,8 @@ func (r *run) readPlan(f *os.File) error {
 	return nil
 }
 
-func (r *run) readStderr(f *os.File) error {
-	info, err := f.Stat()
-	if err != nil {
-		return err
-	}
-	start, err := io.ReadAll(io.LimitReader(f, longestExcerpt+1))
-	if r.Stderr = newExcerpt(string(start)); r.Stderr.Whole > 0 {
-		r.Stderr.Whole = int(info.Size())
-	}
+func (r *run) readStderr(f *os.File) (err error) {
+	r.Stderr, err = readEnd(f, longestExcerpt)
 	return err
 }
 

@@ -67,15 +67,15 @@ function changeView(change, run, open) {
 }
 
 function changesSection(run) {
-  const { changes } = run;
-  if (!changes) return section('changes', 'Changes', null, h('p.card.empty', 'The record has no patch. A run that works in place, or is cut off, leaves none.'));
-  if (!changes.length) return section('changes', 'Changes', null, h('p.card.empty', 'No file was changed.'));
+  const { changes } = run, id = `${run.side}changes`;
+  if (!changes) return section(id, 'Changes', null, h('p.card.empty', 'The record has no patch. A run that works in place, or is cut off, leaves none.'));
+  if (!changes.length) return section(id, 'Changes', null, h('p.card.empty', 'No file was changed.'));
   let room = 600; // lines that are laid out before anyone asks
   const view = change => {
     const lines = change.hunks.split('\n').length, open = change.status !== 'deleted' && lines <= Math.min(room, 300);
     if (open) room -= lines;
     return changeView(change, run, open);
   };
-  return section('changes', 'Changes', [plural(changes.length, 'file'), ' ', lineCounts(sum(changes, c => c.added), sum(changes, c => c.removed))],
+  return section(id, 'Changes', [plural(changes.length, 'file'), ' ', lineCounts(sum(changes, c => c.added), sum(changes, c => c.removed))],
     h('div.card', inBatches(changes, 200, view)));
 }

@@ -42,79 +42,79 @@ function build(create, selector, children) {
 const h = (selector, ...children) => build(tag => document.createElement(tag), selector, children);
 const svg = (selector, ...children) => build(tag => document.createElementNS('http://www.w3.org/2000/svg', tag), selector, children);
 
-// link makes the only kind of address that the page has: a place in itself.
-const link = place => '#' + String(new URLSearchParams(Object.entries(place).filter(([, value]) => value))).replaceAll('%2F', '/');
-
 // disclosure builds its body when it is first opened.
 function disclosure(selector, summary, body, open = false) {
-  const details = h(selector, { open }, summary);
-  if (open) return append(details, [body()]);
-  details.addEventListener('toggle', () => append(details, [body()]), { once: true });
-  return details;
+  const details = h(selector, { ontoggle: () => show(details.open) }, summary);
+  function show(open) {
+    details.open = open;
+    if (open && details.children.length === 1) append(details, [body()]);
+  }
+  show(open);
+  return keep(details, () => details.open, show);
 }
 
 // inBatches lists the first items, and the next ones at the press of a button.
 function inBatches(items, size, render, parent = h('div')) {
-  const holder = h('div', parent);
-  let shown = 0;
+  const list = parent.tBodies?.[0] ?? parent;
   const button = h('button.more', { type: 'button', onclick: more });
-  function more() {
-    append(parent.tBodies?.[0] ?? parent, items.slice(shown, shown += size).map(render));
+  const holder = h('div.batches', parent, button);
+  let shown = 0;
+  function showUpTo(total) {
+    append(list, items.slice(shown, total).map(render));
+    shown = Math.max(shown, total);
     fill(button, `Show more (${count(items.length - shown)} left)`);
     if (shown >= items.length) button.remove();
   }
-  holder.append(button);
-  more();
-  return holder;
+  function more() {
+    const last = list.lastElementChild;
+    showUpTo(shown + size);
+    focusOn(last.nextElementSibling); // the button has moved far down, or is gone
+  }
+  showUpTo(size);
+  return keep(holder, () => shown, showUpTo);
+}
+
+// focusOn also takes an element that the Tab key passes over.
+function focusOn(element) {
+  if (element.tabIndex < 0) element.tabIndex = -1;
+  element.focus({ preventScroll: true });
 }
 
 const section = (id, title, aside, ...body) =>
   h('section', { id, tabindex: -1 }, h('header', h('h2', title), aside && h('p.aside', aside)), body);
 
-// A column's title ends in # when it holds numbers.
-const table = (columns, rows = []) => h('table',
-  h('thead', h('tr', columns.map(title => h(title.endsWith('#') ? 'th.number' : 'th', { scope: 'col' }, title.replace(/#$/, ''))))),
-  h('tbody', rows));
+// A table's column is [title, cell of a row]. Its title ends in # when it holds numbers, and one that is false is left
+// out. The first heads its row.
+function table(label, columns, rows) {
+  const shown = columns.filter(Boolean);
+  const kind = title => title.endsWith('#') ? 'number' : '';
+  const head = ([title]) => h(`th.${kind(title)}`, { scope: 'col' }, title.replace(/#$/, ''));
+  const line = row => h('tr', shown.map(([title, cell], i) =>
+    i ? h(`td.${kind(title)}`, cell(row)) : h('th', { scope: 'row' }, h('div', cell(row)))));
+  const card = h('div.card.scrolls', { tabindex: 0, role: 'group', 'aria-label': label },
+    inBatches(rows, 300, line, h('table', h('thead', h('tr', shown.map(head))), h('tbody'))));
+  return keep(card, () => [card.scrollLeft, card.scrollTop], position => card.scrollTo(...position));
+}
 
-const scrolling = (label, content) => h('div.card.scrolls', { tabindex: 0, role: 'group', 'aria-label': label }, content);
+// noted sets what qualifies a figure beneath it.
+const noted = (figure, ...notes) => [figure, notes.filter(Boolean).map(note => h('small', note))];
+
+// segments are buttons of which one is pressed. Each choice is [key, name, count].
+function segments(choices, choose) {
+  const buttons = choices.map(([key, name, number]) =>
+    h('button', { type: 'button', 'data-filter': key, onclick: () => choose(key) },
+      name, number != null && h('span.count', count(number))));
+  function press(key) {
+    for (const button of buttons) button.setAttribute('aria-pressed', button.dataset.filter === key);
+  }
+  return { element: h('div.segments', { role: 'group', 'aria-label': 'Show' }, buttons), press };
+}
+
+const searchBox = (label, oninput) =>
+  h('input', { type: 'search', placeholder: `${label}  ( / )`, 'aria-label': label, oninput });
+const wordsOf = query => query.toLowerCase().split(/\s+/).filter(Boolean);
+
 const facts = pairs => h('dl.facts', pairs.filter(pair => pair?.[1]).map(([name, value]) => [h('dt', name), h('dd', value)]));
 const badge = (tone, words) => h(`span.badge.${tone}`, words);
-const tile = (name, value, note, href) => h(href ? 'a.tile' : 'div.tile', { href }, h('span.name', name), h('strong', value), h('span.note', note));
-
-// Figures. What nobody reported is never shown as a number.
-
-const unknown = (words = 'not reported') => h('span.unknown', words);
-const known = (value, format, words) => value == null ? unknown(words) : format(value);
-const integers = new Intl.NumberFormat('en');
-const count = n => integers.format(n);
-const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? '' : 's'}`;
-const percent = share => `${share > 0 && share < 0.01 || share > 0.99 && share < 1 ? (share * 100).toFixed(1) : Math.round(share * 100)}%`;
-const dollars = usd => usd > 0 && usd < 0.00005 ? '<$0.0001' : `$${usd.toFixed(usd >= 1 || usd === 0 ? 2 : usd >= 0.1 ? 3 : 4)}`;
-const sentence = words => words.charAt(0).toUpperCase() + words.slice(1) + (/[.!?]$/.test(words) ? '' : '.');
-
-const bytesIn = words => new TextEncoder().encode(words).length;
-
-function size(bytes) {
-  if (bytes < 1024) return plural(bytes, 'byte');
-  const [amount, unit] = bytes < 1 << 20 ? [bytes / 1024, 'KiB'] : [bytes / (1 << 20), 'MiB'];
-  return `${Number(amount.toFixed(1))} ${unit}`;
-}
-
-function duration(ms) {
-  const seconds = Math.round(ms / 1000);
-  if (ms < 1000) return `${Math.round(ms)} ms`;
-  if (seconds < 60) return `${(ms / 1000).toFixed(1)} s`;
-  if (seconds < 3600) return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
-  return `${Math.floor(seconds / 3600)} h ${Math.floor(seconds / 60) % 60} min`;
-}
-
-// quote shows an excerpt. When it is cut, it says where in the record the whole is.
-function quote(selector, excerpt, run, file, line) {
-  return [
-    h(selector, excerpt.text || unknown('empty')),
-    excerpt.whole && h('p.cut',
-      `Cut at ${size(bytesIn(excerpt.text))} of ${size(excerpt.whole)}. The whole is `, whereIn(run, file, line), '.'),
-  ];
-}
-
-const whereIn = (run, file, line) => [line ? `at line ${line} of ` : 'in ', h('code', `${run.dir}/${file}`)];
+const tile = (name, value, note, target) =>
+  h('a.tile', target, h('span.name', name), h('strong', value), h('span.note', note));

@@ -23,6 +23,23 @@ function spreadLabels(points) {
   }
 }
 
+const LONGEST_LABEL = 24;
+
+// partlyPriced qualifies a mean cost.
+const partlyPriced = ({ priced, carried_out: runs }) =>
+  priced > 0 && priced < runs && `from ${count(priced)} of ${plural(runs, 'run')}`;
+
+// plotKey has the names that are too long for the plot, and what qualifies a point.
+function plotKey(rated, numbered) {
+  const line = variant => {
+    const notes = [leftOut(variant.left_out), partlyPriced(variant) && `cost ${partlyPriced(variant)}`].filter(Boolean);
+    return (numbered || notes.length > 0) && h('li',
+      h(`strong.${seriesOf(variant.index)}`, numbered && `${variant.index + 1}: `, variant.variant),
+      notes.length > 0 && ` (${notes.join('; ')})`);
+  };
+  return h('ul.key', rated.map(line));
+}
+
 function plot(variants) {
   const rated = variants.map((variant, index) => ({ ...variant, index })).filter(variant => variant.pass_rate);
   if (!rated.length) return h('p.card.empty', 'No run was judged, so there is no pass rate.');
@@ -36,18 +53,27 @@ function plot(variants) {
     x: variant.mean_cost_usd != null ? xOf(variant.mean_cost_usd) : lane + (100 - lane) * (unpriced.indexOf(variant) + 1) / (unpriced.length + 1),
   }));
   spreadLabels(points);
-  const mark = ({ variant: { variant: name, index, pass_rate: rate, mean_cost_usd: cost }, x, y, labelY }) => svg(`g.point.${seriesOf(index)}`,
-    svg('title', plain(`${name}: ${percent(rate.rate)} (${intervalWords(rate)}), ${cost == null ? 'cost not reported' : `${dollars(cost)} a run`}`)),
-    svg('line.interval', { x1: `${x}%`, x2: `${x}%`, y1: yOf(rate.low), y2: yOf(rate.high) }),
-    svg('circle', { cx: `${x}%`, cy: y, r: 6 }),
-    svg('text', { x: `${x}%`, y: labelY + 4, dx: x > 65 ? -12 : 12, 'text-anchor': x > 65 ? 'end' : 'start' }, plain(name.length > 24 ? `${name.slice(0, 23)}…` : name)));
+  const numbered = rated.some(({ variant }) => variant.length > LONGEST_LABEL);
+  function mark({ variant, x, y, labelY }) {
+    const { variant: name, index, pass_rate: rate, mean_cost_usd: cost } = variant;
+    const about = [
+      `${name}: ${percent(rate.rate)} (${intervalWords(rate)})`, leftOut(rate.left_out),
+      cost == null ? 'cost not reported' : `${dollars(cost)} a run`, partlyPriced(variant),
+    ];
+    return svg(`g.point.${seriesOf(index)}${partlyPriced(variant) ? '.hollow' : ''}`,
+      svg('title', plain(about.filter(Boolean).join(', '))),
+      svg('line.interval', { x1: `${x}%`, x2: `${x}%`, y1: yOf(rate.low), y2: yOf(rate.high) }),
+      svg('circle', { cx: `${x}%`, cy: y, r: 6 }),
+      svg('text', { x: `${x}%`, y: labelY + 4, dx: x > 65 ? -12 : 12, 'text-anchor': x > 65 ? 'end' : 'start' },
+        numbered ? index + 1 : plain(name)));
+  }
   const below = (x, dy, words) => svg('text.axis', { x: `${x}%`, y: PLOT_HEIGHT + dy, 'text-anchor': 'middle' }, words);
-  return h('div.card.plot', svg('svg', { height: PLOT_HEIGHT, role: 'img', 'aria-label': 'Pass rate against cost. The table of variants has the same figures.' },
+  return h('div.card', h('div.plot', svg('svg', { height: PLOT_HEIGHT, role: 'img', 'aria-label': 'Pass rate against cost. The table of variants has the same figures.' },
     unpriced.length > 0 && [svg('rect.lane', { x: `${lane}%`, width: `${100 - lane}%`, height: PLOT_HEIGHT }), below((lane + 100) / 2, 20, 'cost not'), below((lane + 100) / 2, 35, 'reported')],
     [0, 0.25, 0.5, 0.75, 1].map(share => [
       svg('line.rule', { x2: '100%', y1: yOf(share), y2: yOf(share) }),
       svg('text.axis', { x: -10, y: yOf(share) + 4, 'text-anchor': 'end' }, percent(share)),
     ]),
     width > 0 && [ticks.map(tick => below(xOf(tick.value), 20, tick.label)), below(width / 2, 40, 'mean cost of a run')],
-    points.map(mark)));
+    points.map(mark))), plotKey(rated, numbered));
 }

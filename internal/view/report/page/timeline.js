@@ -10,19 +10,12 @@ const FILTERS = new Map([
   ['flagged', { name: 'Flagged', admits: isFlagged }],
 ]);
 
-function searchable(entry) {
-  const { call } = entry, decision = call?.decision;
-  return entry.searchable ??= [
-    entry.label, entry.words?.text, call?.id, call?.tool, call?.operation, call?.gist, call?.approval_id, call?.result?.content.text,
-    decision?.decider, decision?.by, decision?.reason?.text,
-    ...[...call?.input ?? [], ...decision?.replacement ?? []].map(field => field.value.text),
-    ...(call?.findings ?? []).flatMap(finding => [finding.code, finding.message]),
-  ].join('\n').toLowerCase();
-}
+const searchable = entry =>
+  entry.searchable ??= plain(shownBy(entry).flat(Infinity).filter(Boolean).join('\n')).toLowerCase();
 
 // select returns the matches, and with them the calls whose subagents they belong to.
 function select(entries, filter, query) {
-  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
+  const words = wordsOf(query);
   const matches = new Set(entries.filter(entry => filter.admits(entry) && words.every(word => searchable(entry).includes(word))));
   const rows = [];
   let depthBelow = 0;
@@ -44,65 +37,75 @@ function strip(run) {
     const group = calls.slice(i, i + each);
     const [tone, test] = [['bad', isDenied], ['warn', isFlagged], ['failed', isFailed], ['', Boolean]].find(([, test]) => group.some(test));
     const title = each > 1 ? `Calls ${count(i + 1)} to ${count(i + group.length)}` : `Call ${i + 1}`;
-    marks.push(h(`a.${tone}`, { href: link({ run: run.key, at: `line-${group.find(test).line}` }), tabindex: -1, title }));
+    marks.push(h(`a.${tone}`, { ...within(run, `line-${group.find(test).line}`), tabindex: -1, title }));
   }
   return h('div.strip', { 'aria-hidden': 'true' }, marks); // the filters do the same for a keyboard
 }
 
+// A Timeline keeps its filter, its search and its page in the address.
 class Timeline {
   constructor(run) {
     this.run = run;
-    this.search = h('input', { type: 'search', placeholder: 'Search calls and results  ( / )', 'aria-label': 'Search the timeline', oninput: () => this.choose(this.filter) });
-    this.buttons = new Map([...FILTERS].map(([key, { name, admits }]) =>
-      [key, h('button', { type: 'button', 'data-filter': key, onclick: () => this.choose(key) }, name, key && h('span.count', count(run.timeline.filter(admits).length)))]));
+    this.search = searchBox('Search the timeline', () => this.change({ find: this.search.value }));
+    const choice = ([key, { name, admits }]) => [key, name, key ? run.timeline.filter(admits).length : null];
+    this.filters = segments([...FILTERS].map(choice), show => this.change({ show }));
     this.list = h('ol.timeline');
     this.status = h('span.aside', { role: 'status' });
     this.pagers = [h('span.pager'), h('span.pager')];
-    this.element = section('timeline', 'Timeline', run.limit < report.longest_excerpt && `To keep the page small, each text is cut at ${size(run.limit)}.`,
-      strip(run),
-      h('div.tools', h('div.segments', { role: 'group', 'aria-label': 'Show' }, [...this.buttons.values()]), this.search),
-      h('div.paging', this.status, this.pagers[0]), h('div.card', this.list), h('div.paging', h('span'), this.pagers[1]));
+    const cut = run.limit < report.longest_excerpt && `To keep the page small, each text is cut at ${size(run.limit)}.`;
+    this.element = section(`${run.side}timeline`, 'Timeline', cut,
+      strip(run), h('div.tools', this.filters.element, this.search),
+      h('div.paging', this.status, this.pagers[0]), h('div.card', this.list),
+      h('div.paging', h('span'), this.pagers[1]));
   }
 
-  // go shows what an address asks for.
-  go({ show = '', find = '', at = '' }) {
-    this.search.value = find;
-    this.apply(FILTERS.has(show) ? show : '');
-    const index = this.rows.findIndex(entry => `line-${entry.line}` === at);
-    this.turnTo(Math.max(0, Math.floor(index / ROWS_PER_PAGE)), this.rows[index]);
+  change(settings) {
+    const own = Object.entries({ page: '', ...settings }).map(([name, value]) => [this.run.side + name, value]);
+    amend({ ...Object.fromEntries(own), at: `${this.run.side}timeline` });
+    this.draw();
   }
 
-  choose(filter) {
-    this.apply(filter);
-    this.turnTo(0);
-    history.replaceState(null, '', link({ run: this.run.key, show: filter, find: this.search.value, at: 'timeline' }));
-  }
-
-  apply(filter) {
-    this.filter = filter;
-    for (const [key, button] of this.buttons) button.setAttribute('aria-pressed', key === filter);
-    Object.assign(this, select(this.run.timeline, FILTERS.get(filter), this.search.value));
-  }
-
-  turnTo(page, opened) {
-    const first = page * ROWS_PER_PAGE, rows = this.rows.slice(first, first + ROWS_PER_PAGE);
-    const last = Math.ceil(this.rows.length / ROWS_PER_PAGE) - 1, found = this.matches.size;
-    fill(this.list, rows.map(entry => {
-      const row = entryRow(entry, this.run, entry === opened);
-      row.classList.toggle('context', !this.matches.has(entry));
-      return row;
-    }), !rows.length && h('li.empty', this.run.timeline.length ? 'Nothing matches.' : 'Nothing happened that the record shows.'));
-    fill(this.status, found < this.run.timeline.length && `${count(found)} ${found === 1 ? 'match' : 'matches'}`);
-    const step = (name, to) => h('button', { type: 'button', disabled: to === page || to < 0 || to > last, onclick: () => this.step(name, to) }, name);
-    for (const pager of this.pagers) {
-      fill(pager, last > 0 && [step('First', 0), step('Previous', page - 1), h('span.aside', `Page ${page + 1} of ${last + 1}`), step('Next', page + 1), step('Last', last)]);
+  // draw shows what the address asks for.
+  draw() {
+    const { side, timeline } = this.run, setting = name => place[side + name] ?? '';
+    const isTarget = entry => `${side}line-${entry.line}` === place.at;
+    const filter = FILTERS.has(setting('show')) ? setting('show') : '';
+    const { rows, matches } = select(timeline, FILTERS.get(filter), setting('find'));
+    const target = rows.findIndex(isTarget);
+    if (target < 0 && timeline.some(isTarget)) { // a link to a row outranks a filter that hides it
+      amend({ [`${side}show`]: '', [`${side}find`]: '' });
+      return this.draw();
     }
+    const last = Math.ceil(rows.length / ROWS_PER_PAGE) - 1;
+    const asked = target >= 0 ? Math.floor(target / ROWS_PER_PAGE) : parseInt(setting('page'), 10) - 1 || 0;
+    const page = Math.max(0, Math.min(asked, last));
+    if (target >= 0) amend({ [`${side}page`]: page && page + 1 }); // for the links that lead on from here
+
+    if (this.search.value !== setting('find')) this.search.value = setting('find');
+    this.filters.press(filter);
+    fill(this.list, rows.slice(page * ROWS_PER_PAGE, (page + 1) * ROWS_PER_PAGE).map(entry => {
+      const row = entryRow(entry, this.run, isTarget(entry));
+      row.classList.toggle('context', !matches.has(entry));
+      return row;
+    }));
+    const nothing = timeline.length ? 'Nothing matches.' : 'Nothing happened that the record shows.';
+    if (!rows.length) fill(this.list, h('li.empty', nothing));
+    const found = matches.size;
+    fill(this.status, found < timeline.length && `${count(found)} ${found === 1 ? 'match' : 'matches'}`);
+    for (const pager of this.pagers) fill(pager, last > 0 && this.pager(page, last));
+  }
+
+  pager(page, last) {
+    const step = (name, to) => h('button',
+      { type: 'button', disabled: to === page || to < 0 || to > last, onclick: () => this.step(name, to) }, name);
+    const position = h('span.aside', `Page ${page + 1} of ${last + 1}`);
+    return [step('First', 0), step('Previous', page - 1), position, step('Next', page + 1), step('Last', last)];
   }
 
   step(name, page) {
-    this.turnTo(page);
+    this.change({ page: page && page + 1 });
     this.element.scrollIntoView();
     const usable = [...this.pagers[0].querySelectorAll('button:enabled')];
-    (usable.find(button => button.textContent === name) ?? usable[0]).focus({ preventScroll: true });
+    focusOn(usable.find(button => button.textContent === name) ?? usable[0]);
   }
 }
