@@ -88,6 +88,9 @@ func setsRunsSideBySide(t *testing.T, tab *tab) {
 	tab.visit(".chooser a")
 	tab.visit("a.compare")
 	tab.want(`location.hash`, "#run=parse/old/2&beside=parse/new/1")
+
+	tab.follow(`location.hash = 'run=parse/old/1&beside=sort/old/1'`)
+	tab.wantText(".pair > h1", "parse and sort")
 }
 
 func showsAKilledBatch(t *testing.T, tab *tab) {

@@ -85,8 +85,10 @@ func showsAFailedSetup(t *testing.T, tab *tab) {
 		tab.open(page, place)
 		tab.wantText("#setup", said)
 		tab.wantText(".verdict", "he setup exited with 1")
-		tab.want(`all('.verdict')[0].innerText.includes('setup.log')`, "false")
+		tab.want(`/setup.log|refused/i.test(all('.verdict')[0].innerText)`, "false")
 	}
+	tab.open(alone, "")
+	tab.wantText(".verdict", "Setup failed exit 2 No agent was started.")
 }
 
 func saysThatALogIsLost(t *testing.T, tab *tab) {

@@ -41,7 +41,7 @@ function pairPage(...listings) {
   };
   const samePrompt = first.prompt !== undefined && first.prompt === second.prompt;
   const names = Object.keys(first.pieces).filter(name => !(samePrompt && name === 'prompt'));
-  const title = listings[0].result?.task ?? 'Two runs';
+  const title = [...new Set(listings.map(({ result, key }) => result?.task ?? key))].join(' and ');
   return {
     title: `${title} · side by side`,
     draw() {

@@ -47,9 +47,14 @@ const isWhole = ({ condition }) => condition === 'whole' || condition === 'unsta
 const isDamaged = listing =>
   !isWhole(listing) && !(listing.condition === 'cut_off' && ['running', 'interrupted'].includes(listing.state));
 
+const SEE_SETUP_LOG = /; see .*setup\.log/;
+const blamesSetup = ({ closed }) => closed?.exit_code === 2 && SEE_SETUP_LOG.test(closed.detail);
+const SETUP_FAILED = { tone: 'bad', title: 'Setup failed', why: 'No agent was started.' };
+
 // headlineOf lets a batch's word on the task lead, unless the record is in doubt.
 function headlineOf(listing, run) {
-  const { result } = listing, own = verdictOf(listing);
+  const { result } = listing;
+  const own = isWhole(listing) && blamesSetup(run) ? SETUP_FAILED : verdictOf(listing);
   if (!result) return own;
   const state = STATES.get(listing.state);
   if (isDamaged(listing)) return { ...own, why: `${own.why} The batch counts it as: ${state.title.toLowerCase()}.` };
@@ -65,7 +70,7 @@ function headlineOf(listing, run) {
 }
 
 // Whoever was sent the page lacks the setup's log, and finds its text below.
-const withoutLogPath = (detail, run) => run.setup_log ? detail.replace(/; see .*setup\.log/, '') : detail;
+const withoutLogPath = (detail, run) => run.setup_log ? detail.replace(SEE_SETUP_LOG, '') : detail;
 
 function verdictBanner(run, listing) {
   const { tone, title, why } = headlineOf(listing, run), closed = run.regrade ? null : run.closed;
