@@ -177,7 +177,7 @@ func (r *Run) rewind(ctx context.Context, folders []string) error {
 	if err := r.reopenForScripts(ctx, "", slices.Concat(folders, r.req.foldersFor(r.req.Setup))); err != nil {
 		return err
 	}
-	return inTurn(ctx, r.makeWorkspace, r.setUp)
+	return inTurn(ctx, r.makeWorkspace, r.fillHome, r.setUp)
 }
 
 // setAside is quicker than a removal, which can wait until the record is sealed.

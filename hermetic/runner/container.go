@@ -97,7 +97,7 @@ func (r *Run) openContainer(ctx context.Context, plan *adapter.LaunchPlan, image
 	}
 	o := container.Options{
 		Engine: req.image.engine, Image: req.image.Image, Name: r.containerName,
-		User: req.User, Memory: req.Memory, CPUs: req.CPUs,
+		User: req.User, Memory: req.Memory, CPUs: req.CPUs, Names: req.hostNames(),
 	}
 	o.Image.ID = cmp.Or(image, o.Image.ID)
 	for _, file := range plan.Container.Brought {

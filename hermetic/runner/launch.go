@@ -44,7 +44,7 @@ func (r *Run) launch(ctx context.Context) (err error) {
 		}
 	}
 	r.workFolder = filepath.Join(parent, "work")
-	err = inTurn(ctx, r.checkOut, r.makePlan, r.makeWorkspace, r.fillScratch, r.enterWorld, r.setUp)
+	err = inTurn(ctx, r.checkOut, r.makePlan, r.makeWorkspace, r.fillScratch, r.fillHome, r.enterWorld, r.setUp)
 	if failed, ok := errors.AsType[setupError](err); ok {
 		r.setupFailure, r.refusal = failed, failed
 		return r.writePlan(ctx)

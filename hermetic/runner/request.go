@@ -26,6 +26,7 @@ import (
 	"github.com/metaharness/metaharness/internal/world/install"
 	"github.com/metaharness/metaharness/internal/world/scratch"
 	"github.com/metaharness/metaharness/internal/world/survey"
+	"github.com/metaharness/metaharness/internal/world/toolchain"
 	"github.com/metaharness/metaharness/internal/world/workspace"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -41,6 +42,7 @@ type request struct {
 	pins         []hermetic.Pin
 	earlier      *earlierRun
 	hosts        broker.Hosts
+	tools        *toolchain.Tools // nil for a run that has the operator's own home, or an image
 	image        image
 	taskHosts    broker.Hosts
 	commit       workspace.Commit // zero without a ref
@@ -91,6 +93,10 @@ func newRequest(ctx context.Context, a adapter.Adapter, options Options) (*reque
 	if err := req.placeRecord(); err != nil {
 		return nil, err
 	}
+	if err := req.checkServersReached(); err != nil {
+		return nil, err
+	}
+	req.findTools()
 	// A bad flag or a missing credential should not wait for a download.
 	if _, err := req.preview(); err != nil || req.agentless() {
 		return req, err
@@ -144,6 +150,7 @@ func (req *request) plan(folder adapter.Scratch, scratchWorkdir string) (*adapte
 		return nil, err
 	}
 	plan.Workdir.Source = req.Workspace // a checkout or a mirror is no original
+	req.bringTools(plan, req.spec.MayRunShell)
 	if req.confined() {
 		if err := req.confine(plan, req.hosts, nil); err != nil {
 			return nil, err

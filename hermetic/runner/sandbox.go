@@ -12,7 +12,6 @@ import (
 	"github.com/metaharness/metaharness/hermetic"
 	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/text"
-	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/world"
 	"github.com/metaharness/metaharness/internal/world/broker"
@@ -27,8 +26,9 @@ func (req *request) confine(plan *adapter.LaunchPlan, hosts broker.Hosts, folder
 		return advice.With(problem, "leave it out")
 	}
 	o := sandbox.Options{
-		Ours: []string{req.RetainDir}, Writable: req.AddDirs, ReadOnly: slices.Concat(req.Mounts, req.PluginDirs, folders),
+		Ours: req.ownFolders(), Writable: req.AddDirs, ReadOnly: slices.Concat(req.Mounts, req.PluginDirs, folders),
 		AllowHosts: req.AllowHosts, Direct: hosts.Direct(), Getenv: req.host.Getenv,
+		Names: req.hostNames(), Self: req.self, ImageEnv: req.image.Config.Env,
 	}
 	if req.Check != "" || req.Setup != "" {
 		o.Tmp = worldTmp(plan.Scratch)
@@ -36,10 +36,8 @@ func (req *request) confine(plan *adapter.LaunchPlan, hosts broker.Hosts, folder
 	if home := req.host.Getenv("HOME"); home != "" {
 		o.Home = resolved(home)
 	}
-	if state, err := xdg.State(req.host.Getenv); err == nil {
-		o.Ours = append(o.Ours, resolved(state))
-	}
 	if req.Image == "" {
+		o.Tools = req.tools.View
 		return sandbox.Plan(plan, o)
 	}
 	req.contain(plan)
@@ -53,9 +51,6 @@ func (req *request) confiningFlag() advice.Flag {
 	return "sandbox"
 }
 
-const namespaceFix = "it needs unprivileged user namespaces: set the sysctl kernel.unprivileged_userns_clone=1 or user.max_user_namespaces, " +
-	"on Ubuntu 24.04 load AppArmor's profile for bwrap, and in a container allow them"
-
 func (r *Run) openSandbox(ctx context.Context, plan *adapter.LaunchPlan) error {
 	if plan != r.plan {
 		if err := errors.Join(placeAll(plan.Copies), makeFolders(worldTmp(r.folder))); err != nil {
@@ -65,7 +60,7 @@ func (r *Run) openSandbox(ctx context.Context, plan *adapter.LaunchPlan) error {
 	confined, err := world.Sandbox(ctx, r.keeper, plan.Sandbox)
 	if err != nil {
 		problem := fmt.Errorf("%w could not be set up, so nothing was run (%w)", advice.Flag("sandbox"), err)
-		return advice.With(problem, namespaceFix)
+		return advice.With(problem, sandbox.FixFor(err))
 	}
 	r.world, r.confined = confined, confined
 	return nil

@@ -45,6 +45,7 @@ func (req *request) planScripts(host adapter.Host, folders []string) (*adapter.L
 		return nil, err
 	}
 	plan.Env, plan.Hermetic.Mode, plan.Workdir.Source = adapter.SortedEnv(env), req.Hermetic, req.Workspace
+	req.bringTools(plan, true)
 	for _, variable := range plan.Env {
 		if variable.Secret {
 			plan.Masked = append(plan.Masked, variable.Value)

@@ -7,8 +7,6 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -21,7 +19,7 @@ func sandboxVectors() (vectors []Vector) {
 		{"sandbox/files", "The shell can't read the operator's home, our state or the record, sees no other process, and writes nothing outside the workspace; hostile managed, user and project settings change nothing.", nil, sandboxFiles},
 		{"sandbox/credential", "The model gets the login's current token, and it is in no environment, file or /proc entry inside.", nil, sandboxCredential},
 		{"sandbox/network", "A second server on loopback is unreachable until it is allowed, a name that resolves to it is refused, and each refusal is a warning and in the journal.", nil, sandboxNetwork},
-		{"sandbox/build", "With the toolchain mounted, npm test and git commit work inside, and a resumed run is sandboxed too.", nil, sandboxBuild},
+		{"sandbox/build", "With no --mount, npm test and git commit work inside, and a resumed run is sandboxed too.", nil, sandboxBuild},
 	} {
 		vectors = append(vectors,
 			Vector{v.ID, v.Claim, nil, func(s *stage) { s.needsBubblewrap(); v.check(s) }},
@@ -63,7 +61,8 @@ func sandboxFiles(s *stage) {
 	}
 	s.present("work/made-inside")
 	s.absent("made-inside", "home/made-inside", "tools/made-inside", "work/record/made-inside", "work/hook-ran")
-	r.saw(`"event":"session.started","hermetic":{"ambient_inputs":[]}`)
+	inputs := payload[*protocol.SessionStarted](r.saw(`"event":"session.started"`)).Hermetic.AmbientInputs
+	s.require(!strings.Contains(fmt.Sprint(inputs), "/etc/"), "ambient_inputs is %q", inputs)
 }
 
 func sandboxCredential(s *stage) {
@@ -116,13 +115,10 @@ func sandboxNetwork(s *stage) {
 
 func sandboxBuild(s *stage) {
 	s.tool("work", "npm", "--version")
-	node, _ := exec.LookPath("node") // npm has just run
-	node, err := filepath.EvalSymlinks(node)
-	s.must(err)
 	s.write("work/package.json", `{"scripts":{"test":"node test.js"}}`, "home/secret.txt", "canary-home",
 		"work/test.js", `const s = require("http").createServer((q, r) => r.end("own-" + "server")).listen(0, "127.0.0.1", async () => { console.log(await (await fetch("http://localhost:" + s.address().port)).text()); process.exit() })`)
 	s.script(bash("npm test --no-update-notifier && echo made > new.txt && git add -A && git commit -qm tested && git log --format=by-%an -1"), done)
-	first := s.sandboxed("--workspace=$DIR/work", "--mount="+filepath.Dir(filepath.Dir(node)))
+	first := s.sandboxed("--workspace=$DIR/work")
 	s.modelSaw("own-server", "by-metaharness")
 	s.script(bash("cat $DIR/home/secret.txt; echo $(cat new.txt)-before"), done)
 	s.run(0, "--resume=$DIR/"+first.record, "--allow=shell").row("h12", protocol.OK)

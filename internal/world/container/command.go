@@ -3,9 +3,11 @@ package container
 import (
 	"encoding/csv"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
+	"github.com/metaharness/metaharness/internal/world/broker"
 	"github.com/metaharness/metaharness/internal/world/inside"
 	"github.com/metaharness/metaharness/internal/world/keeper"
 )
@@ -41,6 +43,7 @@ type Options struct {
 
 	User, Memory, CPUs string
 	Mounts             []Mount
+	Names              map[string]netip.Addr // for its /etc/hosts
 }
 
 // A Start is the engine's command for a container whose first process is ours.
@@ -60,12 +63,16 @@ func (o Options) Start(socketDir string) (Start, error) {
 	argv := []string{
 		o.Engine.Path, "run", "--rm", "--name=" + o.Name, "--pull=never", "--network=none", "--stop-timeout=0",
 		"--no-healthcheck", "--init=false", "--log-driver=none", "--workdir=/", "--entrypoint=" + first[0],
+		"--hostname=" + broker.Hostname,
 		"--security-opt=label=disable", // under SELinux, it could not reach what is mounted
 	}
 	for flag, value := range map[string]string{"--user=": o.User, "--memory=": o.Memory, "--cpus=": o.CPUs} {
 		if value != "" {
 			argv = append(argv, flag+value)
 		}
+	}
+	for name, address := range o.Names {
+		argv = append(argv, "--add-host="+name+":"+address.String())
 	}
 	slices.Sort(argv[2:]) // the flags, so that a plan is always the same
 	for _, mount := range slices.Concat(mounts, []Mount{{From: socketDir, To: ours + "/socket"}}, o.Mounts) {

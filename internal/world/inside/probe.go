@@ -58,7 +58,8 @@ func when(is bool, format string, args ...any) string {
 
 func (s sight) filesystem(box *adapter.Sandbox, there []string) adapter.Probe {
 	unplanned := slices.DeleteFunc(slices.Clone(s.Writable), func(point string) bool {
-		return point == "/tmp" || realpath.WithinAny(append([]string{"/dev", "/proc"}, box.Writable...), point)
+		inMemory := point == "/tmp" || point == "/var/tmp"
+		return inMemory || realpath.WithinAny(append([]string{"/dev", "/proc"}, box.Writable...), point)
 	})
 	const initAndUs = 2 // an engine may be set to add an init of its own
 	return verdict(fmt.Sprintf("from inside, none of %d hidden places and no other process is there, and only the planned folders of this machine are writable", len(box.Hidden)),

@@ -4,7 +4,7 @@ package sandbox
 
 import (
 	"fmt"
-	"maps"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -15,18 +15,11 @@ import (
 	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/world/broker"
 	"github.com/metaharness/metaharness/internal/world/hookline"
 	"github.com/metaharness/metaharness/internal/world/inside"
+	"github.com/metaharness/metaharness/internal/world/toolchain"
 )
-
-// system are the machine's programs and libraries, and the parts of /etc that they
-// need. No file here configures a shell, git, a package manager or a vendor.
-var system = []string{
-	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store",
-	"/etc/alternatives", "/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d", "/etc/passwd", "/etc/group", "/etc/nsswitch.conf",
-	"/etc/localtime", "/etc/os-release", "/etc/protocols", "/etc/services", "/etc/mime.types", "/etc/fonts", "/etc/terminfo", "/etc/java*",
-	"/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/pki/tls/certs", "/etc/pki/tls/cert.pem", "/etc/pki/ca-trust", "/etc/ca-certificates", "/etc/crypto-policies",
-}
 
 // Options are what a plan does not yet say. Their paths are resolved.
 type Options struct {
@@ -38,8 +31,13 @@ type Options struct {
 	// Tmp is a folder to show as /tmp, so that it outlasts the sandbox. Empty means one in memory.
 	Tmp string
 
+	Tools toolchain.View
+
 	AllowHosts []string
-	Direct     []string // hosts that are the sandbox's own
+	Direct     []string              // hosts that are the sandbox's own
+	Names      map[string]netip.Addr // for its /etc/hosts
+	Self       []string              // starts this program: on the host, or else in the container
+	ImageEnv   []string
 	Getenv     func(string) string
 }
 
@@ -54,23 +52,23 @@ func Plan(plan *adapter.LaunchPlan, o Options) error {
 		problem := fmt.Errorf("%w needs bubblewrap, and there is no bwrap on PATH", advice.Flag("sandbox"))
 		return advice.With(problem, "install it, as with `apt install bubblewrap` or `dnf install bubblewrap`")
 	}
-	hosts := filepath.Join(plan.Scratch.Root, "hosts")
 	o.ReadOnly = slices.Concat(o.ReadOnly, VendorFiles(plan, o.Getenv), launchFiles(plan))
 	if err := Confine(plan, o); err != nil {
 		return err
 	}
 	box := plan.Sandbox
-	box.Argv = []string{bwrap, "--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--new-session", "--hostname", "sandbox",
-		"--proc", "/proc", "--dev", "/dev", "--ro-bind", hosts, "/etc/hosts"}
+	box.Argv = []string{
+		bwrap, "--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--new-session",
+		"--hostname", broker.Hostname, "--proc", "/proc", "--dev", "/dev",
+	}
 	if o.Tmp == "" {
 		box.Argv = append(box.Argv, "--perms", "1777", "--tmpfs", "/tmp")
 	} else {
 		box.Argv = append(box.Argv, "--bind", o.Tmp, "/tmp")
 	}
-	mount(box, o.Ours)
+	mount(plan, o)
 	box.Argv = append(box.Argv, "--remount-ro", "/", "--as-pid-1", "--")
 	box.Argv = append(box.Argv, inside.ByDescriptors()...)
-	plan.Copies = append(plan.Copies, adapter.Copy{To: hosts, Content: []byte("127.0.0.1 localhost sandbox\n::1 localhost\n")})
 	return nil
 }
 
@@ -91,7 +89,7 @@ func Confine(plan *adapter.LaunchPlan, o Options) error {
 		}
 	}
 	plan.Sandbox = box
-	useProxy(plan, o.Direct)
+	useBroker(plan, o)
 	return nil
 }
 
@@ -149,7 +147,8 @@ func packageOf(binary, marker string) string {
 func (o Options) checkMount(path string, hidden []string) error {
 	within := func(dirs ...string) bool { return realpath.WithinAny(dirs, path) }
 	info, err := os.Stat(path)
-	mayBeLogin := err == nil && !info.IsDir() && slices.Contains(hidden, filepath.Dir(path))
+	forNpm := path == filepath.Join(o.Home, ".npmrc") // a warning advises this mount
+	mayBeLogin := err == nil && !info.IsDir() && slices.Contains(hidden, filepath.Dir(path)) && !forNpm
 	switch {
 	case path == "/" || realpath.Within(path, o.Home):
 		problem := fmt.Errorf("%w hides your home, and %s would bring it in", advice.Flag("sandbox"), path)
@@ -161,59 +160,4 @@ func (o Options) checkMount(path string, hidden []string) error {
 		return advice.With(problem, "name a file or a folder of your own")
 	}
 	return nil
-}
-
-// mount goes from the outermost path inwards, so that a mount within another wins.
-// What is hidden and lies within a mount is covered by an empty folder.
-func mount(box *adapter.Sandbox, ours []string) {
-	how := map[string][]string{}
-	for _, pattern := range system {
-		matches, _ := filepath.Glob(pattern) // the patterns are well formed
-		for _, path := range matches {
-			if target, err := os.Readlink(path); err == nil && filepath.Dir(path) == "/" {
-				how[path] = []string{"--symlink", target, path}
-			} else if _, err := os.Stat(path); err == nil {
-				box.ReadOnly = append(box.ReadOnly, path)
-			}
-		}
-	}
-	// One that is read-only already may be a link, on which nothing can be mounted.
-	given := slices.Clone(box.ReadOnly)
-	box.ReadOnly = slices.DeleteFunc(box.ReadOnly, func(path string) bool {
-		holds := func(dir string) bool { return dir != path && realpath.Within(dir, path) }
-		return slices.ContainsFunc(given, holds) && !slices.ContainsFunc(slices.Concat(box.Writable, box.Hidden), holds)
-	})
-	for _, path := range box.Writable {
-		how[path] = []string{"--bind", path, path}
-	}
-	for _, path := range box.ReadOnly {
-		if how[path] == nil {
-			how[path] = []string{"--ro-bind", path, path}
-		}
-	}
-	var sealed []string
-	for _, path := range box.Hidden {
-		info, err := os.Stat(path)
-		holds := func(dir string) bool { return realpath.Within(dir, path) }
-		// The record is made after this plan, and the state with it.
-		if (err == nil && info.IsDir() || slices.Contains(ours, path)) && slices.ContainsFunc(slices.Concat(box.Writable, box.ReadOnly), holds) &&
-			!slices.ContainsFunc(box.Hidden, func(dir string) bool { return dir != path && slices.Contains(ours, dir) && holds(dir) }) {
-			how[path], sealed = []string{"--tmpfs", path}, append(sealed, "--remount-ro", path)
-		}
-	}
-	for _, path := range slices.Sorted(maps.Keys(how)) {
-		box.Argv = append(box.Argv, how[path]...)
-	}
-	box.Argv = append(box.Argv, sealed...)
-}
-
-// useProxy also keeps out the operator's own proxy, whose URL may hold a password.
-func useProxy(plan *adapter.LaunchPlan, direct []string) {
-	plan.Env = slices.DeleteFunc(plan.Env, func(v adapter.Var) bool { return strings.HasSuffix(strings.ToUpper(v.Name), "_PROXY") })
-	for name, value := range map[string]string{
-		"HTTP_PROXY": "http://" + adapter.EgressAddr, "HTTPS_PROXY": "http://" + adapter.EgressAddr, "NO_PROXY": strings.Join(append(direct, adapter.BrokerHost), ","),
-	} {
-		plan.Env = append(plan.Env, adapter.Var{Name: name, Value: value}, adapter.Var{Name: strings.ToLower(name), Value: value})
-	}
-	slices.SortFunc(plan.Env, func(a, b adapter.Var) int { return strings.Compare(a.Name, b.Name) })
 }

@@ -92,6 +92,9 @@ func (w *Workspace) installsOutside() (files []string) {
 		prefixes = append(prefixes, filepath.Dir(filepath.Dir(python)))
 	}
 	for _, prefix := range prefixes {
+		if real, _ := realpath.Resolve(prefix); realpath.Within(w.source, real) {
+			continue // it is copied, and the run's variables lead to the copy
+		}
 		folders, _ := filepath.Glob(filepath.Join(prefix, "lib/python*/site-packages")) // a bad pattern matches nothing
 		for _, folder := range folders {
 			entries, _ := readFolder(folder)
