@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -63,6 +64,7 @@ type message[P any] struct {
 	Params P              `json:"params,omitzero"`
 	Result P              `json:"result,omitzero"`
 	Error  *rpcError      `json:"error,omitzero"`
+	AtMS   int64          `json:"emittedAtMs,omitzero"`
 }
 
 // call sends a request. The failure is empty when there is a result.
@@ -90,7 +92,18 @@ func (s *session) Line(line []byte) adapter.Step {
 		s.say(opaque)
 	}
 	s.speaker = nil
+	s.stamp(m.AtMS)
 	return s.Take()
+}
+
+// stamp gives a line's events its time, if it has one.
+func (s *session) stamp(atMS int64) {
+	if atMS <= 0 {
+		return
+	}
+	for i := range s.Step.Events {
+		s.Step.Events[i].At = time.UnixMilli(atMS).UTC().Format(time.RFC3339Nano)
+	}
 }
 
 // dispatch reports whether the whole line is accounted for.

@@ -59,7 +59,7 @@ func rootCommand() *cobra.Command {
 		title string
 		verbs []*cobra.Command
 	}{
-		{"Runs:", []*cobra.Command{runCommand(), batchCommand(), reportCommand(), replayCommand(), frameCommand(), schemaCommand()}},
+		{"Runs:", []*cobra.Command{runCommand(), batchCommand(), reportCommand(), exportCommand(), replayCommand(), frameCommand(), schemaCommand()}},
 		{"Policy and the journal:", []*cobra.Command{checkCommand(), execCommand(), proxyCommand(), approveCommand(), logCommand(), verifyCommand()}},
 		{"Your own Claude Code:", []*cobra.Command{setupCommand(), teardownCommand(), statusCommand(), inventoryCommand(), protectCommand(), unprotectCommand(), hookCommand()}},
 		{"Vendors:", []*cobra.Command{installCommand(), doctorCommand(), capabilitiesCommand(), conformanceCommand()}},

@@ -62,6 +62,10 @@ func TestScripts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	samples, err := filepath.Abs("testdata")
+	if err != nil {
+		t.Fatal(err)
+	}
 	groups := map[bool][]string{}
 	for _, file := range files {
 		real := strings.HasPrefix(filepath.Base(file), "real_")
@@ -74,7 +78,7 @@ func TestScripts(t *testing.T) {
 				Files: groups[real], RequireExplicitExec: true, RequireUniqueNames: true,
 				Setup: func(e *testscript.Env) error {
 					env, err := user.env(e.WorkDir)
-					e.Vars = append(e.Vars, append(env, "PIN="+user.pin)...)
+					e.Vars = append(e.Vars, append(env, "PIN="+user.pin, "SAMPLES="+samples)...)
 					return err
 				},
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "windows": windows},

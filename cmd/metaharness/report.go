@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/view/recorded"
 	"github.com/metaharness/metaharness/internal/view/report"
 )
 
@@ -64,7 +64,7 @@ func (f *reportFlags) run(cmd *cobra.Command, dirs []string) error {
 		}{f.out, outcome})
 	}
 	for _, damage := range outcome.Damaged {
-		complain(fmt.Sprintf("%s is %s: %s", damage.Record, strings.ReplaceAll(string(damage.Condition), "_", " "), strings.Join(damage.Problems, "; ")))
+		complain(damage.Record + " is " + recorded.Damage(damage.Condition, damage.Problems))
 	}
 	if outcome.Lacking != "" {
 		complain(outcome.Lacking)
@@ -72,10 +72,14 @@ func (f *reportFlags) run(cmd *cobra.Command, dirs []string) error {
 	if f.out == "-" {
 		return nil
 	}
+	return tellWritten(f.out, outcome.Runs)
+}
+
+func tellWritten(path string, runs int) error {
 	noun := "runs"
-	if outcome.Runs == 1 {
+	if runs == 1 {
 		noun = "run"
 	}
-	_, err = fmt.Printf("wrote %s (%d %s)\n", text.Inert(f.out), outcome.Runs, noun)
+	_, err := fmt.Printf("wrote %s (%d %s)\n", text.Inert(path), runs, noun)
 	return err
 }

@@ -80,6 +80,9 @@ func (f *runFlags) runUntil(ctx context.Context, given *pflag.FlagSet, a adapter
 		return err
 	}
 	options.NeedsReader = true
+	if err := f.spans.check(); err != nil {
+		return err
+	}
 	if f.modelScript != "" {
 		server, err := f.serveScript(ctx, &options)
 		if err != nil {
@@ -94,7 +97,7 @@ func (f *runFlags) runUntil(ctx context.Context, given *pflag.FlagSet, a adapter
 		}
 		return printJSON(os.Stdout, plan)
 	}
-	start := serveWire
+	start := f.serveWire
 	if f.output == "text" || f.output == "auto" && terminal.Is(os.Stdout) {
 		start = f.showText
 	}
@@ -131,7 +134,7 @@ func (f *runFlags) serveScript(ctx context.Context, options *runner.Options) (*m
 	return server, nil
 }
 
-func serveWire(ctx context.Context, a adapter.Adapter, options runner.Options) (runner.Result, error) {
+func (f *runFlags) serveWire(ctx context.Context, a adapter.Adapter, options runner.Options) (runner.Result, error) {
 	if options.Decisions == protocol.DecideByAsking && isNullDevice(os.Stdin) {
 		return runner.Result{}, fmt.Errorf("%w ask reads its answers from stdin, which is /dev/null; connect it to the program that decides, or use --decisions frame",
 			advice.Flag("decisions"))
@@ -140,6 +143,7 @@ func serveWire(ctx context.Context, a adapter.Adapter, options runner.Options) (
 	if err != nil {
 		return runner.Result{}, err
 	}
+	defer f.spans.follow(run)()
 	signal.Ignore(syscall.SIGTTIN) // a background job's stdin then ends, instead of suspending the run
 	result, err := run.Serve(os.Stdin, os.Stdout)
 	if err != nil {
@@ -182,6 +186,7 @@ func (f *runFlags) showText(ctx context.Context, a adapter.Adapter, options runn
 	if err != nil {
 		return runner.Result{}, err
 	}
+	defer f.spans.follow(run)()
 	if view.Keyboard == nil && !terminal.Is(os.Stdin) {
 		go run.ReadCommands(os.Stdin)
 	}

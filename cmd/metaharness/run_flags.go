@@ -32,6 +32,7 @@ type runFlags struct {
 	modelScript          string
 	output               string
 	json, dryRun         bool
+	spans                spanFlags
 }
 
 func (f *runFlags) register(set *pflag.FlagSet) {
@@ -101,6 +102,7 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	set.StringSliceVar(&f.failOn, "fail-on", nil, "exit 5 on `CONDITION`, which is denial: a call was denied (repeatable)")
 
 	set.StringVar(&f.RetainDir, "retain-dir", "", "put the record in `DIR` (default: a new folder under the state directory)")
+	f.spans.register(set)
 	set.StringVar(&f.output, "output", "auto", "`FORM` is jsonl, text, or auto: text when stdout is a terminal")
 	set.BoolVar(&f.json, "json", false, "the same as --output jsonl")
 	set.BoolVar(&f.dryRun, "dry-run", false, "print the launch plan as JSON, and start no run")

@@ -183,6 +183,9 @@ func (r *Run) Events() iter.Seq[protocol.Event] {
 	}
 }
 
+// RecordDir is the folder of the record, whose events grow as the run goes on.
+func (r *Run) RecordDir() string { return r.record.Dir }
+
 // Decide answers a held call. The error is a [*protocol.Refusal].
 func (r *Run) Decide(callID string, decision protocol.Decision) error {
 	return r.Send(protocol.Command{Payload: &protocol.ToolDecide{CallID: callID, Decision: decision}})

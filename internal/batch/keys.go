@@ -18,6 +18,9 @@ var (
 // describes reports whether a key makes no difference to a run.
 func describes(key string) bool { return key == "tags" || key == "metadata" || key == "solution" }
 
+// onlyWatches reports whether a flag only says where a run can be followed.
+func onlyWatches(key string) bool { return strings.HasPrefix(key, "otlp-") }
+
 func (s settings) onlyGrades(key string) bool {
 	return slices.Contains(gradingKeys, key) || slices.Contains(commandKeys, key) && !s.has("setup")
 }

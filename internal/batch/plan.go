@@ -145,7 +145,7 @@ func (j *job) resolve(ctx context.Context, found inputs) error {
 	s, whole, agents := j.settings(), sha256.New(), sha256.New()
 	for _, key := range slices.Sorted(maps.Keys(s)) {
 		digest := io.MultiWriter(whole, agents)
-		if describes(key) {
+		if describes(key) || onlyWatches(key) {
 			continue
 		} else if s.onlyGrades(key) {
 			digest = whole

@@ -138,7 +138,7 @@ func (r *Result) locate(dir string) error {
 	if r.Format != ResultFormat {
 		return fmt.Errorf("the format is %q, and this release reads %s", r.Format, ResultFormat)
 	}
-	if !slices.Contains(Statuses(), r.Status) {
+	if !slices.Contains(append(Statuses(), Ungraded, Unsupported), r.Status) {
 		return fmt.Errorf("unknown status %q", r.Status)
 	}
 	if named := setupLogInDetail.FindStringSubmatch(r.Detail); named != nil && r.SetupLog == "" && r.Record == "" {

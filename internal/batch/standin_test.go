@@ -47,7 +47,7 @@ func must(err error) {
 
 func someRunFlags() *pflag.FlagSet {
 	set := pflag.NewFlagSet("run", pflag.ContinueOnError)
-	for _, name := range []string{"prompt", "hermetic", "model", "decisions", "output", "retain-dir", "ref", "setup", "solution", "check", "grade", "regrade"} {
+	for _, name := range []string{"prompt", "hermetic", "model", "decisions", "output", "retain-dir", "ref", "setup", "solution", "check", "grade", "regrade", "otlp-endpoint"} {
 		set.String(name, "", "")
 	}
 	for _, name := range []string{"prompt-file", "workspace", "cwd", "model-script", "hidden"} {

@@ -73,6 +73,14 @@ func TestAChangeOfGradingPaysNoAgent(t *testing.T) {
 	f.wantAgents(1)
 }
 
+func TestAnotherCollectorPaysNoAgent(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, countedAgent+"    check: test -f made\n")
+	f.want(f.run(Options{}), Passed)
+	f.write("suite.yaml", countedAgent+"    check: test -f made\n    otlp-endpoint: http://collector.invalid\n")
+	f.wantSteps(Options{}, "keep a: passed")
+}
+
 func TestARunGradedInItsOwnWorldSaysThatItPaysAgain(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, countedAgent+"    grade: world\n    check: 'false'")

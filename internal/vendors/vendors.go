@@ -16,12 +16,14 @@ type Vendor struct {
 	// Attachable says that a user's own install can be hooked, listed and
 	// protected, and its approval dialog put in an evidence pack.
 	Attachable bool
+	// Provider makes its models, in OpenTelemetry's word.
+	Provider string
 }
 
 // All begins with the default, which a suite gets when it names no kind.
 var All = []Vendor{
-	{Adapter: claude.Adapter{}, Attachable: true},
-	{Adapter: codex.Adapter{}},
+	{Adapter: claude.Adapter{}, Attachable: true, Provider: "anthropic"},
+	{Adapter: codex.Adapter{}, Provider: "openai"},
 }
 
 // Kind is the vendor's name on the command line.

@@ -7,11 +7,12 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/batch"
+	"github.com/metaharness/metaharness/internal/view/recorded"
 )
 
 func (r *Report) readBatchRun(result batch.Result, budget int) *run {
-	shown := &run{Condition: Unstarted}
-	if result.Record != "" && (result.Status != batch.NotRun || isRecord(result.Record)) {
+	shown := &run{Folder: recorded.Folder{Condition: recorded.Unstarted}}
+	if recorded.Started(result) {
 		dir, name := r.asGiven(result.Record)
 		shown = readRun(filepath.Join(dir, name), budget)
 		shown.Timeline = slices.DeleteFunc(shown.Timeline, warnsOfGoneWorkspace)
@@ -23,8 +24,8 @@ func (r *Report) readBatchRun(result batch.Result, budget int) *run {
 	if result.CheckLog != "" {
 		dir, name := r.asGiven(result.CheckLog)
 		shown.CheckLog = readOutput(dir, name, budget)
-		if graded := filepath.Join(dir, filepath.Dir(name)); graded != shown.Dir && isRecord(graded) {
-			shown.takeRegrade(graded, budget)
+		if later, found := shown.OpenRegrade(filepath.Join(dir, name)); found {
+			shown.Regrade, shown.Artifacts = later.Dir, listArtifacts(later, budget)
 		}
 	}
 	if len(result.Metadata) > 0 {
@@ -35,7 +36,7 @@ func (r *Report) readBatchRun(result batch.Result, budget int) *run {
 
 // asGiven splits an absolute path into its batch's folder, as the user named it, and the rest.
 func (r *Report) asGiven(path string) (dir, name string) {
-	for _, dir := range r.batches {
+	for _, dir := range r.Batches {
 		abs, _ := filepath.Abs(dir) // batch.Read has done the same
 		if name, err := filepath.Rel(abs, path); err == nil && filepath.IsLocal(name) {
 			return dir, name

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
+	"github.com/metaharness/metaharness/internal/view/calltext"
 )
 
 // How long a browser may take over one answer.
@@ -108,7 +109,7 @@ func (tab *tab) send(method string, p params, result ...any) {
 			tab.t.Fatalf("%s: %s %s", method, m.Error, m.Why)
 		}
 		for _, into := range result {
-			check(tab.t, json.Unmarshal(m.Result, into, lenient))
+			check(tab.t, json.Unmarshal(m.Result, into, calltext.Lenient))
 		}
 		return
 	}
@@ -118,7 +119,7 @@ func (tab *tab) receive() (m message) {
 	tab.t.Helper()
 	data, err := tab.browser.read()
 	check(tab.t, err)
-	check(tab.t, json.Unmarshal(data, &m, lenient))
+	check(tab.t, json.Unmarshal(data, &m, calltext.Lenient))
 	return m
 }
 

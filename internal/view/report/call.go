@@ -3,7 +3,6 @@ package report
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -52,9 +51,6 @@ type result struct {
 	Content  *excerpt `json:"content"`
 }
 
-// What a vendor wrote is shown even when it is not strictly JSON.
-var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-
 func operationOf(request *protocol.ToolRequested) string {
 	return cmp.Or(text.List(request.Operations), request.Name)
 }
@@ -64,7 +60,7 @@ func gist(request *protocol.ToolRequested, cwd string) string {
 	var input calltext.Input
 	var words []string
 	files := calltext.Subjects(request, "file")
-	switch err := json.Unmarshal(request.Input, &input, lenient); {
+	switch err := json.Unmarshal(request.Input, &input, calltext.Lenient); {
 	case err != nil || slices.Contains(request.Operations, protocol.MCPCall):
 		words = append(calltext.Subjects(request, "mcp"), string(request.Input))
 	case input.Command == "" || len(files) == 0: // a command with files is a patch, and they say more
@@ -94,7 +90,7 @@ func findings(request *protocol.ToolRequested) protocol.Findings {
 func (a *allowance) fields(input []byte) []field {
 	const mostFields, longestName = 32, 64
 	var names, values []string
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(input), lenient)
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(input), calltext.Lenient)
 	open, err := decoder.ReadToken()
 	plain := err == nil && open.Kind() == '{'
 	for plain && decoder.PeekKind() != '}' {
@@ -102,57 +98,14 @@ func (a *allowance) fields(input []byte) []field {
 		name := token.String()
 		value, valueErr := decoder.ReadValue()
 		plain = nameErr == nil && valueErr == nil && len(name) <= longestName && len(names) < mostFields
-		names, values = append(names, name), append(values, readable(value))
+		names, values = append(names, name), append(values, calltext.Readable(value))
 	}
 	if !plain {
-		return []field{{"input", a.take(indented(input))}}
+		return []field{{"input", a.take(calltext.Indented(input))}}
 	}
 	fields := make([]field, len(names))
 	for i, name := range names {
 		fields[i] = field{name, a.take(values[i])}
 	}
 	return fields
-}
-
-func readable(value jsontext.Value) string {
-	var words string
-	if value.Kind() == '"' && json.Unmarshal(value, &words, lenient) == nil {
-		return words
-	}
-	return indented(value)
-}
-
-func indented(value jsontext.Value) string {
-	if len(value) <= longestExcerpt { // indenting can square the size of what is deeply nested
-		value = value.Clone()
-		_ = value.Indent(jsontext.WithIndent("  "), lenient) // it is shown as it came if that fails
-	}
-	return string(value)
-}
-
-// contentText is what the model was told. An image is named and left out.
-func contentText(content jsontext.Value) string {
-	var blocks []jsontext.Value
-	if content.Kind() == 'n' {
-		return ""
-	}
-	if content.Kind() != '[' || json.Unmarshal(content, &blocks, lenient) != nil {
-		return readable(content)
-	}
-	parts := make([]string, len(blocks))
-	for i, raw := range blocks {
-		var block struct {
-			Type string `json:"type"`
-			Text string `json:"text"`
-		}
-		switch err := json.Unmarshal(raw, &block, lenient); {
-		case err == nil && block.Type == "text":
-			parts[i] = block.Text
-		case err == nil && block.Type == "image":
-			parts[i] = fmt.Sprintf("[an image, %d bytes in the record]", len(raw))
-		default:
-			parts[i] = readable(raw)
-		}
-	}
-	return strings.Join(parts, "\n")
 }

@@ -135,8 +135,8 @@ func saysHowFiguresAreMade(t *testing.T, tab *tab) {
 func countsRunsWithNoGradeDue(t *testing.T, tab *tab) {
 	r, err := Find(gridOf(t, 4, "v"))
 	check(t, err)
-	r.results[1].Status, r.results[2].Status = batch.Ungraded, batch.Ungraded
-	r.results[3].Status, r.results[3].Detail = batch.Unsupported, "it needs a GPU"
+	r.Results[1].Status, r.Results[2].Status = batch.Ungraded, batch.Ungraded
+	r.Results[3].Status, r.Results[3].Detail = batch.Unsupported, "it needs a GPU"
 	tab.open(pageOf(t, r), "")
 	tab.wantText(".verdict", "1 of 1 judged run passed 3 runs left out", "2 runs had no check. 1 run could not be supported.")
 	tab.wantText("#variants", "Passed Failed Ungraded Unsupported", "3 runs left out 1 0 2 1")

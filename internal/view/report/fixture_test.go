@@ -14,6 +14,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/batch"
 	"github.com/metaharness/metaharness/internal/store/record"
+	"github.com/metaharness/metaharness/internal/view/calltext"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -28,7 +29,7 @@ func check(t testing.TB, err error) {
 }
 
 func encode(value any) []byte {
-	data, err := json.Marshal(value, lenient)
+	data, err := json.Marshal(value, calltext.Lenient)
 	if err != nil {
 		panic(err)
 	}

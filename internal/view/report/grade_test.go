@@ -9,6 +9,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/batch"
 	"github.com/metaharness/metaharness/internal/store/record"
+	"github.com/metaharness/metaharness/internal/view/recorded"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -130,7 +131,7 @@ func TestManyArtifactsAreCountedAndTheFirstAreNamed(t *testing.T) {
 	for n := range 10_000 {
 		manifest.Files = append(manifest.Files, record.Entry{Name: fmt.Sprintf("artifacts/%06d", n)})
 	}
-	kept := listArtifacts("run", manifest, 64<<10)
+	kept := listArtifacts(recorded.Folder{Dir: "run", Files: manifest.Files}, 64<<10)
 	if kept.Count != 10_000 || len(kept.Listed) != 512 || kept.Listed[0].Name != "000000" {
 		t.Errorf("%d of %d are listed", len(kept.Listed), kept.Count)
 	}

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/metaharness/metaharness/internal/store/record"
+	"github.com/metaharness/metaharness/internal/view/recorded"
 )
 
 // Each output, the artifacts' names and the metadata may take the run's budget divided by this.
@@ -48,9 +49,9 @@ type artifact struct {
 }
 
 // readGrading takes the outputs that the record has, or that its manifest says it had.
-func (r *run) readGrading(manifest *record.Manifest, budget int) {
+func (r *run) readGrading(budget int) {
 	listed := map[string]bool{}
-	for _, file := range valueOf(manifest).Files {
+	for _, file := range r.Files {
 		listed[file.Name] = true
 	}
 	read := func(name string) *output {
@@ -60,26 +61,17 @@ func (r *run) readGrading(manifest *record.Manifest, budget int) {
 		return readOutput(r.Dir, name, budget)
 	}
 	r.SetupLog, r.SolutionLog, r.CheckLog = read(record.SetupLog), read(record.SolutionLog), read(record.CheckLog)
-	r.Artifacts = listArtifacts(r.Dir, manifest, budget)
+	r.Artifacts = listArtifacts(r.Folder, budget)
 }
 
-// takeRegrade holds the later record to its manifest too, since the grade rests on it.
-func (r *run) takeRegrade(dir string, budget int) {
-	later := &run{Dir: dir, Condition: Whole}
-	r.Regrade, r.Artifacts = dir, listArtifacts(dir, later.checkManifest(), budget)
-	for _, problem := range later.Problems {
-		r.note(later.Condition, "in %s, %s", dir, problem)
-	}
-}
-
-func listArtifacts(dir string, manifest *record.Manifest, budget int) (kept artifacts) {
+func listArtifacts(folder recorded.Folder, budget int) (kept artifacts) {
 	room := budget / gradingShare
-	for _, file := range valueOf(manifest).Files {
+	for _, file := range folder.Files {
 		name, ok := strings.CutPrefix(file.Name, record.Artifacts+"/")
 		if !ok {
 			continue
 		}
-		kept.Dir = filepath.Join(dir, record.Artifacts)
+		kept.Dir = filepath.Join(folder.Dir, record.Artifacts)
 		kept.Count++
 		room -= len(file.Name)
 		if room >= 0 {

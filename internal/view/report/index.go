@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/metaharness/metaharness/internal/batch"
+	"github.com/metaharness/metaharness/internal/view/recorded"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -29,7 +30,7 @@ type batchIndex struct {
 type listing struct {
 	Key       string               `json:"key"` // names the run in a link, also in a later report
 	Number    int                  `json:"number"`
-	Condition Condition            `json:"condition"`
+	Condition recorded.Condition   `json:"condition"`
 	ExitCode  *int                 `json:"exit_code"`
 	Reason    protocol.CloseReason `json:"reason"`
 	Prompt    string               `json:"prompt"`
@@ -47,9 +48,9 @@ type listing struct {
 
 func (r *Report) newIndex() *index {
 	x := &index{LongestExcerpt: longestExcerpt, keys: map[string]bool{}}
-	if len(r.batches) > 0 {
-		summary := batch.NewSummary(r.results)
-		x.Batch = &batchIndex{Dirs: r.batches, Summary: summary, Layout: summary.Layout, Lacking: r.lacking}
+	if len(r.Batches) > 0 {
+		summary := batch.NewSummary(r.Results)
+		x.Batch = &batchIndex{Dirs: r.Batches, Summary: summary, Layout: summary.Layout, Lacking: r.Lacking}
 	}
 	return x
 }

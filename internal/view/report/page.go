@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/metaharness/metaharness/internal/view/calltext"
 )
 
 //go:embed page
@@ -66,7 +68,7 @@ func hashSource(content []byte) string {
 // data embeds a value. Only "<" means anything within a script element, and in
 // JSON it can only be in a string, where an escape may stand for it.
 func (p *page) data(id string, value any) {
-	encoded, err := json.Marshal(value, lenient, json.Deterministic(true))
+	encoded, err := json.Marshal(value, calltext.Lenient, json.Deterministic(true))
 	p.err = cmp.Or(p.err, err)
 	fmt.Fprintf(p, "<script type=\"application/json\" id=\"%s\">%s</script>\n", id, bytes.ReplaceAll(encoded, []byte("<"), []byte(`\u003c`)))
 }

@@ -15,6 +15,8 @@ import (
 
 	"github.com/metaharness/metaharness/internal/batch"
 	"github.com/metaharness/metaharness/internal/store/record"
+	"github.com/metaharness/metaharness/internal/view/calltext"
+	"github.com/metaharness/metaharness/internal/view/recorded"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -30,20 +32,20 @@ func TestDamageIsNamed(t *testing.T) {
 	}
 	for _, each := range []struct {
 		damage    func(dir string) error
-		condition Condition
+		condition recorded.Condition
 		problem   string
 	}{
-		{func(string) error { return nil }, Whole, ""},
-		{remove(record.ManifestName), CutOff, "no manifest.json"},
-		{remove(record.Events), Changed, "events.jsonl is missing"},
-		{replace(record.Events, `"deny"`, `"allow"`), Changed, "events.jsonl"},
-		{replace(record.Events, `"seq":5,`, `oops`), Changed, "line 5 of events.jsonl is no event"},
-		{replace(record.ManifestName, "{", "["), Changed, "manifest.json is damaged"},
-		{replace(record.Plan, "{", "["), Changed, "plan.json can't be read"},
+		{func(string) error { return nil }, recorded.Whole, ""},
+		{remove(record.ManifestName), recorded.CutOff, "no manifest.json"},
+		{remove(record.Events), recorded.Changed, "events.jsonl is missing"},
+		{replace(record.Events, `"deny"`, `"allow"`), recorded.Changed, "events.jsonl"},
+		{replace(record.Events, `"seq":5,`, `oops`), recorded.Changed, "line 5 of events.jsonl is no event"},
+		{replace(record.ManifestName, "{", "["), recorded.Changed, "manifest.json is damaged"},
+		{replace(record.Plan, "{", "["), recorded.Changed, "plan.json can't be read"},
 		{func(dir string) error {
 			_ = remove(record.Events)(dir)
 			return syscall.Mkfifo(filepath.Join(dir, record.Events), 0o600)
-		}, Changed, "not a plain file"},
+		}, recorded.Changed, "not a plain file"},
 	} {
 		dir := copyOfSample(t)
 		check(t, each.damage(dir))
@@ -60,7 +62,7 @@ func TestARecordCutAnywhereSaysSo(t *testing.T) {
 	check(t, err)
 	for size := info.Size() - 2; size >= 0; size -= 53 {
 		check(t, os.Truncate(filepath.Join(dir, record.Events), size))
-		if r := readRun(dir, runBudget); r.Condition != CutOff || r.Closed != nil {
+		if r := readRun(dir, runBudget); r.Condition != recorded.CutOff || r.Closed != nil {
 			t.Fatalf("at %d bytes: %s, closed %v", size, r.Condition, r.Closed)
 		}
 	}
@@ -117,7 +119,7 @@ func TestInputsAndResultsReadAsText(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", input, &got, want)
 		}
 	}
-	if got := contentText([]byte(`[{"type":"text","text":"one"},{"type":"image","data":"AAAA"},7]`)); got != "one\n[an image, 30 bytes in the record]\n7" {
+	if got := calltext.Content([]byte(`[{"type":"text","text":"one"},{"type":"image","data":"AAAA"},7]`)); got != "one\n[an image, 30 bytes in the record]\n7" {
 		t.Errorf("got %q", got)
 	}
 }

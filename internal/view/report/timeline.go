@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/view/calltext"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -75,7 +76,7 @@ func (t *timeline) add(event protocol.Event, line int) {
 		if row.AtMS = t.offset(event); len(row.nested) > 0 {
 			row.AtMS = row.nested[0].AtMS // so that the times go up along the page
 		}
-		row.Call.Result = &result{Line: line, Failed: valueOf(e.IsError), ExitCode: e.ExitCode, Content: t.texts.take(contentText([]byte(e.Content)))}
+		row.Call.Result = &result{Line: line, Failed: valueOf(e.IsError), ExitCode: e.ExitCode, Content: t.texts.take(calltext.Content([]byte(e.Content)))}
 	case *protocol.Warning:
 		row("warning", e.Code, e.Message)
 	case *protocol.AuthExpired:

@@ -87,6 +87,18 @@ var root = verb{
 			stopsAtOperand: true,
 		},
 		{
+			names: "export", role: "harmless",
+			flags: "" +
+				"as= " +
+				"content " +
+				"instance-id= " +
+				"json " +
+				"o,out= " +
+				"repeat= " +
+				"variant= " +
+				"",
+		},
+		{
 			names: "frame", role: "harmless",
 			verbs: []verb{
 				{
@@ -239,6 +251,8 @@ var root = verb{
 				"mount= " +
 				"must-pass= " +
 				"offer= " +
+				"otlp-content " +
+				"otlp-endpoint= " +
 				"output= " +
 				"output-schema= " +
 				"partial " +

@@ -1,0 +1,58 @@
+package calltext
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Lenient takes what a vendor wrote even when it is not strictly JSON.
+var Lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
+// Content is what the model was told of a call. An image is named and left out.
+func Content(content jsontext.Value) string {
+	var blocks []jsontext.Value
+	if content.Kind() == 'n' {
+		return ""
+	}
+	if content.Kind() != '[' || json.Unmarshal(content, &blocks, Lenient) != nil {
+		return Readable(content)
+	}
+	parts := make([]string, len(blocks))
+	for i, raw := range blocks {
+		var block struct {
+			Type string `json:"type"`
+			Text string `json:"text"`
+		}
+		err := json.Unmarshal(raw, &block, Lenient)
+		switch kind := strings.TrimPrefix(block.Type, "input_"); {
+		case err == nil && kind == "text":
+			parts[i] = block.Text
+		case err == nil && kind == "image":
+			parts[i] = fmt.Sprintf("[an image, %d bytes in the record]", len(raw))
+		default:
+			parts[i] = Readable(raw)
+		}
+	}
+	return strings.Join(parts, "\n")
+}
+
+// Readable gives a string as it reads, and anything else as JSON.
+func Readable(value jsontext.Value) string {
+	var words string
+	if value.Kind() == '"' && json.Unmarshal(value, &words, Lenient) == nil {
+		return words
+	}
+	return Indented(value)
+}
+
+// Indented leaves a long value as it is, since indenting can square the size of what is deeply nested.
+func Indented(value jsontext.Value) string {
+	if len(value) <= 32<<10 {
+		value = value.Clone()
+		_ = value.Indent(jsontext.WithIndent("  "), Lenient) // it is shown as it came if that fails
+	}
+	return string(value)
+}
