@@ -1,0 +1,2 @@
+- call: {op: shell, command: echo hello > greeting}
+- text: Done.
