@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/terminal"
 	"github.com/metaharness/metaharness/internal/batch"
 	"github.com/metaharness/metaharness/internal/vendors"
@@ -29,15 +31,17 @@ type batchFlags struct {
 func batchCommand() *cobra.Command {
 	f := &batchFlags{}
 	cmd := &cobra.Command{
-		Use:   "batch SUITE --out DIR",
+		Use:   "batch SUITE|PATH --out DIR [-- RUN-FLAGS]",
 		Short: "Run a suite of tasks under several variants, and compare them",
 		Long: `Run a suite of tasks under several variants, and compare them.
 
+PATH is a Harbor task or a folder of them, which then needs no suite.
 Started again on the same folder, it goes on where it was. The exit code is
   0  every run was carried out with its isolation checks passed, whatever the pass rate
   1  some run was not, or --validate found a check that can't be trusted
   2  refused, or metaharness itself failed`,
 		Example: `  metaharness batch suite.yaml --out results --jobs 4 --repeat 3
+  metaharness batch tasks/ --out results -- codex --credentials api-key
   metaharness batch suite.yaml --validate
   metaharness batch suite.yaml --out results --tag python --dry-run
   metaharness batch suite.yaml --out results/1 --shard 1/8
@@ -46,10 +50,14 @@ Started again on the same folder, it goes on where it was. The exit code is
 			if f.merge {
 				return f.showMerged(cmd.Flags(), args)
 			}
+			var runFlags []string
+			if dash := cmd.ArgsLenAtDash(); dash > 0 {
+				args, runFlags = args[:dash], args[dash:]
+			}
 			if err := cmp.Or(exactly(1)(cmd, args), f.validate(cmd.Flags())); err != nil {
 				return err
 			}
-			return f.run(cmd, args[0])
+			return f.run(cmd, args[0], runFlags)
 		},
 	}
 	set := cmd.Flags()
@@ -99,11 +107,22 @@ func (f *batchFlags) validate(set *pflag.FlagSet) error {
 	return nil
 }
 
-func (f *batchFlags) run(cmd *cobra.Command, path string) error {
-	if batch.Holds(path) {
-		return fmt.Errorf("%s is the folder of a batch; name its suite, or add --merge to see its table", path)
+func loadSuite(path string, runFlags []string) (*batch.Suite, error) {
+	switch {
+	case batch.Holds(path):
+		return nil, fmt.Errorf("%s is the folder of a batch; name its suite, or add --merge to see its table", path)
+	case realpath.IsFolder(path):
+		return batch.OfHarbor(path, runFlags, suiteVocabulary())
+	case filepath.Base(path) == "task.toml":
+		return batch.OfHarbor(filepath.Dir(path), runFlags, suiteVocabulary())
+	case len(runFlags) > 0 && realpath.Exists(path):
+		return nil, fmt.Errorf("the flags after -- are for a folder of Harbor tasks, and %s is a suite; put them in its defaults", path)
 	}
-	suite, err := batch.Load(path, suiteVocabulary())
+	return batch.Load(path, suiteVocabulary())
+}
+
+func (f *batchFlags) run(cmd *cobra.Command, path string, runFlags []string) error {
+	suite, err := loadSuite(path, runFlags)
 	if err != nil {
 		return err
 	}

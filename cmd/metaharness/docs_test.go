@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -76,7 +77,8 @@ func TestDocsExamples(t *testing.T) {
 				case language == "go":
 					wantLines(t, readText(t, "../../hermetic/runner/example_test.go"), body)
 				case note != "":
-					if err := os.WriteFile(filepath.Join(dir, note), []byte(body), 0o600); err != nil {
+					file := filepath.Join(dir, note)
+					if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(body), 0o600)); err != nil {
 						t.Fatal(err)
 					}
 				}

@@ -109,6 +109,7 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 }
 
 func (f *runFlags) registerTask(set *pflag.FlagSet) {
+	set.StringVar(&f.Harbor, "harbor", "", "run the Harbor task in `DIR`: its image, instruction and verifier, with --stock and every tool admitted")
 	set.StringVar(&f.Ref, "ref", "", "take the workspace as it is at this git branch, tag or `COMMIT`")
 	set.StringVar(&f.Setup, "setup", "", "prepare the agent's world with the shell command `CMD`")
 	set.DurationVar(&f.SetupTimeout, "setup-timeout", 0, "the time limit of the setup (default 10m)")
@@ -139,6 +140,12 @@ func (f *runFlags) options(set *pflag.FlagSet) (options runner.Options, err erro
 	}
 	options = f.Options
 	options.Hermetic, options.Progress = protocol.HermeticMode(f.hermetic.value), os.Stderr
+	if f.Harbor != "" && !set.Changed("decisions") {
+		options.Decisions = "" // the runner admits all, unless --allow or --frame says what
+	}
+	if f.Harbor != "" && !set.Changed("stock") {
+		options.Stock = !set.Changed("offer")
+	}
 	for _, name := range f.failOn {
 		options.FailOn = append(options.FailOn, runner.Condition(strings.TrimSpace(name)))
 	}
@@ -171,7 +178,7 @@ func (f *runFlags) options(set *pflag.FlagSet) (options runner.Options, err erro
 
 // loadPolicy lets nothing ambient into a hermetic run, which a resumed one may be.
 func (f *runFlags) loadPolicy(options *runner.Options) (err error) {
-	if options.Hermetic != protocol.HermeticOff && (options.Hermetic != "" || options.Resume+options.Regrade != "" || options.Sandbox || options.Image != "") {
+	if options.Hermetic != protocol.HermeticOff && (options.Hermetic != "" || options.Resume+options.Regrade+options.Harbor != "" || options.Sandbox || options.Image != "") {
 		options.Policy, err = policy.Load(f.policyFile)
 		return err
 	}

@@ -34,7 +34,7 @@ func (n newcomer) desk(t *testing.T, path ...string) desk {
 	home := t.TempDir()
 	env, err := n.env(home)
 	d.must(err)
-	d.env = append(env, "PATH="+strings.Join(append(path, filepath.Join(home, ".bin")), ":"))
+	d.env = slices.Concat(env, []string{"PATH=" + strings.Join(append(path, filepath.Join(home, ".bin")), ":")})
 	return d
 }
 
@@ -232,7 +232,7 @@ func TestWhatTheModelCausedIsAFailure(t *testing.T) {
 	d.write("overruns.yaml", "- {text: More, stop: max_tokens}\n")
 	d.write("full.yaml", "- error: {status: 400, message: 'prompt is too long: 1200000 tokens > 1000000 maximum'}\n")
 	suite := []byte("defaults: {prompt: go, allow: shell, check: test -f done}\ntasks:\n")
-	for _, name := range strings.Fields("passes refuses overruns full") {
+	for name := range strings.FieldsSeq("passes refuses overruns full") {
 		suite = fmt.Appendf(suite, "  - {id: %s, model-script: %[1]s.yaml}\n", name)
 	}
 	d.write("suite.yaml", string(suite))

@@ -18,8 +18,8 @@ func (noSession) Evidence() adapter.Evidence { return adapter.Evidence{} }
 // standIn does the agent's part with the solution, if there is one.
 func (r *Run) standIn(ctx context.Context) (verdict func() *protocol.StreamClosed) {
 	ending, process := &adapter.Ending{Reason: protocol.Completed}, protocol.Process{Kind: "unknown"}
-	if req := r.req; req.Solution != "" && r.setupFailure == nil {
-		end, err := r.runScript(ctx, script{name: "solution", text: req.Solution, limit: req.Timeout, lasting: req.Grade == GradeWorld})
+	if r.req.Solution != "" && r.setupFailure == nil {
+		end, err := r.solve(ctx)
 		switch {
 		case ctx.Err() != nil:
 			ending, err = new(killed("the run was cancelled")), nil
@@ -37,4 +37,12 @@ func (r *Run) standIn(ctx context.Context) (verdict func() *protocol.StreamClose
 		closed.Events, closed.RunID, closed.Process = r.seq, r.plan.Run, process
 		return closed
 	}
+}
+
+func (r *Run) solve(ctx context.Context) (scriptEnd, error) {
+	req := r.req
+	if req.harbor != nil {
+		return r.solveStep(ctx)
+	}
+	return r.runScript(ctx, script{name: "solution", text: req.Solution, limit: req.Timeout, lasting: req.Grade == GradeWorld})
 }

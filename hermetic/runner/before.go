@@ -58,6 +58,12 @@ func (r *Run) surveyAgain(ctx context.Context) {
 
 // setUp runs the setup, and makes what it left the start of the patch.
 func (r *Run) setUp(ctx context.Context) error {
+	if r.req.harbor != nil {
+		if err := r.prepareStep(ctx); err != nil {
+			return err
+		}
+		return r.workspace.Rebase(ctx)
+	}
 	if r.req.Setup != "" {
 		env := []string{"METAHARNESS_RECORD=" + r.record.Dir}
 		end, err := r.runScript(ctx, script{name: "setup", text: r.req.Setup, limit: r.req.SetupTimeout, env: env, lasting: true})
@@ -65,9 +71,7 @@ func (r *Run) setUp(ctx context.Context) error {
 			return err
 		}
 		if end.problem != "" {
-			said := text.Tail{}
-			_, _ = said.Write(end.output) // it takes all
-			return setupError{fmt.Errorf("%s; see %s", withReason(end.problem, said.LastLine()), filepath.Join(r.record.Dir, record.SetupLog))}
+			return r.setupFailed(end.problem, end.output)
 		}
 		r.before.serves = end.left
 		if err := r.pull(ctx); err != nil {
@@ -80,11 +84,21 @@ func (r *Run) setUp(ctx context.Context) error {
 	return nil
 }
 
+func (r *Run) setupFailed(problem string, printed []byte) error {
+	return setupError{fmt.Errorf("%s; see %s", withReason(problem, lastLineOf(printed)), filepath.Join(r.record.Dir, record.SetupLog))}
+}
+
+func lastLineOf(printed []byte) string {
+	var said text.Tail
+	_, _ = said.Write(printed) // it takes all
+	return said.LastLine()
+}
+
 // afterSetup gives the agent a world that lacks what only the setup was shown, and
 // a plan that has the instruction files which the setup made.
 func (r *Run) afterSetup(ctx context.Context) (err error) {
 	req := r.req
-	if req.Setup == "" || req.agentless() {
+	if req.Setup+req.Harbor == "" || req.agentless() {
 		return nil
 	}
 	reopens := req.foldersFor(req.Setup) != nil

@@ -7,14 +7,11 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -24,12 +21,6 @@ import (
 	"github.com/metaharness/metaharness/internal/world/scratch"
 	"github.com/metaharness/metaharness/internal/world/workspace"
 	"github.com/metaharness/metaharness/protocol"
-)
-
-// Limits on what is kept of a check's artifacts.
-const (
-	maxArtifacts     = 10_000
-	maxArtifactsSize = 1 << 30
 )
 
 // A checking is a check under way.
@@ -78,7 +69,9 @@ func (c *checking) run(ctx context.Context) (protocol.Grade, error) {
 	if score, err := c.world.Files().ReadStart(filepath.Join(c.dir, "score"), grade.MaxScoreSize); err == nil {
 		check.Score = append([]byte{}, score...)
 	}
-	return check.Judge(), c.keepArtifacts(filepath.Join(c.dir, record.Artifacts))
+	note, err := c.keepArtifacts(c.world.Files(), filepath.Join(c.dir, record.Artifacts), record.Artifacts, nil)
+	c.notes = append(c.notes, note)
+	return check.Judge(), err
 }
 
 // readyWorld leaves in the world just what --grade lets through of the agent's.
@@ -202,36 +195,6 @@ func (c *checking) readReports() *grade.Tests {
 		}
 	}
 	return tests
-}
-
-// keepArtifacts takes regular files, and names those that it leaves out.
-func (c *checking) keepArtifacts(dir string) error {
-	var left []string
-	count, size, files := 0, int64(0), c.world.Files()
-	err := fs.WalkDir(files.Below(dir), ".", func(name string, entry fs.DirEntry, unlisted error) error {
-		if unlisted == nil && entry.IsDir() {
-			return nil
-		}
-		info, err := files.Lstat(path.Join(dir, name))
-		if err != nil || !info.Mode().IsRegular() || count == maxArtifacts || size+info.Size() > maxArtifactsSize || !utf8.ValidString(name) {
-			left = append(left, name)
-			return nil
-		}
-		source, err := files.Open(path.Join(dir, name))
-		if err != nil {
-			left = append(left, name)
-			return nil //nolint:nilerr // it is named
-		}
-		defer source.Close()
-		count, size = count+1, size+info.Size()
-		return c.record.Put(path.Join(record.Artifacts, name), func(file io.Writer) error {
-			return c.masker.Copy(file, io.LimitReader(source, info.Size()), nil)
-		})
-	})
-	if left != nil {
-		c.notes = append(c.notes, "artifacts that are no readable files, or are over the limits, are not kept: "+text.Some(left))
-	}
-	return err
 }
 
 // handBackWork puts the agent's own workspace in the place of the check's, for --keep-workspace.

@@ -23,17 +23,21 @@ import (
 // carryOut takes a run from the vendor's start to the sealed record.
 func (r *Run) carryOut(ctx context.Context) {
 	defer r.cancelTask()
-	began := time.Now()
-	var verdict func() *protocol.StreamClosed
-	if r.vendor == nil {
-		r.stopListening()
-		verdict = r.standIn(ctx)
-	} else {
-		verdict = r.endAgent(r.pump())
+	carry := r.carryOutAndCheck
+	if r.req.harbor != nil {
+		carry = r.carryOutSteps
 	}
+	verdict, grade := carry(ctx)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.seal(func() *protocol.StreamClosed { return graded(verdict(), grade) })
+}
+
+func (r *Run) carryOutAndCheck(ctx context.Context) (verdict func() *protocol.StreamClosed, grade *protocol.Grade) {
+	began := time.Now()
+	verdict = r.agentsPart(ctx)
 	var agents *protocol.StreamClosed
 	r.locked(func() { agents = verdict() })
-	var grade *protocol.Grade
 	if r.req.Check != "" && isGradable(agents) {
 		work, err := r.noteWork(context.WithoutCancel(ctx), agents, time.Since(began))
 		if err == nil {
@@ -45,9 +49,16 @@ func (r *Run) carryOut(ctx context.Context) {
 		err := r.keepOmitted()
 		r.locked(func() { r.refuse(err) })
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.seal(func() *protocol.StreamClosed { return graded(verdict(), grade) })
+	return verdict, grade
+}
+
+// agentsPart waits for the vendor, or stands in for it.
+func (r *Run) agentsPart(ctx context.Context) (verdict func() *protocol.StreamClosed) {
+	if r.vendor == nil {
+		r.stopListening()
+		return r.standIn(ctx)
+	}
+	return r.endAgent(r.pump())
 }
 
 // graded lets a grade decide the exit code of a run that has no other fault.
@@ -218,7 +229,11 @@ func (r *Run) retainSession(lookup adapter.Lookup) error {
 		return fmt.Errorf("keeping the vendor's session: %w", err)
 	}
 	defer source.Close()
-	file, err := r.record.Add(record.Session)
+	name := record.Session
+	if r.req.hasSteps() {
+		name = r.req.harbor.ofStep("steps", name)
+	}
+	file, err := r.record.Add(name)
 	if err == nil {
 		err = r.masker.Copy(file, source, nil)
 	}

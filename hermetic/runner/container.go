@@ -38,7 +38,15 @@ func (req *request) findImage(ctx context.Context) (err error) {
 	if req.Image == "" {
 		return nil
 	}
-	req.image.engine, req.image.Image, err = container.Find(ctx, cmp.Or(req.image.ID, req.Image), req.Engine, req.Environ, req.Progress)
+	source := container.Source{Engine: req.Engine, Env: req.Environ, Progress: req.Progress}
+	var found container.Found
+	if task := req.harbor; task != nil {
+		found, task.verifiers, err = task.Images(ctx, source, task.given.Image)
+		req.Image = found.Ref
+	} else {
+		found, err = source.Find(ctx, cmp.Or(req.image.ID, req.Image))
+	}
+	req.image = image{found.Image, found.Engine}
 	return err
 }
 
@@ -54,7 +62,7 @@ func (req *request) containerWorkdir() string { return cmp.Or(req.namedWorkdir()
 
 // worksOnImage reports whether the image's own files are the workspace.
 func (req *request) worksOnImage() bool {
-	return req.Image != "" && req.Workspace == "" && req.namedWorkdir() != ""
+	return req.Image != "" && req.Workspace == "" && req.namedWorkdir()+req.Harbor != ""
 }
 
 // forContainer leaves out the operator's variables that describe this machine.
@@ -87,24 +95,37 @@ func (req *request) contain(plan *adapter.LaunchPlan) {
 	plan.Container.Brought = brought
 }
 
-// openContainer takes a saved image, or else the run's own, and the folders that a task's command is shown.
-func (r *Run) openContainer(ctx context.Context, plan *adapter.LaunchPlan, image string, folders []string) error {
-	req, folder := r.req, r.folder
-	r.containerName = "metaharness-" + req.host.Run + "-" + strings.ToLower(rand.Text()[:4])
-	shared := []container.Mount{{From: folder.Root, To: folder.Root, Writable: true}}
-	if !req.worksOnImage() {
-		shared = append(shared, container.Mount{From: r.workFolder, To: req.containerWorkdir(), Writable: true})
-	}
+func (r *Run) newContainerName() string {
+	return "metaharness-" + r.req.host.Run + "-" + strings.ToLower(rand.Text()[:4])
+}
+
+// containerOptions takes the folders that a task's command is shown.
+func (r *Run) containerOptions(plan *adapter.LaunchPlan, folders []string) container.Options {
+	req := r.req
 	o := container.Options{
-		Engine: req.image.engine, Image: req.image.Image, Name: r.containerName,
-		User: req.User, Memory: req.Memory, CPUs: req.CPUs, Names: req.hostNames(),
+		Engine: req.image.engine, Image: req.image.Image, User: req.User, Memory: req.Memory, CPUs: req.CPUs, Names: req.hostNames(),
 	}
-	o.Image.ID = cmp.Or(image, o.Image.ID)
 	for _, file := range plan.Container.Brought {
 		o.Mounts = append(o.Mounts, container.Brought(file))
 	}
 	for _, file := range slices.Concat(req.AddDirs, req.Mounts, req.PluginDirs, folders) {
 		o.Mounts = append(o.Mounts, container.Mount{From: file, To: file, Writable: slices.Contains(req.AddDirs, file)})
+	}
+	return o
+}
+
+// openContainer takes a saved image, or else the run's own.
+func (r *Run) openContainer(ctx context.Context, plan *adapter.LaunchPlan, image string, folders []string) error {
+	req, folder := r.req, r.folder
+	r.containerName = r.newContainerName()
+	shared := []container.Mount{{From: folder.Root, To: folder.Root, Writable: true}}
+	if !req.worksOnImage() {
+		shared = append(shared, container.Mount{From: r.workFolder, To: req.containerWorkdir(), Writable: true})
+	}
+	o := r.containerOptions(plan, folders)
+	o.Name, o.Image.ID = r.containerName, cmp.Or(image, o.Image.ID)
+	if req.harbor != nil {
+		o.User = rootUser
 	}
 	confined, err := world.Container(ctx, r.keeper, o, shared...)
 	if err != nil {
@@ -112,6 +133,11 @@ func (r *Run) openContainer(ctx context.Context, plan *adapter.LaunchPlan, image
 		return advice.With(problem, "it must run on this machine's own kernel, and take --user, --memory and --cpus as they were given")
 	}
 	r.world, r.confined, req.self = confined, confined, confined.Self
+	if req.harbor != nil {
+		if err := cmp.Or(r.agentsBox().become(req.User), confined.TakeBack()); err != nil {
+			return err
+		}
+	}
 	if req.worksOnImage() {
 		return r.mirrorImage(ctx)
 	}
@@ -123,7 +149,7 @@ func (r *Run) mirrorImage(ctx context.Context) error {
 	dir := r.req.containerWorkdir()
 	real, err := r.world.Files().Resolve(dir)
 	if err == nil {
-		err = r.confined.MakeFolder(real)
+		err = r.confined.MakeFolder(real, 0o755)
 	}
 	if err == nil {
 		r.req.Workdir, r.mirror = real, r.confined.Mirror(real, r.workFolder)
@@ -161,6 +187,12 @@ func (r *Run) settleIn(plan *adapter.LaunchPlan) *adapter.LaunchPlan {
 	if plan == nil || plan.Container == nil || r.confined == nil {
 		return plan
 	}
+	plan.Env, plan.Sandbox.Argv = inImage(r.req.image.Image, plan.Env, r.confined.Home), r.confined.Argv
+	return plan
+}
+
+// inImage keeps the planned home for an empty one.
+func inImage(image container.Image, planned []adapter.Var, home string) []adapter.Var {
 	env := map[string]adapter.Var{}
 	set := func(entries ...string) {
 		for _, entry := range entries {
@@ -169,20 +201,19 @@ func (r *Run) settleIn(plan *adapter.LaunchPlan) *adapter.LaunchPlan {
 		}
 	}
 	set("PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
-	set(r.req.image.Config.Env...)
-	for _, variable := range plan.Env {
+	set(image.Config.Env...)
+	for _, variable := range planned {
 		env[variable.Name] = variable
 	}
-	if r.confined.Home != "" {
-		set("HOME=" + r.confined.Home)
+	if home != "" {
+		set("HOME=" + home)
 	}
 	// The workspace may be another user's, as the container sees it.
 	if count, err := strconv.Atoi(env["GIT_CONFIG_COUNT"].Value); err == nil {
 		n := strconv.Itoa(count)
 		set("GIT_CONFIG_KEY_"+n+"=safe.directory", "GIT_CONFIG_VALUE_"+n+"=*", "GIT_CONFIG_COUNT="+strconv.Itoa(count+1))
 	}
-	plan.Env, plan.Sandbox.Argv = adapter.SortedEnv(env), r.confined.Argv
-	return plan
+	return adapter.SortedEnv(env)
 }
 
 // checkPrograms refuses an image that lacks what the vendor would start.

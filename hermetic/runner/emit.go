@@ -13,6 +13,9 @@ import (
 
 // pass sends on an event of the session's, with what only the runner knows.
 func (r *Run) pass(event protocol.Event) {
+	if r.req.hasSteps() && !r.sessions.join(event.Payload) {
+		return
+	}
 	r.watchForHidden(event.Payload)
 	switch payload := event.Payload.(type) {
 	case *protocol.SessionStarted:
@@ -29,6 +32,8 @@ func (r *Run) pass(event protocol.Event) {
 	case *protocol.TurnStarted:
 		r.backgroundTimer = nil
 		r.enterStep(payload.FrameDigest)
+		r.enterTaskStep()
+		defer r.tellStepsPrompt(payload)
 	case *protocol.TurnEnded:
 		r.turnEnded = r.session.Evidence().Ending
 	case *protocol.ToolDecided:
@@ -86,6 +91,7 @@ func (r *Run) leaveStep(outcome protocol.StepOutcome) {
 	if r.inStep != nil {
 		r.say(&protocol.StepLeft{Step: r.inStep.Step, Outcome: outcome})
 	}
+	r.inStep = nil
 }
 
 func stepOutcome(completed bool, reason string) protocol.StepOutcome {

@@ -94,6 +94,8 @@ func (f *feed) hurryAt(when time.Time) {
 	})
 }
 
+func (f *feed) calm() { f.update(func() { f.hurried = time.Time{} }) }
+
 func (f *feed) backlog() int {
 	f.mu.Lock()
 	defer f.mu.Unlock()

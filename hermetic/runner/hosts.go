@@ -11,6 +11,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/advice"
+	"github.com/metaharness/metaharness/internal/world/harbor"
 )
 
 // hostNames are for a confined world's /etc/hosts, which all its commands share.
@@ -26,6 +27,9 @@ func (req *request) checkServersReached() error {
 		address, err := url.Parse(filled.Servers[name].URL)
 		if err != nil || address.Host == "" {
 			continue
+		}
+		if req.harbor != nil && slices.ContainsFunc(req.harbor.Environment.Servers, func(own harbor.Server) bool { return own.Name == name }) {
+			continue // it may run in the task's own container
 		}
 		usual := map[string]string{"http": "80", "ws": "80", "https": "443", "wss": "443"}[address.Scheme]
 		port, _ := strconv.ParseUint(cmp.Or(address.Port(), usual), 10, 16) // no host is allowed for a bad one

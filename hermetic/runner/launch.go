@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/store/record"
@@ -72,12 +73,14 @@ func (req *request) firstFolders() []string {
 	return req.foldersFor(req.Setup, req.Solution)
 }
 
+// sharedFolder is the part of the keeper's folder that a container sees.
+func (r *Run) sharedFolder() string { return filepath.Join(r.keeper.Scratch.Root, "shared") }
+
 // makePlan opens a container first, since the plan depends on what is in the image.
 func (r *Run) makePlan(ctx context.Context) (err error) {
 	r.folder = r.keeper.Scratch.Scratch
 	if r.req.Image != "" {
-		// The rest of the keeper's folder is not for the agent to see.
-		r.folder = scratch.Layout(filepath.Join(r.keeper.Scratch.Root, "shared"))
+		r.folder = scratch.Layout(r.sharedFolder())
 		preview, err := r.req.preview()
 		if err = cmp.Or(err, makeFolders(r.writtenFolders()...)); err != nil {
 			return err
@@ -141,7 +144,7 @@ func (r *Run) startVendor(ctx context.Context) (err error) {
 	if r.req.Image != "" {
 		err = r.checkPrograms()
 	}
-	if err = cmp.Or(err, r.connect(r.plan, r.req.hosts, r.egressRefused), ctx.Err()); err != nil {
+	if err = cmp.Or(err, r.connect(r.confined, r.plan, r.req.hosts, r.egressRefused), ctx.Err()); err != nil {
 		return err
 	}
 	command := keeper.Command{
@@ -173,9 +176,19 @@ func orCancelled(ctx context.Context, err error) error {
 func (r *Run) removeSpentCopies() {
 	for _, file := range r.plan.Copies {
 		if file.ReadOnce {
-			_ = os.Remove(file.To) // else it goes with the scratch folder
+			_ = removeWithin(r.keeper.Scratch.Root, file.To) // else it goes with the scratch folder
 		}
 	}
+}
+
+// removeWithin follows no link out of dir, which a process of an earlier step could have made.
+func removeWithin(dir, file string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return root.Remove(strings.TrimPrefix(file, dir+"/"))
 }
 
 func placeAll(files []adapter.Copy) error {

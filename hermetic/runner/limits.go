@@ -43,7 +43,7 @@ func (r *Run) countTokens(step adapter.Step) {
 	if slices.ContainsFunc(step.Events, beginsToSpend) {
 		r.checkTokens() // by what was used before it
 	}
-	r.tokens = r.session.Evidence().Tokens
+	r.tokens = r.sessions.earlierTokens + r.session.Evidence().Tokens
 	if len(step.Held) > 0 {
 		r.checkTokens()
 	}

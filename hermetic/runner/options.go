@@ -7,7 +7,6 @@ import (
 	"io"
 	"math"
 	"net/url"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -131,9 +130,6 @@ func (o *Options) fillDefaults() {
 	if o.Progress == nil {
 		o.Progress = io.Discard
 	}
-	if o.Environ == nil {
-		o.Environ = os.Environ()
-	}
 }
 
 func (o *Options) confined() bool { return o.Sandbox || o.Image != "" }
@@ -194,15 +190,19 @@ func (o *Options) validate() error {
 		{max(o.DecisionTimeout, o.ApprovalTimeout) > longestDecisionTimeout, "decision-timeout", "%w and --approval-timeout can be at most 24h"},
 		{o.Enforce && o.Policy == nil, "", "Enforce is set and there is no Policy; package hermetic/policy loads one"},
 	}
-	for _, rule := range append(rules, o.taskRules(inPlace)...) {
+	return cmp.Or(cmp.Or(problems...), firstBroken(append(rules, o.taskRules(inPlace)...)))
+}
+
+func firstBroken(rules []rule) error {
+	for _, rule := range rules {
 		switch {
 		case rule.broken && rule.flag == "":
-			problems = append(problems, errors.New(rule.fix))
+			return errors.New(rule.fix)
 		case rule.broken:
-			problems = append(problems, fmt.Errorf(rule.fix, rule.flag))
+			return fmt.Errorf(rule.fix, rule.flag)
 		}
 	}
-	return cmp.Or(problems...)
+	return nil
 }
 
 func oneOf[S ~string](flag advice.Flag, value S, known ...S) error {

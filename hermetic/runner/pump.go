@@ -13,6 +13,7 @@ import (
 	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
+	"github.com/metaharness/metaharness/internal/world/hookline"
 	"github.com/metaharness/metaharness/internal/world/survey"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -51,13 +52,20 @@ func (r *Run) pump() (lastWords string) {
 	return stderr.String()
 }
 
-// serveHooks feeds the session the lines of the vendor's hook, if it has one.
-func (r *Run) serveHooks() {
-	if session, ok := r.session.(adapter.HookSession); ok && r.hooks != nil {
-		r.hooks.Serve(
-			func(connection int, line []byte) { r.locked(func() { r.apply(session.HookLine(connection, line)) }) },
-			func(connection int) { r.locked(func() { r.apply(session.HookClosed(connection)) }) })
+// serveHooks feeds a session the lines of the vendor's hook.
+func (r *Run) serveHooks(hooks *hookline.Listener, session adapter.HookSession) {
+	feed := func(step func() adapter.Step) {
+		r.locked(func() {
+			if r.hooks == hooks { // a process of an earlier step may still hold a connection
+				r.apply(step())
+			}
+		})
 	}
+	hooks.Serve(
+		func(connection int, line []byte) {
+			feed(func() adapter.Step { return session.HookLine(connection, line) })
+		},
+		func(connection int) { feed(func() adapter.Step { return session.HookClosed(connection) }) })
 }
 
 func (r *Run) line(line []byte) {

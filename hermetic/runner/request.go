@@ -45,6 +45,7 @@ type request struct {
 	tools        *toolchain.Tools // nil for a run that has the operator's own home, or an image
 	image        image
 	taskHosts    broker.Hosts
+	harbor       *harborTask      // nil for any other run
 	commit       workspace.Commit // zero without a ref
 	restorer     *grade.Restorer  // nil without a check
 	source       string           // has the files that the agent will find, once that is not Workspace
@@ -64,6 +65,12 @@ func Plan(ctx context.Context, a adapter.Adapter, options Options) (*adapter.Lau
 
 func newRequest(ctx context.Context, a adapter.Adapter, options Options) (*request, error) {
 	req := &request{Options: options, adapter: a, capabilities: a.Capabilities(options.Session)}
+	if req.Environ == nil {
+		req.Environ = os.Environ()
+	}
+	if err := req.readHarbor(); err != nil {
+		return nil, err
+	}
 	if err := req.loadEarlierRun(); err != nil {
 		return nil, err
 	}
@@ -156,13 +163,14 @@ func (req *request) plan(folder adapter.Scratch, scratchWorkdir string) (*adapte
 			return nil, err
 		}
 	}
-	if req.Cwd == "" && req.Workspace == "" && req.earlier == nil && req.Setup == "" && !req.worksOnImage() {
+	if req.Cwd == "" && req.Workspace == "" && req.earlier == nil && req.Setup+req.Harbor == "" && !req.worksOnImage() {
 		holding := "an empty scratch folder"
 		if len(req.Seeds) > 0 {
 			holding = "a scratch folder that is empty but for the script's files"
 		}
 		plan.Warnings = append(plan.Warnings, protocol.Warning{Code: "EMPTY_WORKSPACE", Message: "the agent works in " + holding + "; --workspace DIR gives it a copy of yours"})
 	}
+	req.tellOfHarbor(plan)
 	plan.Warnings = append(plan.Warnings, frameWarnings(req.Frame)...)
 	if len(filesOf(req.Policy)) > 0 && !req.Enforce {
 		plan.Warnings = append(plan.Warnings, protocol.Warning{Code: "POLICY_NOT_ENFORCED", Message: "the policy's verdicts are recorded and stop nothing; add --enforce"})

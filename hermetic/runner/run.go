@@ -46,13 +46,15 @@ type Run struct {
 	vendor     *keeper.Process
 	workFolder string // on this machine: the scratch workspace, or the mirror of the image's own
 	mirror     *inside.Mirror
-	workspace  *workspace.Workspace // nil when the agent works in place
-	bounds     bounds
-	gate       *gate.Gate
-	masker     record.Masker
-	broker     *broker.Broker // nil without a sandbox
-	listeners  []net.Listener // the broker's
-	probes     adapter.Probes
+	// mirrorIsWhole says that it has all that the last agent left.
+	mirrorIsWhole bool
+	workspace     *workspace.Workspace // nil when the agent works in place
+	bounds        bounds
+	gate          *gate.Gate
+	masker        record.Masker
+	broker        *broker.Broker // nil without a sandbox
+	listeners     []net.Listener // the broker's
+	probes        adapter.Probes
 
 	folder        adapter.Scratch // as the world has it
 	privates      int
@@ -64,6 +66,8 @@ type Run struct {
 	agentsWork    string         // where its workspace lies while the check has another
 	logged        map[string]bool
 	cancelTask    context.CancelFunc
+	artifacts     artifacts
+	steps         steps // of a Harbor task
 
 	record                     *record.Record
 	events, transcript, stderr *record.File
@@ -82,6 +86,7 @@ type Run struct {
 	// whole work, which spares a decision any handover between goroutines.
 	mu       sync.Mutex
 	session  adapter.Session
+	sessions sessions // of a task that has steps
 	seq      int64
 	activity time.Time
 	timers   []*time.Timer
@@ -147,14 +152,9 @@ func Start(ctx context.Context, a adapter.Adapter, options Options) (*Run, error
 	if r.vendor == nil {
 		r.session, r.done = noSession{}, true
 	} else {
-		r.session, r.toVendor = a.NewSession(r.plan), &outbox{socket: r.vendor.Stdin}
-		r.locked(func() {
-			r.startClocks()
-			r.apply(r.session.Start())
-		})
+		r.locked(r.openSession)
 	}
 	close(r.started)
-	go r.serveHooks()
 	forget := context.AfterFunc(ctx, func() {
 		r.endNow(killed(fmt.Sprintf("the run was cancelled: %v", context.Cause(ctx))))
 	})
@@ -166,6 +166,16 @@ func Start(ctx context.Context, a adapter.Adapter, options Options) (*Run, error
 		go func() { r.feed.waitBelow(0); forget() }()
 	}()
 	return r, nil
+}
+
+// openSession begins to speak with a vendor that has started.
+func (r *Run) openSession() {
+	r.session, r.toVendor = r.req.adapter.NewSession(r.plan), &outbox{socket: r.vendor.Stdin}
+	r.startClocks()
+	r.apply(r.session.Start())
+	if session, ok := r.session.(adapter.HookSession); ok && r.hooks != nil {
+		go r.serveHooks(r.hooks, session)
+	}
 }
 
 // Events yields the run's events; the last is stream.closed. Range over it

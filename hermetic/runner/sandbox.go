@@ -82,8 +82,8 @@ func (r *Run) probe() (err error) {
 }
 
 // connect gives a confined world a broker, for one command.
-func (r *Run) connect(plan *adapter.LaunchPlan, hosts broker.Hosts, refused func(target, why string)) (err error) {
-	if r.confined == nil {
+func (r *Run) connect(confined *world.Confined, plan *adapter.LaunchPlan, hosts broker.Hosts, refused func(target, why string)) (err error) {
+	if confined == nil {
 		return nil
 	}
 	r.broker, err = broker.New(broker.Options{
@@ -92,7 +92,7 @@ func (r *Run) connect(plan *adapter.LaunchPlan, hosts broker.Hosts, refused func
 	if err != nil {
 		return err
 	}
-	r.listeners, err = r.confined.Listen(append([]string{adapter.ModelAddr, adapter.EgressAddr}, hosts.Forwarded()...))
+	r.listeners, err = confined.Listen(append([]string{adapter.ModelAddr, adapter.EgressAddr}, hosts.Forwarded()...))
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return fmt.Errorf("%w names an address that the broker needs; give another", advice.Flag("allow-host"))
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/world"
+	"github.com/metaharness/metaharness/internal/world/container"
 	"github.com/metaharness/metaharness/internal/world/keeper"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -51,6 +52,7 @@ func (req *request) planScripts(host adapter.Host, folders []string) (*adapter.L
 			plan.Masked = append(plan.Masked, variable.Value)
 		}
 	}
+	req.tellOfHarbor(plan)
 	if !req.confined() {
 		return plan, nil
 	}
@@ -58,10 +60,10 @@ func (req *request) planScripts(host adapter.Host, folders []string) (*adapter.L
 	return plan, req.confine(plan, req.taskHosts, folders)
 }
 
-func (r *Run) scriptEnv(plan *adapter.LaunchPlan, s script) (env []string) {
-	for _, variable := range plan.Env {
-		isWritten := slices.Contains(slices.Concat(r.req.Env, r.req.TaskEnv, r.req.image.Config.Env), variable.Name+"="+variable.Value)
-		if !s.distrusted || isWritten || !variable.Secret && !slices.Contains(r.req.Env, variable.Name) {
+func (req *request) scriptEnv(planned []adapter.Var, image container.Image, s script) (env []string) {
+	for _, variable := range planned {
+		isWritten := slices.Contains(slices.Concat(req.Env, req.TaskEnv, image.Config.Env), variable.Name+"="+variable.Value)
+		if !s.distrusted || isWritten || !variable.Secret && !slices.Contains(req.Env, variable.Name) {
 			env = append(env, variable.Name+"="+variable.Value)
 		}
 	}
@@ -82,23 +84,26 @@ func (r *Run) runScript(ctx context.Context, s script) (end scriptEnd, err error
 		end.output = output.Text(end.left)
 		err = cmp.Or(err, r.keepLog(s.name+".log", end.output))
 	}()
-	refused := func(target, why string) {
-		fmt.Fprintf(output, "metaharness: the sandbox refused %s: %s\n", target, why)
-	}
-	if err := r.connect(plan, r.req.taskHosts, refused); err != nil {
+	if err := r.connect(r.confined, plan, r.req.taskHosts, refusalsTo(output)); err != nil {
 		return end, err
 	}
 	defer r.disconnect()
 	r.world.Lend()
 	defer r.world.TakeBack() //nolint:errcheck // a lost world shows in how the script ended
 	process, err := r.world.Launch(keeper.Command{
-		Argv: []string{"/bin/sh", "-ec", s.text, s.name}, Env: r.scriptEnv(plan, s), Dir: plan.Workdir.Path,
+		Argv: []string{"/bin/sh", "-ec", s.text, s.name}, Env: r.req.scriptEnv(plan.Env, r.req.image.Image, s), Dir: plan.Workdir.Path,
 		Output: output.Pipe, Lasting: s.lasting,
 	})
 	if err != nil {
 		return end, fmt.Errorf("starting the %s with /bin/sh: %w", s.name, err)
 	}
 	return s.await(ctx, process)
+}
+
+func refusalsTo(output io.Writer) func(target, why string) {
+	return func(target, why string) {
+		fmt.Fprintf(output, "metaharness: the sandbox refused %s: %s\n", target, why)
+	}
 }
 
 func (s script) await(ctx context.Context, process *keeper.Process) (scriptEnd, error) {

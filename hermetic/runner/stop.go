@@ -85,9 +85,10 @@ func (r *Run) hangUp(grace time.Duration) {
 	r.denyHeld(runOver)
 	r.done = true
 	r.toVendor.close()
+	vendor := r.vendor
 	r.after(grace, func() {
-		r.killedVendor.Store(!isClosed(r.vendor.Gone()))
-		r.vendor.Kill()
+		r.killedVendor.Store(!isClosed(vendor.Gone()))
+		vendor.Kill()
 	})
 }
 

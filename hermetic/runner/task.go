@@ -29,6 +29,9 @@ const taskFormat = "metaharness.task/1"
 // A Task is what comes before and after the agent. Its commands run under `sh -e` in
 // the agent's world. Like those of [Options], each field is the flag of that name.
 type Task struct {
+	// Harbor is the folder of a task in that format, which brings the prompt, the image and the check.
+	Harbor string `json:"harbor,omitzero"`
+
 	Ref          string        `json:"ref,omitzero"` // take Workspace at this commit
 	Setup        string        `json:"setup,omitzero"`
 	SetupTimeout time.Duration `json:"setup_timeout,omitzero"`
@@ -75,7 +78,7 @@ var durationsAsText = json.JoinOptions(
 	})),
 )
 
-func (t *Task) given() bool { return t.Ref+t.Setup+t.Solution+t.Check != "" }
+func (t *Task) given() bool { return t.Harbor+t.Ref+t.Setup+t.Solution+t.Check != "" }
 
 // agentless reports whether the run starts no vendor.
 func (o *Options) agentless() bool { return o.Solution != "" || o.Regrade != "" }
@@ -86,8 +89,8 @@ func (o *Options) taskRules(inPlace bool) []rule {
 		{o.Ref != "" && o.Workspace == "", "ref", "%w needs --workspace, which names the repository"},
 		{o.Setup != "" && inPlace, "setup", "%w prepares a scratch copy, and this run works in place; add --workspace DIR"},
 		{o.Solution != "" && inPlace, "solution", "%w works on a scratch copy, and this run works in place; add --workspace DIR"},
-		{o.Check == "" && grades, "check", "--hidden, --restore, --grade, --junit, --must-pass and --pass-at are for a check; add %w CMD"},
-		{o.Check == "" && o.agentless(), "check", "--solution and --regrade are for a check; add %w CMD"},
+		{o.Check+o.Harbor == "" && grades, "check", "--hidden, --restore, --grade, --junit, --must-pass and --pass-at are for a check; add %w CMD"},
+		{o.Check+o.Harbor == "" && o.agentless(), "check", "--solution and --regrade are for a check; add %w CMD"},
 		{o.Solution != "" && o.Regrade+o.Resume != "", "solution", "%w starts afresh; leave out --regrade and --resume"},
 		{o.Regrade != "" && o.Resume != "", "regrade", "%w runs no agent, and --resume does; give one of them"},
 		{o.Regrade != "" && o.Grade == GradeWorld, "regrade", "%w can't grade in the agent's own world, which is gone; run the agent again, or give another --grade"},
@@ -168,6 +171,9 @@ func (req *request) planRestore() (err error) {
 
 // foldersFor lists the folders of --task-env that a confined command names, and so must be shown.
 func (req *request) foldersFor(scripts ...string) (folders []string) {
+	if req.harbor != nil {
+		return nil // all its commands share the agent's container
+	}
 	for _, entry := range req.TaskEnv {
 		name, value, _ := strings.Cut(entry, "=")
 		if req.confined() && strings.Contains(strings.Join(scripts, "\n"), name) && strings.HasPrefix(value, "/") && realpath.IsFolder(value) {
@@ -189,6 +195,9 @@ func (req *request) inheritTask(manifest *record.Manifest) (bool, error) {
 	var was storedTask
 	if err := json.Unmarshal(data, &was, durationsAsText); err != nil || was.Format != taskFormat {
 		return false, fmt.Errorf("its %s is not in the format %s; upgrade metaharness", record.Task, taskFormat)
+	}
+	if was.Harbor != "" {
+		return false, errors.New("it is the run of a Harbor task, whose container is gone; run the task again")
 	}
 	if req.Setup == "" {
 		req.Setup, req.SetupTimeout = was.Setup, cmp.Or(req.SetupTimeout, was.SetupTimeout)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -66,7 +67,7 @@ func (r *Run) noteWork(ctx context.Context, closed *protocol.StreamClosed, took 
 
 func (r *Run) keepIgnored(ctx context.Context) ([]protocol.Flag, error) {
 	made, changed, err := r.workspace.IgnoredChanges(ctx)
-	flags, names := grade.FlagIgnored(made, changed), append(made, changed...)
+	flags, names := grade.FlagIgnored(made, changed), slices.Concat(made, changed)
 	if err != nil || r.req.Grade != GradeFiles || r.workspace.SizeOf(names) > maxIgnoredSize {
 		return flags, err
 	}

@@ -86,9 +86,14 @@ func (r *Run) retainChanges() error {
 	if r.workspace == nil {
 		return nil
 	}
-	if !r.pullImageFiles() {
+	// A Harbor task has one patch, when its last step is over.
+	if r.mirrorIsWhole = r.pullImageFiles(); !r.mirrorIsWhole || r.req.harbor != nil {
 		return nil
 	}
+	return r.keepPatch()
+}
+
+func (r *Run) keepPatch() error {
 	file, err := r.record.Add(record.Patch)
 	if err == nil {
 		patch, git := io.Pipe()

@@ -32,8 +32,9 @@ type attempt struct {
 	// An earlier release wrote none of these.
 	Run         Key    `json:"run,omitzero"`
 	AgentDigest string `json:"agent_digest,omitzero"`
-	Digest      string `json:"digest,omitzero"` // of the job, as it was for the verdict
-	Checks      bool   `json:"checks,omitzero"` // that job has a check
+	Digest      string `json:"digest,omitzero"`   // of the job, as it was for the verdict
+	Checks      bool   `json:"checks,omitzero"`   // that job has a check
+	Ungraded    bool   `json:"ungraded,omitzero"` // its benchmark's own grader is to judge it
 	Regrades    int    `json:"regrades,omitzero"`
 
 	out, folder string // the second is within the first
@@ -67,7 +68,8 @@ func beginAttempt(out string, r *run, number int, g grant) (*attempt, error) {
 }
 
 func (a *attempt) assignTo(r *run) {
-	a.Run, a.AgentDigest, a.Digest, a.Checks = r.key(), r.agentDigest, r.digest, r.settings().has("check")
+	a.Run, a.AgentDigest, a.Digest, a.Checks = r.key(), r.agentDigest, r.digest, r.settings().checks()
+	a.Ungraded = r.task.instance != nil && !a.Checks
 }
 
 // beginRegrade returns a new folder within the attempt's. The verdict stands until there is another.

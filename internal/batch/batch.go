@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/base/filelock"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
@@ -35,6 +36,8 @@ type Options struct {
 // A Watcher hears of a batch's progress, from one goroutine at a time.
 type Watcher interface {
 	Ended(Result)
+	// Preparing gets each line of an image's pull or build.
+	Preparing(line string)
 	Paused(cause Result, pause time.Duration)
 }
 
@@ -45,6 +48,7 @@ type Batch struct {
 	lock    *os.File
 	budget  *budget
 	backoff backoff
+	images  sync.Map // a function that has readied some, by what names them
 	others  []Result // of the runs that are not selected, as an earlier start left them
 
 	mu      sync.Mutex
@@ -99,6 +103,9 @@ func open(ctx context.Context, suite *Suite, jobs []*job, o Options) (*Batch, er
 	if err := rehearse(ctx, b.runs, b.options); err != nil {
 		return nil, err
 	}
+	if err := checkEngines(ctx, b.runs); err != nil {
+		return nil, err
+	}
 	if b.lock, err = claim(b.options.Out, o.Shard); err != nil {
 		return nil, err
 	}
@@ -109,7 +116,10 @@ func open(ctx context.Context, suite *Suite, jobs []*job, o Options) (*Batch, er
 }
 
 // Close gives up the folder.
-func (b *Batch) Close() error { return b.lock.Close() }
+func (b *Batch) Close() error {
+	filelock.Unlock(b.lock) // a child that is just being started has the file too
+	return b.lock.Close()
+}
 
 // takeUp looks at the folder again, now that nobody else can change it.
 func (b *Batch) takeUp(ctx context.Context, suite *Suite, chosen []*job) (err error) {
@@ -138,18 +148,21 @@ func (b *Batch) steps() []Step {
 	return steps
 }
 
-// Pending counts the runs that are still to be carried out, and all of them.
+// Pending counts the runs that are still to be carried out, and all that are not skipped.
 func (b *Batch) Pending() (pending, all int) {
 	for _, r := range b.runs {
-		if r.step.Action != Keep {
+		if r.step.Action.isPending() {
 			pending++
 		}
+		if r.step.Action != Skip {
+			all++
+		}
 	}
-	return pending, len(b.runs)
+	return pending, all
 }
 
-// Notices tell, before any run starts, of work that was paid for already.
-func (b *Batch) Notices() []string { return notices(b.steps()) }
+// Notices tell, before any run starts, of what is skipped or ignored, and of work that was paid for already.
+func (b *Batch) Notices() []string { return append(notices(b.steps()), ignoredKeys(b.runs)...) }
 
 // Run carries out the pending runs until they are done or ctx is cancelled, and returns
 // the results of the selected ones. An error means that the folder could not be written.
@@ -165,7 +178,7 @@ func (b *Batch) Run(ctx context.Context, watcher Watcher) (_ []Result, err error
 	jobs, ctx := errgroup.WithContext(ctx)
 	jobs.SetLimit(b.options.Jobs)
 	for i := 0; i < len(b.runs) && ctx.Err() == nil; i++ {
-		if b.runs[i].step.Action != Keep {
+		if b.runs[i].step.Action.isPending() {
 			jobs.Go(func() error { return b.carryOut(ctx, i) })
 		}
 	}

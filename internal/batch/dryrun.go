@@ -3,6 +3,8 @@ package batch
 import (
 	"fmt"
 	"io"
+
+	"github.com/metaharness/metaharness/internal/base/text"
 )
 
 // StepsFormat tags the JSON of a dry run.
@@ -20,7 +22,11 @@ func PrintSteps(w io.Writer, steps []Step) error {
 		{"variant", true, func(s Step) string { return s.Variant }},
 		{"why", true, func(s Step) string { return s.Why }},
 	})
-	_, err := fmt.Fprintf(w, "%s\n%d to run, %d to regrade, %d to keep\n", table, counts[RunAgent], counts[Regrade], counts[Keep])
+	sums := fmt.Sprintf("%d to run, %d to regrade, %d to keep", counts[RunAgent], counts[Regrade], counts[Keep])
+	if counts[Skip] > 0 {
+		sums += fmt.Sprintf(", %d to skip", counts[Skip])
+	}
+	_, err := fmt.Fprintf(w, "%s\n%s\n", table, sums)
 	return err
 }
 
@@ -35,6 +41,13 @@ func notices(steps []Step) (lines []string) {
 		if those != nil {
 			first := Result{Key: those[0].Key, Detail: those[0].Why}
 			lines = append(lines, fmt.Sprintf("%s %s; the first is %s", counted(len(those), "run"), what, first.describe()))
+		}
+	}
+	skipped := map[string]bool{}
+	for _, step := range steps {
+		if step.Action == Skip && !skipped[step.Task] {
+			skipped[step.Task] = true
+			lines = append(lines, text.Line(fmt.Sprintf("%s is skipped: %s", step.Task, step.Why), 1200))
 		}
 	}
 	tell("will be graded from the record, with no agent", func(s Step) bool { return s.Action == Regrade })

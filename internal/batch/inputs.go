@@ -3,19 +3,18 @@ package batch
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/textfile"
+	"github.com/metaharness/metaharness/internal/world/harbor"
 	"github.com/metaharness/metaharness/internal/world/workspace"
 )
 
@@ -93,11 +92,38 @@ func (p inputs) lookUp(ctx context.Context, j *job, s settings, key, written str
 		p.visible[sight{dir: path}] = true
 	}
 	if p.contents[path] == "" {
-		if p.contents[path], err = digestTree(path); err != nil {
+		if p.contents[path], err = digest.OfTree(path, nil); err != nil {
 			return "", s[key].errorf("%s: %v", key, err)
 		}
 	}
 	return p.contents[path], nil
+}
+
+// digestHarbor leaves out where a task lies, and its solution. Its tests change nothing for the agent.
+func (p inputs) digestHarbor(task setting, whole, agents io.Writer) error {
+	dir := task.values[0]
+	if p.out == "" {
+		return nil // there are no earlier runs to compare with
+	}
+	if realpath.Within(dir, p.out) {
+		return task.errorf("the task %s holds the --out folder; put that elsewhere", dir)
+	}
+	for _, part := range []string{"", "tests"} {
+		key := dir + "\x00" + part
+		if p.contents[key] == "" {
+			others := func(name string) bool { return harbor.PartOf(name) != part }
+			sum, err := digest.OfTree(dir+"/", others) // the slash follows a link to it
+			if err != nil {
+				return task.errorf("harbor: %v", err)
+			}
+			p.contents[key] = sum
+		}
+		fmt.Fprintln(whole, "harbor", p.contents[key])
+		if part == "" {
+			fmt.Fprintln(agents, "harbor", p.contents[key])
+		}
+	}
+	return nil
 }
 
 // checkHidden refuses hidden files that some agent would be given.
@@ -116,44 +142,4 @@ func (p inputs) checkHidden(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// digestTree covers a file, or a folder's names, contents, links and
-// executable bits. It leaves out .git, which changes with every fetch.
-func digestTree(root string) (string, error) {
-	digest := sha256.New()
-	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return skipUnreadable(path == root, err)
-		}
-		if entry.Name() == ".git" && entry.IsDir() {
-			return fs.SkipDir
-		}
-		info, err := entry.Info()
-		if err != nil {
-			return err
-		}
-		target, _ := os.Readlink(path) // empty for what is no link
-		fmt.Fprintf(digest, "%q %v %q\n", path[len(root):], info.Mode()&(fs.ModeType|0o100), target)
-		if !info.Mode().IsRegular() {
-			return nil
-		}
-		f, err := os.Open(path)
-		if err != nil {
-			return skipUnreadable(path == root, err)
-		}
-		defer f.Close()
-		fmt.Fprintln(digest, info.Size())
-		_, err = io.Copy(digest, f)
-		return err
-	})
-	return fmt.Sprintf("%x", digest.Sum(nil)), err
-}
-
-// skipUnreadable leaves out what a run's own copy of a workspace does.
-func skipUnreadable(isRoot bool, err error) error {
-	if os.IsPermission(err) && !isRoot {
-		return nil
-	}
-	return err
 }

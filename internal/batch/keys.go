@@ -11,7 +11,7 @@ var (
 	// commandKeys are for a task's commands alone.
 	commandKeys = strings.Fields("task-env task-allow-host")
 	// worldKeys make the world that those commands run in.
-	worldKeys = strings.Fields(`workspace ref cwd setup setup-timeout hermetic env
+	worldKeys = strings.Fields(`harbor workspace ref cwd setup setup-timeout hermetic env
 		sandbox image engine workdir user memory cpus mount add-dir allow-host`)
 )
 
@@ -34,7 +34,12 @@ func isBatchs(flag string) bool {
 	return slices.Contains([]string{"retain-dir", "output", "json", "dry-run", "regrade"}, flag)
 }
 
-func (s settings) confined() bool { return s.text("sandbox") == "true" || s.has("image") }
+func (s settings) confined() bool {
+	return s.text("sandbox") == "true" || s.has("image") || s.has("harbor")
+}
+
+// checks reports whether something grades the agent's work.
+func (s settings) checks() bool { return s.has("check") || s.has("harbor") }
 
 // wouldWorkInSuite reports whether `run` would take its current folder, for want of another.
 func (s settings) wouldWorkInSuite() bool {

@@ -26,11 +26,17 @@ type job struct {
 	agentDigest   string           // of all but its grading
 }
 
-// A variant has the last word, since it is what the runs compare.
+// written gives a variant the last word, since it is what the runs compare.
+func (j *job) written() settings { return merge(j.suite.defaults, j.task.settings, j.variant.settings) }
+
+// settings adds the defaults of the suite's format, and of the task's benchmark.
 func (j *job) settings() settings {
-	s := merge(j.suite.defaults, j.task.settings, j.variant.settings)
+	s := j.written()
+	if j.task.instance != nil {
+		j.task.instance.complete(s, j.task.place)
+	}
 	if j.suite.format != firstSuiteFormat && s.has("check") && !s.has("grade") && !s.has("cwd") {
-		s["grade"] = setting{place: s["check"].place, values: []string{string(runner.GradePatch)}, isFlag: true}
+		s["grade"] = flagAt(s["check"].place, string(runner.GradePatch))
 	}
 	return s
 }
@@ -109,7 +115,7 @@ func plan(ctx context.Context, jobs []*job, o Options) ([]*run, error) {
 				runs = append(runs, r)
 			}
 		}
-		if len(runs) > before {
+		if len(runs) > before && j.task.obstacle == nil {
 			needed = append(needed, j)
 		}
 	}
@@ -126,8 +132,13 @@ func plan(ctx context.Context, jobs []*job, o Options) ([]*run, error) {
 }
 
 func (j *job) validate() error {
-	switch s := j.settings(); {
-	case s.has("prompt") == s.has("prompt-file"):
+	switch s, written := j.settings(), j.written(); {
+	case j.task.obstacle != nil:
+	case j.task.instance != nil && written.has("prompt-file"):
+		return s["prompt-file"].errorf("an instance's prompt is its problem; to frame that, write a prompt with %s in it", statementMark)
+	case j.task.instance != nil && written.has("prompt") && !strings.Contains(written.text("prompt"), statementMark):
+		return s["prompt"].errorf("this prompt would hide the problem of %q; put %s in it", j.task.name, statementMark)
+	case !s.has("harbor") && s.has("prompt") == s.has("prompt-file"):
 		return j.task.errorf("the task %q needs either a prompt or a prompt-file", j.task.name)
 	case s.has("ref") && !s.has("workspace"):
 		return s["ref"].errorf("ref needs a workspace, which names the repository")
@@ -149,6 +160,12 @@ func (j *job) resolve(ctx context.Context, found inputs) error {
 			continue
 		} else if s.onlyGrades(key) {
 			digest = whole
+		}
+		if key == "harbor" {
+			if err := found.digestHarbor(s[key], whole, agents); err != nil {
+				return err
+			}
+			continue
 		}
 		fmt.Fprintf(digest, "%s %q\n", key, s[key].values)
 		for _, value := range s[key].values {

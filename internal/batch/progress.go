@@ -58,6 +58,9 @@ func (p *Progress) Ended(r Result) {
 	p.say(line)
 }
 
+// Preparing shows the line.
+func (p *Progress) Preparing(line string) { p.say(line) }
+
 // Paused says why nothing will start for a while.
 func (p *Progress) Paused(cause Result, pause time.Duration) {
 	p.say(fmt.Sprintf("rate limit: no run starts for %s, after %s", max(pause.Round(time.Second), min(pause, time.Second)), cause.describe()))

@@ -41,7 +41,7 @@ func (s Status) Judged() bool { return s == Passed || s == Failed }
 
 // final reports whether a new start leaves the run alone. A broken floor stays:
 // trying until it holds would hide it.
-func (s Status) final() bool { return s.Judged() || s == FloorBroken }
+func (s Status) final() bool { return s.carriedOut() || s == FloorBroken }
 
 // A Key names a run within a suite.
 type Key struct {

@@ -10,7 +10,7 @@ import (
 // Schema returns the JSON Schema of a suite. Its $defs/task is that of a line in a file of tasks.
 func Schema(vocabulary Vocabulary) ([]byte, error) {
 	layer, task := closedObject(), closedObject()
-	task.Required = []string{"id"}
+	task.AnyOf = []*jsonschema.Schema{{Required: []string{"id"}}, {Required: []string{"harbor"}}, {Required: []string{"swebench"}}}
 	task.Properties.Set("id", anyOf("string", "number"))
 	vocabulary.keys().VisitAll(func(flag *pflag.Flag) {
 		value := valueSchema(flag, vocabulary.Kinds)
@@ -19,6 +19,11 @@ func Schema(vocabulary Vocabulary) ([]byte, error) {
 		layer.Properties.Set(flag.Name, value)
 		task.Properties.Set(flag.Name, &jsonschema.Schema{Ref: "#/$defs/settings/properties/" + flag.Name})
 	})
+	instances, repos := anyOf("string"), anyOf("string", "object")
+	instances.Description = "A file of SWE-bench instances, in JSON or JSON Lines."
+	repos.Description = "For those instances, a folder of clones, or a map from OWNER/NAME to a clone."
+	task.Properties.Set("swebench", instances)
+	task.Properties.Set("repos", repos)
 	aLayer := &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Ref: "#/$defs/settings"}, {Type: "null"}}}
 	file := &jsonschema.Schema{Type: "string", Description: "A JSON Lines file of tasks."}
 	list := &jsonschema.Schema{Type: "array", Items: &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Ref: "#/$defs/task"}, file}}}

@@ -42,8 +42,8 @@ func isList(flag *pflag.Flag) bool {
 
 // A place is where something was written.
 type place struct {
-	file string
-	line int // of a file whose lines are read one by one
+	file string // empty for the command line
+	line int    // of a file whose lines are read one by one
 	node yamldoc.Node
 }
 
@@ -60,7 +60,11 @@ func (p place) err() error {
 	if err == nil {
 		return nil
 	}
-	if at, ok := errors.AsType[yamldoc.Error](err); ok && p.line > 0 {
+	at, isPlaced := errors.AsType[yamldoc.Error](err)
+	if isPlaced && p.file == "" {
+		return errors.New(at.Message)
+	}
+	if isPlaced && p.line > 0 {
 		at.Line = p.line // the line was read as a document of its own
 		err = at
 	}
@@ -102,7 +106,12 @@ type keyReader struct {
 
 func (r keyReader) layer(p place) settings {
 	layer := settings{}
-	p.node.Each(func(key, value yamldoc.Node) { r.read(layer, key, p.at(value)) })
+	p.node.Each(func(key, value yamldoc.Node) {
+		if name := key.String(); name == "harbor" || name == "swebench" || name == "repos" {
+			key.Fail("%s says which tasks there are; put it in an entry of tasks", name)
+		}
+		r.read(layer, key, p.at(value))
+	})
 	return layer
 }
 

@@ -47,10 +47,10 @@ func must(err error) {
 
 func someRunFlags() *pflag.FlagSet {
 	set := pflag.NewFlagSet("run", pflag.ContinueOnError)
-	for _, name := range []string{"prompt", "hermetic", "model", "decisions", "output", "retain-dir", "ref", "setup", "solution", "check", "grade", "regrade", "otlp-endpoint"} {
+	for _, name := range []string{"prompt", "hermetic", "model", "decisions", "output", "retain-dir", "ref", "setup", "solution", "check", "grade", "regrade", "image", "otlp-endpoint"} {
 		set.String(name, "", "")
 	}
-	for _, name := range []string{"prompt-file", "workspace", "cwd", "model-script", "hidden"} {
+	for _, name := range []string{"prompt-file", "workspace", "cwd", "model-script", "hidden", "harbor"} {
 		set.String(name, "", "`PATH`")
 	}
 	set.StringArray("context", nil, "`FILE`")
@@ -208,6 +208,7 @@ func endingEvents(how, cost string) []protocol.EventPayload {
 type unwatched struct{}
 
 func (unwatched) Ended(Result)                 {}
+func (unwatched) Preparing(string)             {}
 func (unwatched) Paused(Result, time.Duration) {}
 
 var testVocabulary = Vocabulary{Kinds: []string{"claude", "codex"}, Flags: someRunFlags}

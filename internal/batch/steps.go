@@ -16,7 +16,10 @@ const (
 	RunAgent Action = "run"
 	Regrade  Action = "regrade"
 	Keep     Action = "keep"
+	Skip     Action = "skip" // its task is malformed, or needs what we lack
 )
+
+func (a Action) isPending() bool { return a == RunAgent || a == Regrade }
 
 // A Step is a run's action, with the reason.
 type Step struct {
@@ -58,6 +61,11 @@ func (s *surveyor) survey(ctx context.Context, runs []*run) ([]Result, error) {
 	}
 	results, taken := make([]Result, len(runs)), map[string]bool{}
 	for i, r := range runs {
+		if blocked := r.task.obstacle; blocked != nil {
+			r.step = Step{Key: r.key(), Action: Skip, Why: blocked.detail}
+			results[i] = r.labelled(Result{Status: blocked.status, Detail: blocked.detail})
+			continue
+		}
 		var traces []trace
 		for _, folder := range byStem[r.key().folderStem()] {
 			attempts, err := readAttempts(s.Out, folder)
@@ -194,7 +202,7 @@ func (r *run) next(last *attempt, regradeAll bool) Step {
 // whyNoRegrade is empty if an attempt's record has all that the run's check needs.
 func (r *run) whyNoRegrade(last *attempt) string {
 	switch s := r.settings(); {
-	case s.text("grade") == string(runner.GradeWorld):
+	case s.text("grade") == string(runner.GradeWorld) || s.has("harbor"):
 		return "it is graded in the agent's own world, which is gone"
 	case s.has("cwd") && s.has("check") && last.Verdict.Result.Status.Judged():
 		return "it worked in place, so its record has no patch"

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
-	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -31,13 +29,6 @@ type Suite struct {
 	tasks    []*entry
 }
 
-// An entry is a task or a variant.
-type entry struct {
-	place
-	name     string
-	settings settings
-}
-
 type suiteReader struct {
 	keyReader
 	*Suite
@@ -54,11 +45,15 @@ func Load(path string, vocabulary Vocabulary) (*Suite, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	return readSuite(place{file: path, node: root}, filepath.Dir(path), vocabulary)
+}
+
+func readSuite(top place, dir string, vocabulary Vocabulary) (_ *Suite, err error) {
+	root := top.node
 	r := suiteReader{keyReader{vocabulary.Kinds, vocabulary.keys(), vocabulary.Flags()}, &Suite{format: firstSuiteFormat}, map[string]bool{}}
-	if r.dir, err = realpath.Abs(filepath.Dir(path)); err != nil {
+	if r.dir, err = realpath.Abs(dir); err != nil {
 		return nil, err
 	}
-	top := place{file: path, node: root}
 	var tasks []yamldoc.Node
 	root.Read("a suite", yamldoc.Fields{
 		"format": func(n yamldoc.Node) {
@@ -69,7 +64,7 @@ func Load(path string, vocabulary Vocabulary) (*Suite, error) {
 		"defaults": func(n yamldoc.Node) { r.defaults = r.layer(top.at(n)) },
 		"variants": func(n yamldoc.Node) {
 			n.Each(func(name, value yamldoc.Node) {
-				r.variants = append(r.variants, &entry{top.at(name), readName(name), r.layer(top.at(value))})
+				r.variants = append(r.variants, &entry{place: top.at(name), name: readName(name), settings: r.layer(top.at(value))})
 			})
 		},
 		"tasks": func(n yamldoc.Node) {
@@ -81,9 +76,11 @@ func Load(path string, vocabulary Vocabulary) (*Suite, error) {
 		},
 	})
 	for _, item := range tasks {
+		read := r.readTaskFile
 		if item.IsMap() {
-			r.readTask(top.at(item))
-		} else if err := r.readTaskFile(top.at(item)); err != nil {
+			read = r.readTask
+		}
+		if err := read(top.at(item)); err != nil {
 			return nil, err
 		}
 	}
@@ -105,27 +102,51 @@ func (s *Suite) path(written string) string {
 
 func readName(n yamldoc.Node) string {
 	name := n.String()
-	if name == "" || name != strings.TrimSpace(name) || len(name) > 200 || strings.ContainsFunc(name, unicode.IsControl) {
-		n.Fail("want a name here: one line of at most 200 bytes, with no space around it")
+	if !isName(name) {
+		n.Fail("want a name here: " + nameRule)
 	}
 	return name
 }
 
-func (r suiteReader) readTask(p place) {
+// readTask takes a task, or an entry that stands for those of a benchmark.
+func (r suiteReader) readTask(p place) error {
 	task := &entry{place: p, settings: settings{}}
+	var swebench swebenchEntry
 	p.node.Each(func(key, value yamldoc.Node) {
-		if key.String() != "id" {
+		switch key.String() {
+		case "id":
+			if task.name = readName(value); r.ids[task.name] {
+				value.Fail("an earlier task has the id %q too; give each its own", task.name)
+			}
+		case "swebench":
+			swebench.file = new(p.at(value))
+		case "repos":
+			swebench.repos = new(p.at(value))
+		default:
 			r.read(task.settings, key, p.at(value))
-			return
 		}
-		if task.name = readName(value); r.ids[task.name] {
-			value.Fail("an earlier task has the id %q too; give each its own", task.name)
-		}
-		r.ids[task.name] = true
 	})
-	if task.name == "" {
+	switch {
+	case p.err() != nil:
+	case swebench.file != nil:
+		return r.readSWEbench(task, swebench)
+	case swebench.repos != nil:
+		swebench.repos.node.Fail("repos goes with swebench; for any other task, use workspace and ref")
+	case task.settings.has("harbor"):
+		return r.readHarbor(task)
+	case task.name == "":
 		p.node.Fail("the task has no id; give it one, which its results will go by")
+	default:
+		r.add(task)
 	}
+	return p.err()
+}
+
+func (r suiteReader) add(task *entry) {
+	if r.ids[task.name] {
+		task.node.Fail("two tasks have the name %q; list one of them apart, with an id", task.name)
+	}
+	r.ids[task.name] = true
 	r.tasks = append(r.tasks, task)
 }
 
@@ -156,8 +177,8 @@ func (r suiteReader) readTaskFile(named place) error {
 		if p.node, err = yamldoc.Parse(line); err != nil {
 			return fmt.Errorf("%s: line %d: %w", name, p.line, err)
 		}
-		if r.readTask(p); p.err() != nil {
-			return p.err()
+		if err := r.readTask(p); err != nil {
+			return err
 		}
 	}
 	return nil

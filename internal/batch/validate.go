@@ -86,7 +86,10 @@ func (v *Validation) trialsOf(j *job, suffix string) (jobs []*job) {
 	}
 	lacks := func(detail string) { v.problems = append(v.problems, Problem{Task: j.task.name, Detail: detail}) }
 	switch s := j.settings(); {
-	case !s.has("check"):
+	case j.task.obstacle != nil:
+		lacks(j.task.obstacle.detail)
+		return nil
+	case !s.checks():
 		lacks("it has no check")
 		return nil
 	case s.has("cwd"):

@@ -52,6 +52,9 @@ func (a *attempt) judgeAgent(o outcome, status Status, detail string) {
 		}
 	}
 	a.Verdict = &verdict{Result: r, Charged: a.charge(o), Gradable: status.Judged()}
+	if a.Verdict.Gradable && a.Ungraded {
+		status = Ungraded
+	}
 	a.declare(status, detail)
 }
 

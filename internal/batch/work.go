@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"strconv"
+
+	"github.com/metaharness/metaharness/internal/base/text"
 )
 
 // carryOut takes a run's step.
@@ -15,6 +17,13 @@ func (b *Batch) carryOut(ctx context.Context, i int) error {
 	attempts, err := readAttempts(b.options.Out, r.folder)
 	if err != nil {
 		return err
+	}
+	if err := b.readyImages(ctx, r); err != nil {
+		result := resultOf(r, attempts)
+		if ctx.Err() == nil {
+			result.Status, result.Detail = Errored, text.Line(err.Error(), 1000)
+		}
+		return b.report(i, result)
 	}
 	regrades := r.step.Action == Regrade
 	if !regrades {

@@ -124,7 +124,7 @@ func (b *Broker) tunnel(w http.ResponseWriter, r route) error {
 		return errors.Join(err, outer.Close())
 	}
 	_, _ = io.WriteString(inner, "HTTP/1.1 200 Connection established\r\n\r\n") // splice meets the same error
-	b.splice(inner, buffered, outer, early)
+	Splice(b.ctx, inner, buffered, outer, early)
 	return nil
 }
 
@@ -166,9 +166,10 @@ func (b *Broker) connect(r route) (net.Conn, io.Reader, error) {
 	return conn, reader, nil
 }
 
-func (b *Broker) splice(inner net.Conn, fromInner io.Reader, outer net.Conn, fromOuter io.Reader) {
+// Splice joins two connections until both have ended, or ctx has. Each has a reader, which may hold bytes that came early.
+func Splice(ctx context.Context, inner net.Conn, fromInner io.Reader, outer net.Conn, fromOuter io.Reader) {
 	hangUp := func() { _, _ = inner.Close(), outer.Close() } // either end may have
-	defer context.AfterFunc(b.ctx, hangUp)()
+	defer context.AfterFunc(ctx, hangUp)()
 	defer hangUp()
 	pass := func(to net.Conn, from io.Reader) {
 		if _, err := io.Copy(to, from); err != nil || closeWrite(to) != nil {

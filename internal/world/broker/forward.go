@@ -119,6 +119,6 @@ func (b *Broker) pass(inner net.Conn, target string) {
 		return
 	}
 	if outer, early, err := b.connect(r); err == nil {
-		b.splice(inner, inner, outer, early)
+		Splice(b.ctx, inner, inner, outer, early)
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"regexp"
 	"runtime"
 	"strings"
 	"time"
@@ -36,9 +35,11 @@ type Image struct {
 	OS           string   `json:"Os"`
 	Architecture string   `json:"Architecture"`
 	Config       struct {
-		Env     []string `json:"Env"`
-		Workdir string   `json:"WorkingDir"`
-		User    string   `json:"User"`
+		Env        []string            `json:"Env"`
+		Workdir    string              `json:"WorkingDir"`
+		User       string              `json:"User"`
+		Entrypoint []string            `json:"Entrypoint"`
+		Volumes    map[string]struct{} `json:"Volumes"`
 	} `json:"Config"`
 }
 
@@ -91,28 +92,6 @@ func Answering(ctx context.Context, name string, env []string) (Engine, error) {
 	return Engine{}, advice.With(problem, "start its daemon, and let your user reach it")
 }
 
-// Find returns the first engine that has an image. If none has, the first that answers pulls it.
-func Find(ctx context.Context, ref, engineName string, env []string, progress io.Writer) (Engine, Image, error) {
-	engines, err := installed(engineName, env)
-	if err != nil {
-		return Engine{}, Image{}, err
-	}
-	for _, engine := range engines {
-		if image, err := engine.Inspect(ctx, ref); err == nil {
-			return engine, image, image.checkPlatform(ref)
-		}
-	}
-	engine, err := Answering(ctx, engineName, env)
-	if err == nil {
-		err = engine.pull(ctx, ref, progress)
-	}
-	if err != nil {
-		return Engine{}, Image{}, err
-	}
-	image, err := engine.Inspect(ctx, ref)
-	return engine, image, cmp.Or(err, image.checkPlatform(ref))
-}
-
 // Inspect fails for an image that the engine does not have.
 func (e Engine) Inspect(ctx context.Context, ref string) (Image, error) {
 	output, err := e.ask(ctx, "image", "inspect", "--", ref)
@@ -140,32 +119,4 @@ func (e Engine) Commit(ctx context.Context, container string) (string, error) {
 // Removal is the command that removes such an image.
 func (e Engine) Removal(id string) []string {
 	return []string{e.Path, "rmi", "--force", "--no-prune", id}
-}
-
-func (i Image) checkPlatform(ref string) error {
-	if i.OS == "linux" && i.Architecture == runtime.GOARCH {
-		return nil
-	}
-	problem := fmt.Errorf("%w %s is for %s/%s, and the vendor's binary is for linux/%s", advice.Flag("image"), ref, i.OS, i.Architecture, runtime.GOARCH)
-	return advice.With(problem, "use an image for this machine")
-}
-
-// noSuchImage has the ways in which registries and engines say that. They give no code for it.
-var noSuchImage = regexp.MustCompile(`(?i)manifest unknown|name unknown|not found|does not exist|access.* denied|did not resolve|invalid reference`)
-
-func (e Engine) pull(ctx context.Context, ref string, progress io.Writer) error {
-	fmt.Fprintf(progress, "pulling %s with %s\n", text.Inert(ref), e.Name)
-	var said text.Tail
-	cmd := child.Command(ctx, "", e.Env, e.Path, "pull", "--", ref)
-	cmd.Stdout, cmd.Stderr = progress, io.MultiWriter(progress, &said)
-	if child.Run(cmd) == nil {
-		return nil
-	}
-	words := said.LastLine()
-	if noSuchImage.MatchString(words) {
-		problem := fmt.Errorf("%w %s: there is no such image, here or where you may pull from (%s)", advice.Flag("image"), ref, words)
-		return advice.With(problem, fmt.Sprintf("check its full name and tag, build it, or sign in with `%s login`", e.Name))
-	}
-	problem := fmt.Errorf("%w %s is not here, and its pull failed (%s)", advice.Flag("image"), ref, words)
-	return advice.With(problem, fmt.Sprintf("check the network and the engine's proxy, or bring the image in with `%s load`", e.Name))
 }

@@ -31,7 +31,7 @@ func ParseScore(content []byte) (score float64, named map[string]float64, err er
 	}
 	var given map[string]*float64
 	if json.Unmarshal(content, &given) != nil || len(given) == 0 || slices.Contains(slices.Collect(maps.Values(given)), nil) {
-		return 0, nil, fmt.Errorf("is %q; write a number such as 0.5, or a JSON object of numbers", text.Line(string(content), 80))
+		return 0, nil, fmt.Errorf(`is "%s"; write a number such as 0.5, or a JSON object of numbers`, text.Line(string(content), 80))
 	}
 	named = map[string]float64{}
 	for _, name := range slices.Sorted(maps.Keys(given)) {

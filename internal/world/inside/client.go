@@ -25,6 +25,7 @@ type Client struct {
 
 	mu        sync.Mutex
 	questions *link.Link
+	user      *syscall.Credential // nil: the first process's own
 }
 
 // Greet waits for the first process. end kills the whole world from outside.
@@ -60,7 +61,7 @@ func (c *Client) ask(q question, given ...*os.File) (a answer, files []*os.File,
 	}
 	switch {
 	case err != nil:
-		c.questions.Close() // a late answer must not pass for the next one's
+		c.questions.Close()                                       // a late answer must not pass for the next one's
 		return a, nil, fmt.Errorf("%w: %s", ErrLost, err.Error()) // a caller must not take it for the file's
 	case a.Error == "":
 		return a, files, nil
@@ -164,6 +165,6 @@ func (c *Client) remove(path string) error {
 func (c *Client) Remove(path string) error { return c.remove(path) }
 
 // MakeFolder makes a folder and its parents, unless it is there.
-func (c *Client) MakeFolder(path string) error {
-	return c.put(path, Entry{Kind: fs.ModeDir | 0o755}, nil)
+func (c *Client) MakeFolder(path string, mode fs.FileMode) error {
+	return c.put(path, Entry{Kind: fs.ModeDir | mode}, nil)
 }

@@ -26,9 +26,12 @@ func OwnerOf(path string) Owner {
 // some folders. Only root can really give a file away. Another user opens it to
 // all, which is safe since these folders lie in one that only the operator can enter.
 func (o Owner) Give(dirs []string) {
-	if o.UID == os.Geteuid() {
-		return
+	if o.UID != os.Geteuid() {
+		o.giveAll(dirs)
 	}
+}
+
+func (o Owner) giveAll(dirs []string) {
 	for _, dir := range dirs {
 		// What can't be given shows when it is used.
 		_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {

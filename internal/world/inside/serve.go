@@ -85,6 +85,9 @@ const (
 	askShare
 	askTakeBack
 	askResume
+	askBecome
+	askPorts
+	askDial
 )
 
 type answer struct {
@@ -92,12 +95,16 @@ type answer struct {
 	Errno   syscall.Errno
 	Entries []Entry
 	Sight   sight
+	Account account
+	Ports   []string
 }
 
 type server struct {
 	// shared are the host's folders that are written in here, and owner says whose they must be afterwards.
 	shared []string
 	owner  Owner
+	// user is whose they are in between, if that is not this process's own.
+	user *Owner
 }
 
 func connect(dir string) (*link.Link, error) {
@@ -137,7 +144,7 @@ func serve(dir string) error {
 	answering.Go(func() { s.answerAll(runner) })
 	keeper.Serve(orders, 0)
 	answering.Wait()
-	s.owner.Give(s.shared) // so that the runner's keeper can remove them
+	s.giveBack() // so that the runner's keeper can remove them
 	return nil
 }
 
@@ -182,20 +189,27 @@ func (s *server) answer(q question, given []*os.File) (a answer, files []*os.Fil
 	case askList:
 		a.Entries, err = here.list(q.Path)
 	case askPut:
-		err = here.put(q.Path, q.Entry, append(given, nil)[0])
+		err = s.put(q.Path, q.Entry, append(given, nil)[0])
 	case askRemove:
 		err = here.remove(q.Path)
 	case askListen:
 		files, err = listen(q.Addresses)
+	case askPorts:
+		a.Ports = listeningPorts()
+	case askDial:
+		files, err = dial(q.Path)
 	case askLook:
 		a.Sight, err = q.Look.around()
 	case askShare:
 		s.shared = q.Paths
+	case askBecome:
+		a.Account, err = s.become(q.Path)
 	case askResume:
+		s.lend()
 		signalAll(syscall.SIGCONT)
 	case askTakeBack:
 		signalAll(syscall.SIGSTOP)
-		s.owner.Give(s.shared)
+		s.giveBack()
 	}
 	return a, files, err
 }

@@ -15,7 +15,8 @@ import (
 type Command struct {
 	Argv, Env []string
 	Dir       string
-	Secret    string // on a pipe, as descriptor 3
+	Secret    string              // on a pipe, as descriptor 3
+	User      *syscall.Credential // nil: the keeper's own
 	// Lasting lets the processes that it leaves live on, until [Client.KillAll].
 	Lasting bool
 	// Undo is a command that runs after it, unless it exits 0. A command that has
@@ -34,6 +35,7 @@ type order struct {
 	Argv, Env, Undo []string
 	Dir, Secret     string
 	Lasting         bool
+	User            *syscall.Credential
 }
 
 type orderKind int
@@ -98,7 +100,8 @@ func (c *Client) Launch(command Command) (_ *Process, err error) {
 }
 
 func (c *Client) start(command Command, files []*os.File) error {
-	started, err := c.ask(order{launch, command.Argv, command.Env, command.Undo, command.Dir, command.Secret, command.Lasting}, time.Minute, files...)
+	o := order{launch, command.Argv, command.Env, command.Undo, command.Dir, command.Secret, command.Lasting, command.User}
+	started, err := c.ask(o, time.Minute, files...)
 	switch {
 	case err != nil:
 		return fmt.Errorf("the keeper did not answer: %w", err)
@@ -128,6 +131,9 @@ func (c *Client) endLast() {
 		c.last = nil
 	}
 }
+
+// HasLeftovers reports whether processes lived on when the last command ended.
+func (c *Client) HasLeftovers() bool { return c.last != nil && c.last.Left() }
 
 // KillAll ends the running command, and all that earlier ones have left.
 func (c *Client) KillAll() {

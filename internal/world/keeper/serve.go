@@ -133,10 +133,15 @@ func (s *server) spawn(next received) error {
 			_, _ = w.WriteString(next.Secret) // a vendor that didn't get it fails row h4
 		}()
 		defer r.Close()
+		if next.User != nil {
+			_ = r.Chown(int(next.User.Uid), int(next.User.Gid)) // as for the write
+		}
 		secret = r
 	}
+	system := child.TiedGroup(syscall.SIGKILL)
+	system.Credential = next.User
 	process, err := os.StartProcess(next.Argv[0], next.Argv, &os.ProcAttr{
-		Dir: next.Dir, Env: append([]string{}, next.Env...), Sys: child.TiedGroup(syscall.SIGKILL),
+		Dir: next.Dir, Env: append([]string{}, next.Env...), Sys: system,
 		Files: slices.Insert(slices.Clone(next.files), adapter.SecretFD, secret),
 	})
 	if err != nil {

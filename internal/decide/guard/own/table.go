@@ -232,6 +232,7 @@ var root = verb{
 				"fail-on= " +
 				"frame= " +
 				"grade= " +
+				"harbor= " +
 				"hermetic " +
 				"hidden= " +
 				"idle-timeout= " +

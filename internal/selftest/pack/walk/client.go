@@ -96,7 +96,7 @@ func (c *client) note(step pack.StepName) {
 func (c *client) enter(line, what string, effect sight) {
 	const clearLine = "\x15"
 	c.press(clearLine+line, soon, fmt.Sprintf("%q at the prompt", line), atPrompt(line))
-	c.press(screen.Enter, soon, what, effect)
+	c.press(screen.Enter, lastResort, what, effect) // a second one would act on what the first has opened
 }
 
 // serverList is under the list's heading. The heading itself also shows among the completions.
