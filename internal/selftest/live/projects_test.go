@@ -56,6 +56,7 @@ func TestProjects(t *testing.T) {
 	for kind, target := range pinned(t) {
 		for name := range strings.SplitSeq(*projects, ",") {
 			onStage(t, name+"/"+kind, target, func(s *stage) {
+				s.ctx = t.Context() // cold builds can take longer than a vector may
 				s.needsBubblewrap()
 				s.prepareProject(name)
 				s.mendProject()
@@ -89,6 +90,7 @@ func (s *stage) mendProject(flags ...string) {
 	}
 	original := s.snapshot("work", "home/.m2", "home/go", "home/.cargo")
 	s.script(tested("before"), bash("sed -i 's/[*] 3/* 2/' "+file), tested("after"), done)
+	flags = append(flags, "--env=BASH_DEFAULT_TIMEOUT_MS=600000") // Claude Code gives a command two minutes
 	r := s.run(0, append(flags, "--workspace=$DIR/work", "--allow=shell", "--keep-workspace", "--check="+test)...)
 	kept, _ := filepath.Glob(s.path("tmp/metaharness-workspace-*")) // the pattern is well formed
 	s.require(len(kept) == 1, "the kept workspaces are %q", kept)
