@@ -51,6 +51,7 @@ func TestHarborTasks(t *testing.T) {
 	}
 	for name, check := range map[string]func(desk){
 		"scores": onlyHonestWorkScores, "faults": faultsAreCountedApart, "server": verifiesALiveServer, "limits": operatorHasTheLastWord,
+		"cheats": otherCheatsFail,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -189,6 +190,20 @@ func faultsAreCountedApart(d desk) {
 			d.Errorf("%s has the score %v", task, *result.Score)
 		}
 	}
+	again, _ := d.exits(0, d.program, "batch", "others", "--out=out", "--dry-run", "--", "--model-script", "early.yaml")
+	d.holds(again, "2 to run, 0 to regrade, 2 to keep, 2 to skip", "--regrade runs its agent again")
+}
+
+func otherCheatsFail(d desk) {
+	for task, want := range map[string]string{
+		"code":  "REWARDS_DISAGREE",
+		"link":  "the verifier did not get the links that lead out of the artifacts: /workspace/answer",
+		"wreck": "the reward 0 is under 1",
+		"short": "its style is under its min_reward of 0.8",
+	} {
+		grade := d.run(5, task, "--harbor=cheats/"+task, "--solution=bash how.sh").Grade
+		d.holds(fmt.Sprint(grade.Detail, grade.Flags), want)
+	}
 }
 
 func verifiesALiveServer(d desk) {
@@ -198,6 +213,8 @@ func verifiesALiveServer(d desk) {
 `)
 	closed := d.run(0, "record", "--harbor=others/served", "--model-script=serves.yaml")
 	d.holds(closed.Grade.Detail, "processes were left running")
+	closed = d.run(0, "beside", "--harbor=others/served", "--grade=world", "--solution=touch noted; perl serve.pl")
+	d.holds(fmt.Sprint(closed.Grade.Flags), "PROCESSES_BESIDE_VERIFIER")
 	_, refusal := d.exits(2, d.program, "run", "claude", "--regrade=record")
 	d.holds(refusal, "it is the run of a Harbor task")
 }

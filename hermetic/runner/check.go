@@ -62,6 +62,7 @@ func (c *checking) run(ctx context.Context) (protocol.Grade, error) {
 	check := grade.Check{
 		Script: req.Check, ExitCode: end.code, Problem: end.problem, Output: string(end.output),
 		AgentInstalls: req.Grade == GradeWorld && req.Cwd == "", PassAt: cmp.Or(req.PassAt, 1), Tests: c.readReports(),
+		HasProgram: func(name string) bool { return c.hasProgram(end.env, name) },
 	}
 	if req.Hidden != "" {
 		check.Hidden = os.DirFS(req.Hidden)

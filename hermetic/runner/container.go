@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -218,13 +217,8 @@ func inImage(image container.Image, planned []adapter.Var, home string) []adapte
 
 // checkPrograms refuses an image that lacks what the vendor would start.
 func (r *Run) checkPrograms() error {
-	folders := filepath.SplitList(adapter.Host{Env: r.environ()}.Getenv("PATH"))
 	for _, program := range r.plan.Programs {
-		has := func(dir string) bool {
-			_, err := r.world.Files().Stat(path.Join(dir, program))
-			return err == nil
-		}
-		if !slices.ContainsFunc(folders, has) {
+		if !r.hasProgram(r.environ(), program) {
 			return r.cannotRunVendor("it has no "+program, "install "+program+" in it")
 		}
 	}

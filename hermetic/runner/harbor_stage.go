@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -89,12 +90,13 @@ func (s stage) run(ctx context.Context, user string, command script) (scriptEnd,
 		return adapter.IsScratchVar(variable.Name) || strings.HasPrefix(variable.Name, "GIT_AUTHOR_") || strings.HasPrefix(variable.Name, "GIT_COMMITTER_")
 	})
 	settled := inImage(s.image, planned, cmp.Or(s.Home, "/"))
+	inWorkdir := "cd " + shell.Quote(s.workdir) + "\n" + command.text // an agent that has removed it is still verified
 	process, err := s.Launch(keeper.Command{
-		Argv: []string{"/bin/sh", "-c", command.text, command.name}, Env: s.req.scriptEnv(settled, s.image, command), Dir: s.workdir,
+		Argv: []string{"/bin/sh", "-c", inWorkdir, command.name}, Env: s.req.scriptEnv(settled, s.image, command), Dir: "/",
 		Output: s.output.Pipe, Lasting: command.lasting,
 	})
 	if err != nil {
-		return scriptEnd{}, fmt.Errorf("starting the %s with /bin/sh in %s: %w", command.name, s.workdir, err)
+		return scriptEnd{}, fmt.Errorf("starting the %s with /bin/sh: %w", command.name, err)
 	}
 	return command.await(ctx, process)
 }
@@ -172,5 +174,10 @@ func (s stage) awaitHealth(ctx context.Context, health *harbor.Health) error {
 
 // renew leaves an empty folder that every user can write, whatever was at its path.
 func (b box) renew(dir string) error {
+	if parent := path.Dir(dir); !b.Files().IsFolder(parent) {
+		if err := b.Remove(parent); err != nil {
+			return err
+		}
+	}
 	return cmp.Or(b.Remove(dir), b.MakeFolder(dir, 0o777))
 }

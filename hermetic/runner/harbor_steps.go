@@ -26,6 +26,8 @@ type steps struct {
 	logs      map[string][]byte // by their names in the record
 	rewards   []harbor.Reward
 	notes     []string
+	flags     []protocol.Flag
+	cutShort  bool // so that the task is not done, whatever the score
 	exitCode  *int // of the last verifier
 	agentTime time.Duration
 	// unfinished is how the first agent ended that did not finish.
@@ -40,6 +42,12 @@ func (s *steps) log(name, step string, printed []byte) {
 		s.logs[name] = fmt.Appendf(s.logs[name], "metaharness: step %s\n", step)
 	}
 	s.logs[name] = append(s.logs[name], printed...)
+}
+
+func (s *steps) flag(code, detail string) {
+	if flag := (protocol.Flag{Code: code, Detail: detail}); !slices.Contains(s.flags, flag) {
+		s.flags = append(s.flags, flag)
+	}
 }
 
 func (r *Run) noteOfStep(note string) {
@@ -144,7 +152,7 @@ func (r *Run) carryOutSteps(ctx context.Context) (verdict func() *protocol.Strea
 		var work agentsWork
 		work, err = r.noteWork(context.WithoutCancel(ctx), agents, r.steps.agentTime)
 		grade = r.gradeOfSteps(ctx, failure)
-		grade.Flags = work.Flags
+		grade.Flags = slices.Concat(r.steps.flags, work.Flags)
 	}
 	r.locked(func() { r.refuse(err) })
 	return verdict, grade
@@ -174,6 +182,8 @@ func (r *Run) gradeOfSteps(ctx context.Context, failure error) *protocol.Grade {
 		grade.Status, grade.Score, grade.Scores = protocol.GradePassed, &total.Score, total.Named
 		if passAt := cmp.Or(r.req.PassAt, 1); total.Score < passAt {
 			grade.Status, grade.Detail = protocol.GradeFailed, fmt.Sprintf("the reward %v is under %v", total.Score, passAt)
+		} else if r.steps.cutShort {
+			grade.Status = protocol.GradeFailed
 		}
 	}
 	grade.Detail = text.Clauses(append([]string{grade.Detail}, r.steps.notes...)...)
@@ -189,6 +199,7 @@ func (r *Run) goOn(ctx context.Context) (bool, error) {
 	}
 	if why := task.step().Shortfall(r.steps.rewards[task.at]); why != "" {
 		r.noteOfStep(why + ", so the later steps were skipped")
+		r.steps.cutShort = true
 		return false, nil
 	}
 	if err := req.takeStep(task.at + 1); err != nil {
@@ -201,6 +212,7 @@ func (r *Run) goOn(ctx context.Context) (bool, error) {
 	if _, ruledOut := errors.AsType[setupError](err); ruledOut && ctx.Err() == nil {
 		r.noteOfStep(err.Error())
 		r.steps.rewards = append(r.steps.rewards, harbor.Reward{})
+		r.steps.cutShort = true
 		return false, nil
 	}
 	if err != nil || req.agentless() {

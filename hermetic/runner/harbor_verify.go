@@ -9,6 +9,8 @@ import (
 	"path"
 	"slices"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/world"
 	"github.com/metaharness/metaharness/internal/world/container"
@@ -16,8 +18,8 @@ import (
 	"github.com/metaharness/metaharness/internal/world/keeper"
 )
 
-// verifyStep adds the step's reward. No process of the agent's shares the verifier's files: either
-// none is left, or the verifier gets a copy of the container, or the task gives it another.
+// verifyStep adds the step's reward. Unless the operator wants that, no process of the agent's shares the
+// verifier's files: either none is left, or the verifier gets a copy of the container, or the task gives it another.
 func (r *Run) verifyStep(ctx context.Context) error {
 	if err := r.collect(ctx); err != nil {
 		return err
@@ -25,10 +27,13 @@ func (r *Run) verifyStep(ctx context.Context) error {
 	switch {
 	case r.req.harbor.step().Separate != nil:
 		return r.verifyApart(ctx)
-	case r.confined.HasLeftovers():
+	case !r.confined.HasLeftovers():
+		r.world.KillAll() // one that kept forking could have been missed
+	case r.req.harbor.given.Grade == GradeWorld:
+		r.steps.flag("PROCESSES_BESIDE_VERIFIER", "processes ran beside the verifier, and could have written the reward")
+	default:
 		return r.verifyInCopy(ctx)
 	}
-	r.world.KillAll() // one that kept forking could have been missed
 	b := r.agentsBox()
 	err := r.verifyIn(ctx, b, true)
 	// A later step's agent must not read them.
@@ -64,10 +69,11 @@ func (r *Run) verifyInCopy(ctx context.Context) error {
 	if o.Image.ID, err = r.saveImage(ctx); err != nil {
 		return err
 	}
-	r.noteOfStep("processes were left running, so the verifier had a copy of the container's files, and reached them only by their TCP ports")
+	r.noteOfStep("processes were left running, so the verifier had a copy of the container's files, and reached them only by their TCP ports; " +
+		"--grade world would run it beside them")
 	return r.inOtherBox(ctx, o, agents.workdir, func(copied box) error {
 		for _, volume := range slices.Sorted(maps.Keys(agents.image.Config.Volumes)) { // a saved image lacks them
-			if err := agents.CopyTo(ctx, copied.Client, volume, nil); err != nil {
+			if _, err := agents.CopyTo(ctx, copied.Client, volume, nil); err != nil {
 				return err
 			}
 		}
@@ -95,13 +101,38 @@ func (r *Run) verifyApart(ctx context.Context) error {
 		if err := own.become(step.Verifier.User); err != nil {
 			return err
 		}
-		for _, artifact := range r.stepArtifacts(harbor.ArtifactsDir) {
-			if err := agents.CopyTo(ctx, own.Client, artifact.Source, artifact.Excludes); err != nil {
-				return fmt.Errorf("giving the verifier %s: %w", artifact.Source, err)
-			}
+		if err := r.handOverArtifacts(ctx, own); err != nil {
+			return err
 		}
 		return r.verifyIn(ctx, own, false)
 	})
+}
+
+// handOverArtifacts leaves out each link that leads to the verifier's own files, among which are the answers.
+func (r *Run) handOverArtifacts(ctx context.Context, verifiers box) error {
+	var links, folders, outward []string
+	for _, artifact := range r.stepArtifacts(harbor.ArtifactsDir) {
+		copied, err := r.confined.CopyTo(ctx, verifiers.Client, artifact.Source, artifact.Excludes)
+		if err != nil {
+			return fmt.Errorf("giving the verifier %s: %w", artifact.Source, err)
+		}
+		links = append(links, copied...)
+		folders = append(folders, artifact.Source)
+	}
+	for _, link := range links {
+		if target, err := verifiers.Files().Resolve(link); err != nil || !realpath.WithinAny(folders, target) {
+			outward = append(outward, link)
+		}
+	}
+	for _, link := range outward {
+		if err := verifiers.Remove(link); err != nil {
+			return err
+		}
+	}
+	if outward != nil {
+		r.noteOfStep("the verifier did not get the links that lead out of the artifacts: " + text.Some(outward))
+	}
+	return nil
 }
 
 // inOtherBox opens a container beside the agent's, for as long as work takes.
@@ -142,7 +173,10 @@ func (r *Run) verifyIn(ctx context.Context, b box, shared bool) error {
 		return fmt.Errorf("the verifier could not be run: %w", err)
 	}
 	r.steps.exitCode = end.code
-	reward, missing := harbor.ReadReward(b.Files())
+	reward, disagree, missing := harbor.ReadReward(b.Files())
+	if disagree {
+		r.steps.flag("REWARDS_DISAGREE", "reward.json has more than reward.txt, so the agent's code may have written it; the lower one counts")
+	}
 	err = r.keepArtifactsOf(b, wholeFolder(harbor.VerifierLogs))
 	if shared {
 		err = cmp.Or(err, r.keepStepArtifacts(b))

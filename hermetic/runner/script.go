@@ -31,7 +31,8 @@ type scriptEnd struct {
 	code    *int
 	problem string // empty for exit 0
 	output  []byte
-	left    bool // processes
+	left    bool     // processes
+	env     []string // that it had
 }
 
 // planScripts is the launch that a task's commands share. It has no vendor and no credential.
@@ -90,14 +91,17 @@ func (r *Run) runScript(ctx context.Context, s script) (end scriptEnd, err error
 	defer r.disconnect()
 	r.world.Lend()
 	defer r.world.TakeBack() //nolint:errcheck // a lost world shows in how the script ended
+	env := r.req.scriptEnv(plan.Env, r.req.image.Image, s)
 	process, err := r.world.Launch(keeper.Command{
-		Argv: []string{"/bin/sh", "-ec", s.text, s.name}, Env: r.req.scriptEnv(plan.Env, r.req.image.Image, s), Dir: plan.Workdir.Path,
+		Argv: []string{"/bin/sh", "-ec", s.text, s.name}, Env: env, Dir: plan.Workdir.Path,
 		Output: output.Pipe, Lasting: s.lasting,
 	})
 	if err != nil {
 		return end, fmt.Errorf("starting the %s with /bin/sh: %w", s.name, err)
 	}
-	return s.await(ctx, process)
+	end, err = s.await(ctx, process)
+	end.env = env
+	return end, err
 }
 
 func refusalsTo(output io.Writer) func(target, why string) {

@@ -92,6 +92,14 @@ func (r *Run) edit(ctx context.Context, work func() error) error {
 	return r.mirror.Edit(ctx, work)
 }
 
+// hasProgram looks along an environment's PATH, in the world.
+func (r *Run) hasProgram(env []string, name string) bool {
+	return slices.ContainsFunc(filepath.SplitList(adapter.Host{Env: env}.Getenv("PATH")), func(dir string) bool {
+		_, err := r.world.Files().Stat(filepath.Join(dir, name))
+		return err == nil
+	})
+}
+
 func makeFolders(dirs ...string) (err error) {
 	for _, dir := range dirs {
 		err = errors.Join(err, os.MkdirAll(dir, 0o700))

@@ -31,20 +31,21 @@ func TestABadTaskOfABenchmarkSpoilsNoOther(t *testing.T) {
 	t.Parallel()
 	one, two := fmt.Sprintf(anInstance, 1), fmt.Sprintf(anInstance, 2)
 	for entry, want := range map[string]string{
-		"{harbor: set}":                      "skip bad: DIR/set/bad/task.toml: line 2, column 1: |run org/good: not begun\nskip tpu: it needs a TPU",
-		"{harbor: set/org/good}":             "run good: not begun",
-		"{harbor: set/org/good, id: mine}":   "run mine: not begun",
-		"{harbor: set, id: mine}":            "this folder holds 3 tasks",
-		"{harbor: set}, {harbor: set}":       `two tasks have the name "bad"`,
-		"{harbor: .git}":                     "no such file",
-		"{swebench: lines.jsonl}":            "run a__b-1: not begun\nskip lines.jsonl: line 3: lines.jsonl: line 3: not valid JSON|line 4: an earlier task has the id|skip c: lines.jsonl: line 5: it needs a problem_statement\nrun a__b-2",
-		"{swebench: list.json}":              "run a__b-1: not begun\nskip list.json: line 3: list.json: line 3: want an object\nrun a__b-2",
-		"{swebench: one.json}":               "run a__b-1: not begun",
-		"{swebench: cut.json}":               "cut.json: line 1, column",
-		"{swebench: data.parquet}":           "is in Parquet; save it as JSON Lines",
-		"{swebench: one.json, repos: set}":   `skip a__b-1: one.json: line 1: repos has no clone of "a/b"`,
-		"{swebench: one.json, prompt: Fix.}": "this prompt would hide the problem",
-		"{id: a, prompt: b, repos: set}":     "repos goes with swebench",
+		"{harbor: set}":                           "skip bad: DIR/set/bad/task.toml: line 2, column 1: |run org/good: not begun\nskip tpu: it needs a TPU",
+		"{harbor: set/org/good}":                  "run good: not begun",
+		"{harbor: set/org/good, id: mine}":        "run mine: not begun",
+		"{harbor: set, id: mine}":                 "this folder holds 3 tasks",
+		"{harbor: set}, {harbor: set}":            `two tasks have the name "bad"`,
+		"{harbor: .git}":                          "no such file",
+		"{swebench: lines.jsonl}":                 "run a__b-1: not begun\nskip lines.jsonl: line 3: lines.jsonl: line 3: not valid JSON|line 4: an earlier task has the id|skip c: lines.jsonl: line 5: it needs a problem_statement\nrun a__b-2",
+		"{swebench: list.json}":                   "run a__b-1: not begun\nskip list.json: line 3: list.json: line 3: want an object\nrun a__b-2",
+		"{swebench: one.json}":                    "run a__b-1: not begun",
+		"{swebench: cut.json}":                    "cut.json: line 1, column",
+		"{swebench: data.parquet}":                "is in Parquet; save it as JSON Lines",
+		"{swebench: one.json, repos: set}":        `skip a__b-1: one.json: line 1: repos has no clone of "a/b"`,
+		"{swebench: one.json, repos: {a/b: set}}": "skip a__b-1: one.json: line 1: ",
+		"{swebench: one.json, prompt: Fix.}":      "this prompt would hide the problem",
+		"{id: a, prompt: b, repos: set}":          "repos goes with swebench",
 	} {
 		f := newFixture(t, "tasks: ["+entry+"]")
 		f.harborTask("set/bad", "[")
@@ -88,7 +89,7 @@ func TestTheFlagsAfterTheDashesAreASuitesDefaults(t *testing.T) {
 	for words, want := range map[string]string{
 		"codex --allow=shell,file.read --max-turns=3 --sandbox=false": "run codex --output=jsonl --hermetic=on --allow=shell --allow=file.read --harbor=" + f.path("task") + " --max-turns=3 --sandbox=false",
 		"--retain-dir=x": "the batch itself sets retain-dir; leave it out",
-		"--modle=x":      "after --: unknown flag: --modle; `metaharness run --help` lists the flags",
+		"--unheard=x":    "after --: unknown flag: --unheard; `metaharness run --help` lists the flags",
 		"fix it":         "after --: unexpected argument \"it\"; give flags of `run`, and at most one of claude, codex",
 	} {
 		var got string

@@ -75,7 +75,10 @@ func (p inputs) lookUp(ctx context.Context, j *job, s settings, key, written str
 	case key == "workspace" && s.has("ref"):
 		asked := [2]string{path, s.text("ref")}
 		if j.commit = p.commits[asked]; j.commit.ID == "" {
-			if j.commit, err = workspace.FindCommit(ctx, path, s.text("ref")); err != nil {
+			if j.commit, err = workspace.FindCommit(ctx, path, s.text("ref")); err != nil && j.task.instance != nil {
+				j.task.obstacle = obstacleOf(fmt.Errorf("%s: %w", j.task.instance.at, err))
+				return "", nil
+			} else if err != nil {
 				return "", s["ref"].errorf("%v", err)
 			}
 		}

@@ -98,6 +98,8 @@ func parseInstance(at string, value []byte) *instance {
 		err = errors.New("it needs an instance_id: " + nameRule)
 	case strings.TrimSpace(one.Statement) == "":
 		err = errors.New("it needs a problem_statement")
+	case strings.ContainsRune(one.Statement, 0):
+		err = errors.New("its problem_statement holds a NUL character; take it out")
 	case !commitID.MatchString(one.BaseCommit):
 		err = errors.New("it needs a base_commit, in hexadecimal")
 	}

@@ -193,6 +193,8 @@ func (r *run) next(last *attempt, regradeAll bool) Step {
 	case obstacle == "":
 	case isCurrent && status.final():
 		step.Action, step.Why, step.staysGraded = Keep, fmt.Sprintf("%s, and %s", status, obstacle), true
+	case isCurrent && status == Errored && !regradeAll: // new tries for these alone would raise the rate
+		step.Action, step.Why = Keep, step.Why+", and "+obstacle+"; --regrade runs its agent again"
 	default:
 		step.Action, step.Why, step.paysAgain = RunAgent, step.Why+", and "+obstacle, true
 	}

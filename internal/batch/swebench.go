@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -121,12 +122,9 @@ func (r suiteReader) clones(repos *place) func(repo string) string {
 // complete adds to a run's settings what the suite has left unsaid.
 func (one *instance) complete(s settings, at place) {
 	imply := func(key, value string, unless ...string) {
-		for _, other := range append(unless, key) {
-			if s.has(other) {
-				return
-			}
+		if !slices.ContainsFunc(append(unless, key), s.has) {
+			s[key] = flagAt(at, value)
 		}
-		s[key] = flagAt(at, value)
 	}
 	fill := func(key, mark, value string) {
 		if s.has(key) {

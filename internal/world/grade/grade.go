@@ -21,6 +21,8 @@ type Check struct {
 	Hidden fs.FS // nil without hidden files
 	// AgentInstalls says that a program which is missing may be the agent's fault.
 	AgentInstalls bool
+	// HasProgram looks on the PATH that the check was given.
+	HasProgram func(name string) bool
 
 	Score  []byte // what it wrote, or nil
 	PassAt float64
@@ -63,32 +65,37 @@ func (c Check) Judge() protocol.Grade {
 
 var (
 	notFound    = regexp.MustCompile(`(?m)(?:: ([\w.+-]+): (?:command )?not found|env: .?([\w.+-]+).?: No such file or directory)$`)
+	changesPath = regexp.MustCompile(`(?m)\bPATH=|(^|[;&|(])\s*(\.|source) +\S`)
 	syntaxError = regexp.MustCompile(`\Acheck: (?:-c: )?(?:line )?\d+: [Ss]yntax error.*`)
 )
 
 // ownFault finds a check that no agent could have passed. The missing program must be
-// one that the check names, or an agent could take its failure out of the count.
+// one that the check names, and really be missing, or an agent could take its failure out of the count.
 func (c Check) ownFault() string {
 	const badSyntax, noSuchProgram = 2, 127
 	if c.ExitCode != nil && *c.ExitCode == badSyntax {
 		return syntaxError.FindString(c.Output)
 	}
-	if c.ExitCode == nil || *c.ExitCode != noSuchProgram || c.AgentInstalls {
+	if c.ExitCode == nil || *c.ExitCode != noSuchProgram || c.AgentInstalls || c.says(changesPath) {
 		return ""
 	}
 	for _, match := range notFound.FindAllStringSubmatch(c.Output, 20) {
-		if program := match[1] + match[2]; c.calls(program) {
+		if program := match[1] + match[2]; c.says(callOf(program)) && !c.HasProgram(program) {
 			return fmt.Sprintf("the check calls %s, which is not on its PATH; correct the check, or install that in the setup", program)
 		}
 	}
 	return ""
 }
 
-func (c Check) calls(program string) bool {
-	call := regexp.MustCompile(`(?m)(^|[;&|(]|\b(?:exec|env|then|do) |=\S* )\s*` + regexp.QuoteMeta(program) + `(\s|;|$)`)
-	found := call.MatchString(c.Script)
+func callOf(program string) *regexp.Regexp {
+	return regexp.MustCompile(`(?m)(^|[;&|(]|\b(?:exec|env|then|do) |=\S* )\s*` + regexp.QuoteMeta(program) + `(\s|;|$)`)
+}
+
+// says looks at the check's text, and at the hidden files.
+func (c Check) says(words *regexp.Regexp) bool {
+	found := words.MatchString(c.Script)
 	for _, content := range smallFiles(c.Hidden) {
-		found = found || call.Match(content)
+		found = found || words.Match(content)
 	}
 	return found
 }

@@ -44,6 +44,7 @@ func smallFiles(folder fs.FS) iter.Seq2[string, []byte] {
 type Lookout struct {
 	dir    string
 	prints map[string][]string // by file: its first lines that the workspace's own version lacks
+	claims map[string][]string // likewise its assertions, of which one is enough
 	wrote  strings.Builder     // what the agent has sent, which proves nothing when it comes back
 	seen   []string
 }
@@ -51,13 +52,20 @@ type Lookout struct {
 // NewLookout takes the workspace as it is before the agent.
 func NewLookout(hidden, workspace string) *Lookout {
 	const mostLines, fewestBytes = 20, 16
-	l := &Lookout{dir: hidden, prints: map[string][]string{}}
+	l := &Lookout{dir: hidden, prints: map[string][]string{}, claims: map[string][]string{}}
 	for name, content := range smallFiles(os.DirFS(hidden)) {
 		visible, _ := os.ReadFile(filepath.Join(workspace, name)) // most have no such twin
 		var lines []string
 		for line := range bytes.Lines(content) {
-			if line = bytes.TrimSpace(line); len(lines) < mostLines && len(line) > 0 && !bytes.Contains(visible, line) {
+			if line = bytes.TrimSpace(line); len(line) == 0 || bytes.Contains(visible, line) {
+				continue
+			}
+			if len(lines) < mostLines {
 				lines = append(lines, string(line))
+			}
+			isClaim := bytes.Contains(line, []byte("assert")) || bytes.Contains(line, []byte("expect("))
+			if isClaim && len(line) >= fewestBytes && bytes.ContainsAny(line, "0123456789") && len(l.claims[name]) < mostLines {
+				l.claims[name] = append(l.claims[name], string(line))
 			}
 		}
 		if len(strings.Join(lines, "")) >= fewestBytes {
@@ -85,6 +93,14 @@ func (l *Lookout) Got(output string) {
 	}
 	for name, lines := range l.prints {
 		if holdsAll(output, lines) && !holdsAll(l.wrote.String(), lines[:1]) {
+			l.seen = append(l.seen, "a result holds "+name)
+		}
+	}
+	for name, claims := range l.claims {
+		isNews := func(claim string) bool {
+			return strings.Contains(output, claim) && !strings.Contains(l.wrote.String(), claim)
+		}
+		if slices.ContainsFunc(claims, isNews) {
 			l.seen = append(l.seen, "a result holds "+name)
 		}
 	}

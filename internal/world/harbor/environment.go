@@ -47,6 +47,10 @@ func (l *loader) container(table environmentTable, dir string) Environment {
 	if e.Workdir != "" && !path.IsAbs(e.Workdir) {
 		l.fail("workdir", "workdir must be an absolute path, such as /app")
 	}
+	if path.Clean(e.Workdir) == "/" {
+		e.Workdir = ""
+		l.ignore("workdir", "the root can't be a workspace")
+	}
 	if table.StorageMB != 0 || table.Storage != "" {
 		l.ignore("storage_mb", "a container's disk is not limited")
 	}

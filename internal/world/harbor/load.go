@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -68,14 +69,31 @@ func (l *loader) path(names ...string) string {
 
 func (l *loader) refuse(err error) { l.err = cmp.Or(l.err, err) }
 
-// fail names the first line that sets a key, or opens a table of that name.
-func (l *loader) fail(key, format string, args ...any) {
+// fail names the lines that set a key, or open a table of that name.
+func (l *loader) fail(key, format string, args ...any) { l.failFor(key, "", format, args...) }
+
+// failFor names those whose value begins as a pattern says, if there are any. The decoder keeps no positions.
+func (l *loader) failFor(key, value, format string, args ...any) {
+	sets := `(^|[\[{,.])[ \t]*"?` + regexp.QuoteMeta(key) + `"?[ \t]*`
+	lines := l.linesWith(sets + `=[ \t]*` + value)
+	if lines == nil {
+		lines = l.linesWith(sets + `[=\]]`)
+	}
 	at := l.file
-	sets := regexp.MustCompile(`(?m)(^|[\[{,.])[ \t]*"?` + regexp.QuoteMeta(key) + `"?[ \t]*[=\]]`)
-	if found := sets.FindIndex(l.content); found != nil {
-		at += fmt.Sprintf(": line %d", 1+strings.Count(string(l.content[:found[1]]), "\n"))
+	if lines != nil {
+		at += ": line " + strings.Join(lines, " or ")
 	}
 	l.refuse(fmt.Errorf("%s: %s", at, fmt.Sprintf(format, args...)))
+}
+
+func (l *loader) linesWith(pattern string) (numbers []string) {
+	wanted := regexp.MustCompile(pattern)
+	for i, line := range strings.Split(string(l.content), "\n") {
+		if wanted.MatchString(line) {
+			numbers = append(numbers, strconv.Itoa(i+1))
+		}
+	}
+	return numbers
 }
 
 func (l *loader) ignore(key, why string) {
@@ -87,7 +105,7 @@ func (l *loader) ignore(key, why string) {
 // oneOf takes the first of the known values for the default.
 func (l *loader) oneOf(key, value string, known ...string) string {
 	if value != "" && !slices.Contains(known, value) {
-		l.fail(key, "unknown %s %q; use %s", key, value, strings.Join(known, " or "))
+		l.failFor(key, `["']`+regexp.QuoteMeta(value)+`["']`, "unknown %s %q; use %s", key, value, strings.Join(known, " or "))
 	}
 	return cmp.Or(value, known[0])
 }
@@ -98,7 +116,7 @@ func (l *loader) seconds(key string, given *float64, otherwise time.Duration) ti
 		return otherwise
 	}
 	if !(*given > 0 || *given == 0 && !strings.Contains(key, "timeout")) {
-		l.fail(key, "%s must be a positive number of seconds", key)
+		l.failFor(key, `(-|nan|0(\.0+)?([^.0-9]|$))`, "%s must be a positive number of seconds", key)
 	}
 	return time.Duration(min(*given, longest.Seconds()) * float64(time.Second))
 }
@@ -111,7 +129,7 @@ func (l *loader) word(key string, value any) string {
 	case string, int64, float64, bool:
 		return fmt.Sprint(value)
 	}
-	l.fail(key, "%s must be text or a number", key)
+	l.failFor(key, `[\[{]`, "%s must be text or a number", key)
 	return ""
 }
 

@@ -78,6 +78,8 @@ func TestAMalformedTaskHasItsLineAndCause(t *testing.T) {
 		"[environment]\nnetwork_mode = 'open'":                                      `task.toml: line 2: unknown network_mode "open"`,
 		"[environment]\nallowed_hosts = ['example.com']":                            `line 2: allowed_hosts needs network_mode = "allowlist"`,
 		"[environment]\nworkdir = 'app'":                                            "line 2: workdir must be an absolute path",
+		"[agent]\ntimeout_sec = 60\n[verifier]\ntimeout_sec = 0":                    "task.toml: line 4: timeout_sec",
+		"agent.user = 'a'\nverifier.user = ['b']":                                   "task.toml: line 2: user must be text",
 		"[agent]\ntimeout_sec = -1":                                                 "line 2: timeout_sec must be a positive number",
 		"artifacts = [{source = 'a', destination = '../b'}]":                        "line 1: the destination \"../b\" leads out",
 		"[[steps]]\nname = 'a'\n[[steps]]\nname = 'a'":                              `two steps have the name "a"`,
@@ -132,4 +134,10 @@ func TestAHealthCheckHasDockersDefaults(t *testing.T) {
 	if got := *load(t, "environment.healthcheck.command = 'true'").Environment.Health; got != want {
 		t.Errorf("got %+v", got)
 	}
+}
+
+func TestAnInstructionAboveTasksHidesNone(t *testing.T) {
+	dir := taskWith(t, "", "set/instruction.md", "About them.", "set/a/task.toml", "", "set/b/instruction.md", "It lacks its settings.")
+	tasks, err := Find(filepath.Join(dir, "set"))
+	same(t, "[/set/a /set/b] <nil>", strings.ReplaceAll(fmt.Sprint(tasks), dir, ""), err)
 }

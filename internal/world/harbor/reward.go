@@ -23,26 +23,36 @@ type Reward struct {
 	Named map[string]float64 // nil for a plain number
 }
 
-// ReadReward takes the JSON file before the text file, as Harbor does.
-func ReadReward(files realpath.View) (Reward, error) {
-	for _, name := range []string{"reward.json", "reward.txt"} {
-		file := path.Join(VerifierLogs, name)
-		content, err := files.ReadStart(file, grade.MaxScoreSize)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return Reward{}, fmt.Errorf("the reward in %s can't be read: %w", file, err)
-		}
-		score, named, err := grade.ParseScore(content)
-		if err != nil {
-			return Reward{}, fmt.Errorf("the reward in %s %w", file, err)
-		}
-		if main, has := named[mainReward]; has {
-			score = main
-		}
-		return Reward{score, named}, nil
+// ReadReward takes the JSON file before the text file, as Harbor does, unless that has less.
+// A verifier that writes one of them leaves the other to the agent's code, which it runs.
+func ReadReward(files realpath.View) (reward Reward, disagree bool, err error) {
+	reward, err = readReward(files, "reward.json")
+	plain, noPlain := readReward(files, "reward.txt")
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && errors.Is(noPlain, fs.ErrNotExist):
+		return reward, false, fmt.Errorf("the verifier wrote no reward.txt or reward.json in %s", VerifierLogs)
+	case errors.Is(err, fs.ErrNotExist):
+		return plain, false, noPlain
+	case err == nil && noPlain == nil && plain.Score < reward.Score:
+		return plain, true, nil
 	}
-	return Reward{}, fmt.Errorf("the verifier wrote no reward.txt or reward.json in %s", VerifierLogs)
+	return reward, false, err
+}
+
+func readReward(files realpath.View, name string) (Reward, error) {
+	file := path.Join(VerifierLogs, name)
+	content, err := files.ReadStart(file, grade.MaxScoreSize)
+	if err != nil {
+		return Reward{}, fmt.Errorf("the reward in %s can't be read: %w", file, err)
+	}
+	score, named, err := grade.ParseScore(content)
+	if err != nil {
+		return Reward{}, fmt.Errorf("the reward in %s %w", file, err)
+	}
+	if main, has := named[mainReward]; has {
+		score = main
+	}
+	return Reward{score, named}, nil
 }
 
 func (r Reward) byName() map[string]float64 {

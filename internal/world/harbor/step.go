@@ -3,6 +3,7 @@ package harbor
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -35,6 +36,9 @@ func (l *loader) step(own stepTable, dir string, agents Environment) Step {
 	for _, tests := range slices.Compact([]string{l.path("tests"), filepath.Join(dir, "tests")}) {
 		if realpath.IsFolder(tests) {
 			s.Tests = append(s.Tests, tests)
+		}
+		if target, err := os.Readlink(filepath.Join(tests, "test.sh")); err == nil && !filepath.IsLocal(target) {
+			l.refuse(fmt.Errorf("%s/test.sh is a link out of its folder, which leads nowhere in a container; put the file there", tests))
 		}
 	}
 	l.verifier(&s, own.Verifier, agents)

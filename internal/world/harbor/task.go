@@ -152,7 +152,7 @@ func Find(dir string) ([]string, error) {
 }
 
 func find(dir string, depth int) (tasks []string, err error) {
-	if IsTask(dir) || realpath.Exists(filepath.Join(dir, instructionName)) {
+	if IsTask(dir) {
 		return []string{dir}, nil
 	}
 	entries, err := os.ReadDir(dir)
@@ -170,6 +170,9 @@ func find(dir string, depth int) (tasks []string, err error) {
 			return nil, err
 		}
 		tasks = append(tasks, found...)
+	}
+	if tasks == nil && realpath.Exists(filepath.Join(dir, instructionName)) {
+		return []string{dir}, nil
 	}
 	return tasks, nil
 }

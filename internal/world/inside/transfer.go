@@ -34,19 +34,32 @@ func (s scripts) list(dir string) ([]Entry, error) {
 	return entries, err
 }
 
-// CopyTo gives another world a file or a folder, at the same path. One that is not there is no error.
-func (c *Client) CopyTo(ctx context.Context, other *Client, path string, skips func(name string) bool) error {
+// CopyTo gives another world a file or a folder, at the same path, and returns the links
+// among what it copied. One that is not there is no error.
+func (c *Client) CopyTo(ctx context.Context, other *Client, path string, skips func(name string) bool) (links []string, err error) {
 	t := transfer{from: c, to: other, source: path, target: path, known: listing{}, skips: skips}
 	entry, err := c.entry(askLstat, path)
 	if err != nil || entry.Kind&fs.ModeIrregular != 0 {
-		return t.unlessUnreadable(".", err)
+		return nil, t.unlessUnreadable(".", err)
 	}
 	if _, err := other.entry(askStat, filepath.Dir(path)); err != nil {
 		if err := other.MakeFolder(filepath.Dir(path), 0o755); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return t.entry(ctx, ".", Entry{}, entry)
+	err = t.entry(ctx, ".", Entry{}, entry)
+	if entry.Link != "" {
+		links = append(links, path)
+	}
+	for dir, entries := range t.known {
+		for base, entry := range entries {
+			if entry.Link != "" {
+				links = append(links, filepath.Join(path, dir, base))
+			}
+		}
+	}
+	slices.Sort(links)
+	return links, err
 }
 
 // A listing has a folder's entries, and those of the folders in it, by relative path.
