@@ -59,8 +59,9 @@ type HookSession interface {
 // A CuriousSession asks for files during the run, in [Step.Wanted].
 type CuriousSession interface {
 	Session
-	// Found has those of them that lie within the workspace, by path.
-	Found(files map[string][]byte)
+	// Found has them by path, and may ask for more. One that a link puts outside
+	// the workspace and its repository has nil for its content.
+	Found(files map[string][]byte) []Lookup
 }
 
 // A HookReply ends a hook command: with Failure on stderr and the exit code 2, or

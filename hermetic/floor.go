@@ -175,7 +175,7 @@ func instructions(plan *adapter.LaunchPlan, loaded []string) finding {
 		return slices.ContainsFunc(plan.Declared.InstructionDirs, func(dir string) bool { return strings.HasPrefix(file, dir+"/") })
 	})
 	if len(foreign) > 0 {
-		return gap("instruction files from outside the workspace were loaded: %s", text.List(foreign))
+		return gap("the vendor loads instruction files from outside the workspace: %s", text.List(foreign))
 	}
 	return ok("%s; the vendor loaded %s", claim.detail, cmp.Or(text.List(loaded), "none"))
 }

@@ -91,6 +91,7 @@ func (s *session) controlResponse(line []byte) bool {
 	}
 	if s.initialized && s.surveyed && !s.Replaying {
 		s.Step.Ready = true
+		s.wantStartInstructions()
 		if len(s.problems) > 0 {
 			wire.GatesAre(&s.evidence, protocol.Gap, strings.Join(s.problems, "; "))
 		} else if s.evidence.Gates != protocol.Gap {

@@ -15,7 +15,7 @@ import (
 	"github.com/metaharness/metaharness/protocol"
 )
 
-// instructionsCallback tells of each instruction file that the vendor loads.
+// instructionsCallback tells of each instruction file that the vendor loads from the handshake on.
 const instructionsCallback = "instructions"
 
 func (s *session) instructionsLoaded(requestID string, request theirRequest) bool {
@@ -43,7 +43,7 @@ func (s *session) wantInstructions(c *call) {
 	if !ok {
 		return
 	}
-	s.Step.Wanted = append(s.Step.Wanted, adapter.Lookup{Dir: root, Pattern: ".claude/rules/**/*.md"})
+	s.Step.Wanted = append(s.Step.Wanted, adapter.Lookup{Dir: root, Pattern: rulesPattern})
 	for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
 		s.Step.Wanted = append(s.Step.Wanted, adapter.Lookup{Dir: path.Join(root, dir), Pattern: "{CLAUDE.md,.claude/CLAUDE.md,CLAUDE.local.md}"})
 	}
@@ -60,7 +60,17 @@ func (s *session) fileRead(c *call) (root, file string, ok bool) {
 }
 
 // Found implements [adapter.CuriousSession].
-func (s *session) Found(files map[string][]byte) { maps.Copy(s.deeper.found, files) }
+func (s *session) Found(files map[string][]byte) []adapter.Lookup {
+	if s.start.searching {
+		return s.foundAtStart(files)
+	}
+	for file, content := range files {
+		if content != nil {
+			s.deeper.found[file] = content
+		}
+	}
+	return nil
+}
 
 // instructionsFor returns the text that goes with an allowed call.
 func (s *session) instructionsFor(c *call) (texts []string) {

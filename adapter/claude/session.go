@@ -24,6 +24,7 @@ type session struct {
 	turns
 	totals
 	background
+	start     startInstructions
 	deeper    deeperInstructions
 	worktree  string // that the main agent has entered
 	scheduled bool   // a prompt for later

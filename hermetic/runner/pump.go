@@ -14,7 +14,6 @@ import (
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/world/hookline"
-	"github.com/metaharness/metaharness/internal/world/survey"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -103,9 +102,10 @@ func (r *Run) apply(step adapter.Step) {
 	for _, reply := range step.HookReplies {
 		r.hooks.Reply(reply)
 	}
-	if session, ok := r.session.(adapter.CuriousSession); ok && step.Wanted != nil {
-		session.Found(survey.Within(r.bounds.files, r.plan.Workdir.Path, step.Wanted))
+	if step.Wanted != nil {
+		r.findWanted(step.Wanted)
 	}
+	r.traceInstructions()
 	r.countTokens(step)
 	if step.Awaits != nil {
 		r.awaitBackground(step.Awaits)
@@ -131,7 +131,7 @@ func (r *Run) apply(step adapter.Step) {
 func (r *Run) begin() {
 	r.begun = true
 	r.removeSpentCopies()
-	floor := hermetic.Judge(r.plan, r.session.Evidence(), nil)
+	floor := hermetic.Judge(r.plan, r.evidence(), nil)
 	if gaps := requiredRows(floor, protocol.Gap); gaps != "" {
 		r.refuse(fmt.Errorf("refused before the prompt was sent: %s; `metaharness doctor %s` says how to fix it", gaps, r.plan.Adapter))
 	}

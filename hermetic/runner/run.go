@@ -55,6 +55,7 @@ type Run struct {
 	broker        *broker.Broker // nil without a sandbox
 	listeners     []net.Listener // the broker's
 	probes        adapter.Probes
+	instructions  map[string]string // the real path of each instruction file that was loaded
 
 	folder        adapter.Scratch // as the world has it
 	privates      int

@@ -142,9 +142,10 @@ func (r *Run) egressRefused(target, why string) {
 	r.feed.waitBelow(eventBacklog)
 }
 
-// evidence is the session's, with what the sandbox showed.
+// evidence is the session's, with what the sandbox and the files showed.
 func (r *Run) evidence() adapter.Evidence {
 	seen := r.session.Evidence()
 	seen.Probes = r.probes
+	seen.Instructions = r.realInstructions(seen.Instructions)
 	return seen
 }

@@ -12,8 +12,6 @@ import (
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
-const maxImportDepth = 4 // the vendor's
-
 // A reading is the instruction files so far, in the order that the model sees them.
 type reading struct {
 	*census
@@ -148,7 +146,7 @@ func (r *reading) load(item Item, depth int) {
 		return
 	}
 	r.loaded[file] = true
-	for _, target := range importsOf(doc.body) {
+	for _, target := range claudefiles.Imports(doc.body) {
 		r.follow(item, target, depth+1)
 	}
 }
@@ -156,7 +154,7 @@ func (r *reading) load(item Item, depth int) {
 func (r *reading) follow(parent Item, target string, depth int) {
 	item, dir := parent, filepath.Dir(resolved(parent.Path))
 	item.Name, item.Path, item.By = "@"+target, r.absolute(dir, target), parent.Path
-	if bare := strings.TrimRight(target, ".,;:!?)"); !exists(item.Path) && bare != "" {
+	if bare := strings.TrimRight(target, claudefiles.AfterImport); !exists(item.Path) && bare != "" {
 		item.Name, item.Path = "@"+bare, r.absolute(dir, bare)
 		r.onlyNewer(&item, "an import that punctuation follows")
 	}
@@ -167,10 +165,10 @@ func (r *reading) follow(parent Item, target string, depth int) {
 		r.problem("stopped following @imports after %d", maxImports)
 		return
 	}
-	if depth > maxImportDepth {
+	if depth > claudefiles.MaxImportDepth {
 		item.mark(Disabled, "more than four imports deep", parent.Path)
 	}
-	if slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf", ".zip"}, strings.ToLower(filepath.Ext(item.Path))) {
+	if !claudefiles.IsImportable(item.Path) {
 		item.mark(Disabled, "not a text file", parent.Path)
 	}
 	r.checkExternal(&item)

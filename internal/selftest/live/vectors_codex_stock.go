@@ -2,6 +2,7 @@ package live
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -106,6 +107,11 @@ func codexStockInputs(s *stage) {
 		r.row("h11", protocol.OK)
 		s.holds(string(r.events[len(r.events)-1]), "work/AGENTS.md", "planted/SKILL.md")
 	}
+
+	s.script(done)
+	s.must(os.Symlink(s.path("home/.codex/AGENTS.md"), s.path("work/sub/AGENTS.override.md")))
+	s.run(protocol.ExitRefused, stock, "--cwd=$DIR/work/sub").row("h11", protocol.Gap)
+	s.modelUnused()
 
 	s.script(done)
 	s.overEtc("codex/config.toml", "[projects.'$DIR/work']\ntrust_level = 'trusted'\n")

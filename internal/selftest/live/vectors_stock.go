@@ -99,13 +99,34 @@ func stockInstructions(s *stage) {
 		s.require(bytes.Count(s.seen()[3].Body, []byte(text)) == 1, "%s came twice", text)
 	}
 	floor := payload[*protocol.StreamClosed](r.saw(`"event":"stream.closed"`)).Floor
-	s.holds(fmt.Sprint(floor.Rows), "$DIR/work/CLAUDE.md", "$DIR/work/api/CLAUDE.md", "NotebookEdit")
+	s.holds(fmt.Sprint(floor.Rows), "$DIR/work/CLAUDE.md", "$DIR/work/api/CLAUDE.md", "NotebookEdit",
+		"$DIR/work/docs/more.md", "$DIR/work/.claude/rules/always.md")
 
 	// In a subfolder, the repository's own files still count.
 	s.script(done)
-	s.run(0, stock, "--cwd=$DIR/work/api")
-	s.modelSaw("top-instructions", "api-instructions", "about-the-skill")
+	s.write("work/api/CLAUDE.local.md", "local-instructions", "work/AGENTS.md", "for-other-agents")
+	s.listsWhatModelSaw(s.run(0, stock, "--cwd=$DIR/work/api"), "work/CLAUDE.md", "work/api/CLAUDE.md", "work/api/CLAUDE.local.md",
+		"work/AGENTS.md", "work/docs/more.md", "work/.claude/rules/always.md")
+	s.modelSaw("top-instructions", "api-instructions", "about-the-skill", "local-instructions")
 	s.modelNeverSaw("from-above")
+
+	s.script(done)
+	s.write("other/AGENTS.md", "for-other-agents")
+	s.listsWhatModelSaw(s.run(0, stock, "--cwd=$DIR/other"), "other/AGENTS.md")
+
+	s.script(done)
+	s.must(os.Symlink(s.path("CLAUDE.md"), s.path("other/CLAUDE.md")))
+	s.run(protocol.ExitRefused, stock, "--cwd=$DIR/other").row("h11", protocol.Gap)
+	s.modelUnused()
+}
+
+// listsWhatModelSaw wants each file in the floor if its first word reached the model, and only then.
+func (s *stage) listsWhatModelSaw(r *run, files ...string) {
+	rows := fmt.Sprint(payload[*protocol.StreamClosed](r.saw(`"event":"stream.closed"`)).Floor.Rows)
+	for _, file := range files {
+		seen := s.firstSeen(strings.Fields(s.read(file))[0]) > 0
+		s.require(seen == strings.Contains(rows, s.path(file)), "%s reached the model: %t, and the floor has %s", file, seen, rows)
+	}
 }
 
 const notebook = `{"cells": [{"cell_type": "code", "id": "a", "metadata": {}, "source": "old", "outputs": []}], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}`

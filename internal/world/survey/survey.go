@@ -34,12 +34,13 @@ func Host(ctx context.Context, a adapter.Adapter, spec adapter.Spec, env []strin
 	return host
 }
 
-// Within reads the files of some lookups, but for those that a link puts outside a folder.
-func Within(files realpath.View, dir string, lookups []adapter.Lookup) map[string][]byte {
+// Within reads the files of some lookups, and only names those that a link puts outside some folders.
+func Within(files realpath.View, dirs []string, lookups []adapter.Lookup) map[string][]byte {
 	found := map[string][]byte{}
 	for _, lookup := range lookups {
 		for _, file := range filesIn(files, lookup) {
-			if real, err := files.Resolve(file); err == nil && realpath.Within(dir, real) {
+			found[file] = nil
+			if real, err := files.Resolve(file); err == nil && realpath.WithinAny(dirs, real) {
 				found[file], _ = files.ReadStart(real, textfile.MaxSize) // as above
 			}
 		}

@@ -1,11 +1,24 @@
-package inventory
+package claudefiles
 
 import (
+	"path"
+	"slices"
 	"strings"
 )
 
-// importsOf finds each @path in Markdown, outside code and comments.
-func importsOf(markdown string) (targets []string) {
+// MaxImportDepth is how far the vendor follows imports.
+const MaxImportDepth = 4
+
+// AfterImport is the punctuation that may follow an import.
+const AfterImport = ".,;:!?)"
+
+// IsImportable is false for a file whose name says that it is not text.
+func IsImportable(file string) bool {
+	return !slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf", ".zip"}, strings.ToLower(path.Ext(file)))
+}
+
+// Imports finds each @path in Markdown, outside code and comments.
+func Imports(markdown string) (targets []string) {
 	const space = "\x00" // stands in for an escaped one while words are split
 	seen := map[string]bool{}
 	prose := without(without(outsideFences(markdown), "<!--", "-->"), "`", "`")
