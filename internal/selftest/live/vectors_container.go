@@ -74,16 +74,18 @@ func (s *stage) inImage(exit int, image string, args ...string) *run {
 
 func containerOwnFiles(s *stage) {
 	podman := s.engine()
-	s.image(podman, rig.Image{Name: taskImage, Config: []string{"WORKDIR /app", "USER " + rig.Agent, "ENV FROM_IMAGE=set"}, Files: map[string]string{
+	s.image(podman, rig.Image{Name: taskImage, Programs: []string{"mkfifo"}, Config: []string{"WORKDIR /app", "USER " + rig.Agent, "ENV FROM_IMAGE=set"}, Files: map[string]string{
 		"/app/edited": "before\n", "/app/deleted": "gone\n", "/app/out": "-> /home/agent", "/shortcut": "-> /app",
 	}})
 	digest := s.ask(podman, "image", "inspect", "--format={{.Id}}", taskImage)
-	s.script(bash(`echo after > edited; rm deleted; echo $(id -un)-$FROM_IMAGE-$HOME-$PWD`),
+	s.script(bash(`echo after > edited; rm deleted; mkfifo pipe; echo $(id -un)-$FROM_IMAGE-$HOME-$PWD`),
 		`call: {op: file.write, path: /shortcut/made, content: "x\n"}`, `call: {op: file.write, path: /app/out/escaped, content: "x\n"}`, done)
 	first := s.inImage(0, taskImage)
 	s.modelSaw("agent-set-/home/agent-/app")
 	s.holds(first.patch(), "-before\n+after", "-gone", "b/made")
 	first.saw(`"event":"session.started","image_id":"sha256:`+digest+`"`, `"event":"tool.decided","decision":{"decision":"deny"}`)
+	omitted := first.saw(warning("PATCH_INCOMPLETE") + `,"message":"~leaves out pipe (a pipe, socket or device)"`)
+	s.must(os.RemoveAll(s.path("tmp/metaharness-omitted-" + omitted.Run)))
 	first.count(`"event":"tool.decided","decision":{"decision":"deny"}`, 1)
 
 	s.image(podman, rig.Image{Name: taskImage}) // the name moves on

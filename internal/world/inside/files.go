@@ -111,6 +111,8 @@ func (l local) put(path string, entry Entry, content *os.File) error {
 		return os.MkdirAll(path, entry.Kind.Perm()|0o700)
 	case entry.Link != "":
 		return os.Symlink(entry.Link, path)
+	case entry.Kind&fs.ModeIrregular != 0:
+		return unix.Mkfifo(path, 0o600)
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, entry.Kind.Perm()|0o600)
 	if err != nil {

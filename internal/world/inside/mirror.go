@@ -10,9 +10,10 @@ import (
 // A Mirror is a folder of ours that has what one of a world's has. Our git works on
 // that, so nothing that the agent plants can lead it astray.
 type Mirror struct {
-	world        *Client
+	world        side
 	theirs, ours string
 	pulled       listing
+	special      map[string]bool // the pipes, sockets and devices of the first pull
 	// Unreadable are the files that the world's own user could not read, at the last pull.
 	Unreadable []string
 }
@@ -25,6 +26,17 @@ func (c *Client) Mirror(theirs, ours string) *Mirror {
 // Pull brings our folder up to date.
 func (m *Mirror) Pull(ctx context.Context) error {
 	t := transfer{from: m.world, to: local{}, source: m.theirs, target: m.ours, known: m.pulled, skips: isUnmirrored}
+	// The patch names a new one as left out, and must not take the image's own for new.
+	isFirst := m.special == nil
+	if isFirst {
+		m.special = map[string]bool{}
+	}
+	t.marksSpecial = func(name string) bool {
+		if isFirst {
+			m.special[name] = true
+		}
+		return !m.special[name]
+	}
 	err := t.folder(ctx, ".")
 	m.Unreadable = t.unreadable
 	return err

@@ -72,6 +72,9 @@ type transfer struct {
 	known          listing
 	skips          func(name string) bool // may be nil
 	unreadable     []string
+
+	// marksSpecial says whether a pipe stands in for a pipe, socket or device. Without it, all are left out.
+	marksSpecial func(name string) bool
 }
 
 func (t *transfer) folder(ctx context.Context, dir string) error {
@@ -83,8 +86,14 @@ func (t *transfer) folder(ctx context.Context, dir string) error {
 	t.known[dir] = now
 	for _, entry := range entries {
 		name := filepath.Join(dir, entry.Base)
-		if !filepath.IsLocal(entry.Base) || filepath.Base(name) != entry.Base || t.skips != nil && t.skips(name) || entry.Kind&fs.ModeIrregular != 0 {
+		if !filepath.IsLocal(entry.Base) || filepath.Base(name) != entry.Base || t.skips != nil && t.skips(name) {
 			continue
+		}
+		if entry.Kind&fs.ModeIrregular != 0 {
+			if t.marksSpecial == nil || !t.marksSpecial(name) {
+				continue
+			}
+			entry = Entry{Base: entry.Base, Kind: fs.ModeIrregular} // its use is no change
 		}
 		now[entry.Base] = entry
 		if err := t.entry(ctx, name, before[entry.Base], entry); err != nil {
