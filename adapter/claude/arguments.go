@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/metaharness/metaharness/internal/base/advice"
 )
 
@@ -51,11 +53,16 @@ func whyRefused(word string) (flag, why string) {
 // planVendorArgs comes last, so that it knows the flags that we set.
 func (l *launch) planVendorArgs() error {
 	ours := l.plan.Argv[len(l.host.Vendor):]
-	for _, word := range argumentsOf(l.host.Vendor) {
+	words := argumentsOf(l.host.Vendor)
+	for i, word := range words {
 		// What --vendor-cmd could always add stays, unless we would override it.
 		flag, why := whyRefused(word)
 		if strings.HasPrefix(flag, "-") && slices.Contains(ours, flag) || why != "" && !strings.HasPrefix(why, "use ") {
 			return fmt.Errorf("%w: %s is refused: %s", advice.Flag("vendor-cmd"), flag, cmp.Or(why, "the run sets it"))
+		}
+		if l.hermetic && startsUndeclared(flag, words[i:]) {
+			return fmt.Errorf("%w: %s is refused in a hermetic run, since it could start what the run did not declare: %s",
+				advice.Flag("vendor-cmd"), flag, why)
 		}
 	}
 	for i, word := range l.spec.VendorArgs {
@@ -73,6 +80,30 @@ func (l *launch) planVendorArgs() error {
 	}
 	l.arg(l.spec.VendorArgs...)
 	return nil
+}
+
+// startsUndeclared takes a flag, and the words from that one on.
+func startsUndeclared(flag string, words []string) bool {
+	if flag != "--agents" {
+		return flag == "--mcp-config" || flag == "--plugin-dir" || flag == "--plugin-dir-no-mcp"
+	}
+	_, agents, joined := strings.Cut(words[0], "=")
+	if !joined && len(words) > 1 {
+		agents = words[1]
+	}
+	isFile := !strings.HasPrefix(strings.TrimSpace(agents), "{")
+	var defined map[string]struct {
+		Servers jsontext.Value `json:"mcpServers"`
+	}
+	if isFile || !decode([]byte(agents), &defined) {
+		return true
+	}
+	for _, agent := range defined {
+		if agent.Servers != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // argumentsOf leaves out the words of a wrapper, as in "env -i claude".

@@ -2,6 +2,7 @@ package claude_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -40,6 +41,22 @@ func TestAPlanDependsOnItsInputsAlone(t *testing.T) {
 				if diff := cmp.Diff(first, plan); diff != "" {
 					t.Fatalf("hermetic %s with %s gave two plans:\n%s", mode, kind, diff)
 				}
+			}
+		}
+	}
+}
+
+func TestAHermeticVendorCommandStartsNothingUndeclared(t *testing.T) {
+	for words, refused := range map[string]bool{
+		"--mcp-config m.json": true, "--plugin-dir=p": true, "--agents a.json": true, `--agents {"a":{"mcpServers":[]}}`: true,
+		`--agents={"a":{"mcp\u0053ervers":[]}}`: true, `--agents {"a":{"prompt":"p"}}`: false, "--model opus": false,
+	} {
+		host := testHost()
+		host.Vendor = strings.Fields("claude " + words)
+		for _, mode := range []protocol.HermeticMode{protocol.HermeticOff, protocol.HermeticOn} {
+			spec := adapter.Spec{Hermetic: mode, Credentials: adapter.NoCredential, ModelEndpoint: "http://127.0.0.1:9"}
+			if _, err := (claude.Adapter{}).PlanLaunch(spec, host); (err != nil) != (refused && mode == protocol.HermeticOn) {
+				t.Errorf("%s, hermetic %s: %v", words, mode, err)
 			}
 		}
 	}
