@@ -55,6 +55,8 @@ type LaunchPlan struct {
 	// ProtectedDirs the folders, that file tools never write.
 	ProtectedNames []string `json:"protected_names"`
 	ProtectedDirs  []string `json:"protected_dirs"`
+	// InheritedNames are the files and folders that the vendor, under Stock, also loads from higher in the repository.
+	InheritedNames []string `json:"-"`
 	// OwnDirs lie in the scratch folder, and the vendor tells the model to use them, as for
 	// the output of background work. File tools may reach them like the workspace.
 	OwnDirs []string `json:"own_dirs,omitzero"`

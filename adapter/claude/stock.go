@@ -34,6 +34,8 @@ func (l *launch) planStock() error {
 	l.arg("--disallowedTools", interactiveTools)
 	l.force("CLAUDE_CODE_TMPDIR", l.host.Scratch.Tmp) // where background work writes
 	l.plan.OwnDirs = []string{l.host.Scratch.Tmp}
+	l.plan.InheritedNames = strings.Fields(`CLAUDE.md CLAUDE.local.md AGENTS.md .claude/CLAUDE.md
+		.claude/rules .claude/skills .claude/commands .claude/agents .claude/workflows`)
 
 	p := findProject(l.host)
 	if l.hermetic {

@@ -3,6 +3,7 @@ package codex
 import (
 	"bytes"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -79,4 +80,25 @@ func FuzzNothingPassesUndecided(f *testing.F) {
 		}
 		check(s.Close())
 	})
+}
+
+func TestAnEndpointThatIsLeftOutIsNamed(t *testing.T) {
+	host := adapter.Host{Vendor: []string{"codex"}, Env: []string{"OPENAI_API_KEY=k", "OPENAI_BASE_URL=http://127.0.0.1"}}
+	planned, err := Adapter{}.PlanLaunch(adapter.Spec{Hermetic: protocol.HermeticOn, Credentials: adapter.APIKey}, host)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := protocol.Warning{Code: "ENV_LEFT_OUT", Message: "a hermetic run leaves out your OPENAI_BASE_URL (use --model-endpoint)"}
+	if !slices.Contains(planned.Warnings, want) {
+		t.Errorf("the warnings are %v", planned.Warnings)
+	}
+}
+
+func TestANoticeAboutCodexsOwnSandboxIsNoWarning(t *testing.T) {
+	for summary, want := range map[string]int{"Codex could not find bubblewrap on PATH.": 0, "Something else.": 1} {
+		step := Adapter{}.NewSession(nil).Line([]byte(`{"method":"configWarning","params":{"summary":"` + summary + `"}}`))
+		if len(step.Events) != want {
+			t.Errorf("%s gave %v", summary, step.Events)
+		}
+	}
 }

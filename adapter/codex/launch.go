@@ -122,7 +122,32 @@ func (l *launch) planEnvironment() error {
 		return ""
 	})
 	l.plan.Env = adapter.SortedEnv(env)
+	l.warnOfLeftOut(env)
 	return err
+}
+
+// warnOfLeftOut names each of the vendor's variables that the operator has set and a hermetic run won't heed.
+func (l *launch) warnOfLeftOut(env map[string]adapter.Var) {
+	if !l.hermetic {
+		return
+	}
+	var names, parts []string
+	for _, name := range slices.Sorted(maps.Keys(adapter.OperatorEnv(l.host))) {
+		_, carried := env[name]
+		switch {
+		case carried || !strings.HasPrefix(name, "OPENAI_") || l.host.Getenv(name) == "" || slices.Contains(credentialVariables, name):
+		case name != "OPENAI_BASE_URL":
+			names = append(names, name)
+		case l.spec.ModelEndpoint == "":
+			parts = append(parts, name+" (use --model-endpoint)")
+		}
+	}
+	if len(names) > 0 {
+		parts = append(parts, text.List(names)+" (--env NAME passes one on)")
+	}
+	if len(parts) > 0 {
+		l.warn("ENV_LEFT_OUT", "a hermetic run leaves out your "+text.Inert(strings.Join(parts, "; ")))
+	}
 }
 
 func (l *launch) planModel() error {

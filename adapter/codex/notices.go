@@ -27,9 +27,9 @@ func (s *session) vendorWarning(params jsontext.Value) bool {
 	if !decode(params, &record) {
 		return false
 	}
-	// This one advises trusting the workspace, which a run never does.
-	if !strings.HasPrefix(record.Summary, "Project-local config") {
-		words := strings.TrimSpace(record.Message + record.Summary + " " + record.Details)
+	words := strings.TrimSpace(record.Message + record.Summary + " " + record.Details)
+	// One advises trusting the workspace, which a run never does. The other is about Codex's own sandbox, which is off.
+	if !strings.HasPrefix(record.Summary, "Project-local config") && !strings.HasPrefix(words, "Codex could not find bubblewrap") {
 		s.warn("VENDOR_NOTICE", text.Line(words, 1000))
 	}
 	return true

@@ -84,6 +84,7 @@ func (l *launch) planWorkspace() error {
 			"so these are left out: "+text.Line(strings.Join(ignored, "; "), 2000))
 	}
 	if l.spec.Stock {
+		l.plan.InheritedNames = strings.Fields("AGENTS.md AGENTS.override.md .agents/skills .codex/skills .codex/agents")
 		l.plan.Declared.InstructionDirs = l.projectDirs()
 		if l.host.Workdir.Scratch {
 			l.plan.Declared.InstructionDirs = []string{l.host.Workdir.Path}

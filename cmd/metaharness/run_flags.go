@@ -78,8 +78,8 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	set.StringVar(&f.ModelEndpoint, "model-endpoint", "", "send model requests to `URL`; needs --credentials")
 	set.StringVar(&f.modelScript, "model-script", "", "play the scripted model in `FILE` on loopback; demo is built in")
 
-	set.StringVar(&f.SystemPromptFile, "system-prompt-file", "", "replace the vendor's system prompt with `FILE`")
-	set.StringVar(&f.Agents, "agents", "", "define the subagents in the JSON `FILE`")
+	set.Var(onceFlag{&f.SystemPromptFile}, "system-prompt-file", "replace the vendor's system prompt with `FILE`")
+	set.Var(onceFlag{&f.Agents}, "agents", "define the subagents in the JSON `FILE`")
 	set.StringArrayVar(&f.Context, "context", nil, "add `FILE` to the system prompt (repeatable)")
 	set.StringArrayVar(&f.Env, "env", nil, "pass `NAME[=VALUE]` to the vendor and its shell (repeatable)")
 	set.StringArrayVar(&f.MCPConfigs, "mcp-config", nil, "start the MCP servers in `FILE` (repeatable)")
@@ -222,6 +222,20 @@ func (f *runFlags) readPrompt() (string, error) {
 		return "", fmt.Errorf("%w %w", advice.Flag("prompt-file"), err)
 	}
 	return string(prompt), nil
+}
+
+// onceFlag names a file that a second one would replace in silence.
+type onceFlag struct{ file *string }
+
+func (o onceFlag) String() string { return *o.file }
+func (onceFlag) Type() string     { return "string" }
+
+func (o onceFlag) Set(file string) error {
+	if *o.file != "" {
+		return fmt.Errorf("it takes one file, and has %s already; join the two", *o.file)
+	}
+	*o.file = file
+	return nil
 }
 
 // hermeticFlag takes its value after a space too, which pflag leaves among the

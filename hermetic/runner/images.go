@@ -1,7 +1,9 @@
 package runner
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"net/http"
 	"slices"
@@ -30,10 +32,26 @@ func loadImages(images []protocol.Image) (loaded []protocol.Image, err error) {
 			return nil, fmt.Errorf("%s is over the limit of %d MiB; scale it down", name, maxImage>>20)
 		case !slices.Contains(imageTypes, mediaType):
 			return nil, fmt.Errorf("%s is not a PNG, JPEG, GIF or WebP image; convert it", name)
+		case isCutShort(mediaType, image.Data):
+			return nil, fmt.Errorf("%s is cut short, and a vendor may leave it out; save it again", name)
 		}
 		loaded = append(loaded, protocol.Image{MediaType: mediaType, Data: image.Data})
 	}
 	return loaded, nil
+}
+
+// isCutShort looks for an image's end, since decoding one could take any amount of memory.
+func isCutShort(mediaType string, data []byte) bool {
+	switch mediaType {
+	case "image/png":
+		return !bytes.Contains(data, []byte("IEND\xae\x42\x60\x82"))
+	case "image/jpeg":
+		return !bytes.Contains(data, []byte("\xff\xd9")) // other data may follow it
+	case "image/gif":
+		return !bytes.HasSuffix(bytes.TrimRight(data, "\x00\r\n"), []byte(";"))
+	}
+	const riffHeader = 8 // its last four bytes are the size of the rest
+	return int64(binary.LittleEndian.Uint32(data[4:])) > int64(len(data)-riffHeader)
 }
 
 // withImages returns a command whose images are loaded. The caller's own is left as it is.

@@ -163,13 +163,17 @@ func (req *request) plan(folder adapter.Scratch, scratchWorkdir string) (*adapte
 			return nil, err
 		}
 	}
-	if req.Cwd == "" && req.Workspace == "" && req.earlier == nil && req.Setup+req.Harbor == "" && !req.worksOnImage() {
+	// Until the engine is asked, an image may name a workdir of its own.
+	mayWorkOnImage := req.worksOnImage() || req.Image != "" && req.image.ID == ""
+	if req.Cwd == "" && req.Workspace == "" && req.earlier == nil && req.Setup+req.Harbor == "" && !mayWorkOnImage {
 		holding := "an empty scratch folder"
 		if len(req.Seeds) > 0 {
 			holding = "a scratch folder that is empty but for the script's files"
 		}
 		plan.Warnings = append(plan.Warnings, protocol.Warning{Code: "EMPTY_WORKSPACE", Message: "the agent works in " + holding + "; --workspace DIR gives it a copy of yours"})
 	}
+	req.warnOfFilesAbove(plan)
+	req.warnOfDisabledOperations(plan)
 	req.tellOfHarbor(plan)
 	plan.Warnings = append(plan.Warnings, frameWarnings(req.Frame)...)
 	if len(filesOf(req.Policy)) > 0 && !req.Enforce {
