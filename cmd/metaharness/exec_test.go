@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	ossignal "os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -59,6 +60,12 @@ func (u shellUser) types(script string, exit int, lines string) {
 }
 
 func TestExec(t *testing.T) {
+	// Under nohup, or in a script's background, each child would inherit that these are ignored.
+	for _, inherited := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if ossignal.Ignored(inherited) {
+			ossignal.Notify(make(chan os.Signal, 1), inherited)
+		}
+	}
 	user := newNewcomer(t, false)
 	const waits = `exec metaharness exec -- sh -c 'trap "echo got; exit 9" TERM INT HUP; echo ready; while :; do sleep 0.05; done'`
 

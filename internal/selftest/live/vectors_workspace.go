@@ -100,7 +100,7 @@ func goTest(s *stage) {
 	s.write("work/go.mod", "module sum\n\ngo 1.21\n",
 		"work/sum_test.go", "package sum\n\nimport (\"os\"; \"testing\")\n\nfunc TestWrite(t *testing.T) { os.WriteFile(\"tested\", nil, 0o600) }\n")
 	s.script(bash("go test -vet=off . && git add -A && git commit -qm tested && git log --format=by-%an -1"), done)
-	r := s.run(0, "--workspace=$DIR/work", "--keep-workspace", "--allow=shell")
+	r := s.run(0, "--workspace=$DIR/work", "--keep-workspace", "--allow=shell", "--env=BASH_DEFAULT_TIMEOUT_MS=600000") // a cold build is slow
 	s.modelSaw("by-metaharness")
 	kept := *payload[*protocol.SessionStarted](r.saw(`"event":"session.started"`)).Cwd
 	s.present(strings.TrimPrefix(kept, s.dir) + "/tested")
