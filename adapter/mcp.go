@@ -1,11 +1,13 @@
 package adapter
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/text"
@@ -36,6 +38,10 @@ func ReadMCPConfigs(configs []Document) (map[string]MCPServer, error) {
 		if file.Servers == nil {
 			return nil, fmt.Errorf("%w %s: %s", advice.Flag("mcp-config"), config.Path, shape)
 		}
+		if at := firstNull(config.Content); at != "" {
+			return nil, fmt.Errorf("%w %s: %s: a vendor may drop a server that has a null; give that key a value, or leave it out",
+				advice.Flag("mcp-config"), config.Path, at)
+		}
 		for _, name := range slices.Sorted(maps.Keys(file.Servers)) {
 			server := file.Servers[name]
 			switch earlier, twice := declaredIn[name]; {
@@ -54,4 +60,17 @@ func ReadMCPConfigs(configs []Document) (map[string]MCPServer, error) {
 		}
 	}
 	return servers, nil
+}
+
+// firstNull gives the position of one among a configuration's servers, if there is one.
+func firstNull(content []byte) string {
+	for decoder := jsontext.NewDecoder(bytes.NewReader(content)); ; {
+		token, err := decoder.ReadToken()
+		if err != nil {
+			return ""
+		}
+		if token.Kind() == 'n' && jsontext.Pointer("/mcpServers").Contains(decoder.StackPointer()) {
+			return text.Position(content, int(decoder.InputOffset())-len("null"))
+		}
+	}
 }

@@ -54,3 +54,10 @@ func TestOnlyTheSecretsAmongMCPVariablesAreMasked(t *testing.T) {
 		t.Errorf("masked %q, with the exposure %q: %v", plan.Masked, plan.Credential.Exposure, err)
 	}
 }
+
+func TestANullInAnMCPServerIsNamed(t *testing.T) {
+	_, err := fill(`{"command":"x",` + "\n" + `"env":null}`)
+	if err == nil || !strings.Contains(err.Error(), "line 2, column 7: a vendor may drop a server that has a null") {
+		t.Error(err)
+	}
+}

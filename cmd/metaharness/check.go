@@ -21,18 +21,19 @@ import (
 
 type checkFlags struct {
 	gateFlags
-	shell, sql, plan string
-	codes, json      bool
+	shell, sql, plan  string
+	codes, lint, json bool
 }
 
 func checkCommand() *cobra.Command {
 	f := &checkFlags{}
 	cmd := &cobra.Command{
-		Use:   "check --shell TEXT | --sql TEXT | --plan FILE",
+		Use:   "check --shell TEXT | --sql TEXT | --plan FILE | --lint",
 		Short: "Give the policy's verdict on a command, SQL or a plan, and run nothing",
 		Long: `Give the policy's verdict on a command, SQL or a plan, as if in this folder.
 Nothing is run or recorded. It names the policy files that it used. The exit
-code is 0 for ALLOW and WARN, and else 1.`,
+code is 0 for ALLOW and WARN, and else 1. With --lint it is 1 for a rule that
+can't match or does nothing, and for a failure among the policy's own tests.`,
 		Example: `  metaharness check --shell 'git push -f'
   tofu show -json tfplan | metaharness check --plan -`,
 		Args: exactly(0),
@@ -43,6 +44,7 @@ code is 0 for ALLOW and WARN, and else 1.`,
 	set.StringVar(&f.sql, "sql", "", "the `TEXT` of SQL statements; - is stdin")
 	set.StringVar(&f.plan, "plan", "", "a `FILE` from terraform show -json; - is stdin")
 	set.BoolVar(&f.codes, "codes", false, "list the reason codes and their default verdicts")
+	set.BoolVar(&f.lint, "lint", false, "find the policy's rules that can't match or do nothing, and run its tests")
 	set.BoolVar(&f.json, "json", false, "print JSON")
 	f.registerPolicy(set)
 	f.registerResource(set)
@@ -55,13 +57,13 @@ func (f *checkFlags) run(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	given := 0
-	for _, name := range []string{"shell", "sql", "plan", "codes"} {
+	for _, name := range []string{"shell", "sql", "plan", "codes", "lint"} {
 		if cmd.Flags().Changed(name) {
 			given++
 		}
 	}
 	if given != 1 {
-		return errors.New("give one of --shell TEXT, --sql TEXT and --plan FILE")
+		return errors.New("give one of --shell TEXT, --sql TEXT and --plan FILE, or --lint")
 	}
 	if f.codes {
 		return f.listCodes()
@@ -69,6 +71,12 @@ func (f *checkFlags) run(cmd *cobra.Command, _ []string) error {
 	found, err := f.FindPolicy(dir)
 	if err != nil {
 		return err
+	}
+	if f.lint {
+		return f.lintPolicy(found, dir)
+	}
+	for _, warning := range found.Warnings(dir) {
+		complain(warning)
 	}
 	call, err := f.call(dir)
 	if err != nil {
@@ -84,13 +92,17 @@ func (f *checkFlags) run(cmd *cobra.Command, _ []string) error {
 	} else {
 		fmt.Println(findings.Verdict())
 		printFindings(findings)
-		// On stderr, since scripts compare all of stdout with a verdict.
-		fmt.Fprintln(os.Stderr, "policy:", text.Inert(cmp.Or(strings.Join(found.Files(), ", "), f.policyFile, "the built-in one")))
+		f.nameFiles(found)
 	}
 	if err == nil && findings.Verdict().Stops() {
 		return checkFailed
 	}
 	return err
+}
+
+// nameFiles writes to stderr, since scripts compare all of stdout with a verdict.
+func (f *checkFlags) nameFiles(found *policy.Policy) {
+	fmt.Fprintln(os.Stderr, "policy:", text.Inert(cmp.Or(strings.Join(found.Files(), ", "), f.policyFile, "the built-in one")))
 }
 
 func (f *checkFlags) call(dir string) (call gate.Call, err error) {

@@ -39,6 +39,16 @@ func filesOf(policy Policy) []string {
 	return nil
 }
 
+// policyWarnings tell of rules that do nothing, if the policy can find those.
+func policyWarnings(policy Policy, dir string) (warnings []protocol.Warning) {
+	if linted, ok := policy.(interface{ Warnings(dir string) []string }); ok {
+		for _, message := range linted.Warnings(dir) {
+			warnings = append(warnings, protocol.Warning{Code: "POLICY_RULE_IDLE", Message: message})
+		}
+	}
+	return warnings
+}
+
 // gatePolicy is a run's policy as the gate takes it.
 type gatePolicy struct{ Policy }
 

@@ -176,6 +176,7 @@ func (req *request) plan(folder adapter.Scratch, scratchWorkdir string) (*adapte
 	req.warnOfDisabledOperations(plan)
 	req.tellOfHarbor(plan)
 	plan.Warnings = append(plan.Warnings, frameWarnings(req.Frame)...)
+	plan.Warnings = append(plan.Warnings, policyWarnings(req.Policy, cmp.Or(req.Cwd, req.Workspace))...)
 	if len(filesOf(req.Policy)) > 0 && !req.Enforce {
 		plan.Warnings = append(plan.Warnings, protocol.Warning{Code: "POLICY_NOT_ENFORCED", Message: "the policy's verdicts are recorded and stop nothing; add --enforce"})
 	}

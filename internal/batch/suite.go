@@ -171,6 +171,9 @@ func (r suiteReader) readTaskFile(named place) error {
 		if line = bytes.TrimRight(line, " \t\r\n"); len(line) == 0 {
 			continue
 		}
+		if bytes.HasSuffix(line, []byte(",")) {
+			return fmt.Errorf("%s: line %d: it ends in a comma, and JSON Lines has none between its lines; take it out", name, p.line)
+		}
 		if value := jsontext.Value(line); value.Kind() != '{' || !value.IsValid(jsontext.AllowDuplicateNames(true)) {
 			return fmt.Errorf("%s: line %d: not a JSON object; write each task as one, on a line of its own", name, p.line)
 		}

@@ -42,10 +42,12 @@ func TestABadSuiteIsRefusedWithItsPlace(t *testing.T) {
 		"tasks: gone.jsonl":                                                         "line 1, column 8: want a task, or a JSON Lines file",
 		"tasks: key.jsonl":                                                          `key.jsonl: line 3, column 13: unknown key "promt"`,
 		"tasks: [{id: a, prompt: b}, empty.jsonl]":                                  "empty.jsonl holds no tasks",
+		"tasks: comma.jsonl":                                                        "comma.jsonl: line 1: it ends in a comma",
 		"tasks: list.jsonl":                                                         "list.jsonl: line 1: not a JSON object",
 	} {
 		f := newFixture(t, suite)
 		f.write("key.jsonl", "\ufeff{\"id\": \"a\", \"prompt\": \"b\"}\r\n\r\n{\"id\": \"b\", \"promt\": \"c\"}")
+		f.write("comma.jsonl", "{\"id\": \"a\"},\n")
 		f.write("empty.jsonl", "\n")
 		f.write("list.jsonl", "[\n{}]")
 		if strings.Contains(suite, "repo") {

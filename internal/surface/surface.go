@@ -7,6 +7,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/decide/policy"
+	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
 // Options are the gate's, and the way to find its policy.
@@ -24,6 +25,11 @@ func (o Options) Open(project string, more ...string) (*gate.Gate, *policy.Polic
 		found = policy.Broken(err)
 		if !o.Enforce {
 			o.Tell(fmt.Sprintf("%v; going on with the defaults, since nothing is enforced", err))
+		}
+	}
+	if o.Surface != journal.Hook { // that is started for each call, and setup has told of them
+		for _, warning := range found.Warnings(project) {
+			o.Tell(warning)
 		}
 	}
 	o.Policy, o.Site = found, policy.Here(o.Environ, project)

@@ -4,7 +4,6 @@ package yamldoc
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -31,8 +30,10 @@ type Node struct {
 }
 
 type document struct {
-	err     error
-	visited int
+	source   []byte // unless it is JSON
+	err      error
+	warnings []Error
+	visited  int
 }
 
 // An Error is a fault at a place in a document.
@@ -63,6 +64,9 @@ func Parse(data []byte) (Node, error) {
 		err = decoder.Decode(&another)
 	}
 	if at, ok := errors.AsType[*yaml.LoadError](err); ok && at.Mark.Line > 0 {
+		if fault := nearPastingFault(data, at.Mark.Line); fault != nil {
+			return Node{}, fault
+		}
 		err = Error{at.Mark.Line, max(at.Mark.Column, 1), at.Message}
 	}
 	switch {
@@ -71,7 +75,7 @@ func Parse(data []byte) (Node, error) {
 	case err != nil && !errors.Is(err, io.EOF):
 		return Node{}, fmt.Errorf("not valid YAML or JSON: %w; check the indentation, and quote text that has a colon or a bracket", err)
 	}
-	return Node{doc: &document{}}.child(root.Content[0]), nil
+	return Node{doc: &document{source: data}}.child(root.Content[0]), nil
 }
 
 func (n Node) child(node *yaml.Node) Node {
@@ -90,8 +94,26 @@ func (n Node) Err() error { return n.doc.err }
 
 // Fail notes an error at this value.
 func (n Node) Fail(format string, args ...any) {
-	n.doc.err = cmp.Or[error](n.doc.err, Error{n.node.Line, n.node.Column, fmt.Sprintf(format, args...)})
+	if n.doc.err != nil {
+		return
+	}
+	message := fmt.Sprintf(format, args...)
+	if fault := pastingFault(n.doc.source, n.node.Line); fault != "" {
+		message += " (" + fault + ")"
+	}
+	n.doc.err = Error{n.node.Line, n.node.Column, message}
 }
+
+// Warn notes that this value is valid, and most likely not what was meant.
+func (n Node) Warn(format string, args ...any) {
+	n.doc.warnings = append(n.doc.warnings, Error{n.node.Line, n.node.Column, fmt.Sprintf(format, args...)})
+}
+
+// Warnings returns those of the document.
+func (n Node) Warnings() []Error { return n.doc.warnings }
+
+// Line is where the value begins.
+func (n Node) Line() int { return n.node.Line }
 
 // IsList reports whether the value is a list.
 func (n Node) IsList() bool { return n.node.Kind == yaml.SequenceNode }

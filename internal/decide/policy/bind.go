@@ -15,7 +15,7 @@ func (p *Policy) bind(f protocol.Finding, resources []string) protocol.Finding {
 	if v, bound := lookUp(p.user.Resources, resources, f.Code); bound {
 		f.Verdict = protocol.PolicyVerdict(v)
 	} else {
-		f.Observed = p.user.Unbound == "observe" && !p.asksFor(f.Code)
+		f.Observed = p.observes() && !p.asksFor(f.Code)
 	}
 	for _, repository := range p.repository {
 		v, bound := lookUp(repository.Resources, resources, f.Code)
@@ -26,12 +26,18 @@ func (p *Policy) bind(f protocol.Finding, resources []string) protocol.Finding {
 	return f
 }
 
+// observes lets a file that includes an observing one tighten that too.
+func (p *Policy) observes() bool {
+	return p.user.Unbound == "observe" && !slices.ContainsFunc(p.repository, func(f *file) bool { return f.Include != "" && f.Unbound == "defaults" })
+}
+
 // asksFor reports whether a code is bound by a file's own rules. The policy's
 // protection of itself is, or observing would undo all that is bound.
 func (p *Policy) asksFor(code string) bool {
 	return code == files.SelfProtection.Code || slices.ContainsFunc(p.all(), func(f *file) bool {
 		return (code == files.Protected.Code || code == files.ProtectedListed.Code) && len(f.Protect) > 0 || code == files.Secret.Code && len(f.Secret) > 0 ||
-			slices.ContainsFunc(f.Commands, func(r commandRule) bool { return r.Code == code })
+			slices.ContainsFunc(f.Commands, func(r commandRule) bool { return r.Code == code }) ||
+			slices.ContainsFunc(f.Tools, func(r toolRule) bool { return r.Code == code })
 	})
 }
 

@@ -23,16 +23,45 @@ const Format = "metaharness.policy/1"
 // A file is one policy as it was written.
 type file struct {
 	Format    string                        `json:"format,omitempty" jsonschema:"enum=metaharness.policy/1"`
+	Include   string                        `json:"include,omitempty" jsonschema_description:"A policy to build on, which this file can only tighten."`
 	Unbound   string                        `json:"unbound,omitempty" jsonschema:"enum=defaults,enum=observe" jsonschema_description:"What holds for a finding that the file does not bind."`
 	Resources map[string]map[string]verdict `json:"resources,omitempty" jsonschema_description:"Verdicts by resource, then by reason code. A * in either matches any text."`
 	Protect   []string                      `json:"protect,omitempty" jsonschema_description:"Paths that may not be changed."`
 	Secret    []string                      `json:"secret,omitempty" jsonschema_description:"Paths that may not be read or changed."`
 	Commands  []commandRule                 `json:"commands,omitempty"`
+	Tools     []toolRule                    `json:"tools,omitempty" jsonschema_description:"Verdicts on tools. The first rule that matches holds."`
+	Tests     []test                        `json:"tests,omitempty" jsonschema_description:"Calls and their expected verdicts, for check --lint."`
 	Arguments map[string]map[string]reading `json:"arguments,omitempty" jsonschema_description:"By MCP resource, then by argument name: the guard that reads it."`
 
 	servers []string // the MCP servers that it names
 	path    string
 	base    string // what its relative paths start from; empty for the workspace
+
+	// These are for its problems.
+	name                     string // as it was given, which for a pipe is all there is
+	isIncluded               bool
+	includeLine, unboundLine int
+	bindings                 []binding
+	paths                    []writtenPath
+	warnings                 []yamldoc.Error
+}
+
+const fetchTool = "tool:WebFetch"
+
+// The tools that a guard reads, and the best known of those that none does.
+var (
+	guardedTools = []string{"tool:Bash", "tool:Read", "tool:Write", "tool:Edit", "tool:Glob", "tool:Grep"}
+	webTools     = []string{fetchTool, "tool:WebSearch"}
+)
+
+// meantTool is the known tool that differs from a resource only in letter case, if one does.
+func meantTool(resource string, known ...[]string) string {
+	for _, tool := range slices.Concat(known...) {
+		if resource != tool && strings.EqualFold(resource, tool) {
+			return tool
+		}
+	}
+	return ""
 }
 
 type verdict protocol.PolicyVerdict
@@ -78,14 +107,28 @@ func parse(data []byte) (*file, error) {
 				n.Fail("this release reads the format %s, not %q; correct it, or upgrade metaharness", Format, f.Format)
 			}
 		},
-		"unbound":   func(n yamldoc.Node) { f.Unbound = oneOf(n, "defaults", "observe") },
+		"include": func(n yamldoc.Node) {
+			if n.IsList() || n.String() == "" {
+				n.Fail("want the path of one policy here; that one may include another")
+			}
+			f.Include, f.includeLine = n.String(), n.Line()
+		},
+		"tools":     f.readTools,
+		"tests":     f.readTests,
+		"unbound":   func(n yamldoc.Node) { f.Unbound, f.unboundLine = oneOf(n, "defaults", "observe"), n.Line() },
 		"resources": func(n yamldoc.Node) { readResources = func() { n.Each(f.readBinding) } },
-		"protect":   func(n yamldoc.Node) { f.Protect = yamldoc.List(n, readPath) },
-		"secret":    func(n yamldoc.Node) { f.Secret = yamldoc.List(n, readPath) },
+		"protect":   func(n yamldoc.Node) { f.Protect = yamldoc.List(n, f.readPath) },
+		"secret":    func(n yamldoc.Node) { f.Secret = yamldoc.List(n, f.readPath) },
 		"commands":  func(n yamldoc.Node) { f.Commands = yamldoc.List(n, readCommandRule) },
 		"arguments": func(n yamldoc.Node) { n.Each(f.readArguments) },
 	})
 	readResources()
+	isEmpty := true
+	root.Each(func(key, value yamldoc.Node) { isEmpty = isEmpty && (key.String() == "format" || value.IsNull()) })
+	if isEmpty {
+		root.Warn("the file has no rules, so the defaults hold; write some, or remove it")
+	}
+	f.warnings = root.Warnings()
 	return f, root.Err()
 }
 
@@ -112,21 +155,23 @@ func readResource[V any](f *file, table map[string]map[string]V, n yamldoc.Node)
 	if err := CheckResource(n.String()); err != nil {
 		n.Fail(`%v, or "*" for all`, err)
 	}
-	for _, known := range []string{"tool:Bash", "tool:Read", "tool:Write", "tool:Edit", "tool:Glob", "tool:Grep"} {
-		if n.String() != known && strings.EqualFold(n.String(), known) {
-			n.Fail("no call has the resource %s; write %s", n.String(), known)
-		}
+	if meant := meantTool(n.String(), guardedTools); meant != "" {
+		n.Fail("no call has the resource %s; write %s", n.String(), meant)
 	}
-	if names, ok := strings.CutPrefix(n.String(), "mcp:"); ok {
-		if server, _, _ := strings.Cut(names, "/"); !strings.Contains(server, "*") {
-			f.servers = append(f.servers, server)
-		}
-	}
+	f.noteServer(n.String())
 	name := spelled(n.String())
 	if table[name] == nil {
 		table[name] = map[string]V{}
 	}
 	return table[name]
+}
+
+func (f *file) noteServer(resource string) {
+	if names, ok := strings.CutPrefix(resource, "mcp:"); ok {
+		if server, _, _ := strings.Cut(names, "/"); !strings.Contains(server, "*") {
+			f.servers = append(f.servers, server)
+		}
+	}
 }
 
 // readBinding refuses a code that matches nothing: a typing error would
@@ -139,6 +184,9 @@ func (f *file) readBinding(resource, codes yamldoc.Node) {
 	for _, rule := range f.Commands {
 		known = append(known, rule.Code)
 	}
+	for _, rule := range f.Tools {
+		known = append(known, rule.Code)
+	}
 	bound := readResource(f, f.Resources, resource)
 	codes.Each(func(code, value yamldoc.Node) {
 		if !slices.ContainsFunc(known, func(k string) bool { return matches(code.String(), k) }) {
@@ -146,6 +194,7 @@ func (f *file) readBinding(resource, codes yamldoc.Node) {
 			near := slices.DeleteFunc(slices.Clone(known), func(k string) bool { return !strings.HasPrefix(k, family+"_") })
 			code.Fail("no reason code matches %q; %s", code.String(), cmp.Or(onlyIf(near, "use one of "+text.List(near)), "`metaharness check --codes` lists them"))
 		}
+		f.bindings = append(f.bindings, binding{resource.String(), code.String(), protocol.PolicyVerdict(readVerdict(value)), code.Line()})
 		// No call can tell two names apart that are spelled alike, so the stricter holds for both.
 		earlier := cmp.Or(protocol.PolicyVerdict(bound[code.String()]), protocol.VerdictAllow)
 		bound[code.String()] = verdict(earlier.Stricter(protocol.PolicyVerdict(readVerdict(value))))
@@ -172,7 +221,8 @@ func (f *file) readArguments(resource, names yamldoc.Node) {
 	})
 }
 
-func readPath(n yamldoc.Node) string {
+func (f *file) readPath(n yamldoc.Node) string {
+	f.paths = append(f.paths, writtenPath{n.String(), n.Line()})
 	switch pattern := n.String(); {
 	case strings.TrimSpace(pattern) == "":
 		n.Fail(`the path is empty; quote a lone "~"`)
@@ -185,7 +235,7 @@ func readPath(n yamldoc.Node) string {
 }
 
 func readCommandRule(n yamldoc.Node) commandRule {
-	rule := commandRule{Code: commandMatched.Code}
+	rule := commandRule{Code: commandMatched.Code, line: n.Line()}
 	n.Read("a command rule", yamldoc.Fields{
 		"match": func(n yamldoc.Node) {
 			rule.Match = n.String()
@@ -195,12 +245,7 @@ func readCommandRule(n yamldoc.Node) commandRule {
 			}
 		},
 		"verdict": func(n yamldoc.Node) { rule.Verdict = readVerdict(n) },
-		"code": func(n yamldoc.Node) {
-			rule.Code = n.String()
-			if ok, _ := regexp.MatchString(`^[A-Z][A-Z0-9_]*$`, rule.Code); !ok || isBuiltIn(rule.Code) {
-				n.Fail("want a code of your own here, in capitals, as in K8S_DELETE")
-			}
-		},
+		"code":    func(n yamldoc.Node) { rule.Code = readOwnCode(n) },
 		"message": yamldoc.Into(&rule.Message),
 		"safer":   yamldoc.Into(&rule.Safer),
 	})
@@ -208,6 +253,14 @@ func readCommandRule(n yamldoc.Node) commandRule {
 		n.Fail("a command rule needs a match and a verdict")
 	}
 	return rule
+}
+
+func readOwnCode(n yamldoc.Node) string {
+	code := n.String()
+	if ok, _ := regexp.MatchString(`^[A-Z][A-Z0-9_]*$`, code); !ok || isBuiltIn(code) {
+		n.Fail("want a code of your own here, in capitals, as in K8S_DELETE")
+	}
+	return code
 }
 
 func isOperator(word string) bool {

@@ -31,6 +31,7 @@ func (p *Policy) Examine(call gate.Call, site adapter.Site) protocol.Findings {
 			}
 		}()
 		p.read(s, call, resources)
+		p.checkTools(s, call, resources)
 	}()
 	for i, finding := range s.Findings {
 		s.Findings[i] = p.bind(finding, resources)
@@ -73,11 +74,7 @@ func (p *Policy) commands(s *guard.Scan, loaded []string) func(guard.Command) {
 		before := len(s.Findings)
 		files.Check(s, c)
 		if slices.ContainsFunc(p.user.Commands, func(r commandRule) bool { return r.exempts(c) }) {
-			// An exemption is for what the command does, not for the paths that it reaches.
-			kept := slices.DeleteFunc(s.Findings[before:], func(f protocol.Finding) bool {
-				return f.Code != files.SelfProtection.Code && f.Code != files.Protected.Code &&
-					f.Code != files.ProtectedListed.Code && f.Code != files.Secret.Code
-			})
+			kept := slices.DeleteFunc(s.Findings[before:], isExemptible)
 			s.Findings = s.Findings[:before+len(kept)]
 		} else {
 			git.Check(s, c)
@@ -93,6 +90,11 @@ func (p *Policy) commands(s *guard.Scan, loaded []string) func(guard.Command) {
 			}
 		}
 	}
+}
+
+// isExemptible is for what a call does, and not for the paths that it reaches.
+func isExemptible(f protocol.Finding) bool {
+	return !slices.Contains([]string{files.SelfProtection.Code, files.Protected.Code, files.ProtectedListed.Code, files.Secret.Code, instructions.Code}, f.Code)
 }
 
 // checkInstructions has the files guard protect the loaded instruction files, under a code of their own.

@@ -49,14 +49,14 @@ var (
 // Rules lists every built-in reason code.
 func Rules() []guard.Rule {
 	return slices.Concat(shell.Rules, files.Rules, git.Rules, sql.Rules, terraform.Rules,
-		[]guard.Rule{instructions, commandMatched, guard.TooLarge, guard.Unreadable, guardFailed, invalid})
+		[]guard.Rule{instructions, commandMatched, toolMatched, guard.TooLarge, guard.Unreadable, guardFailed, invalid})
 }
 
 func isBuiltIn(code string) bool {
 	return slices.ContainsFunc(Rules(), func(r guard.Rule) bool { return r.Code == code })
 }
 
-// A Policy is the user's file and the repository's. The zero value is the defaults.
+// A Policy is the user's file, and those that tighten it: the ones that include it, and the repository's. The zero value is the defaults.
 type Policy struct {
 	user       file
 	repository []*file
@@ -67,16 +67,18 @@ type Policy struct {
 	last   atomic.Pointer[knownSite]
 }
 
-// Load reads one file, or with an empty path gives the defaults.
-func Load(path string) (*Policy, error) {
+// Load reads a file and what it includes, or with an empty path gives the defaults.
+func Load(path string) (*Policy, error) { return load(path, os.Getenv("HOME")) }
+
+func load(path, home string) (*Policy, error) {
 	if path == "" {
 		return &Policy{}, nil
 	}
-	f, err := read(path)
+	chain, err := readChain(path, home)
 	if err != nil {
 		return nil, err
 	}
-	return &Policy{user: *f}, nil
+	return &Policy{user: *chain[0], repository: chain[1:]}, nil
 }
 
 // Find reads the given file or else the user's own, and then those of the
@@ -85,13 +87,14 @@ func Find(path string, environ []string, dirs ...string) (*Policy, error) {
 	if config, err := xdg.Config(adapter.Host{Env: environ}.Getenv); path == "" && err == nil && exists(filepath.Join(config, "policy.yaml")) {
 		path = filepath.Join(config, "policy.yaml")
 	}
-	p, err := Load(path)
+	home := adapter.Host{Env: environ}.Getenv("HOME")
+	p, err := load(path, home)
 	if err != nil {
 		return nil, err
 	}
 	for _, dir := range dirs {
 		for root := Root(dir); realpath.Within(root, dir); dir = filepath.Dir(dir) {
-			if err := p.tighten(dir); err != nil {
+			if err := p.tighten(dir, home); err != nil {
 				return nil, err
 			}
 			if dir == root {
@@ -102,7 +105,7 @@ func Find(path string, environ []string, dirs ...string) (*Policy, error) {
 	return p, nil
 }
 
-func (p *Policy) tighten(dir string) error {
+func (p *Policy) tighten(dir, home string) error {
 	path := filepath.Join(dir, protected.RepositoryPolicy)
 	if !exists(path) || slices.ContainsFunc(p.repository, func(f *file) bool { return f.base == dir }) {
 		return nil
@@ -111,8 +114,8 @@ func (p *Policy) tighten(dir string) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("the policy %s: not a regular file; remove it", path)
 	}
-	f, err := read(path)
-	if err == nil {
+	chain, err := readChain(path, home)
+	for _, f := range chain {
 		f.base, p.repository = dir, append(p.repository, f)
 	}
 	return err
@@ -136,6 +139,7 @@ func read(path string) (*file, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the policy %s: %w", path, err)
 	}
+	f.name = path
 	// A pipe, as from <(…), has been read once and for all.
 	if realpath.IsFile(path) {
 		f.path, err = filepath.Abs(path)
@@ -161,11 +165,13 @@ func (p *Policy) Protect(paths ...string) { p.ours = append(p.ours, paths...) }
 
 func (p *Policy) all() []*file { return append([]*file{&p.user}, p.repository...) }
 
-// Files are those that the policy was read from.
+// Files are those that the policy was read from. The included ones come after the others.
 func (p *Policy) Files() (paths []string) {
-	for _, f := range p.all() {
-		if f.path != "" {
-			paths = append(paths, f.path)
+	for _, included := range []bool{false, true} {
+		for _, f := range p.all() {
+			if f.path != "" && f.isIncluded == included {
+				paths = append(paths, f.path)
+			}
 		}
 	}
 	if p.also != nil {

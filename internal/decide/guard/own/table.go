@@ -47,6 +47,7 @@ var root = verb{
 			flags: "" +
 				"codes " +
 				"json " +
+				"lint " +
 				"plan= " +
 				"policy= " +
 				"resource= " +

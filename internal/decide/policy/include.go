@@ -1,0 +1,60 @@
+package policy
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/metaharness/metaharness/internal/base/realpath"
+)
+
+const maxIncludes = 8
+
+// readChain returns a file after those that it builds on, the outermost first.
+func readChain(path, home string) ([]*file, error) {
+	var chain []*file
+	var seen []string
+	for {
+		f, err := read(path)
+		if err != nil && chain != nil {
+			err = fmt.Errorf("%w (%s includes it)", err, chain[0].includePlace())
+		}
+		if err != nil {
+			return nil, err
+		}
+		f.isIncluded = chain != nil
+		chain, seen = slices.Insert(chain, 0, f), append(seen, resolved(f.path))
+		if f.Include == "" {
+			return chain, nil
+		}
+		path = f.included(home)
+		info, err := os.Stat(path)
+		switch {
+		case err == nil && !info.Mode().IsRegular(): // opening a pipe would never return
+			return nil, fmt.Errorf("the policy %s: %s is not a regular file; include a policy", f.includePlace(), path)
+		case err == nil && slices.Contains(seen, resolved(path)):
+			return nil, fmt.Errorf("the policy %s: including %s makes a cycle; take one include out", f.includePlace(), path)
+		case len(chain) > maxIncludes:
+			return nil, fmt.Errorf("the policy %s: files may include one another %d deep; join some", f.includePlace(), maxIncludes)
+		}
+	}
+}
+
+// included starts from the folder where the file really is, since a link to it may be anywhere.
+func (f *file) included(home string) string {
+	if rest, fromHome := strings.CutPrefix(f.Include, "~/"); fromHome && home != "" {
+		return filepath.Join(home, rest)
+	}
+	path := f.Include
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(filepath.Dir(resolved(f.path)), path)
+	}
+	if abs, err := realpath.Abs(filepath.Dir(path)); err == nil {
+		return filepath.Join(abs, filepath.Base(path))
+	}
+	return path
+}
+
+func (f *file) includePlace() string { return fmt.Sprintf("%s: line %d", f.name, f.includeLine) }

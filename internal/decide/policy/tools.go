@@ -1,0 +1,155 @@
+package policy
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/metaharness/metaharness/internal/base/yamldoc"
+	"github.com/metaharness/metaharness/internal/decide/gate"
+	"github.com/metaharness/metaharness/internal/decide/guard"
+	"github.com/metaharness/metaharness/protocol"
+)
+
+const (
+	maxToolRules = 1000
+	// webPrefix begins a match for a web fetch, by its host.
+	webPrefix = "web:"
+)
+
+var toolMatched = guard.Rule{
+	Code: "TOOL_RULE", Verdict: protocol.VerdictBlock, Meaning: "one of the policy's own tool rules, with that rule's verdict",
+	Safer: "Do without this tool, or say what you needed it for.",
+}
+
+// A toolRule is the user's own word on a tool.
+type toolRule struct {
+	Match     string            `json:"match" jsonschema_description:"A tool's name, mcp:SERVER/TOOL, mcp:SERVER or web:HOST. A * matches any text."`
+	Arguments map[string]string `json:"arguments,omitempty" jsonschema_description:"Patterns for the call's arguments, by name. A dot leads into an object."`
+	Verdict   verdict           `json:"verdict"`
+	Code      string            `json:"code,omitempty" jsonschema:"pattern=^[A-Z][A-Z0-9_]*$"`
+	Message   string            `json:"message,omitempty"`
+	Safer     string            `json:"safer,omitempty"`
+
+	resource string // the match, as calls are looked up
+	line     int
+}
+
+func (f *file) readTools(n yamldoc.Node) {
+	if n.IsMap() {
+		n.Fail("want a list of rules here, as in `- {match: WebFetch, verdict: BLOCK}`; the first that matches holds")
+	}
+	for _, item := range yamldoc.List(n, func(item yamldoc.Node) yamldoc.Node { return item }) {
+		if len(f.Tools) == maxToolRules {
+			item.Fail("a policy may have %d tool rules; join some with a *", maxToolRules)
+			return
+		}
+		rule := readToolRule(item)
+		if i := slices.IndexFunc(f.Tools, rule.isShadowedBy); i >= 0 {
+			item.Warn("this rule never holds, since the earlier one for %q matches all that it does; put it first", f.Tools[i].Match)
+		}
+		f.noteServer(strings.TrimSpace(rule.Match))
+		f.Tools = append(f.Tools, rule)
+	}
+}
+
+func readToolRule(n yamldoc.Node) toolRule {
+	rule := toolRule{Code: toolMatched.Code, line: n.Line()}
+	n.Read("a tool rule", yamldoc.Fields{
+		"match": func(n yamldoc.Node) { rule.Match, rule.resource = n.String(), readToolMatch(n) },
+		"arguments": func(n yamldoc.Node) {
+			rule.Arguments = map[string]string{}
+			n.Each(func(name, pattern yamldoc.Node) { rule.Arguments[name.String()] = pattern.String() })
+		},
+		"verdict": func(n yamldoc.Node) { rule.Verdict = readVerdict(n) },
+		"code":    func(n yamldoc.Node) { rule.Code = readOwnCode(n) },
+		"message": yamldoc.Into(&rule.Message),
+		"safer":   yamldoc.Into(&rule.Safer),
+	})
+	if rule.Match == "" || rule.Verdict == "" {
+		n.Fail("a tool rule needs a match and a verdict")
+	}
+	return rule
+}
+
+// readToolMatch refuses what can't match. No released file has this key, so none is broken by that.
+func readToolMatch(n yamldoc.Node) string {
+	match := strings.TrimSpace(n.String())
+	if host, isWeb := strings.CutPrefix(match, webPrefix); isWeb {
+		host = strings.TrimSuffix(strings.ToLower(host), ".")
+		if !isPlainHost(strings.ReplaceAll(host, "*", "x")) {
+			n.Fail("want a host alone after web:, in ASCII and with no scheme, port or path, as in web:*.example.com")
+		}
+		return webPrefix + host
+	}
+	switch server, isJoined := strings.CutPrefix(match, "mcp__"); {
+	case strings.ContainsAny(match, "()"):
+		n.Fail("a match has no brackets; write a tool's name, web:HOST for a fetch, or for a shell command a rule under commands")
+	case isJoined && !strings.Contains(server, "__") && !strings.Contains(server, "*"):
+		n.Fail("%s names no tool; for all of that server's, write mcp:%s", match, server)
+	case match != "*" && !strings.Contains(match, ":"):
+		match = "tool:" + match
+	}
+	if err := CheckResource(match); err != nil {
+		n.Fail("%v", err)
+	}
+	if meant := meantTool(match, guardedTools, webTools); meant != "" {
+		n.Fail("no call has that tool; write %s", strings.TrimPrefix(meant, "tool:"))
+	}
+	return spelled(match)
+}
+
+func (r toolRule) allows() bool { return protocol.PolicyVerdict(r.Verdict) == protocol.VerdictAllow }
+
+func (r toolRule) isShadowedBy(earlier toolRule) bool {
+	covers := matches(earlier.resource, r.resource) || strings.HasPrefix(r.resource, earlier.resource+"/") ||
+		earlier.resource == fetchTool && strings.HasPrefix(r.resource, webPrefix)
+	return covers && (len(earlier.Arguments) == 0 || maps.Equal(earlier.Arguments, r.Arguments))
+}
+
+// fits takes what can't be read for a match, unless the rule would allow the call.
+func (r toolRule) fits(call gate.Call, resources []string) bool {
+	if pattern, isWeb := strings.CutPrefix(r.resource, webPrefix); isWeb {
+		urls, readable := argumentValues(call.Input, "url")
+		if call.Operation.Op != protocol.WebRead || readable && urls == nil {
+			return false
+		}
+		hosts, known := hostsOf(urls)
+		if !r.fitsValues(pattern, hosts, readable && known) {
+			return false
+		}
+	} else if r.resource != "*" && !slices.ContainsFunc(resources, func(name string) bool { return matches(r.resource, name) }) {
+		return false
+	}
+	for name, pattern := range r.Arguments {
+		if values, readable := argumentValues(call.Input, name); !r.fitsValues(pattern, values, readable) {
+			return false
+		}
+	}
+	return true
+}
+
+// fitsValues lets no further value ride along with an allowed one.
+func (r toolRule) fitsValues(pattern string, values []string, readable bool) bool {
+	if !r.allows() {
+		return !readable || slices.ContainsFunc(values, func(value string) bool { return matches(pattern, value) })
+	}
+	return readable && values != nil && !slices.ContainsFunc(values, func(value string) bool { return !allowedBy(pattern, value) })
+}
+
+// checkTools gives each file's first matching rule its say. Only the user's own can exempt a call, and not from the paths.
+func (p *Policy) checkTools(s *guard.Scan, call gate.Call, resources []string) {
+	for _, f := range p.all() {
+		i := slices.IndexFunc(f.Tools, func(r toolRule) bool { return r.fits(call, resources) })
+		switch {
+		case i < 0:
+		case !f.Tools[i].allows():
+			r := f.Tools[i]
+			rule := guard.Rule{Code: r.Code, Verdict: protocol.PolicyVerdict(r.Verdict), Safer: cmp.Or(r.Safer, toolMatched.Safer)}
+			s.Report(rule, call.Name, cmp.Or(r.Message, "the policy has a rule for `"+r.Match+"`"))
+		case f == &p.user:
+			s.Findings = slices.DeleteFunc(s.Findings, isExemptible)
+		}
+	}
+}
