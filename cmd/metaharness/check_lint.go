@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/decide/policy"
@@ -10,7 +11,7 @@ import (
 
 func (f *checkFlags) lintPolicy(found *policy.Policy, dir string) (err error) {
 	tests, failures := found.RunTests(f.Environ, dir)
-	problems := append(found.Problems(dir), failures...)
+	problems := slices.Concat(found.Problems(dir), found.PackProblems(), failures)
 	if f.json {
 		err = printJSON(os.Stdout, struct {
 			Files    []string         `json:"policy_files"`

@@ -13,6 +13,7 @@ import (
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/attach/selfpath"
 	"github.com/metaharness/metaharness/internal/base/digest"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/decide/policy"
 	"github.com/metaharness/metaharness/internal/world/install"
@@ -94,7 +95,7 @@ func (req *Request) check() (err error) {
 		if err != nil {
 			return err
 		}
-		if len(loaded.Files()) == 0 {
+		if !realpath.IsFile(req.Policy) {
 			return errors.New("--policy must be a file that stays, since each hook reads it")
 		}
 		req.Policy = loaded.Files()[0]

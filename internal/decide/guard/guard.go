@@ -46,6 +46,8 @@ type Site struct {
 	// Env looks up a variable that the call will inherit. It is nil, or says
 	// no, when that can't be known: the variable is then unresolved, not empty.
 	Env func(name string) (value string, ok bool)
+	// Withholds, unless it is nil, reports whether a variable is set that Env keeps secret.
+	Withholds func(name string) bool
 
 	// Ours are metaharness's own policy, state and hook settings, which a call
 	// may not change, and Keys those of them that it may not read either.
@@ -81,6 +83,8 @@ type Scan struct {
 	Site
 	Findings []protocol.Finding
 	Moves    []Move
+	// Targets has, for a finding and then for each of the policy's files, the targets that it may act on.
+	Targets map[protocol.Finding][][]string
 }
 
 // A Move is of something that may not be deleted, wherever the call has put it.
@@ -93,13 +97,25 @@ type Move struct {
 // happen, in a phrase that begins in lower case.
 func (s *Scan) Report(rule Rule, part, message string) {
 	finding := protocol.Finding{Code: rule.Code, Verdict: rule.Verdict, Message: text.Line(message, 2*maxPart), Part: text.Line(part, maxPart), Safer: rule.Safer}
+	s.Add(finding, nil)
+}
+
+// Add keeps a finding with its targets. Findings on one target never crowd out those on another.
+func (s *Scan) Add(finding protocol.Finding, targets [][]string) {
 	alike := 0
 	for _, earlier := range s.Findings {
-		if earlier.Code == rule.Code {
+		if earlier.Code == finding.Code && slices.EqualFunc(s.Targets[earlier], targets, slices.Equal) {
 			alike++
 		}
 	}
-	if alike < maxPerCode && !slices.Contains(s.Findings, finding) {
-		s.Findings = append(s.Findings, finding)
+	if alike >= maxPerCode || slices.Contains(s.Findings, finding) {
+		return
+	}
+	s.Findings = append(s.Findings, finding)
+	if targets != nil {
+		if s.Targets == nil {
+			s.Targets = map[protocol.Finding][][]string{}
+		}
+		s.Targets[finding] = targets
 	}
 }

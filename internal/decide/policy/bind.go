@@ -10,17 +10,25 @@ import (
 	"github.com/metaharness/metaharness/protocol"
 )
 
-// bind gives a finding its verdict.
-func (p *Policy) bind(f protocol.Finding, resources []string) protocol.Finding {
-	if v, bound := lookUp(p.user.Resources, resources, f.Code); bound {
-		f.Verdict = protocol.PolicyVerdict(v)
-	} else {
-		f.Observed = p.observes() && !p.asksFor(f.Code)
+// bind gives a finding its verdict: the strictest that it has on any of its targets.
+func (p *Policy) bind(found protocol.Finding, resources []string, targets [][]string) (f protocol.Finding) {
+	for i, resources := range withTargets(resources, targets, 0) {
+		here := found
+		if v, bound := lookUp(p.user.Resources, resources, found.Code); bound {
+			here.Verdict = protocol.PolicyVerdict(v)
+		} else {
+			here.Observed = p.observes() && !p.asksFor(found.Code)
+		}
+		if i == 0 || isStricter(here, f) {
+			f = here
+		}
 	}
-	for _, repository := range p.repository {
-		v, bound := lookUp(repository.Resources, resources, f.Code)
-		if inEffect := (protocol.Findings{f}).Verdict(); bound && inEffect.Stricter(protocol.PolicyVerdict(v)) != inEffect {
-			f.Verdict, f.Observed = protocol.PolicyVerdict(v), false
+	for i, repository := range p.repository {
+		for _, resources := range withTargets(resources, targets, i+1) {
+			v, bound := lookUp(repository.Resources, resources, f.Code)
+			if bound && isStricter(protocol.Finding{Verdict: protocol.PolicyVerdict(v)}, f) {
+				f.Verdict, f.Observed = protocol.PolicyVerdict(v), false
+			}
 		}
 	}
 	return f
@@ -36,6 +44,7 @@ func (p *Policy) observes() bool {
 func (p *Policy) asksFor(code string) bool {
 	return code == files.SelfProtection.Code || slices.ContainsFunc(p.all(), func(f *file) bool {
 		return (code == files.Protected.Code || code == files.ProtectedListed.Code) && len(f.Protect) > 0 || code == files.Secret.Code && len(f.Secret) > 0 ||
+			hasCode(f.Packs.rules(), code) ||
 			slices.ContainsFunc(f.Commands, func(r commandRule) bool { return r.Code == code }) ||
 			slices.ContainsFunc(f.Tools, func(r toolRule) bool { return r.Code == code })
 	})

@@ -97,17 +97,4 @@ func hasOption(args []string, name, value string) bool {
 	return false
 }
 
-// matches reads a * in pattern as any text.
-func matches(pattern, text string) bool {
-	pieces := strings.Split(pattern, "*")
-	rest, ok := strings.CutPrefix(text, pieces[0])
-	if len(pieces) == 1 {
-		return pattern == text
-	}
-	for _, piece := range pieces[1 : len(pieces)-1] {
-		if ok {
-			_, rest, ok = strings.Cut(rest, piece)
-		}
-	}
-	return ok && strings.HasSuffix(rest, pieces[len(pieces)-1])
-}
+func matches(pattern, text string) bool { return guard.Matches(pattern, text) }

@@ -30,6 +30,8 @@ type file struct {
 	Secret    []string                      `json:"secret,omitempty" jsonschema_description:"Paths that may not be read or changed."`
 	Commands  []commandRule                 `json:"commands,omitempty"`
 	Tools     []toolRule                    `json:"tools,omitempty" jsonschema_description:"Verdicts on tools. The first rule that matches holds."`
+	Packs     packChoice                    `json:"packs,omitzero"`
+	Targets   map[string]target             `json:"targets,omitempty" jsonschema_description:"By name, then by kind: the places that the resource target:NAME stands for."`
 	Tests     []test                        `json:"tests,omitempty" jsonschema_description:"Calls and their expected verdicts, for check --lint."`
 	Arguments map[string]map[string]reading `json:"arguments,omitempty" jsonschema_description:"By MCP resource, then by argument name: the guard that reads it."`
 
@@ -41,6 +43,7 @@ type file struct {
 	name                     string // as it was given, which for a pipe is all there is
 	isIncluded               bool
 	includeLine, unboundLine int
+	targetsLine              int
 	bindings                 []binding
 	paths                    []writtenPath
 	warnings                 []yamldoc.Error
@@ -94,12 +97,13 @@ func Schema() ([]byte, error) {
 	return json.MarshalIndent(schema, "", "  ")
 }
 
-func parse(data []byte) (*file, error) {
+// parse reads the file at path, which is empty for a pipe.
+func parse(data []byte, path, home string) (*file, error) {
 	root, err := yamldoc.Parse(data)
 	if err != nil {
 		return nil, err
 	}
-	f := &file{Resources: map[string]map[string]verdict{}, Arguments: map[string]map[string]reading{}}
+	f := &file{path: path, Resources: map[string]map[string]verdict{}, Arguments: map[string]map[string]reading{}}
 	readResources := func() {} // last, since they may name the codes of commands
 	root.Read("a policy", yamldoc.Fields{
 		"format": func(n yamldoc.Node) {
@@ -114,6 +118,8 @@ func parse(data []byte) (*file, error) {
 			f.Include, f.includeLine = n.String(), n.Line()
 		},
 		"tools":     f.readTools,
+		"packs":     func(n yamldoc.Node) { f.readPacks(n, home) },
+		"targets":   f.readTargets,
 		"tests":     f.readTests,
 		"unbound":   func(n yamldoc.Node) { f.Unbound, f.unboundLine = oneOf(n, "defaults", "observe"), n.Line() },
 		"resources": func(n yamldoc.Node) { readResources = func() { n.Each(f.readBinding) } },
@@ -178,7 +184,7 @@ func (f *file) noteServer(resource string) {
 // otherwise leave a call unbound in silence.
 func (f *file) readBinding(resource, codes yamldoc.Node) {
 	var known []string
-	for _, rule := range Rules() {
+	for _, rule := range append(Rules(), f.Packs.rules()...) {
 		known = append(known, rule.Code)
 	}
 	for _, rule := range f.Commands {

@@ -17,7 +17,7 @@ func readChain(path, home string) ([]*file, error) {
 	var chain []*file
 	var seen []string
 	for {
-		f, err := read(path)
+		f, err := read(path, home)
 		if err != nil && chain != nil {
 			err = fmt.Errorf("%w (%s includes it)", err, chain[0].includePlace())
 		}
@@ -29,7 +29,7 @@ func readChain(path, home string) ([]*file, error) {
 		if f.Include == "" {
 			return chain, nil
 		}
-		path = f.included(home)
+		path = f.locate(f.Include, home)
 		info, err := os.Stat(path)
 		switch {
 		case err == nil && !info.Mode().IsRegular(): // opening a pipe would never return
@@ -42,12 +42,11 @@ func readChain(path, home string) ([]*file, error) {
 	}
 }
 
-// included starts from the folder where the file really is, since a link to it may be anywhere.
-func (f *file) included(home string) string {
-	if rest, fromHome := strings.CutPrefix(f.Include, "~/"); fromHome && home != "" {
+// locate finds a file that this one names. It starts from the folder where this one really is, since a link to it may be anywhere.
+func (f *file) locate(path, home string) string {
+	if rest, fromHome := strings.CutPrefix(path, "~/"); fromHome && home != "" {
 		return filepath.Join(home, rest)
 	}
-	path := f.Include
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(filepath.Dir(resolved(f.path)), path)
 	}

@@ -34,7 +34,7 @@ func (p *Policy) Examine(call gate.Call, site adapter.Site) protocol.Findings {
 		p.checkTools(s, call, resources)
 	}()
 	for i, finding := range s.Findings {
-		s.Findings[i] = p.bind(finding, resources)
+		s.Findings[i] = p.bind(finding, resources, s.Targets[finding])
 	}
 	if p.broken != nil {
 		s.Report(invalid, "", p.broken.Error())
@@ -69,25 +69,39 @@ func (p *Policy) read(s *guard.Scan, call gate.Call, resources []string) {
 
 // commands puts each command to every guard.
 func (p *Policy) commands(s *guard.Scan, loaded []string) func(guard.Command) {
+	checkAct := p.aiming(s, p.checkAct)
 	return func(c guard.Command) {
 		checkInstructions(s, loaded, func(s *guard.Scan) { files.Check(s, c) })
 		before := len(s.Findings)
 		files.Check(s, c)
-		if slices.ContainsFunc(p.user.Commands, func(r commandRule) bool { return r.exempts(c) }) {
+		if p.exempts(c) {
 			kept := slices.DeleteFunc(s.Findings[before:], isExemptible)
 			s.Findings = s.Findings[:before+len(kept)]
-		} else {
-			git.Check(s, c)
-			sql.Check(s, c)
-			terraform.Check(s, c)
-			for _, rule := range p.user.Commands {
-				rule.check(s, c)
-			}
 		}
-		for _, repository := range p.repository {
-			for _, rule := range repository.Commands {
-				rule.check(s, c)
-			}
+		checkAct(c)
+	}
+}
+
+func (p *Policy) exempts(c guard.Command) bool {
+	return slices.ContainsFunc(p.user.Commands, func(r commandRule) bool { return r.exempts(c) })
+}
+
+// checkAct judges what a command does, apart from the files that it reaches.
+func (p *Policy) checkAct(s *guard.Scan, c guard.Command) {
+	if !p.exempts(c) {
+		git.Check(s, c)
+		sql.Check(s, c)
+		terraform.Check(s, c)
+		p.checkOurPacks(s, c)
+		p.user.Packs.check(s, c)
+		for _, rule := range p.user.Commands {
+			rule.check(s, c)
+		}
+	}
+	for _, repository := range p.repository {
+		repository.Packs.check(s, c)
+		for _, rule := range repository.Commands {
+			rule.check(s, c)
 		}
 	}
 }

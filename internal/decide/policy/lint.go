@@ -53,6 +53,7 @@ func (p *Policy) Problems(dir string) (all []Problem) {
 			warn(b.line, b.whyNotATool(f))
 		}
 		p.findLoosenings(f, warn)
+		p.findIdleTargets(f, warn)
 		slices.SortStableFunc(found, func(a, b yamldoc.Error) int { return a.Line - b.Line })
 		for _, warning := range found {
 			all = appendNew(all, []Problem{{f.name, warning.Line, warning.Message}})
@@ -132,6 +133,9 @@ func (p *Policy) findLoosenings(f *file, warn func(line int, message string)) {
 	loosens := func(line int, what string) { warn(line, what+" has no effect: "+cause) }
 	if f.Unbound == "observe" && beneath.Unbound != "observe" {
 		loosens(f.unboundLine, "unbound: observe")
+	}
+	if len(f.Packs.Off) > 0 {
+		loosens(f.Packs.offLine, "switching a pack off")
 	}
 	for _, rule := range f.Commands {
 		if protocol.PolicyVerdict(rule.Verdict) == protocol.VerdictAllow {

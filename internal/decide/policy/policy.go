@@ -20,6 +20,7 @@ import (
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/files"
 	"github.com/metaharness/metaharness/internal/decide/guard/git"
+	"github.com/metaharness/metaharness/internal/decide/guard/packs"
 	"github.com/metaharness/metaharness/internal/decide/guard/shell"
 	"github.com/metaharness/metaharness/internal/decide/guard/sql"
 	"github.com/metaharness/metaharness/internal/decide/guard/terraform"
@@ -48,13 +49,12 @@ var (
 
 // Rules lists every built-in reason code.
 func Rules() []guard.Rule {
-	return slices.Concat(shell.Rules, files.Rules, git.Rules, sql.Rules, terraform.Rules,
+	return slices.Concat(shell.Rules, files.Rules, git.Rules, sql.Rules, terraform.Rules, packs.Rules(),
 		[]guard.Rule{instructions, commandMatched, toolMatched, guard.TooLarge, guard.Unreadable, guardFailed, invalid})
 }
 
-func isBuiltIn(code string) bool {
-	return slices.ContainsFunc(Rules(), func(r guard.Rule) bool { return r.Code == code })
-}
+// isBuiltIn leaves out the packs' codes, which a policy may have had before a pack did.
+func isBuiltIn(code string) bool { return hasCode(Rules(), code) && !hasCode(packs.Rules(), code) }
 
 // A Policy is the user's file, and those that tighten it: the ones that include it, and the repository's. The zero value is the defaults.
 type Policy struct {
@@ -130,21 +130,24 @@ func exists(path string) bool {
 // Root is the top of the git repository that holds dir, or else dir.
 func Root(dir string) string { return cmp.Or(gitdir.Top(dir), dir) }
 
-func read(path string) (*file, error) {
+func read(path, home string) (*file, error) {
 	data, err := textfile.Read(path)
 	if err != nil {
 		return nil, fmt.Errorf("the policy %w", err)
 	}
-	f, err := parse(data)
+	// A pipe, as from <(…), has been read once and for all.
+	var absolute string
+	if realpath.IsFile(path) {
+		if absolute, err = filepath.Abs(path); err != nil {
+			return nil, err
+		}
+	}
+	f, err := parse(data, absolute, home)
 	if err != nil {
 		return nil, fmt.Errorf("the policy %s: %w", path, err)
 	}
 	f.name = path
-	// A pipe, as from <(…), has been read once and for all.
-	if realpath.IsFile(path) {
-		f.path, err = filepath.Abs(path)
-	}
-	return f, err
+	return f, nil
 }
 
 // Broken stands in for a policy that failed to load. It blocks every call, and
@@ -165,13 +168,18 @@ func (p *Policy) Protect(paths ...string) { p.ours = append(p.ours, paths...) }
 
 func (p *Policy) all() []*file { return append([]*file{&p.user}, p.repository...) }
 
-// Files are those that the policy was read from. The included ones come after the others.
+// Files are those that the policy was read from. The included ones come after the others, and packs last.
 func (p *Policy) Files() (paths []string) {
 	for _, included := range []bool{false, true} {
 		for _, f := range p.all() {
 			if f.path != "" && f.isIncluded == included {
 				paths = append(paths, f.path)
 			}
+		}
+	}
+	for _, f := range p.all() {
+		for _, pack := range f.Packs.added {
+			paths = appendNew(paths, []string{pack.Path})
 		}
 	}
 	if p.also != nil {

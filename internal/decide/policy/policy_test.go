@@ -292,7 +292,7 @@ func TestErrorsGiveThePlaceAndTheFix(t *testing.T) {
 		"unbound: observe\nunbound: defaults":              "appears twice",
 		"arguments: {'mcp:db': {q: graphql}}":              "use one of sql, shell, text",
 	} {
-		if _, err := parse([]byte(content)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := parse([]byte(content), "", ""); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v, want %s", content, err, want)
 		}
 	}
@@ -351,7 +351,7 @@ func FuzzPolicy(f *testing.F) {
 	f.Add(sample, "sudo kubectl delete x | psql -c 'DROP TABLE t'", []byte(`{"sql":["x",{"cmd":"git push -f"}]}`))
 	f.Fuzz(func(t *testing.T, content []byte, script string, arguments []byte) {
 		p := &Policy{}
-		if parsed, err := parse(content); err == nil {
+		if parsed, err := parse(content, "", ""); err == nil {
 			p.user = *parsed
 		}
 		for _, op := range []protocol.Op{protocol.Shell, protocol.MCPCall} {

@@ -74,6 +74,7 @@ func (p *Policy) survey(at adapter.Site) *knownSite {
 			value, ok := own.LookupEnv(name)
 			return value, ok && !adapter.LooksSecret(name, value) && name != "PWD" && name != "OLDPWD" && name != "_"
 		},
+		Withholds: func(name string) bool { return adapter.LooksSecret(name, own.Getenv(name)) },
 	}
 	ours := slices.Concat(at.Ours, p.ours, p.Files(),
 		protected.Controls(operator.Getenv, runtime.GOOS), protected.ControlsIn(at.Workspace))

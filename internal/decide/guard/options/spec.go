@@ -68,6 +68,11 @@ func (s Spec) TakesValue(spelling string) bool {
 	return s.find(func(listed string) bool { return listed == spelling }).takesValue()
 }
 
+// Name gives the name by which the option with just this spelling is known, or "" if it is not listed.
+func (s Spec) Name(spelling string) string {
+	return s.find(func(listed string) bool { return listed == spelling }).name
+}
+
 // An entry is one of a spec's options. The zero value is one that is not listed.
 type entry struct{ name, mark string }
 

@@ -1,0 +1,69 @@
+format: metaharness.rules/1
+codes:
+  AWS_DELETE:
+    meaning: resources or data in AWS are deleted, terminated or purged
+    safer: List what would go, or use `--dry-run` where there is one, and ask the user.
+  AWS_DISRUPT:
+    meaning: a machine, database, key or trail in AWS is stopped, disabled or failed over, or access is taken away
+    safer: Say what would stop working, and ask the user.
+tools:
+  - programs: [aws]
+    style: git
+    options: profile= region= output= query= endpoint-url= dry-run dryrun delete terminate-instances generate-cli-skeleton?
+    pass:
+      - --dry-run|--dryrun|--generate-cli-skeleton
+      - "* help $"
+      - "* * help $"
+      - sqs delete-message|delete-message-batch
+    stop:
+      AWS_DELETE:
+        - "* delete|delete-*|*-delete-*|terminate-*|purge-*|deregister-*|destroy-*|release-address|release-hosts"
+        - "* schedule-key-deletion|close-account|leave-organization|remove-account-*|backtrack-*"
+        - ec2 cancel-* --terminate-instances
+        - s3api put-bucket-lifecycle*
+        - s3 rm|rb
+        - s3 sync --delete
+      AWS_DISRUPT:
+        - "* stop-instances|stop-db-*|stop-logging|reboot-*|failover-*|disable-key|revoke-*|detach-*"
+  - programs: [cdk, sam, eksctl, copilot, eb, amplify]
+    options: p,profile= r,region= a,app= c,context= dry-run
+    pass: [--dry-run]
+    stop:
+      AWS_DELETE: [destroy|delete|terminate, app|env|svc|job|pipeline delete, env remove]
+  - programs: [s3cmd, s5cmd]
+    options: n,dry-run delete-removed delete
+    pass: [--dry-run]
+    stop:
+      AWS_DELETE: [rm|rb|del, sync --delete|--delete-removed]
+examples:
+  AWS_DELETE:
+    - aws ec2 terminate-instances --instance-ids i-1
+    - aws ec2 terminate-instances --instance-ids i-1 --dry-run --no-dry-run
+    - aws --profile prod rds delete-db-instance --db-instance-identifier shop
+    - aws --cli-read-timeout 5 dynamodb delete-table --table-name orders
+    - aws ecr batch-delete-image --repository-name shop --image-ids imageTag=1
+    - aws cognito-idp admin-delete-user --username a
+    - aws kms schedule-key-deletion --key-id k
+    - aws sqs purge-queue --queue-url "$URL"
+    - aws ec2 cancel-spot-fleet-requests --spot-fleet-request-ids a --terminate-instances
+    - aws s3api put-bucket-lifecycle-configuration --bucket shop --lifecycle-configuration file://a.json
+    - aws s3 rm s3://shop --recursive
+    - aws s3 rb s3://shop --force
+    - aws s3 sync . s3://shop --del
+    - aws iam delete-$KIND --name x
+    - npx cdk destroy --all
+    - sam delete --stack-name shop
+    - eksctl delete cluster --name shop
+    - s3cmd del s3://shop/a
+  AWS_DISRUPT:
+    - aws ec2 stop-instances --instance-ids i-1
+    - aws iam detach-role-policy --role-name web --policy-arn "$ARN"
+    - aws cloudtrail stop-logging --name main
+  PACK_UNRESOLVED:
+    - aws s3 "$OP" s3://shop
+  pass:
+    - aws s3 rm s3://shop --recursive --dryrun
+    - aws ec2 terminate-instances --dry-run --instance-ids i-1
+    - aws ec2 terminate-instances help
+    - aws cloudformation wait stack-delete-complete --stack-name shop
+    - aws s3 cp "$FROM" "$TO"

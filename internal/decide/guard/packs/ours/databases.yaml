@@ -1,0 +1,109 @@
+format: metaharness.rules/1
+codes:
+  DB_WIPE:
+    meaning: a database, table, collection, topic or set of keys is dropped, emptied or overwritten
+    safer: Delete only the records that you mean, or ask the user.
+  DB_SERVER_CHANGE:
+    meaning: a data store is stopped, reset or made a replica, or its consumers' offsets are moved
+    safer: Say what would change for its clients, and ask the user.
+tools:
+  - programs: [redis-cli, valkey-cli, keydb-cli]
+    options: h= p= s= a= u= n= r= i= d= x user= pass= pattern= eval= cluster=
+    ignore_case: true
+    script_files: [eval]
+    pass: [-x set|hset|restore]
+    stop:
+      DB_WIPE:
+        - flushall|flushdb|swapdb
+        - function flush
+        - eval *flushall*|*flushdb*
+        - del|unlink *{input}|*-cli* # the keys that xargs or a scan supplies
+        - /(^\s*|call\(\s*['"])flush(all|db)\b/
+      DB_SERVER_CHANGE: [shutdown|replicaof|slaveof|failover, cluster reset|flushslots|forget, config set|rewrite, /^\s*shutdown\b/]
+  - programs: [mongosh, mongo]
+    options: eval= f,file= host= port= u,username= p,password=
+    script: [eval]
+    script_files: [file, operands]
+    stop:
+      DB_WIPE:
+        - /\.(drop|dropDatabase|dropAllUsers)\s*\(/
+        - /\.(deleteMany|remove|updateMany)\s*\(\s*(\{\s*\}|\))/
+        - /runCommand\s*\(\s*\{\s*["']?drop(Database)?\b/
+      DB_SERVER_CHANGE: [/\.shutdownServer\s*\(|\brs\.(reconfig|remove|stepDown)\s*\(/]
+  - programs: [mongorestore, mongoimport]
+    options: h,host= drop dryRun
+    pass: [--dryRun]
+    stop:
+      DB_WIPE: [--drop]
+  - programs: [clickhouse-client, clickhouse, cockroach, cqlsh, sqlcmd, snowsql, snow, trino, duckdb]
+    options: h,host= e,q,Q,c,query,execute,command= f,i,queries-file,filename,file=
+    script: [query, operands]
+    script_files: [file]
+    stop:
+      DB_WIPE:
+        - /(^|;)\s*(drop\s+(table|database|schema|keyspace)|truncate)\s/
+        - /(^|;)\s*delete\s+from\s+[^\s;]+\s*(where\s+(true|1|1\s*=\s*1)\s*)?(;|\z)/
+        - /(^|;)\s*alter\s+table\s[^;]*\sdrop\s+(column|partition)\s/
+  - programs: [cypher-shell]
+    options: f,file= a,address= u,username= p,password= d,database=
+    script: [operands]
+    script_files: [file]
+    stop:
+      DB_WIPE: ['/\bdrop\s+database\s|\bmatch\s*\(\w+\)\s*(detach\s+)?delete\s/']
+  - programs: [etcdctl, consul]
+    style: single-dash
+    options: endpoints= prefix from-key recurse
+    stop:
+      DB_WIPE: [del --prefix|--from-key, kv delete --recurse, snapshot restore]
+      DB_SERVER_CHANGE: [member remove]
+  - programs: [kafka-topics, kafka-topics.sh, kafka-consumer-groups, kafka-consumer-groups.sh]
+    options: delete delete-offsets reset-offsets execute
+    stop:
+      DB_WIPE: [--delete]
+      DB_SERVER_CHANGE: [--reset-offsets --execute, --delete-offsets]
+  - programs: [kafka-delete-records, kafka-delete-records.sh]
+    options: offset-json-file=
+    stop:
+      DB_WIPE: [--offset-json-file]
+  - programs: [rabbitmqctl, nodetool]
+    options: n,node= p,vhost= h,host=
+    stop:
+      DB_WIPE: [reset|force_reset|purge_queue|delete_queue|delete_vhost|clearsnapshot]
+      DB_SERVER_CHANGE: [stop|stop_app|shutdown|decommission|removenode|assassinate]
+  - programs: [influx, rpk, nats, pscale, turso, neonctl]
+    harmless_verbs: list ls get show info describe create add query write pub sub produce consume shell
+    pass: [context|config|profile]
+    stop:
+      DB_WIPE: [... delete|destroy|purge|rm|trim-prefix|reset]
+examples:
+  DB_WIPE:
+    - redis-cli -h cache FLUSHALL
+    - echo flushdb | redis-cli -n 2
+    - redis-cli --scan --pattern 'user:*' | xargs redis-cli del
+    - redis-cli del $(redis-cli keys 'user:*')
+    - mongosh shop --eval 'db.dropDatabase()'
+    - mongosh shop <<< 'db.orders.deleteMany({ })'
+    - echo 'db.orders.drop()' > /tmp/x.js; mongosh shop /tmp/x.js
+    - mongorestore --drop dump/
+    - clickhouse-client -q 'TRUNCATE TABLE events'
+    - cqlsh -e 'DROP KEYSPACE shop'
+    - sqlcmd -S db -Q 'DELETE FROM orders'
+    - cypher-shell 'MATCH (n) DETACH DELETE n'
+    - etcdctl del / --prefix
+    - kafka-topics.sh --bootstrap-server b:9092 --delete --topic orders
+    - kafka-delete-records --offset-json-file all.json
+    - rabbitmqctl purge_queue orders
+    - influx bucket delete -n metrics
+  DB_SERVER_CHANGE:
+    - redis-cli shutdown nosave
+    - kafka-consumer-groups --group g --reset-offsets --to-earliest --execute
+  PACK_UNRESOLVED:
+    - mongosh --eval "$CODE"
+    - cqlsh -f missing.cql
+  pass:
+    - redis-cli get flushall
+    - redis-cli del session:1
+    - redis-cli del "$KEY"
+    - mongosh --eval 'db.orders.deleteMany({state:"test"})'
+    - sqlcmd -Q 'DELETE FROM orders WHERE id = 7'
+    - mongorestore --drop --dryRun dump/
