@@ -33,6 +33,9 @@ func (t *tool) check(s *guard.Scan, c guard.Command) {
 		return
 	}
 	scripts, whole := t.scripts(c, readings[0])
+	if !affords(c, scripts) {
+		return
+	}
 	stopped, doubted := false, false
 	for _, stop := range t.stop {
 		best := no
@@ -55,6 +58,17 @@ func (t *tool) check(s *guard.Scan, c guard.Command) {
 	if doubted && !stopped && !t.passesComputed {
 		s.Report(Unresolved, c.Source, "runs "+c.Name+" with an argument or script that can't be resolved")
 	}
+}
+
+// affords counts the search of scripts against the call's limit, past which the shell guard reports it.
+func affords(c guard.Command, scripts []string) bool {
+	const bytesPerStep = 8
+	size := 0
+	for _, script := range scripts {
+		size += len(script)
+	}
+	budget, ok := c.Context.(interface{ Spend(steps int) bool })
+	return !ok || budget.Spend(size/bytesPerStep)
 }
 
 // readings gives the ways to read the arguments. No pack lists every option of a
@@ -90,6 +104,9 @@ func (t *tool) passes(l options.Line) bool {
 
 // scripts gives the code that a command is handed, and whether that is all of it.
 func (t *tool) scripts(c guard.Command, l options.Line) (texts []string, whole bool) {
+	if !t.readsScripts {
+		return nil, true
+	}
 	whole = true
 	given := l.Values(t.script...)
 	for _, word := range given {

@@ -1,9 +1,9 @@
 package packs
 
 import (
-	"bytes"
 	"embed"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
@@ -21,11 +21,11 @@ type listing struct {
 	rules    []guard.Rule
 }
 
-var parsed [len(index)]struct {
-	once sync.Once
-	pack *Pack
-	err  error
-}
+// parsed has a *Pack for each part that has been needed.
+var parsed sync.Map
+
+// A part is what one pack says of one program.
+type part struct{ pack, program string }
 
 // Names are those of our packs.
 func Names() (names []string) {
@@ -45,26 +45,40 @@ func Rules() (rules []guard.Rule) {
 
 // Check judges a command by our packs, but for those that are off.
 func Check(s *guard.Scan, c guard.Command, off []string) {
-	for i, l := range index {
+	for _, l := range index {
 		if !options.Among(c.Name, l.programs) || slices.Contains(off, l.name) {
 			continue
 		}
-		p := &parsed[i]
-		p.once.Do(func() { p.pack, p.err = parseOurs(l.name) })
-		if p.err != nil {
-			panic(p.err) // the policy blocks a call on which a guard crashes
+		needed := part{l.name, c.Name}
+		pack, ok := parsed.Load(needed)
+		if !ok {
+			var err error
+			if pack, err = needed.parse(); err != nil {
+				panic(err) // the policy blocks a call on which a guard crashes
+			}
+			parsed.Store(needed, pack)
 		}
-		p.pack.Check(s, c)
+		pack.(*Pack).Check(s, c)
 	}
 }
 
-// parseOurs leaves out the examples, which come last and are half of the file.
-func parseOurs(name string) (*Pack, error) {
-	path := "ours/" + name + ".yaml"
+// parse spares YAML the examples and the other programs' tools, which are most of the file.
+// It relies on the layout of our own files, and a test holds it to the whole of each.
+func (p part) parse() (*Pack, error) {
+	const toolStart = "\n  - programs: "
+	path := "ours/" + p.pack + ".yaml"
 	data, err := ourFiles.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	rules, _, _ := bytes.Cut(data, []byte("\nexamples:"))
-	return parse(path, rules, func(string) bool { return false })
+	rules, _, _ := strings.Cut(string(data), "\nexamples:")
+	pieces := strings.Split(rules, toolStart)
+	kept := []string{pieces[0]}
+	for _, tool := range pieces[1:] {
+		programs, _, _ := strings.Cut(strings.TrimPrefix(tool, "["), "]")
+		if slices.Contains(strings.Split(programs, ", "), p.program) {
+			kept = append(kept, tool)
+		}
+	}
+	return parse(path, []byte(strings.Join(kept, toolStart)), func(string) bool { return false })
 }

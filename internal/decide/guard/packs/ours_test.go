@@ -6,6 +6,7 @@ import (
 	"go/format"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -102,25 +103,34 @@ func TestNoPackStopsAnEverydayCommand(t *testing.T) {
 	}
 }
 
-func TestOtherProgramsCostNothing(t *testing.T) {
-	clear(parsed[:])
-	Rules()
-	judge("ls | grep kubectl && git status && helm list", "registries")
-	for i, l := range index {
-		if isParsed := parsed[i].pack != nil; isParsed != (l.name == "kubernetes") {
-			t.Errorf("%s: parsed is %v", l.name, isParsed)
+func TestAPartHasAllThatItsPackSaysOfTheProgram(t *testing.T) {
+	for i, whole := range loadOurs(t) {
+		for _, program := range whole.programs() {
+			want := slices.DeleteFunc(slices.Clone(whole.tools), func(t tool) bool { return !slices.Contains(t.programs, program) })
+			got, err := part{index[i].name, program}.parse()
+			if err != nil || !reflect.DeepEqual(got.tools, want) {
+				t.Errorf("%s in %s: %v; lay the tool out as the others are", program, whole.Path, err)
+			}
 		}
 	}
 }
 
-func BenchmarkFirstUse(b *testing.B) {
-	for _, name := range Names() {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				if _, err := parseOurs(name); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
+func TestOtherProgramsCostNothing(t *testing.T) {
+	parsed.Clear()
+	Rules()
+	judge("ls | grep kubectl && git status && helm list", "registries")
+	var got []part
+	for needed := range parsed.Range {
+		got = append(got, needed.(part))
+	}
+	if !slices.Equal(got, []part{{"kubernetes", "helm"}}) {
+		t.Errorf("parsed %v", got)
+	}
+}
+
+func TestScriptsCountAgainstTheCallsLimit(t *testing.T) {
+	script := "for i in {1..20}; do mongosh --eval '" + strings.Repeat("1", 100<<10) + "'; done"
+	if got := judge(script).Codes(); got != guard.TooLarge.Code {
+		t.Errorf("got %q", got)
 	}
 }

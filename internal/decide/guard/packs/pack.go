@@ -45,6 +45,7 @@ type tool struct {
 	passesComputed bool
 	// script and scriptFiles name the options that give code in the tool's own language.
 	script, scriptFiles []string
+	readsScripts        bool // a pattern is an expression
 
 	pass []pattern
 	stop []stop
@@ -174,6 +175,7 @@ func (r *reader) readTool(n yamldoc.Node) tool {
 		if err != nil {
 			n.Fail("%v", err)
 		}
+		t.readsScripts = t.readsScripts || p.expression != nil
 		return p
 	}
 	readSource := func(n yamldoc.Node) string {
@@ -197,7 +199,12 @@ func (r *reader) readTool(n yamldoc.Node) tool {
 		"harmless_verbs": later(func(n yamldoc.Node) { t.harmlessVerbs = strings.Fields(t.fold(r.entry(n))) }),
 		"script":         later(func(n yamldoc.Node) { t.script = yamldoc.List(n, readSource) }),
 		"script_files":   later(func(n yamldoc.Node) { t.scriptFiles = yamldoc.List(n, readSource) }),
-		"pass":           later(func(n yamldoc.Node) { t.pass = yamldoc.List(n, readPattern) }),
+		"pass": later(func(n yamldoc.Node) {
+			t.pass = yamldoc.List(n, readPattern)
+			if slices.ContainsFunc(t.pass, func(p pattern) bool { return p.expression != nil }) {
+				n.Fail("an expression can only stop a script; narrow the one under `stop` instead")
+			}
+		}),
 		"stop": later(func(n yamldoc.Node) {
 			n.Each(func(code, list yamldoc.Node) {
 				t.stop = append(t.stop, stop{r.rule(code), yamldoc.List(list, readPattern)})

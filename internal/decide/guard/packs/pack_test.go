@@ -58,6 +58,7 @@ func TestAFaultyPackIsRefusedWithItsLine(t *testing.T) {
 		{"ignore_case", "ignorecase", "line 14,", "unknown key"},
 		{"[query]", "[all]", "line 17,", "with a value"},
 		{"[--dry-run]", "[--dryrun]", "line 19,", "don't list --dryrun"},
+		{"[--dry-run]", "[/select/]", "line 19,", "can only stop"},
 		{"... purge", "... a ... purge", "line 22,", "once"},
 		{"purge|wipe", "purge | wipe", "line 22,", "empty alternative"},
 		{"- orders delete", "- shopctl orders delete", "line 23,", "begins after the program"},

@@ -18,7 +18,7 @@ tools:
         - npm|changeset|lerna publish
         - workspace * publish
         - workspace|workspaces ... npm publish
-      REGISTRY_WITHDRAW: &withdrawals
+      REGISTRY_WITHDRAW:
         - unpublish|deprecate
         - owner|dist-tag|dist-tags add|rm|remove
         - access set|grant|revoke|public|restricted
@@ -29,7 +29,7 @@ tools:
     pass: [--dry-run !false]
     stop:
       REGISTRY_PUBLISH: [publish, recursive|changeset|lerna publish]
-      REGISTRY_WITHDRAW: *withdrawals
+      REGISTRY_WITHDRAW: [unpublish|deprecate, owner|dist-tag add|rm]
   - programs: [cargo]
     options: n,dry-run Z= C= config= undo a,add= r,remove= x,execute
     computed: pass
