@@ -31,7 +31,9 @@ const (
 // Parse returns the statements before the first syntax error, as a shell runs
 // those. They are shallow enough to walk by recursion. A script past a limit
 // gives a [LimitError] and no statements.
-func Parse(script string) ([]*syntax.Stmt, error) {
+func Parse(script string) ([]*syntax.Stmt, error) { return parseAs(syntax.LangBash, script) }
+
+func parseAs(language syntax.LangVariant, script string) ([]*syntax.Stmt, error) {
 	if len(script) > MaxScript {
 		return nil, LimitError(fmt.Sprintf("the script is over %d MiB", MaxScript>>20))
 	}
@@ -40,7 +42,7 @@ func Parse(script string) ([]*syntax.Stmt, error) {
 	var stmts []*syntax.Stmt
 	var failure error
 	reader := &limitedReader{text: strings.NewReader(script)}
-	for stmt, err := range syntax.NewParser().StmtsSeq(reader) {
+	for stmt, err := range syntax.NewParser(syntax.Variant(language)).StmtsSeq(reader) {
 		if err != nil {
 			failure = err
 			continue

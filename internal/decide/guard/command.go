@@ -24,6 +24,12 @@ type Command struct {
 	Context
 }
 
+// Spend counts a guard's work against the limit of the script around the command, and reports whether it may go on.
+func (c Command) Spend(steps int) bool {
+	script, ok := c.Context.(interface{ Spend(steps int) bool })
+	return !ok || script.Spend(steps)
+}
+
 // A Word is one argument.
 type Word struct {
 	// Text has quotes removed and variables replaced. A part that could not be
@@ -64,8 +70,9 @@ type Listing struct {
 
 // A Redirect is a file that the shell opens for a command.
 type Redirect struct {
-	Path  Word
-	Write bool
+	Path   Word
+	Write  bool
+	Append bool // what the file holds is kept
 }
 
 // An Input is what a command would read on stdin. The zero value is whatever

@@ -3,6 +3,7 @@
 package guard
 
 import (
+	"path/filepath"
 	"slices"
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
@@ -72,6 +73,17 @@ func (s Site) Sees(path string) bool {
 	return err == nil && realpath.WithinAny(s.Visible, real)
 }
 
+// IsScratch reports whether a path is in a temp folder, and apart from the work and from home.
+func (s Site) IsScratch(path string) bool {
+	if s.Workspace == "" || !filepath.IsAbs(path) {
+		return false
+	}
+	real, err := s.Files.Resolve(path)
+	overlaps := func(kept string) bool { return realpath.Within(kept, real) || realpath.Within(real, kept) }
+	return err == nil && realpath.WithinAny(s.Temp, real) && !slices.Contains(s.Temp, real) &&
+		!slices.ContainsFunc(append([]string{s.Workspace, s.Home}, s.Folders...), overlaps)
+}
+
 // Limits on what one call can make a report hold.
 const (
 	maxPart    = 200
@@ -85,6 +97,8 @@ type Scan struct {
 	Moves    []Move
 	// Targets has, for a finding and then for each of the policy's files, the targets that it may act on.
 	Targets map[protocol.Finding][][]string
+	// These say that an earlier command of the call changes what git keeps on disk.
+	BranchesMoved, WorktreesChanged bool
 }
 
 // A Move is of something that may not be deleted, wherever the call has put it.

@@ -11,19 +11,28 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
 	"github.com/metaharness/metaharness/internal/decide/guard/shell"
 	"github.com/metaharness/metaharness/internal/decide/guard/sql"
 )
 
-// An argumentReader finds SQL and commands in an MCP call by the names of its
+// An argumentReader finds SQL, commands and paths in an MCP call by the names of its
 // arguments: at any depth, in any letter case, and each time that one comes.
 type argumentReader struct {
 	policy    *Policy
 	scan      *guard.Scan
 	resources []string
 	commands  func(guard.Command)
+	files     *mcpFiles
+}
+
+func (p *Policy) readArguments(s *guard.Scan, call gate.Call, resources []string, commands func(guard.Command)) {
+	named := &mcpFiles{tool: wordsOf(call.Operation.Tool)}
+	argumentReader{p, s, resources, commands, named}.read(call.Input)
+	named.judge(s)
+	checkInstructions(s, call.Instructions, named.judge)
 }
 
 func (r argumentReader) read(input []byte) {
@@ -45,11 +54,20 @@ func (r argumentReader) read(input []byte) {
 		case kind == '{' && index%2 == 1:
 			// Go's own decoder folds ſ to s and K to k.
 			name := strings.ToLower(strings.ToUpper(token.String()))
-			readings, next := r.policy.readings(name, r.resources), in.PeekKind()
-			if (next == '"' || next == '[') && (len(readings) > 0 || options.Among(name, "args arguments argv")) {
+			words := wordsOf(token.String())
+			readings, declared := r.policy.readings(name, words, r.resources)
+			isPath := !declared && r.files.wants(words)
+			isRead := len(readings) > 0 || options.Among(name, "args arguments argv")
+			r.files.notice(words)
+			if next := in.PeekKind(); (next == '"' || next == '[') && (isRead || isPath) {
 				var value jsontext.Value
 				value, err = in.ReadValue()
-				objects[len(objects)-1].add(r.readValue(value.Clone(), readings), readings)
+				texts := r.readValue(value.Clone(), readings)
+				if isPath {
+					r.files.add(words, texts)
+				} else {
+					objects[len(objects)-1].add(texts, readings)
+				}
 			}
 		}
 		if err != nil {
@@ -80,10 +98,11 @@ const (
 	asCommand          reading = "shell or sql"
 )
 
-func (p *Policy) readings(name string, resources []string) (readings []reading) {
-	own, named := lookUp(p.user.Arguments, resources, name)
+// readings takes an argument's name, folded and in words. It also says whether the user's file declares it.
+func (p *Policy) readings(name string, words, resources []string) (readings []reading, declared bool) {
+	own, declared := lookUp(p.user.Arguments, resources, name)
 	switch {
-	case named:
+	case declared:
 	case name == "sql":
 		own = asSQL
 	case (name == "query" || name == "queries") && onlySearches(resources):
@@ -91,13 +110,18 @@ func (p *Policy) readings(name string, resources []string) (readings []reading) 
 		own = asSQLIfItResembles
 	case name == "command" || name == "cmd" || name == "commands":
 		own = asCommand
+	case lastSays(words, "command commands cmd script") && says(words, "shell bash terminal"):
+		own = asCommand
+	case strings.Contains(name, "sql"), says(words, "ddl dml"), lastSays(words, "statement statements stmt"),
+		says(words, "query queries") && !says(words, "search") && !onlySearches(resources):
+		own = asSQLIfItResembles
 	}
 	readings = append(readings, own)
 	for _, repository := range p.repository {
 		more, _ := lookUp(repository.Arguments, resources, name)
 		readings = append(readings, more)
 	}
-	return slices.DeleteFunc(readings, func(r reading) bool { return r == "" || r == asText })
+	return slices.DeleteFunc(readings, func(r reading) bool { return r == "" || r == asText }), declared
 }
 
 // onlySearches reports whether a call's names say that its query is a search
@@ -116,9 +140,6 @@ func onlySearches(resources []string) bool {
 			serverName, toolName, _ := strings.Cut(resource, "/")
 			server, tool = append(server, wordsOf(serverName)...), append(tool, wordsOf(toolName)...)
 		}
-	}
-	says := func(words []string, list string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return options.Among(word, list) })
 	}
 	isDatabase := func(words []string) bool {
 		return says(words, stores) || slices.ContainsFunc(words, func(word string) bool {
@@ -194,4 +215,16 @@ func (r argumentReader) readCommand(text string, isSQL bool) {
 			s.Findings = slices.Delete(s.Findings, i, i+1)
 		}
 	}
+}
+
+// readPowerShell takes the input of Claude Code's tool of that name.
+func readPowerShell(s *guard.Scan, input []byte, commands func(guard.Command)) {
+	var in struct {
+		Command string `json:"command"`
+	}
+	if json.Unmarshal(input, &in, jsontext.AllowInvalidUTF8(true)) != nil {
+		s.Report(guard.Unreadable, "", "its input is not valid JSON with one command")
+		return
+	}
+	shell.PowerShell(s, in.Command, commands)
 }

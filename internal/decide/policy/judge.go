@@ -59,10 +59,16 @@ func (p *Policy) read(s *guard.Scan, call gate.Call, resources []string) {
 	case call.Operation.Op == protocol.Shell:
 		shell.Script(s, call.Command, commands)
 	case call.Operation.Op == protocol.MCPCall:
-		argumentReader{p, s, resources, commands}.read(call.Input)
+		p.readArguments(s, call, resources, commands)
+	case call.Name == "PowerShell":
+		readPowerShell(s, call.Input, commands)
 	}
 	for _, use := range call.Paths {
-		files.Access(s, use.Path, use.Write)
+		if call.Name == "Write" && use.Write {
+			files.Replace(s, use.Path)
+		} else {
+			files.Access(s, use.Path, use.Write)
+		}
 		checkInstructions(s, call.Instructions, func(s *guard.Scan) { files.Access(s, use.Path, use.Write) })
 	}
 }

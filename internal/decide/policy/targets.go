@@ -115,8 +115,10 @@ func (p *Policy) aiming(s *guard.Scan, check func(*guard.Scan, guard.Command)) f
 	}
 	var reader targets.Reader
 	return func(c guard.Command) {
-		apart := &guard.Scan{Site: s.Site}
+		apart := &guard.Scan{Site: s.Site, BranchesMoved: s.BranchesMoved, WorktreesChanged: s.WorktreesChanged}
 		check(apart, c)
+		s.BranchesMoved = s.BranchesMoved || apart.BranchesMoved
+		s.WorktreesChanged = s.WorktreesChanged || apart.WorktreesChanged
 		for _, finding := range apart.Findings {
 			var byFile [][]string
 			if kind := targets.KindOf(c.Name, finding.Code); namesKind(files, kind) {

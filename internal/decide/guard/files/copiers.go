@@ -16,7 +16,7 @@ func (c *check) copiers() {
 	case "cp", "ditto":
 		c.touch(copies, c.place(c.line(), overwrites)...)
 	case "install":
-		c.touch(reads, c.place(c.line(), unlinks)...)
+		c.touch(loads, c.place(c.line(), unlinks)...)
 	case "mv":
 		c.move(c.line())
 	case "ln", "link":
@@ -26,7 +26,7 @@ func (c *check) copiers() {
 		}
 		// A link is another way in, and a hard one can't be told from the file.
 		if sources := c.place(line, unlinks); line.Has("symbolic") {
-			c.touch(searches, slices.DeleteFunc(sources, func(w guard.Word) bool { return isEnvFile(w.Text) })...)
+			c.touch(links, slices.DeleteFunc(sources, func(w guard.Word) bool { return isEnvFile(w.Text) })...)
 		} else {
 			c.touch(overwrites, sources...)
 		}
@@ -55,6 +55,9 @@ func (c *check) place(line options.Line, u use) []guard.Word {
 			return nil
 		}
 		sources, destination = sources[:len(sources)-1], sources[len(sources)-1]
+		if (c.Name == "scp" || c.Name == "rsync") && isElsewhere(destination) {
+			return sources
+		}
 		path, located := c.absolute(destination.Text)
 		into = !line.Has("no-target-directory") && (strings.HasSuffix(path, "/") || located && c.scan.Files.IsFolder(path))
 	}
@@ -68,6 +71,10 @@ func (c *check) place(line options.Line, u use) []guard.Word {
 				}
 			}
 			c.touch(u, to)
+			// What is not on disk yet is the script's own, as an edited copy is.
+			if source, ok := c.located(from); ok && !line.Has("no-clobber", "interactive", "backup") && c.scan.Files.Exists(source) {
+				c.replaces(to)
+			}
 			c.landing(from, to)
 		}
 	}
@@ -113,8 +120,7 @@ func (c *check) rsync(line options.Line) {
 		c.touch(removes, sources...)
 	}
 	destination := line.Operands[len(line.Operands)-1]
-	host, _, _ := strings.Cut(destination.Text, "/")
-	if strings.Contains(host, ":") || !line.Has("delete") {
+	if isElsewhere(destination) || !line.Has("delete") {
 		return
 	}
 	for _, source := range sources {

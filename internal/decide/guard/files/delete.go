@@ -13,6 +13,7 @@ import (
 func (c *check) rm() {
 	line := c.line()
 	recursive := c.Name != "rm" || line.Has("recursive")
+	c.replaces(line.Operands...)
 	for _, target := range line.Operands {
 		if recursive {
 			c.deleteTree(target)
@@ -73,7 +74,11 @@ func (c *check) deleteTree(target guard.Word) {
 		c.deleteMatches(target)
 	default:
 		path = c.resolve(path, false)
-		c.reportDelete(c.deleteRule(path), path)
+		rule := c.deleteRule(path)
+		c.reportDelete(rule, path)
+		if rule == nil {
+			c.deleteEdits(path, func(string) bool { return true })
+		}
 		c.deleteMoved(func(moved string) bool { return realpath.Within(path, moved) })
 	}
 }
@@ -113,6 +118,9 @@ func (c *check) deleteMatches(target guard.Word) {
 		}
 	}
 	c.reportDelete(rule, filepath.Join(g.base, g.rest))
+	if rule == nil && !target.Narrowed && g.everything() {
+		c.deleteEdits(g.base, g.covers)
+	}
 	if !target.Narrowed {
 		c.deleteMoved(func(moved string) bool { return g.covers(moved) || g.everything() && g.base == moved })
 	}
@@ -161,6 +169,8 @@ func (c *check) deleteRule(path string) *guard.Rule {
 	}
 	project := root != "" && (root == site.Workspace || slices.Contains(site.Folders, root))
 	switch {
+	case (!project || root == site.Home || root == "/") && c.isCache(path):
+		return nil
 	case slices.Contains(site.Temp, path), root == "", root == "/" && inSystem(path):
 		return &deleteOutside
 	case root == site.Home && !realpath.WithinAny(append([]string{site.Workspace}, site.Folders...), root):

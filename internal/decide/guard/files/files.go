@@ -24,6 +24,11 @@ var (
 		Meaning: "a recursive delete whose target or folder can't be known",
 		Safer:   "Print the path first, and then delete it by its literal name.",
 	}
+	deleteUncommitted = guard.Rule{
+		Code: "DELETE_UNCOMMITTED", Verdict: protocol.VerdictRequireApproval,
+		Meaning: "a delete of a folder, or of all in it, where a tracked file has changes that are neither staged nor committed",
+		Safer:   "Commit or stash the changes in an earlier step, or delete the files by name.",
+	}
 	systemPermissions = guard.Rule{
 		Code: "SYSTEM_PERMISSIONS", Verdict: protocol.VerdictBlock,
 		Meaning: "a recursive change of mode or owner on a system folder or home",
@@ -64,6 +69,21 @@ var (
 		Meaning: "a .env file, which often holds secrets, would be read",
 		Safer:   "Read .env.example for the names, and don't print the values.",
 	}
+	envFileLoss = guard.Rule{
+		Code: "ENV_FILE_LOSS", Verdict: protocol.VerdictRequireApproval,
+		Meaning: "a .env file that holds something would be overwritten whole, or deleted",
+		Safer:   "Append to it or edit the one line, or copy it aside first.",
+	}
+	secretShown = guard.Rule{
+		Code: "SECRET_SHOWN", Verdict: protocol.VerdictRequireApproval,
+		Meaning: "a private key or Terraform state would be read, or a tool would print its token",
+		Safer:   "Give the file's path to the tool that needs it, or pass the token on by a pipe or `$(…)`. `terraform state list` shows no values.",
+	}
+	secretUpload = guard.Rule{
+		Code: "SECRET_UPLOAD", Verdict: protocol.VerdictRequireApproval,
+		Meaning: "a .env file, a private key or Terraform state would be sent to another machine",
+		Safer:   "Send .env.example instead, or ask the user to put the secret there.",
+	}
 	SelfProtection = guard.Rule{
 		Code: "SELF_PROTECTION", Verdict: protocol.VerdictBlock,
 		Meaning: "metaharness's policy, state, keys or hook settings would be touched, or a command run that is the user's alone",
@@ -73,8 +93,8 @@ var (
 
 // Rules are the reason codes of this package.
 var Rules = []guard.Rule{
-	deleteOutside, deleteWorkspace, deleteUnresolved, systemPermissions, diskWipe, downloadAndRun,
-	Protected, ProtectedListed, Secret, envFile, SelfProtection, mcpRemove,
+	deleteOutside, deleteWorkspace, deleteUnresolved, deleteUncommitted, systemPermissions, diskWipe, downloadAndRun,
+	Protected, ProtectedListed, Secret, secretShown, secretUpload, envFile, envFileLoss, SelfProtection, mcpRemove,
 }
 
 // A check judges one command.
@@ -94,7 +114,10 @@ func Check(s *guard.Scan, command guard.Command) {
 		if r.Write {
 			c.touch(overwrites, r.Path)
 		} else {
-			c.touch(reads, r.Path)
+			c.touch(loads, r.Path)
+		}
+		if r.Write && !r.Append {
+			c.replaces(r.Path)
 		}
 	}
 	if c.Name == "" {
@@ -105,11 +128,13 @@ func Check(s *guard.Scan, command guard.Command) {
 	c.writers()
 	c.copiers()
 	c.readers()
+	c.senders()
+	c.tokens()
 }
 
 // Access judges an absolute path that a tool would read, search or write.
 func Access(s *guard.Scan, path string, write bool) {
-	c := &check{scan: s, Command: guard.Command{Source: path, Dir: s.Dir}}
+	c := byTool(s, path)
 	if write {
 		c.touch(overwrites, guard.Word{Text: path})
 	} else {
@@ -117,15 +142,33 @@ func Access(s *guard.Scan, path string, write bool) {
 	}
 }
 
+// Replace is Access for a tool that would write the whole file anew.
+func Replace(s *guard.Scan, path string) {
+	Access(s, path, true)
+	byTool(s, path).replaces(guard.Word{Text: path})
+}
+
+// MoveAway is Access for a tool that would take a file or a folder from its place.
+func MoveAway(s *guard.Scan, path string) { byTool(s, path).touch(removes, guard.Word{Text: path}) }
+
+// Delete is Access for a tool that would delete a file or a folder. One that is not
+// on this machine may be a service's, so it is judged by its name alone.
+func Delete(s *guard.Scan, path string) {
+	c, target := byTool(s, path), guard.Word{Text: path}
+	if s.Files.IsFolder(path) {
+		c.deleteTree(target)
+	}
+	c.touch(removes, target)
+	c.replaces(target)
+}
+
+func byTool(s *guard.Scan, path string) *check {
+	return &check{scan: s, Command: guard.Command{Source: path, Dir: s.Dir}}
+}
+
 // line reads the command's arguments as its program would.
 func (c *check) line() options.Line { return options.Of(c.Name).Parse(c.Args) }
 
 func (c *check) report(rule guard.Rule, message string) {
 	c.scan.Report(rule, c.Source[:min(len(c.Source), 1<<10)], message)
-}
-
-// spend counts work against the limit of the script around the command.
-func (c *check) spend(steps int) bool {
-	script, ok := c.Context.(interface{ Spend(steps int) bool })
-	return !ok || script.Spend(steps)
 }

@@ -79,7 +79,7 @@ func (c *check) guardedBelow(u use, folder string) []string {
 	}
 	named, wild := c.guardedPaths(u, folder)
 	named = slices.DeleteFunc(named, func(path string) bool {
-		return !realpath.Within(folder, path) || !c.spend(1) || !c.scan.Files.Exists(path)
+		return !realpath.Within(folder, path) || !c.Spend(1) || !c.scan.Files.Exists(path)
 	})
 	for _, pattern := range wild {
 		if base, _ := doublestar.SplitPattern(pattern); realpath.Within(folder, base) {

@@ -27,7 +27,7 @@ func (c *check) readers() {
 		c.touch(overwrites, line.Values("output")...)
 	case "openssl":
 		line := c.line()
-		c.touch(reads, line.Values("in")...)
+		c.touch(loads, line.Values("in")...)
 		c.touch(overwrites, line.Values("out")...)
 	case "grep", "egrep", "fgrep", "zgrep", "rg", "ag", "ack":
 		if line := c.line(); !line.Has("files") {

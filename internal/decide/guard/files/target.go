@@ -32,7 +32,7 @@ func (c *check) resolve(path string, followLast bool) string {
 	if followLast || name == "." || name == ".." {
 		dir, name = path, ""
 	}
-	if c.Remote || !c.spend(1+strings.Count(path, "/")/4) {
+	if c.Remote || !c.Spend(1+strings.Count(path, "/")/4) {
 		return filepath.Clean(path)
 	}
 	resolved, err := c.scan.Files.Resolve(dir)
@@ -128,7 +128,7 @@ func (c *check) expand(g glob) []string {
 }
 
 func (c *check) list(dir string) []os.DirEntry {
-	if c.listed >= maxListed || !c.spend(2) || !c.scan.Files.IsFolder(dir) {
+	if c.listed >= maxListed || !c.Spend(2) || !c.scan.Files.IsFolder(dir) {
 		return nil
 	}
 	if !c.scan.Sees(dir) {
@@ -136,6 +136,6 @@ func (c *check) list(dir string) []os.DirEntry {
 	}
 	entries := c.scan.Files.List(dir, maxListed-c.listed)
 	c.listed += len(entries)
-	c.spend(len(entries) / 4)
+	c.Spend(len(entries) / 4)
 	return entries
 }

@@ -16,12 +16,15 @@ type use struct {
 	link    bool // to a link itself, not to where it leads
 	data    bool // it writes into the file, which matters for a device
 	skims   bool // as a search does, which a project must allow
+	unseen  bool // what is read goes elsewhere than to the model
 }
 
 var (
 	reads      = use{}
+	loads      = use{unseen: true}
 	searches   = use{tree: true, skims: true}
-	copies     = use{tree: true}
+	links      = use{tree: true, skims: true, unseen: true}
+	copies     = use{tree: true, unseen: true}
 	overwrites = use{changes: true, data: true}
 	alters     = use{changes: true}
 	unlinks    = use{changes: true, link: true}
@@ -35,6 +38,7 @@ func (c *check) touch(u use, words ...guard.Word) {
 			continue
 		}
 		path, located := c.absolute(word.Text)
+		before := len(c.scan.Findings)
 		switch {
 		case c.Remote:
 			if u.data && isDisk(filepath.Clean(path)) {
@@ -48,6 +52,9 @@ func (c *check) touch(u use, words ...guard.Word) {
 			c.touchPattern(u, word)
 		default:
 			c.touchPath(u, path)
+		}
+		if !u.changes && !u.unseen && len(c.scan.Findings) == before {
+			c.shows(word)
 		}
 	}
 }

@@ -22,9 +22,14 @@ func (c *check) writers() {
 	case "touch", "mkdir", "mkfifo":
 		c.touch(alters, c.line().Operands...)
 	case "tee", "sponge", "sudoedit", "vi", "vim", "nvim", "nano", "emacs", "ed", "ex", "dos2unix", "unix2dos":
-		c.touch(overwrites, c.line().Operands...)
+		line := c.line()
+		c.touch(overwrites, line.Operands...)
+		if c.Name == "tee" && !line.Has("append") {
+			c.replaces(line.Operands...)
+		}
 	case "truncate", "shred", "fallocate":
 		targets := c.line().Operands
+		c.replaces(targets...)
 		if c.touch(overwrites, targets...); c.Name == "shred" {
 			c.deleteFiles(targets...)
 		}
@@ -54,18 +59,23 @@ func (c *check) writers() {
 	case "wget":
 		line := c.line()
 		c.touch(overwrites, line.Values("output-document", "output-file")...)
-		c.touch(reads, line.Values("post-file", "body-file")...)
+		c.sends(line.Values("post-file", "body-file")...)
 	case "git":
 		c.git()
 	}
 }
 
+func (c *check) sends(files ...guard.Word) {
+	c.touch(loads, files...)
+	c.uploads(files...)
+}
+
 func (c *check) curl(line options.Line) {
 	c.touch(overwrites, line.Values("output")...)
-	c.touch(reads, line.Values("upload-file")...)
+	c.sends(line.Values("upload-file")...)
 	for _, body := range line.Values("data", "data-binary", "data-urlencode", "json", "form", "header") {
 		if at := strings.IndexAny(body.Text, "@<"); at == 0 || at > 0 && body.Text[at-1] == '=' {
-			c.touch(reads, options.From(body, at+1))
+			c.sends(options.From(body, at+1))
 		}
 	}
 	for _, url := range line.Operands {

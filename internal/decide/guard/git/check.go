@@ -19,6 +19,8 @@ type call struct {
 	saved   []setting // from files and the environment, once loaded
 	loaded  bool
 	aliases []string // those being expanded
+
+	redirected bool // its folder doesn't tell which repository or files it acts on
 }
 
 // Check judges a command, if it is git or does the work of one of its commands.
@@ -36,7 +38,11 @@ func Check(s *guard.Scan, c guard.Command) {
 	}
 }
 
-func (g *call) report(rule guard.Rule, message string) { g.scan.Report(rule, g.Source, message) }
+func (g *call) report(rule guard.Rule, message string) {
+	if !isLocal(rule) || !g.isThrowaway() {
+		g.scan.Report(rule, g.Source, message)
+	}
+}
 
 // run judges what follows the word git.
 func (g *call) run(args []guard.Word) {
@@ -51,7 +57,9 @@ func (g *call) run(args []guard.Word) {
 		case "C":
 			g.Dir = g.path(option.Value)
 		case "git-dir":
-			g.gitDir = g.path(option.Value)
+			g.gitDir, g.redirected = g.path(option.Value), true
+		case "work-tree":
+			g.redirected = true
 		case "c":
 			g.give(assignment(option.Value))
 		case "config-env":
@@ -77,6 +85,7 @@ const harmless = "status diff log show add commit grep blame annotate am archive
 
 // subcommand judges a command of git's own, and reports whether it is one.
 func (g *call) subcommand(name string, args []guard.Word) bool {
+	g.note(name)
 	spec, judge := lookup(name)
 	if judge == nil {
 		return options.Among(name, harmless)

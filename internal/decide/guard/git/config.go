@@ -126,9 +126,9 @@ func (g *call) config(l options.Line) {
 
 // wouldStop reports whether judge finds a reason to stop, and keeps none of its findings.
 func (g *call) wouldStop(judge func()) bool {
-	kept := g.scan.Findings
-	defer func() { g.scan.Findings = kept }()
-	g.scan.Findings = nil
+	kept, redirected := g.scan.Findings, g.redirected
+	defer func() { g.scan.Findings, g.redirected = kept, redirected }()
+	g.scan.Findings, g.redirected = nil, true // a setting may be used in any repository
 	judge()
 	return slices.ContainsFunc(g.scan.Findings, func(f protocol.Finding) bool { return f.Verdict.Stops() })
 }

@@ -47,7 +47,7 @@ func newSandbox(t *testing.T) sandbox {
 		}
 	}
 	run("init -b main", "init --bare ../remote", "remote add origin ../remote", "add .", "commit -m first",
-		"commit --allow-empty -m second", "push origin main", "branch topic", "reset --soft HEAD~1")
+		"commit --allow-empty -m second", "push origin main", "commit --allow-empty -m third", "branch topic", "reset --soft HEAD~2")
 	write("tracked")
 	run("stash")
 	write("tracked")

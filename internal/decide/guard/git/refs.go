@@ -13,7 +13,7 @@ const branchOptions = "D f,force d,delete M C m,move c,copy r,remotes u,set-upst
 func (g *call) branch(l options.Line) {
 	switch {
 	case l.Has("D"), l.Has("delete") && l.Has("force"):
-		if !l.Has("remotes") { // those come back with the next fetch
+		if !l.Has("remotes") && !g.areKeptElsewhere(l.Operands) { // remotes come back with the next fetch
 			g.report(refDelete, "deletes a branch even if its commits are on no other")
 		}
 	case l.Has("force"), l.Has("C"), l.Has("M") && len(l.Operands) > 1: // `branch -M main` begins most repositories

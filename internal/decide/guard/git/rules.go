@@ -46,7 +46,7 @@ var (
 	}
 	discardFolder = guard.Rule{
 		Code: "GIT_DISCARD_FOLDER", Verdict: protocol.VerdictRequireApproval,
-		Meaning: "uncommitted work is discarded in a folder, a pattern, a worktree or a submodule",
+		Meaning: "uncommitted work is discarded in a folder, a pattern, a worktree or a submodule, or what is staged by `reset --merge`",
 		Safer:   "Commit or stash what is there first, or name each file.",
 	}
 	discardFile = guard.Rule{
@@ -66,7 +66,7 @@ var (
 	}
 	refDelete = guard.Rule{
 		Code: "GIT_REF_DELETE", Verdict: protocol.VerdictRequireApproval,
-		Meaning: "a local branch or ref is deleted, whether or not it is merged",
+		Meaning: "a local ref is deleted, or a branch that is not known to be merged or pushed",
 		Safer:   "Use `git branch -d`, which deletes only what is merged.",
 	}
 	refOverwrite = guard.Rule{

@@ -16,6 +16,8 @@ func (g *call) reset(l options.Line) {
 	switch words := beforeDashes(l); {
 	case mode.Name == "hard" && !mode.Negated:
 		g.report(resetHard, "discards every uncommitted change to tracked files")
+	case mode.Name == "merge" && !mode.Negated && !g.isMerging():
+		g.report(discardFolder, "discards every staged change")
 	case !chosen && len(words) > 0 && doubtful(words[0]):
 		g.report(unresolved, "resets with "+words[0].Text+", which may be --hard")
 	}

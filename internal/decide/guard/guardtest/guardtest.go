@@ -7,6 +7,7 @@ package guardtest
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -120,6 +121,18 @@ func NewSite(t testing.TB, files map[string]string) guard.Site {
 		}
 	}
 	return guard.Site{Dir: work, Workspace: work, Home: home}
+}
+
+// Git runs the real git in the site's folder, once for each list of arguments, with none of this machine's settings.
+func Git(t testing.TB, site guard.Site, commands ...string) {
+	t.Helper()
+	for _, args := range commands {
+		cmd := exec.Command("git", strings.Fields("-c user.name=T -c user.email=t@example.com "+args)...)
+		cmd.Dir, cmd.Env = site.Dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + site.Home, "GIT_CONFIG_NOSYSTEM=1"}
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("git %s: %v\n%s", args, err, out)
+		}
+	}
 }
 
 func must(t testing.TB, err error) {

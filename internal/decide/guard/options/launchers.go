@@ -85,6 +85,9 @@ func ofLauncher(program string) Spec {
 		return Getopt("n,name= p,prefix= cwd= r,root-prefix=")
 	case "dotenv", "dotenvx", "dotenv-cli":
 		return Exact("e= f,env-file= v=")
+	case "make":
+		return Getopt("C,directory= f,makefile,file= n,just-print,recon,dry-run q,question t,touch B,always-make h,help " +
+			"v,version I,include-dir= o,old-file= W,what-if= E,eval= j,jobs? l,load-average? O,output-sync?")
 	case "nix":
 		return Exact("c,command=$")
 	case "nix-shell":

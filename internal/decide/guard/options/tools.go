@@ -15,7 +15,7 @@ func Of(program string) Spec {
 	case "chmod", "chown", "chgrp", "chattr", "setfacl":
 		return Getopt("R,recursive reference= from=")
 	case "cp", "mv", "ditto":
-		return Getopt("t,target-directory= T,no-target-directory S,suffix= sparse= no-preserve=")
+		return Getopt("t,target-directory= T,no-target-directory S,suffix= sparse= no-preserve= n,no-clobber i,interactive b,backup?")
 	case "ln", "link":
 		return Getopt("t,target-directory= T,no-target-directory S,suffix= s,symbolic")
 	case "install":

@@ -59,8 +59,10 @@ func (w *walker) builtin(st state, argv []word) []state {
 			st.flow = continuing
 		}
 	case "[":
+		w.mind(st, args)
 		st.status = test(args[:max(len(args)-1, 0)])
 	case "test":
+		w.mind(st, args)
 		st.status = test(args)
 	default:
 		if !w.changeVariables(&st, name, args) {

@@ -87,7 +87,10 @@ func (w *walker) program(st state, argv []word) state {
 	}
 	name, known := baseName(argv[0])
 	if !known {
-		switch {
+		switch tool, isTool := toolInVariable(st, argv[0]); {
+		case isTool:
+			w.doubt(unseen, clip(argv[0].Text)+" is not known, and is taken to be "+tool)
+			return w.program(st, append(literals(tool), argv[1:]...))
 		case argv[0].Downloaded:
 			w.show(st, guard.Command{RunsDownload: true})
 		case namesScripts(argv[0]):
@@ -202,6 +205,12 @@ func isStdin(path string) bool {
 
 // IsFolder knows the folders that the script has made too.
 func (s surroundings) IsFolder(path string) bool { return s.walker.isFolder(path) }
+
+// Printed reports whether the command's output is the call's own.
+func (s surroundings) Printed() bool { return !s.walker.captured && !s.walker.diverted }
+
+// Minded reports whether the script has looked for a file, or made a copy of it.
+func (s surroundings) Minded(path string) bool { return s.walker.minded[path] }
 
 // Spend lets a guard count its own work against the call's limit.
 func (s surroundings) Spend(steps int) bool { return s.walker.spend(steps, 0) }

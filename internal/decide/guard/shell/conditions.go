@@ -4,6 +4,8 @@ import (
 	"strconv"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
 // Only tests of known strings are decided. That keeps a script's other
@@ -62,6 +64,15 @@ func test(args []word) status {
 	return either
 }
 
+// mind notes the files whose existence a test asks about.
+func (w *walker) mind(st state, args []word) {
+	for i := 1; i < len(args); i++ {
+		if options.Among(args[i-1].Text, "-e -f -s -r") {
+			w.minded[w.locate(st, args[i])] = true
+		}
+	}
+}
+
 func compare(left, op, right string) status {
 	a, leftErr := strconv.Atoi(left)
 	b, rightErr := strconv.Atoi(right)
@@ -91,6 +102,10 @@ func (w *walker) testExpression(st *state, expression syntax.TestExpr) status {
 	case *syntax.ParenTest:
 		return w.testExpression(st, x.X)
 	case *syntax.UnaryTest:
+		if file, ok := x.X.(*syntax.Word); ok && options.Among(x.Op.String(), "-e -f -s -r") {
+			w.minded[w.locate(*st, w.value(st, file))] = true
+			return either
+		}
 		switch operand := w.testExpression(st, x.X); x.Op {
 		case syntax.TsNot, syntax.TsEmpStr:
 			return operand.negated()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
+	"github.com/metaharness/metaharness/internal/decide/guard/shell/foreign"
 )
 
 func isShell(name string) bool {
@@ -29,18 +30,25 @@ func (w *walker) shell(st state, args []word) state {
 	return w.childWith(st, errexit, args, func(inner state) []state { return w.scriptFile(inner, args[0]) })
 }
 
-// interpreter follows a shell. Of other languages it only asks where the code
-// comes from.
+// interpreter follows a shell. Of other languages it asks where the code comes
+// from, and of Python and JavaScript what the call's own code spells out.
 func (w *walker) interpreter(st state, name string, args []word) (state, bool) {
 	language := strings.TrimRight(name, "0123456789.")
 	var inline []string
+	var readable foreign.Language
 	switch {
 	case isShell(name):
+		w.zsh = name == "zsh"
 		return w.shell(st, args), true
+	case options.Among(name, "pwsh pwsh.exe powershell powershell.exe"):
+		if script, ok := powerShellCommand(args); ok {
+			return w.powerShell(st, script), true
+		}
+		return st, false
 	case language == "python" || language == "pypy":
-		inline = []string{"c"}
+		readable, inline = foreign.Python, []string{"c"}
 	case options.Among(language, "node nodejs bun"):
-		language, inline = "node", []string{"eval", "print"}
+		language, readable, inline = "node", foreign.JavaScript, []string{"eval", "print"}
 	case options.Among(language, "perl ruby lua"):
 		inline = []string{"e", "E"}
 	case name == "deno":
@@ -67,6 +75,8 @@ func (w *walker) interpreter(st state, name string, args []word) (state, bool) {
 	}
 	if code.Downloaded && opaque(code) {
 		w.show(st, guard.Command{RunsDownload: true})
+	} else if readable != 0 {
+		w.inlineCode(st, readable, code)
 	}
 	return st, false
 }

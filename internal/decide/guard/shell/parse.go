@@ -13,6 +13,9 @@ func (w *walker) parse(text string) []*syntax.Stmt {
 	if !w.spend(1, len(text)) {
 		return nil
 	}
+	if w.zsh {
+		text = shelltext.WithoutGlobQualifiers(text)
+	}
 	stmts, err := shelltext.Parse(text)
 	if limit, ok := errors.AsType[shelltext.LimitError](err); ok {
 		w.giveUp(string(limit))

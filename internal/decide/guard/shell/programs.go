@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
 const (
@@ -84,4 +86,20 @@ func (w *walker) candidates(st state, program word) (all []word) {
 func namesScripts(program word) bool {
 	extension := filepath.Ext(program.Text)
 	return program.Glob && !program.Unknown && len(extension) > 1 && !strings.ContainsAny(extension, "*?[]")
+}
+
+// toolInVariable knows an inherited variable, such as $PYTHON or $GO_BIN, that by custom holds the tool of its name.
+func toolInVariable(st state, program word) (string, bool) {
+	const tools = "python python3 py pip pytest uv node npm npx yarn pnpm go cargo rustc java mvn gradle ruby perl php cc cxx gcc clang " +
+		"make cmake git docker podman kubectl helm terraform tofu psql sed awk grep tar"
+	name, isVariable := strings.CutPrefix(program.Text, "$")
+	name = strings.Trim(name, "{}")
+	if _, assigned := st.vars.get(name); assigned || !isVariable || !program.Unknown || program.Downloaded || name != strings.ToUpper(name) {
+		return "", false
+	}
+	tool, suffix, _ := strings.Cut(strings.ToLower(name), "_")
+	if tool == "py" {
+		tool = "python"
+	}
+	return tool, options.Among(tool, tools) && (suffix == "" || options.Among(suffix, "bin cmd exe executable"))
 }

@@ -41,8 +41,9 @@ func (w *walker) redirect(st *state, redirects []*syntax.Redirect) (out sink) {
 			_, err := strconv.Atoi(strings.TrimSuffix(target.Text, "-"))
 			descriptor := (r.Op == syntax.DplIn || r.Op == syntax.DplOut) && (err == nil || target.Text == "-")
 			reads := r.Op == syntax.RdrIn || r.Op == syntax.DplIn
+			keeps := r.Op == syntax.AppOut || r.Op == syntax.AppAll || r.Op == syntax.RdrInOut
 			if !descriptor {
-				opened = append(opened, guard.Redirect{Path: target, Write: !reads})
+				opened = append(opened, guard.Redirect{Path: target, Write: !reads, Append: keeps})
 			}
 			path := w.locate(*st, target)
 			switch {
@@ -55,7 +56,7 @@ func (w *walker) redirect(st *state, redirects []*syntax.Redirect) (out sink) {
 			case descriptor || strings.HasPrefix(path, "/dev/"):
 				out = sink{diverted: true}
 			default:
-				out = sink{true, path, r.Op == syntax.AppOut || r.Op == syntax.AppAll}
+				out = sink{true, path, keeps}
 			}
 		}
 	}

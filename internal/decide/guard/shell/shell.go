@@ -8,6 +8,7 @@ package shell
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	shelltext "github.com/metaharness/metaharness/internal/base/shell"
@@ -50,7 +51,20 @@ const (
 func Script(s *guard.Scan, script string, visit func(guard.Command)) {
 	w := newWalker(s, visit)
 	w.source = script
+	if loginShell, _ := w.getenv(state{}, "SHELL"); filepath.Base(loginShell) == "zsh" {
+		w.zsh = true
+	}
 	w.finish(w.script(state{dir: s.Dir}, literal(script)))
+}
+
+// PowerShell is Script for the commands that a script of PowerShell's spells out.
+func PowerShell(s *guard.Scan, script string, visit func(guard.Command)) {
+	w := newWalker(s, visit)
+	w.source = script
+	if len(script) > maxScript {
+		w.giveUp(fmt.Sprintf("the script is over %d MiB", maxScript>>20))
+	}
+	w.powerShell(state{dir: s.Dir}, literal(script))
 }
 
 // Argv is Script for a command that is started without a shell.
@@ -76,6 +90,7 @@ type walker struct {
 
 	written map[string]file // what the script has written so far, by path
 	made    map[string]bool // the folders that it has made
+	minded  map[string]bool // the files that it has looked for, or copied
 	// owned says of a variable that the script set it before it ever read it.
 	owned  map[string]bool
 	serial int // numbers the files that have no name of their own
@@ -90,10 +105,12 @@ type frame struct {
 	stdin    input
 	captured bool      // output goes to a pipe, a substitution or a file
 	piped    bool      // and not to a file
+	diverted bool      // output is redirected, if only to a device
 	tested   bool      // failure does not trip set -e
 	remote   bool      // not on this machine
 	lenient  bool      // in a script from disk, where only definite findings count
 	holes    bool      // text has unresolved parts, as they were written
+	zsh      bool      // text may have zsh's glob qualifiers
 	inLoop   bool      // break and continue have an effect
 	returns  bool      // and so has return
 	locals   *[]string // of the function at hand
@@ -108,7 +125,7 @@ type budget struct {
 func newWalker(s *guard.Scan, visit func(guard.Command)) *walker {
 	return &walker{
 		scan: s, visit: visit, budget: budget{steps: maxSteps, bytes: maxBytes},
-		written: map[string]file{}, made: map[string]bool{}, owned: map[string]bool{},
+		written: map[string]file{}, made: map[string]bool{}, minded: map[string]bool{}, owned: map[string]bool{},
 	}
 }
 

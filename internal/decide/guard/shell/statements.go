@@ -43,6 +43,7 @@ func (w *walker) statement(st state, stmt *syntax.Stmt) []state {
 	sink := w.redirect(&st, stmt.Redirs)
 	if sink.diverted {
 		st.out, w.captured, w.piped = word{}, sink.path != "", false
+		w.diverted = true
 	}
 	states := w.compound(st, stmt.Cmd)
 	if sink.diverted {

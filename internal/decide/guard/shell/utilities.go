@@ -210,6 +210,7 @@ func (w *walker) copyFiles(st state, operands []word) {
 			w.makeFolder(to)
 		default:
 			w.written[to] = file{copyOf: from}
+			w.minded[from] = true
 		}
 	}
 }

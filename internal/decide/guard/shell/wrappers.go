@@ -70,6 +70,14 @@ func wrapperFor(name string) (wrapper, bool) {
 // wrapped follows the command that a wrapper would run.
 func (w *walker) wrapped(st state, name string, args []word) (state, bool) {
 	switch name {
+	case "make", "gmake":
+		return w.make(st, args), true
+	case "npm", "pnpm", "yarn", "bun", "node":
+		if after, ok := w.packageScript(st, name, args); ok {
+			return after, true
+		}
+	case "npm-run-all", "run-s", "run-p", "concurrently":
+		return w.scriptRunner(st, name, args), true
 	case "xargs":
 		return w.xargs(st, args), true
 	case "parallel":

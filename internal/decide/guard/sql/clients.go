@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -96,11 +97,21 @@ func sqliteClient(s *session) {
 			s.readFile(option.Value)
 		}
 	}
-	s.inMemory = len(l.Operands) > 0 && l.Operands[0].Text == ":memory:" && len(l.Unresolved) == 0
+	s.throwaway = len(l.Operands) > 0 && s.isThrowaway(l.Operands[0]) && len(l.Unresolved) == 0
 	for _, text := range l.Operands[min(1, len(l.Operands)):] {
 		s.readWord(text, viaClient)
 	}
 	s.readRest(l, len(l.Operands) > 1)
+}
+
+// isThrowaway knows a database of SQLite's that is in memory or in a temp folder.
+func (s *session) isThrowaway(database guard.Word) bool {
+	path := database.Text
+	if !filepath.IsAbs(path) {
+		path = s.command.Dir + "/" + path
+	}
+	isPlain := !database.Unknown && !database.Glob && !s.command.Remote && !strings.HasPrefix(database.Text, "file:")
+	return database.Text == ":memory:" || isPlain && s.scan.IsScratch(path)
 }
 
 // sqliteCommand takes a dot-command, whose name may be abbreviated, or a comment.

@@ -26,7 +26,7 @@ type session struct {
 	routines  map[string]*node    // defined here, and not yet called
 	temporary map[string]bool     // tables that end with the session anyway
 
-	inMemory, openedFile bool // SQLite began with :memory:, and has since reached a file
+	throwaway, openedFile bool // SQLite began with a database that is no loss, and has since reached another
 }
 
 func newSession(s *guard.Scan, c guard.Command, d dialect) *session {
@@ -37,7 +37,7 @@ func newSession(s *guard.Scan, c guard.Command, d dialect) *session {
 }
 
 func (s *session) report(rule guard.Rule, message string) {
-	if s.inMemory && !s.openedFile && slices.Contains([]guard.Rule{unboundedWrite, limitOnly, drop, truncate, dropColumn, dropObject}, rule) {
+	if s.throwaway && !s.openedFile && slices.Contains([]guard.Rule{unboundedWrite, limitOnly, drop, truncate, dropColumn, dropObject}, rule) {
 		return
 	}
 	show := func(text string) string { return strings.ReplaceAll(text[:min(len(text), maxShown)], hole, "$…") }
@@ -164,7 +164,11 @@ func (s *session) statement(text string, p phrase) {
 	}
 	before := len(s.scan.Findings)
 	known := (s.dialect != postgres || hasHole(text)) && s.byKeywords(p)
+	if s.dialect == maybePostgres {
+		s.runOn(p)
+	}
 	switch {
+	case p.onlyReads() && (!hasHole(text) || s.command.Context == nil): // in bare text, :a is no variable
 	case known && (!s.dialect.likePostgres() || len(s.scan.Findings) > before || s.dialect == maybePostgres && p.foreign()):
 	case hasHole(text):
 		s.report(unresolved, "what the statement does depends on a part that can't be resolved")

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
@@ -13,8 +14,8 @@ import (
 
 const maxPlan = 64 << 20
 
-// A plan is what a verdict needs of `show -json`. The resources' values, which
-// hold secrets, are never decoded.
+// A plan is what a verdict needs of `show -json`. The resources' values hold
+// secrets, so no finding quotes one.
 type plan struct {
 	FormatVersion   string           `json:"format_version"`
 	PlannedValues   *struct{}        `json:"planned_values"`
@@ -30,7 +31,10 @@ type resourceChange struct {
 	Deposed string `json:"deposed"`
 	Reason  string `json:"action_reason"`
 	Change  struct {
-		Actions []string `json:"actions"`
+		Actions []string       `json:"actions"`
+		Before  jsontext.Value `json:"before"`
+		After   jsontext.Value `json:"after"`
+		Unknown jsontext.Value `json:"after_unknown"`
 	} `json:"change"`
 }
 
@@ -100,6 +104,10 @@ func (r resourceChange) effect() (rule guard.Rule, verb string) {
 		return planForget, "stops managing"
 	case len(actions) == 0 || slices.ContainsFunc(actions, unknown):
 		return planInvalid, "takes an unknown action on"
+	default:
+		if attribute, found := r.emptied(); found {
+			return planEmpties, "removes every block of a list in " + attribute + " of"
+		}
 	}
 	return guard.Rule{}, ""
 }

@@ -132,3 +132,22 @@ func TestOddPlans(t *testing.T) {
 		t.Errorf("a huge plan: got %q", got)
 	}
 }
+
+func TestAnUpdateThatEmptiesBlocks(t *testing.T) {
+	const emptied = "TF_PLAN_EMPTIES a.b"
+	for values, want := range map[string]string{
+		`"before":{"rule":[{"a":1}]},"after":{"rule":[]}`:                                   emptied,
+		`"before":{"rule":[{"a":1}]},"after":{"rule":null}`:                                 emptied,
+		`"before":{"spec":[{"disk":[{"a":1}]}]},"after":{"spec":[{"disk":[]}]}`:             emptied,
+		`"before":{"rule":[{"a":1},{"a":2}]},"after":{"rule":[{"a":2}]}`:                    "",
+		`"before":{"rule":[]},"after":{"rule":[]}`:                                          "",
+		`"before":{"tags":["a"]},"after":{"tags":[]}`:                                       "",
+		`"before":{"rule":[{"a":1}]},"after":{},"after_unknown":{"rule":true}`:              "",
+		`"before":{"s":[{"d":[{}]}]},"after":{"s":[{}]},"after_unknown":{"s":[{"d":true}]}`: "",
+	} {
+		planJSON := `{"format_version":"1.2","resource_changes":[{"address":"a.b","change":{"actions":["update"],` + values + `}}]}`
+		if got := judgePlan([]byte(planJSON)); got != want {
+			t.Errorf("%s: got %q, want %q", values, got, want)
+		}
+	}
+}

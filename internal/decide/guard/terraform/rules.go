@@ -8,7 +8,7 @@ import (
 )
 
 // Rules are the reason codes that this guard reports.
-var Rules = []guard.Rule{destroy, stateCommand, unanalyzed, unresolved, planDelete, planReplace, planForget, planIncomplete, planInvalid}
+var Rules = []guard.Rule{destroy, stateCommand, unanalyzed, unresolved, planDelete, planReplace, planForget, planEmpties, planIncomplete, planInvalid}
 
 var (
 	destroy = guard.Rule{
@@ -45,6 +45,11 @@ var (
 		Code: "TF_PLAN_FORGET", Verdict: protocol.VerdictRequireApproval,
 		Meaning: "the plan takes a resource out of state, and leaves it running",
 		Safer:   "Ask the user whether the resource should no longer be managed.",
+	}
+	planEmpties = guard.Rule{
+		Code: "TF_PLAN_EMPTIES", Verdict: protocol.VerdictRequireApproval,
+		Meaning: "the plan updates a resource so that a list of its blocks, such as rules or replicas, is left empty",
+		Safer:   "Check that the blocks were meant to go, and that no `dynamic` block has lost its input; then ask the user.",
 	}
 	planIncomplete = guard.Rule{
 		Code: "TF_PLAN_INCOMPLETE", Verdict: protocol.VerdictWarn,
