@@ -1,4 +1,4 @@
-// Package mcpproxy stands between an MCP client and a stdio server. It relays
+// Package mcpproxy stands between an MCP client on stdio and its server. It relays
 // their lines as they are, and puts each tools/call through the gate first.
 //
 // One goroutine reads the client and decides its lines in order; another streams
@@ -9,7 +9,6 @@ package mcpproxy
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -60,11 +59,25 @@ func Serve(ctx context.Context, options Options, server *exec.Cmd, stdin io.Read
 		return ExitNotStarted, err
 	}
 	defer p.close()
+	return serve(ctx, options, p, p.stdin, stdin, stdout)
+}
+
+// An upstream is a server at work. Reading it gives its lines.
+type upstream interface {
+	io.Reader
+	ended() <-chan struct{}
+	// stop gives it some time to end by itself, now that its input is closed.
+	stop(ctx context.Context, grace time.Duration) (exitCode int)
+	// ending tells a client how it ended.
+	ending(exitCode int) string
+}
+
+func serve(ctx context.Context, options Options, server upstream, input io.WriteCloser, stdin io.Reader, stdout io.Writer) (exitCode int, err error) {
 	ctx, abort := context.WithCancel(ctx)
 	defer abort()
-	s := newSession(options, p.stdin, stdout, abort)
+	s := newSession(options, input, stdout, abort)
 	read := inBackground(func() { s.readClient(stdin) })
-	relayed := inBackground(func() { s.relayServer(p) })
+	relayed := inBackground(func() { s.relayServer(server) })
 
 	cause, grace := errServerGone, idleGrace
 	select {
@@ -74,15 +87,15 @@ func Serve(ctx context.Context, options Options, server *exec.Cmd, stdin io.Read
 		}
 	case <-ctx.Done():
 		cause = errSignalled
-	case <-p.exited:
+	case <-server.ended():
 	case <-relayed:
 	case <-s.toServer.done:
 	}
 	s.end(cause)
-	exitCode = p.stop(ctx, grace)
+	exitCode = server.stop(ctx, grace)
 
 	await(ctx, relayed)
-	s.finish(fmt.Sprintf("the server ended with exit code %d before it answered", exitCode))
+	s.finish(server.ending(exitCode) + " before it answered")
 	await(ctx, s.toClient.done)
 	return exitCode, s.failed()
 }

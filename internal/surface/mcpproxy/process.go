@@ -60,6 +60,12 @@ func start(cmd *exec.Cmd) (*process, error) {
 
 func (p *process) signal(sig syscall.Signal) { child.SignalGroup(p.cmd.Process.Pid, sig) }
 
+func (p *process) ended() <-chan struct{} { return p.exited }
+
+func (*process) ending(exitCode int) string {
+	return fmt.Sprintf("the server ended with exit code %d", exitCode)
+}
+
 func (p *process) Read(b []byte) (int, error) {
 	if p.drained > drainBytes || p.draining > termGrace {
 		return 0, io.EOF

@@ -18,6 +18,7 @@ import (
 	"github.com/metaharness/metaharness/internal/decide/policy"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/surface"
+	"github.com/metaharness/metaharness/internal/surface/mcphttp"
 )
 
 const roleVariable = "MCPGATE_TEST_SERVER"
@@ -151,7 +152,8 @@ type setup struct {
 	timeout   time.Duration
 	onTools   func([]string) error
 	noJournal bool
-	command   *exec.Cmd // in the puppet's place
+	command   *exec.Cmd       // in the puppet's place
+	remote    *mcphttp.Server // or that
 }
 
 func openGate(options gate.Options, dir string) *gate.Gate {
@@ -178,7 +180,12 @@ func newRig(t *testing.T, with setup) *rig {
 	command.ExtraFiles = []*os.File{received, lines}
 	go func() {
 		defer close(r.done)
-		r.exitCode, r.err = Serve(ctx, Options{Gate: g, Name: "db", Approve: with.approve, Dir: home, OnTools: with.onTools}, command, stdin, stdout)
+		options := Options{Gate: g, Name: "db", Approve: with.approve, Dir: home, OnTools: with.onTools}
+		if with.remote != nil {
+			r.exitCode, r.err = ServeHTTP(ctx, options, *with.remote, stdin, stdout)
+		} else {
+			r.exitCode, r.err = Serve(ctx, options, command, stdin, stdout)
+		}
 		stdout.Close()
 		received.Close()
 		g.Close()

@@ -28,6 +28,12 @@ type arguments struct {
 
 // serveWithSDK is the test binary as a server that the official SDK runs.
 func serveWithSDK(role string) {
+	if err := sdkServer(role).Run(context.Background(), &mcp.StdioTransport{}); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func sdkServer(role string) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: role}, &mcp.ServerOptions{PageSize: 2})
 	add := func(name string, run func(*mcp.CallToolRequest, arguments) (*mcp.CallToolResult, error)) {
 		mcp.AddTool(server, &mcp.Tool{Name: name}, func(_ context.Context, r *mcp.CallToolRequest, a arguments) (*mcp.CallToolResult, any, error) {
@@ -64,9 +70,7 @@ func serveWithSDK(role string) {
 			}
 		})
 	}
-	if err := server.Run(context.Background(), &mcp.StdioTransport{}); err != nil {
-		log.Fatal(err)
-	}
+	return server
 }
 
 // An sdkClient is the official client on a rig, with a person who answers its dialogs.
