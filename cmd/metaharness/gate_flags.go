@@ -12,7 +12,6 @@ import (
 	"github.com/metaharness/metaharness/internal/attach"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/decide/policy"
-	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/surface"
 )
 
@@ -48,7 +47,7 @@ func registerApprovalTimeout(set *pflag.FlagSet, timeout *time.Duration) {
 // here completes the options, and returns the current folder.
 func (f *gateFlags) here(set *pflag.FlagSet) (dir string, err error) {
 	f.Environ, f.Tell = os.Environ(), complain
-	f.FindPolicy = attach.PolicySearch{Named: f.policyFile, Environ: f.Environ, ForHook: f.Surface == journal.Hook}.Find
+	f.FindPolicy = attach.PolicySearch{Named: f.policyFile, Environ: f.Environ}.Find
 	if err := refuseEmpty(set); err != nil {
 		return "", err
 	}

@@ -5,10 +5,14 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/metaharness/metaharness/internal/attach"
+	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/attach/inventory"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/surface/hook"
@@ -33,7 +37,13 @@ prompt for what needs approval. Otherwise it says nothing.`,
 			if _, err := f.here(cmd.Flags()); err != nil {
 				return err
 			}
-			reply := hook.Answer(hook.Options{Options: f.Options, FailOpen: bool(failMode)}, os.Stdin)
+			search := attach.PolicySearch{Named: f.policyFile, Environ: f.Environ, ForHook: true}
+			running := &attach.RunningHook{Search: search, Enforce: f.Enforce}
+			f.FindPolicy = running.FindPolicy
+			reply := hook.Answer(hook.Options{
+				Options: f.Options, FailOpen: bool(failMode),
+				Line: strings.Join(os.Args, "\x00"), Company: running.Company, Memory: loadedMemory,
+			}, os.Stdin)
 			if acknowledge {
 				reply = cmp.Or(reply, hook.NoObjection)
 			}
@@ -48,6 +58,14 @@ prompt for what needs approval. Otherwise it says nothing.`,
 	failMode.register(cmd.Flags())
 	cmd.Flags().BoolVar(&acknowledge, "acknowledge", false, "print {} in place of nothing, so that a caller can tell it from a crash")
 	return withRole(harmless, cmd)
+}
+
+func loadedMemory(project string) []string {
+	places, err := claudeconfig.Find(os.Environ(), project)
+	if err != nil || project == "" {
+		return nil
+	}
+	return inventory.LoadedMemory(places, os.Environ())
 }
 
 // oneAttachable is for the verbs that attach to a user's own agent.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -22,7 +23,9 @@ import (
 )
 
 type logFlags struct {
-	since, until, run              string
+	since, until, run, session     string
+	journal, policy                string
+	users, tools, codes            []string
 	surfaces, verdicts             []string
 	json, follow, wouldBlock, tree bool
 }
@@ -34,6 +37,7 @@ func logCommand() *cobra.Command {
 		Short: "Print the journal: what was asked, the verdict, who decided, and the outcome",
 		Example: `  metaharness log --since 2h --verdict BLOCK
   metaharness log --would-block --since 7d
+  metaharness log --would-block --since 7d --policy draft.yaml
   metaharness log --json --follow`,
 		Args: exactly(0),
 		RunE: f.print,
@@ -45,7 +49,13 @@ func logCommand() *cobra.Command {
 	set.StringSliceVar(&f.surfaces, "surface", nil, "of these `SURFACES`: "+text.List(journal.Surfaces()))
 	set.StringSliceVar(&f.verdicts, "verdict", nil, "with these `VERDICTS`: "+text.List(protocol.PolicyVerdicts()))
 	set.StringVar(&f.run, "run", "", "of the run or session whose id begins with `ID`")
+	set.StringVar(&f.session, "session", "", "the same as --run `ID`")
+	set.StringSliceVar(&f.users, "user", nil, "of these `USERS`: accounts, or principals")
+	set.StringSliceVar(&f.tools, "tool", nil, "of these `TOOLS`, as in Bash or 'mcp__db__*'")
+	set.StringSliceVar(&f.codes, "code", nil, "with a finding of these reason `CODES`")
+	set.StringVar(&f.journal, "journal", "", "read the journal in `DIR`, such as a copy from another machine")
 	set.BoolVar(&f.wouldBlock, "would-block", false, "sum up what enforcing would have stopped")
+	set.StringVar(&f.policy, "policy", "", "with --would-block, judge the calls again under the policy in `FILE`")
 	set.BoolVar(&f.tree, "tree", false, "show each session's calls, with a subagent's under the call that started it")
 	set.BoolVarP(&f.follow, "follow", "f", false, "go on printing entries as they come")
 	set.BoolVar(&f.json, "json", false, "print JSON Lines, as stored")
@@ -54,8 +64,21 @@ func logCommand() *cobra.Command {
 }
 
 func (f *logFlags) filter() (filter audit.Filter, err error) {
+	if f.run != "" && f.session != "" {
+		return filter, errors.New("--run and --session are one filter; give one of them")
+	}
+	for _, pattern := range f.tools {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return filter, fmt.Errorf("--tool %q: %w; write a name, with * for any text", pattern, err)
+		}
+	}
+	for _, list := range [][]string{f.users, f.tools, f.codes} {
+		if list != nil && len(list) == 0 || slices.Contains(list, "") {
+			return filter, errors.New("--user, --tool or --code is empty, or has an empty item; give it a value, or leave it out")
+		}
+	}
 	var problems [4]error
-	filter.Run = f.run
+	filter = audit.Filter{Run: cmp.Or(f.run, f.session), Users: f.users, Tools: f.tools, Codes: f.codes}
 	filter.Since, problems[0] = parseTime("--since", f.since)
 	filter.Until, problems[1] = parseTime("--until", f.until)
 	filter.Surfaces, problems[2] = among("--surface", f.surfaces, journal.Surfaces())
@@ -86,15 +109,21 @@ func among[S ~string](flag string, values []string, known []S) (chosen []S, err 
 type logView struct {
 	add func(journal.Entry, journal.Line) error
 	end func() error
+	// learn, if set, takes every entry.
+	learn func(journal.Entry)
 }
 
 func (f *logFlags) view(out io.Writer) (logView, error) {
 	switch {
 	case f.wouldBlock && f.tree, (f.wouldBlock || f.tree) && f.follow:
 		return logView{}, errors.New("--would-block and --tree each sum up what is there; give one of them, and no --follow")
+	case f.policy != "" && !f.wouldBlock:
+		return logView{}, errors.New("--policy is the draft for --would-block; give that too")
+	case f.policy != "":
+		return f.draftView(out)
 	case f.tree:
 		var tree audit.Tree
-		return logView{func(e journal.Entry, _ journal.Line) error { tree.Add(e); return nil }, func() error {
+		return logView{add: func(e journal.Entry, _ journal.Line) error { tree.Add(e); return nil }, end: func() error {
 			if tree.Link(); f.json {
 				return printJSON(out, tree)
 			}
@@ -104,25 +133,39 @@ func (f *logFlags) view(out io.Writer) (logView, error) {
 	case f.wouldBlock:
 		var sum audit.WouldBlock
 		return logView{
-			func(e journal.Entry, _ journal.Line) error { sum.Add(e); return nil },
-			func() error { return f.printWouldBlock(out, sum) },
+			add: func(e journal.Entry, _ journal.Line) error { sum.Add(e); return nil },
+			end: func() error { return f.printWouldBlock(out, sum) },
 		}, nil
 	}
-	return logView{func(e journal.Entry, line journal.Line) error {
+	return logView{add: func(e journal.Entry, line journal.Line) error {
 		if !f.json {
 			line = journal.Line(audit.Line(e) + "\n")
 		}
 		_, err := out.Write(line)
 		return err
-	}, func() error { return nil }}, nil
+	}, end: func() error { return nil }}, nil
+}
+
+// folder takes a journal's own folder, or the one that holds it.
+func (f *logFlags) folder() (string, error) {
+	if f.journal == "" {
+		state, err := xdg.State(os.Getenv)
+		return journal.Dir(state), err
+	}
+	for _, dir := range []string{f.journal, journal.Dir(f.journal)} {
+		if journal.Holds(dir) {
+			return dir, nil
+		}
+	}
+	return "", fmt.Errorf("--journal %s is not a journal; name the folder that has %s", f.journal, journal.EntriesName)
 }
 
 func (f *logFlags) print(cmd *cobra.Command, _ []string) error {
 	out := bufio.NewWriter(os.Stdout)
 	filter, badFilter := f.filter()
 	view, badView := f.view(out)
-	state, noState := xdg.State(os.Getenv)
-	if err := cmp.Or(refuseEmpty(cmd.Flags()), badFilter, badView, noState); err != nil {
+	dir, noJournal := f.folder()
+	if err := cmp.Or(refuseEmpty(cmd.Flags()), badFilter, badView, noJournal); err != nil {
 		return err
 	}
 	var caughtUp func() error
@@ -137,12 +180,15 @@ func (f *logFlags) print(cmd *cobra.Command, _ []string) error {
 			complain(fmt.Sprintf("%s: %v", place, err))
 			return nil
 		}
+		if view.learn != nil {
+			view.learn(entry)
+		}
 		if !filter.Selects(entry) {
 			return nil
 		}
 		return view.add(entry, line)
 	}
-	reader := journal.Reader{Dir: journal.Dir(state), Since: filter.Since, Visit: visit, CaughtUp: caughtUp}
+	reader := journal.Reader{Dir: dir, Since: filter.Since, Visit: visit, CaughtUp: caughtUp}
 	err := reader.Run(cmd.Context())
 	if err = cmp.Or(err, view.end(), out.Flush()); err == nil && damaged {
 		return checkFailed

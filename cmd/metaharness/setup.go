@@ -142,11 +142,17 @@ func (f *setupFlags) print(result attach.Result) {
 	default:
 		printField("unchanged", result.Path)
 	}
+	for _, change := range result.Changes {
+		printField("changes", change)
+	}
 	for _, warning := range result.Warnings {
 		printField("warning", warning)
 	}
 	if !f.DryRun {
 		printField(map[protocol.Verdict]string{protocol.OK: "proved", protocol.Gap: "FAILED", protocol.Unknown: "NOT PROVED"}[result.Proof], result.ProofDetail)
+	}
+	if result.Written && result.Portable {
+		printField("next", "commit that file, and the policy; each teammate needs metaharness on the PATH")
 	}
 	if result.Written && !result.Enforce {
 		printField("next", "start Claude Code as usual; `metaharness log --would-block` shows what --enforce would stop")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -21,10 +22,33 @@ type status struct {
 	Servers       []protect.Status    `json:"servers"`
 	NotControlled []string            `json:"not_controlled"`
 	JournalFault  *advice.Error       `json:"journal_fault"`
+	InForce       bool                `json:"in_force"`
+	Lapses        []string            `json:"lapses"`
+}
+
+// lapses are the reasons why the protection is not in force.
+func (s status) lapses() (all []string) {
+	if !slices.ContainsFunc(s.Attached, func(a attach.Attachment) bool { return a.Enforce }) {
+		all = append(all, "no hook enforces in this folder; `metaharness setup claude --enforce` attaches one")
+	}
+	for _, a := range s.Attached {
+		for _, problem := range a.Problems {
+			all = append(all, a.Path+": "+problem)
+		}
+	}
+	for _, server := range s.Servers {
+		if server.State == protect.Drifted || server.State == protect.Broken {
+			all = append(all, fmt.Sprintf("the server %s is %s: %s", server.Server, server.State, server.Detail))
+		}
+	}
+	if s.JournalFault != nil {
+		all = append(all, "no call can be recorded: "+s.JournalFault.Problem)
+	}
+	return all
 }
 
 func statusCommand() *cobra.Command {
-	var asJSON bool
+	var asJSON, check bool
 	var vendorFlag vendorFlags
 	cmd := &cobra.Command{
 		Use:   "status",
@@ -48,8 +72,14 @@ func statusCommand() *cobra.Command {
 				s.LastFired = &fired
 			}
 			s.JournalFault = journal.Diagnose(os.Environ())
+			s.Lapses = s.lapses()
+			s.InForce = len(s.Lapses) == 0
+			var failed error
+			if check && !s.InForce {
+				failed = checkFailed
+			}
 			if asJSON {
-				return printJSON(os.Stdout, s)
+				return cmp.Or(printJSON(os.Stdout, s), failed)
 			}
 			s.printAttached()
 			fmt.Println("\nProtected MCP servers")
@@ -57,10 +87,14 @@ func statusCommand() *cobra.Command {
 				fmt.Println("  none, and no server is configured here")
 			}
 			s.printJournal()
-			return nil
+			if check {
+				s.printCheck()
+			}
+			return failed
 		},
 	}
 	vendorFlag.registerOwn(cmd.Flags())
+	cmd.Flags().BoolVar(&check, "check", false, "exit 1 unless enforcing hooks are attached here, and nothing is wrong")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return withRole(harmless, cmd)
 }
@@ -90,6 +124,17 @@ func (s status) printAttached() {
 		printField("  fired", "never, outside setup's proof")
 	} else {
 		printField("  fired", fmt.Sprintf("%s (%s ago)", s.LastFired.Format(time.DateTime), time.Since(*s.LastFired).Round(time.Second)))
+	}
+}
+
+func (s status) printCheck() {
+	if s.InForce {
+		fmt.Println("\nIn force")
+		return
+	}
+	fmt.Println("\nNOT IN FORCE")
+	for _, lapse := range s.Lapses {
+		printField("  because", lapse)
 	}
 }
 

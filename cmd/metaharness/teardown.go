@@ -19,16 +19,17 @@ func teardownCommand() *cobra.Command {
 		Use:   "teardown claude",
 		Short: "Take out what setup added",
 		Long: `Take out what setup added. A settings file is restored byte for byte when nothing
-else has changed in it, and otherwise loses only our entries. The journal stays.`,
+else has changed in it, and otherwise loses only our entries. The journal stays,
+and so do hooks that came with a project's file, unless you give --scope project.`,
 		ValidArgs: vendors.Attachable(),
 		Args:      oneAttachable,
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			user, noUser := currentUser()
 			scopes, badScope := among("--scope", names, claudeconfig.Scopes())
 			if err := errors.Join(noUser, badScope); err != nil {
 				return err
 			}
-			removals, err := user.Teardown(scopes...)
+			removals, err := user.Teardown(cmd.Flags().Changed("scope"), scopes...)
 			left := user.Attachments()
 			if asJSON {
 				return errors.Join(err, printJSON(os.Stdout, struct {
@@ -40,7 +41,7 @@ else has changed in it, and otherwise loses only our entries. The journal stays.
 				printField("detached", removal.Path+": "+removal.Did)
 			}
 			for _, a := range left {
-				printField("attached", fmt.Sprintf("%s still has our hooks (--scope %s)", a.Path, a.Scope))
+				printField("attached", fmt.Sprintf("%s still has our hooks; `teardown claude --scope %s` takes them out", a.Path, a.Scope))
 			}
 			if len(removals)+len(left) == 0 && err == nil {
 				fmt.Println("Nothing is attached here.")

@@ -53,7 +53,7 @@ func (h home) setup(req Request) error {
 }
 
 func (h home) teardown() {
-	_, err := h.Teardown(claudeconfig.Scopes()...)
+	_, err := h.Teardown(false, claudeconfig.Scopes()...)
 	must(h.T, err)
 }
 

@@ -3,6 +3,7 @@
 package attach
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,7 +20,11 @@ type Mode struct {
 	Enforce  bool   `json:"enforce"`
 	FailOpen bool   `json:"fail_open"`
 	Policy   string `json:"policy,omitempty"`
+	// Portable lines find Binary on each user's PATH, and a relative Policy in the project.
+	Portable bool `json:"portable,omitzero"`
 }
+
+func (m Mode) failsClosed() bool { return m.Enforce && !m.FailOpen }
 
 func (m Mode) String() string {
 	switch {
@@ -50,8 +55,10 @@ const (
 	observeTimeout = 5
 )
 
-// Hook is our handler for an event.
-func (m Mode) Hook(event string) claudeconfig.Hook {
+// failOpen hides any fault from the vendor.
+const failOpen = " 2>/dev/null || true"
+
+func (m Mode) argv() []string {
 	argv := []string{m.Binary, "hook", "claude"}
 	if m.Enforce {
 		argv = append(argv, "--enforce")
@@ -62,12 +69,30 @@ func (m Mode) Hook(event string) claudeconfig.Hook {
 	if m.Policy != "" {
 		argv = append(argv, "--policy", m.Policy)
 	}
-	h := claudeconfig.Hook{Type: "command", Command: shell.Join(argv) + " 2>/dev/null || true" + marker, Timeout: observeTimeout}
+	return argv
+}
+
+// around is what a line has before and after the program and its arguments.
+func (m Mode) around(event string) (before, after string) {
+	if hook.AsksAboutCall(event) && m.failsClosed() {
+		return m.preamble(event) + "set -- ", "; " + failClosed + marker
+	}
+	return m.preamble(event), failOpen + marker
+}
+
+// Hook is our handler for an event.
+func (m Mode) Hook(event string) claudeconfig.Hook {
+	words := shell.Join(m.argv())
+	if m.Portable && m.Policy != "" && !filepath.IsAbs(m.Policy) {
+		words = strings.Replace(words, "--policy ", "--policy "+fromProject, 1)
+	}
+	before, after := m.around(event)
+	h := claudeconfig.Hook{Type: "command", Command: before + words + after, Timeout: observeTimeout}
 	switch {
 	case event == hook.MessageDisplay:
 		h.Async = true // or the screen would wait for it
-	case hook.AsksAboutCall(event) && m.Enforce && !m.FailOpen:
-		h.Command, h.Timeout, h.OnFailure = "set -- "+shell.Join(argv)+"; "+failClosed+marker, decideTimeout, "block"
+	case hook.AsksAboutCall(event) && m.failsClosed():
+		h.Timeout, h.OnFailure = decideTimeout, "block"
 	case hook.AsksAboutCall(event) && m.Enforce:
 		h.Timeout *= 2
 	}
@@ -79,16 +104,37 @@ func IsOurs(command string) bool { return strings.HasSuffix(command, marker) }
 
 // modeOf reads one of our lines back.
 func modeOf(command string) (m Mode) {
+	portable := strings.HasPrefix(command, lookUp)
+	if i := strings.Index(command, programName+" hook claude"); portable && i >= 0 {
+		command = strings.Replace(command[i:], fromProject, "", 1)
+	}
 	argv := shell.FirstCommand(strings.TrimPrefix(command, "set -- "))
 	if len(argv) == 0 {
 		return m
 	}
 	m = Mode{Binary: argv[0], Enforce: slices.Contains(argv, "--enforce"), FailOpen: slices.Contains(argv, "--fail-mode")}
+	m.Portable = portable
 	if i := slices.Index(argv[:len(argv)-1], "--policy"); i >= 0 {
 		m.Policy = argv[i+1]
 	}
 	return m
 }
+
+// isIntact reports whether a PreToolUse line does what its mode says. It compares
+// words, since releases have quoted them differently.
+func isIntact(line string) bool {
+	m := modeOf(line)
+	if m.Portable {
+		return line == m.Hook(hook.PreToolUse).Command
+	}
+	before, after := m.around(hook.PreToolUse)
+	words, begins := strings.CutPrefix(line, before)
+	words, ends := strings.CutSuffix(words, after)
+	return begins && ends && slices.Equal(shell.Split(words), m.argv())
+}
+
+// newestVerified has every event that we know.
+const newestVerified = "2.1.358"
 
 // eventsOf lists a version's events, but for two: a WorktreeCreate hook would
 // replace the vendor's own worktrees, and Setup is no part of a session. A version
@@ -101,7 +147,7 @@ func eventsOf(version string) []string {
 	if version == "" || !older(version, "2.1.219") {
 		events = append(events, "DirectoryAdded")
 	}
-	if !older(version, "2.1.358") {
+	if !older(version, newestVerified) {
 		events = append(events, "Interrupt", "PreModelSwitch", "PostModelSwitch", "PreSkillShellCommand")
 	}
 	return events

@@ -24,11 +24,19 @@ type PolicySearch struct {
 // own, else the defaults. The files of the repository that holds each of dirs are
 // added. The first of dirs is the project's folder.
 func (s PolicySearch) Find(dirs ...string) (*policy.Policy, error) {
-	var attached []Attachment
-	user, err := FindUser(s.Environ, dirs[0])
-	if err == nil { // with no home, nothing is attached
-		attached = user.inProject()
+	user, attached := s.attachedIn(dirs[0])
+	return s.among(user, attached, dirs)
+}
+
+func (s PolicySearch) attachedIn(project string) (User, []Attachment) {
+	user, err := FindUser(s.Environ, project)
+	if err != nil {
+		return user, nil // with no home, nothing is attached
 	}
+	return user, user.inProject()
+}
+
+func (s PolicySearch) among(user User, attached []Attachment, dirs []string) (*policy.Policy, error) {
 	files := []string{s.Named}
 	if s.Named == "" {
 		files = user.policiesOf(attached)
@@ -46,7 +54,7 @@ func (s PolicySearch) Find(dirs ...string) (*policy.Policy, error) {
 	}
 	// The hooks, and this program that they run, are controls too.
 	for _, a := range attached {
-		found.Protect(a.Path, a.Binary)
+		found.Protect(user.controls(a)...)
 	}
 	if self, err := os.Executable(); err == nil {
 		found.Protect(self, filepath.Clean(os.Args[0]))
@@ -102,7 +110,8 @@ func (u User) inProject() (attached []Attachment) {
 		sources = append(sources, u.Sources()...)
 	}
 	for _, source := range sources {
-		if a, _ := attachmentIn(source); a.Events > 0 {
+		seen := slices.ContainsFunc(attached, func(a Attachment) bool { return a.Path == source.Path })
+		if a, _ := attachmentIn(source); a.Events > 0 && !seen {
 			attached = append(attached, a)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/conformance/model"
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/attach/trial"
@@ -34,7 +35,11 @@ func (u User) prove(ctx context.Context, req Request, hooks []byte, result *Resu
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
-	t, err := trial.New(req.Vendor.Command, u.environ, &model.Script{Turns: []model.Turn{
+	path := adapter.Host{Env: u.environ}.Getenv("PATH")
+	if req.Portable {
+		path += ":" + filepath.Dir(req.Program.Path) // the scratch home has no copy
+	}
+	t, err := trial.New(req.Vendor.Command, []string{"PATH=" + path}, &model.Script{Turns: []model.Turn{
 		{Calls: []model.Call{{Op: protocol.Shell, Command: "touch " + ordinary}}},
 		{Calls: []model.Call{{Op: protocol.Shell, Command: "touch " + guarded}}},
 		{Text: "done"},
@@ -125,7 +130,10 @@ func (u User) checkAccepted(ctx context.Context, vendor []string, settings []byt
 		}
 		_ = json.Unmarshal(line, &reply, json.MatchCaseInsensitiveNames(true)) // other lines have no errors
 		for _, problem := range reply.Response.Response.Errors {
-			if problem.File == file && problem.Path != spoiled {
+			// An older version lists an event that it doesn't know, and keeps the file.
+			event, isEvent := strings.CutPrefix(problem.Path, "hooks.")
+			tolerated := isEvent && slices.Contains(eventsOf(newestVerified), event)
+			if problem.File == file && problem.Path != spoiled && !tolerated {
 				return fmt.Errorf("because of %s (%s), Claude Code drops the whole file, and our hooks with it; mend that", problem.Path, problem.Message)
 			}
 		}

@@ -55,6 +55,8 @@ type Result struct {
 	Events  []string `json:"events"`
 	// Added is what goes into the file, as a file of its own.
 	Added string `json:"added"`
+	// Changes are how the mode and the policy differ from those that were attached.
+	Changes []string `json:"changes,omitempty"`
 
 	Proof       protocol.Verdict `json:"proof"`
 	ProofDetail string           `json:"proof_detail"`
@@ -66,7 +68,11 @@ func (u User) Setup(ctx context.Context, req Request) (Result, error) {
 	if err := req.check(); err != nil {
 		return Result{}, err
 	}
-	result := Result{Scope: req.Scope, Events: eventsOf(req.Vendor.Version), Proof: protocol.Unknown, ProofDetail: "a dry run proves nothing"}
+	result := Result{Scope: req.Scope, Events: req.events(), Proof: protocol.Unknown, ProofDetail: "a dry run proves nothing"}
+	earlier := u.Attachments()
+	if found, err := policy.Find(req.Policy, u.environ, u.Dir); err == nil { // else each call says why
+		result.Warnings = found.Warnings(u.Dir)
+	}
 	attach := u.setupFile
 	if req.Scope == claudeconfig.Managed {
 		attach = u.setupManaged
@@ -74,11 +80,33 @@ func (u User) Setup(ctx context.Context, req Request) (Result, error) {
 	if err := attach(ctx, req, &result); err != nil {
 		return Result{}, err
 	}
-	if req.Scope == claudeconfig.Project {
-		result.Warnings = append(result.Warnings, "the hooks name a path on this machine; if you commit the file, everyone needs metaharness there, so --scope local may suit better")
+	for _, a := range earlier {
+		if a.Path == result.Path && a.Events > 0 && (result.Written || req.DryRun) {
+			result.Changes = result.from(u.Dir).changesSince(a.Mode)
+		}
 	}
 	result.Warnings = append(result.Warnings, u.disarmers(u.Sources(), req.Scope)...)
 	return result, nil
+}
+
+func (m Mode) changesSince(was Mode) (changes []string) {
+	if m.String() != was.String() {
+		changes = append(changes, fmt.Sprintf("the mode, from %s to %s", was, m))
+	}
+	if m.Policy != was.Policy {
+		const none = "the default one"
+		changes = append(changes, fmt.Sprintf("the policy, from %s to %s", cmp.Or(was.Policy, none), cmp.Or(m.Policy, none)))
+	}
+	return changes
+}
+
+// events are all that we know for a project, since a teammate may have a newer
+// version, and an older one passes over the rest (live: attach/roll-out).
+func (req Request) events() []string {
+	if req.Scope == claudeconfig.Project {
+		return eventsOf(newestVerified)
+	}
+	return eventsOf(req.Vendor.Version)
 }
 
 func (req *Request) check() (err error) {
@@ -106,7 +134,7 @@ func (req *Request) check() (err error) {
 // alone is our entries as a file of their own.
 func (req Request) alone(settings []setting) []byte {
 	d, _ := parseDocument(nil) // an empty file is valid, and conflicts with nothing
-	_, _ = d.add(req.Mode, eventsOf(req.Vendor.Version), settings)
+	_, _ = d.add(req.Mode, req.events(), settings)
 	return d.bytes()
 }
 
@@ -116,14 +144,25 @@ func (u User) setupFile(ctx context.Context, req Request, result *Result) error 
 		return err
 	}
 	req.Binary = req.Program.Path
+	if req.Scope == claudeconfig.Project {
+		warnings, err := u.makePortable(&req)
+		if err != nil {
+			return err
+		}
+		result.Warnings = append(result.Warnings, warnings...)
+	}
 	settings := req.settings(t.headersFile())
 	result.Path, result.Mode, result.Added = t.shown, req.Mode, string(req.alone(settings))
 	before, _, err := t.without()
 	if err != nil {
 		return err
 	}
+	if req.Scope == claudeconfig.Project && t.cameWithHooks() {
+		before.Original = t.content
+	}
 	d, err := parseDocument(before.Original)
 	if err == nil {
+		d.strip(nil, nil)
 		before.Settings, err = d.add(req.Mode, result.Events, settings)
 	}
 	if err != nil {
@@ -142,6 +181,7 @@ func (u User) setupFile(ctx context.Context, req Request, result *Result) error 
 	if err := req.Program.Install(0o700); err != nil {
 		return err
 	}
+	req.Mode = req.from(u.Dir) // the proof is made in another folder
 	if err := u.prove(ctx, req, req.alone(nil), result); err != nil || result.Proof == protocol.Gap {
 		return err
 	}
@@ -164,8 +204,10 @@ type Removal struct {
 	Did  string `json:"did"`
 }
 
-// Teardown takes out all that setup put in the scopes. It goes on after an error.
-func (u User) Teardown(scopes ...claudeconfig.Scope) (removals []Removal, err error) {
+// Teardown takes out all that this user's setup put in the scopes. Hooks that came
+// with the project's file stay, unless teams says to take those too. It goes on
+// after an error.
+func (u User) Teardown(teams bool, scopes ...claudeconfig.Scope) (removals []Removal, err error) {
 	for _, scope := range scopes {
 		if scope == claudeconfig.Managed {
 			removed, problem := u.teardownManaged()
@@ -174,7 +216,11 @@ func (u User) Teardown(scopes ...claudeconfig.Scope) (removals []Removal, err er
 		}
 		var did string
 		t, problem := openTarget(u.state, u.SettingsFile(scope))
-		if problem == nil && (t.undo != nil || mentionsUs(t.content)) {
+		switch {
+		case problem != nil:
+		case scope == claudeconfig.Project && !teams && t.cameWithHooks():
+			t.forget()
+		case t.undo != nil || mentionsUs(t.content):
 			did, problem = t.restore()
 		}
 		if err = errors.Join(err, problem); did != "" && problem == nil {

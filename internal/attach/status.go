@@ -4,11 +4,10 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/sys/unix"
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
@@ -25,6 +24,8 @@ type Attachment struct {
 	Telemetry string `json:"otlp_endpoint,omitempty"`
 	// Problems are what disarms the hooks here, or makes them fail.
 	Problems []string `json:"problems"`
+
+	line string // the one that decides calls, if there is one
 }
 
 func mentionsUs(settings []byte) bool { return bytes.Contains(settings, []byte(marker)) }
@@ -60,18 +61,17 @@ func (u User) Attachments() (all []Attachment) {
 
 func attachmentIn(source claudeconfig.Source) (a Attachment, decides bool) {
 	a = Attachment{Scope: source.Scope, Path: source.Path, Telemetry: unquoted(source.Env[endpointVariable])}
-	var line string // the one that decides calls, if there is one
 	source.EachHook(func(event, matcher string, h claudeconfig.Hook) {
 		if !IsOurs(h.Command) {
 			return
 		}
 		a.Events++
 		if !decides {
-			line = h.Command
+			a.line = h.Command
 			decides = event == hook.PreToolUse && (matcher == "" || matcher == "*") && !h.Async
 		}
 	})
-	a.Mode = modeOf(line)
+	a.Mode = modeOf(a.line).from(filepath.Dir(filepath.Dir(source.Path)))
 	return a, decides
 }
 
@@ -80,13 +80,17 @@ func unquoted(value jsontext.Value) string { return strings.Trim(string(value), 
 func (u User) faults(a Attachment, decides bool) (problems []string) {
 	if !decides {
 		problems = append(problems, "its PreToolUse hook was removed or narrowed, so calls go undecided; run setup again")
+	} else if !isIntact(a.line) {
+		problems = append(problems, "its PreToolUse hook is not as setup wrote it, so calls may go undecided; run setup again")
 	}
 	effect := "so nothing is recorded or stopped"
-	if a.Enforce && !a.FailOpen {
+	if a.failsClosed() {
 		effect = "so every call is blocked"
 	}
-	if info, err := os.Stat(a.Binary); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || unix.Access(a.Binary, unix.X_OK) != nil {
-		problems = append(problems, fmt.Sprintf("the binary %s was moved or can't be run, %s; run setup again", a.Binary, effect))
+	if program := u.program(a.Mode); program == "" && a.Portable {
+		problems = append(problems, fmt.Sprintf("metaharness is not on the PATH, %s; put it there", effect))
+	} else if !canRun(program) {
+		problems = append(problems, fmt.Sprintf("the binary %s was moved or can't be run, %s; run setup again", program, effect))
 	}
 	if _, err := policy.Find(a.Policy, u.environ, u.Dir); err != nil && a.Enforce {
 		problems = append(problems, fmt.Sprintf("every call is blocked by %v", err))

@@ -78,10 +78,20 @@ func readRegular(path string) (fs.FileInfo, []byte, error) {
 	return info, content, err
 }
 
+func (t *target) isAsWritten() bool {
+	return t.undo != nil && t.info != nil && t.undo.Written == digest.Of(t.content)
+}
+
+// cameWithHooks reports whether the hooks now in the file may be someone else's:
+// this user ran no setup, or ran it over such hooks and the file has changed since.
+func (t *target) cameWithHooks() bool {
+	return mentionsUs(t.content) && !t.isAsWritten() && (t.undo == nil || mentionsUs(t.undo.Original))
+}
+
 // without returns the file as it would be with nothing of ours. Exact says that
 // nothing else has changed since setup, so that it is the very original.
 func (t *target) without() (before undo, exact bool, err error) {
-	if t.undo != nil && t.info != nil && t.undo.Written == digest.Of(t.content) {
+	if t.isAsWritten() {
 		return *t.undo, true, nil
 	}
 	_, noDir := os.Stat(filepath.Dir(t.path))
@@ -167,7 +177,11 @@ func (t *target) restore() (did string, err error) {
 		did, err = "our entries removed, and your other changes kept", t.replace(before.Original, 0)
 	}
 	if err == nil {
-		_, _ = os.Remove(t.undoFile()), os.Remove(t.headersFile()) // there may be none
+		t.forget()
 	}
 	return did, err
+}
+
+func (t *target) forget() {
+	_, _ = os.Remove(t.undoFile()), os.Remove(t.headersFile()) // there may be none
 }

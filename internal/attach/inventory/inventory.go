@@ -90,16 +90,20 @@ type census struct {
 	carried []carriedHooks
 }
 
+func newCensus(places claudeconfig.Places, environ []string, version string) *census {
+	return &census{
+		Report: Report{Format: Format, Dir: places.Dir, Config: places.Config, Version: version},
+		places: places, environ: environ, masker: newMasker(environ), top: gitdir.Top(places.Dir), budget: maxEntries,
+	}
+}
+
 // Take reads everything that applies in places.Dir. With an empty version it
 // looks for that of the `claude` on the environment's PATH.
 func Take(places claudeconfig.Places, environ []string, version string) Report {
 	if version == "" {
 		version = versionOnPath(adapter.Host{Env: environ}.Getenv("PATH"))
 	}
-	c := &census{
-		Report: Report{Format: Format, Dir: places.Dir, Config: places.Config, Version: version},
-		places: places, environ: environ, masker: newMasker(environ), top: gitdir.Top(places.Dir), budget: maxEntries,
-	}
+	c := newCensus(places, environ, version)
 	c.readSettings()
 	c.findNested()
 	c.listPlugins()

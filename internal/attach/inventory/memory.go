@@ -11,6 +11,19 @@ import (
 
 const maxSlug = 200 // the vendor cuts a longer name and adds a hash
 
+// LoadedMemory lists the memory files that a session in places.Dir loads as it starts.
+func LoadedMemory(places claudeconfig.Places, environ []string) (paths []string) {
+	c := newCensus(places, environ, "")
+	c.readSettings()
+	c.listMemory()
+	for _, item := range c.Memory {
+		if item.Status == Active {
+			paths = append(paths, item.Path)
+		}
+	}
+	return paths
+}
+
 func (c *census) listMemory() {
 	start := Item{Scope: claudeconfig.User, Status: Active}
 	for _, name := range []string{"CLAUDE_CODE_DISABLE_AUTO_MEMORY", "CLAUDE_CODE_DISABLE_CLAUDE_MDS"} {

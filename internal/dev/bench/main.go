@@ -31,6 +31,7 @@ var parts = map[string]func(*bench, context.Context) error{
 	"replay":   (*bench).replay,
 	"guard":    (*bench).guards,
 	"journal":  (*bench).journal,
+	"log":      (*bench).log,
 	"proxy":    (*bench).proxy,
 	"batch":    (*bench).batch,
 	"copy":     (*bench).copies,

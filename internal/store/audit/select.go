@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -16,13 +17,40 @@ type Filter struct {
 	Since, Until time.Time
 	Surfaces     []journal.Surface
 	Verdicts     []protocol.PolicyVerdict
-	Run          string // or the start of its id
+	Run          string   // or the start of its id
+	Users        []string // accounts or principals
+	Tools        []string // patterns of [path.Match]
+	Codes        []string
 }
 
 // Selects reports whether the entry passes.
 func (f Filter) Selects(e journal.Entry) bool {
 	return !e.At.Before(f.Since) && (f.Until.IsZero() || e.At.Before(f.Until)) && strings.HasPrefix(e.Run, f.Run) &&
-		(f.Surfaces == nil || slices.Contains(f.Surfaces, e.Surface)) && (f.Verdicts == nil || slices.Contains(f.Verdicts, e.Verdict))
+		anyOf(f.Surfaces, func(s journal.Surface) bool { return s == e.Surface }) &&
+		anyOf(f.Verdicts, func(v protocol.PolicyVerdict) bool { return v == e.Verdict }) &&
+		anyOf(f.Users, func(user string) bool { return user == e.User || user == e.Principal }) &&
+		anyOf(f.Tools, func(pattern string) bool { return usesTool(e.Asked, pattern) }) &&
+		anyOf(f.Codes, func(code string) bool { return hasCode(e.Findings, code) })
+}
+
+func anyOf[T any](wanted []T, fits func(T) bool) bool {
+	return len(wanted) == 0 || slices.ContainsFunc(wanted, fits)
+}
+
+// usesTool takes the program that exec ran for its tool.
+func usesTool(asked journal.Asked, pattern string) bool {
+	name := asked.Tool
+	if len(asked.Argv) > 0 {
+		name = path.Base(asked.Argv[0])
+	} else if program, ok := strings.CutPrefix(asked.Resource, "exec:"); ok && name == "" {
+		name = program
+	}
+	fits, _ := path.Match(pattern, name) // a bad pattern fits nothing
+	return fits && name != ""
+}
+
+func hasCode(findings protocol.Findings, code string) bool {
+	return slices.ContainsFunc(findings, func(f protocol.Finding) bool { return strings.EqualFold(f.Code, code) })
 }
 
 // ParseTime reads a time, a local date, or how long ago.

@@ -162,12 +162,18 @@ const (
 	maxList = 1000
 )
 
+// listCut is the last item of a list that was cut.
+const listCut = "…"
+
+// WasCut reports whether a text of an entry, or the list that it ends, lost its end.
+func WasCut(text string) bool { return text == listCut || redact.WasCut(text) }
+
 func (e Entry) redacted(r redact.Redactor) Entry {
 	cut := func(list []string) []string {
 		kept, left := []string{}, 4*maxText
 		for _, item := range list {
 			if left -= min(len(item), maxText); left < 0 || len(kept) == maxList {
-				return append(kept, "…")
+				return append(kept, listCut)
 			}
 			kept = append(kept, r.Cut(item, maxText))
 		}

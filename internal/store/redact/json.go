@@ -18,8 +18,13 @@ func (r Redactor) Cut(text string, limit int) string {
 	// A secret that straddles the limit is found whole first.
 	const overlap = 4 << 10
 	kept := r.Text(text[:min(len(text), limit+overlap)])
-	return fmt.Sprintf("%s… [%d bytes in all]", strings.ToValidUTF8(kept[:min(len(kept), limit)], ""), len(text))
+	return fmt.Sprintf("%s… [%d"+cutEnd, strings.ToValidUTF8(kept[:min(len(kept), limit)], ""), len(text))
 }
+
+const cutEnd = " bytes in all]"
+
+// WasCut reports whether text holds something that Cut has shortened.
+func WasCut(text string) bool { return strings.Contains(text, cutEnd) }
 
 // JSON hides the secrets in each string, and every value under a secret's name.
 // What is not JSON, or is longer than limit even with its strings cut, comes

@@ -20,6 +20,10 @@ import (
 const (
 	PreToolUse     = "PreToolUse"
 	MessageDisplay = "MessageDisplay"
+	SessionStart   = "SessionStart"
+
+	InstructionsLoaded = "InstructionsLoaded"
+	DirectoryAdded     = "DirectoryAdded"
 )
 
 // AsksAboutCall reports whether an event asks about a call that has yet to run.
@@ -50,6 +54,8 @@ type event struct {
 	Source    jsontext.Value `json:"source"`
 	Reason    jsontext.Value `json:"reason"`
 	Action    jsontext.Value `json:"action"`
+
+	raw []byte
 }
 
 type toolUse struct {

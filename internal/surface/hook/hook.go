@@ -31,6 +31,20 @@ type Options struct {
 	surface.Options
 	// FailOpen lets a call go on when the hook fails, though not when the policy does.
 	FailOpen bool
+
+	// Line tells this hook from the others of ours, and Company says whether a project has any.
+	Line    string
+	Company func(project string) Company
+	// Memory lists the files that a project's session loads without an event to say so.
+	Memory func(project string) []string
+}
+
+func (o Options) getenv(name string) string { return adapter.Host{Env: o.Environ}.Getenv(name) }
+
+// project is empty if it is not known.
+func (o Options) project(e *event) string {
+	project, _ := realpath.Resolve(cmp.Or(o.getenv("CLAUDE_PROJECT_DIR"), e.Cwd))
+	return project
 }
 
 // Answer returns the reply to the event on in, which is empty when there is
@@ -52,7 +66,7 @@ func Answer(o Options, in io.Reader) (reply string) {
 	case err != nil && o.Enforce && !o.FailOpen && mayBeACall:
 		reason := fmt.Sprintf("%sthe hook failed: %v. %s", gate.BlockedLead, err, wayOut)
 		return decision(cmp.Or(e.Name, PreToolUse), journal.Deny, reason)
-	case reply == "" && told != nil && (mayBeACall || e.Name == "SessionStart"):
+	case reply == "" && told != nil && (mayBeACall || e.Name == SessionStart):
 		// The vendor shows no stderr of a hook that lets a call go on (live: attach/unrecorded).
 		return notice("metaharness: " + strings.Join(told, "; ") + ". `metaharness status` says more.")
 	}
@@ -81,6 +95,7 @@ func (o Options) answer(e *event, in io.Reader) (reply string, err error) {
 	if e.Name == MessageDisplay {
 		return "", nil // it comes for every few lines on the screen
 	}
+	e.raw = data
 	o.Surface, o.Run = journal.Hook, e.Session
 	s := openSession(o.Environ, e.Session)
 	s.fired()
@@ -91,23 +106,27 @@ func (o Options) answer(e *event, in io.Reader) (reply string, err error) {
 }
 
 func (o Options) decide(e *event, s session) (reply string, err error) {
-	getenv := adapter.Host{Env: o.Environ}.Getenv
 	cwd, _ := realpath.Resolve(e.Cwd) // the guards take an empty one as not known
-	project, _ := realpath.Resolve(cmp.Or(getenv("CLAUDE_PROJECT_DIR"), e.Cwd))
+	project := o.project(e)
 	g, found := o.Open(project, cwd)
 	defer g.Close()
-	call, readable := e.call(getenv("HOME"), found.Servers())
+	call, readable := e.call(o.getenv("HOME"), found.Servers())
 	if !readable {
 		return "", fmt.Errorf("the input of the %s call could not be read", cmp.Or(e.Tool, "unnamed"))
 	}
-	call.Instructions, g.Site.Folders = s.remembered()
+	marks := s.marks()
+	call.Instructions, g.Site.Folders = marks.with(instructionMark), marks.with(folderMark)
 	g.Unrecorded = func(cause error) { err = cause }
 	ruling := g.Judge(call)
-	refusal := g.Record(ruling)
+	s.once(o.Company(project), o.claim(e, o.Enforce, ruling.Verdict), func() bool {
+		g.Record(ruling) // a failure is in err
+		return err == nil
+	})
 	switch ruling.Decision {
 	case journal.Deny:
-		return decision(e.Name, journal.Deny, refusal), nil
+		return decision(e.Name, journal.Deny, ruling.Refusal()), nil
 	case journal.Ask:
+		err = cmp.Or(err, s.mark(askedMark, e.ID))
 		reply = decision(e.Name, journal.Ask, "metaharness asks for approval. "+ruling.Findings.Deciding().Explain())
 	}
 	return reply, err

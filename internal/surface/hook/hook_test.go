@@ -27,6 +27,7 @@ func newFixture(t *testing.T) *fixture {
 	}
 	options := gate.Options{Enforce: true, Environ: []string{"HOME=" + dir + "/home", "CLAUDE_PROJECT_DIR=" + dir + "/work"}, Tell: func(string) {}}
 	f := &fixture{T: t, work: dir + "/work"}
+	f.Company, f.Memory = func(string) Company { return Alone }, func(string) []string { return nil }
 	f.Options.Options = surface.Options{Options: options, FindPolicy: func(dirs ...string) (*policy.Policy, error) {
 		return policy.Find(f.policyFile, f.Environ, dirs...)
 	}}

@@ -25,12 +25,16 @@ func (o Options) observe(e *event, s session) error {
 		entry = e.returned()
 	case "PostToolBatch":
 		entry.Calls, entry.Findings = e.batch()
-	case "InstructionsLoaded":
+	case InstructionsLoaded:
 		unremembered = s.remember(instructionMark, e.File)
-	case "DirectoryAdded":
+	case DirectoryAdded:
 		unremembered = s.remember(folderMark, e.Directory)
-	case "SessionStart":
+	case SessionStart:
 		s.forgetOldOnes()
+		entry.Paths = o.Memory(o.project(e))
+		for _, file := range entry.Paths {
+			unremembered = cmp.Or(unremembered, s.remember(instructionMark, file))
+		}
 	}
 	if len(entry.Findings) > 0 {
 		entry.Verdict = entry.Findings.Verdict()
@@ -38,7 +42,18 @@ func (o Options) observe(e *event, s session) error {
 	o.Enforce = false // nothing waits for this entry
 	g := gate.Open(o.Options.Options)
 	defer g.Close()
-	g.Note(entry)
+	// No hook is stricter than another about an event that decides nothing.
+	s.once(min(o.Company(o.project(e)), Beside), o.claim(e, false, protocol.VerdictAllow), func() bool {
+		recorded, report := true, g.Unrecorded
+		g.Unrecorded = func(cause error) {
+			recorded = false
+			report(cause)
+		}
+		for _, entry := range append(o.answered(e, s), entry) {
+			g.Note(entry)
+		}
+		return recorded
+	})
 	return unremembered
 }
 

@@ -15,13 +15,15 @@ import (
 )
 
 // A session is the little that one hook's process leaves for the next: a list of
-// paths, each with a mark before it and a NUL after it. It is no record, and is
+// paths and calls' ids, each with a mark before it and a NUL after it. It is no record, and is
 // made anew as a session loads its files.
 type session struct{ dir, file string }
 
 const (
 	instructionMark = "i"
 	folderMark      = "d"
+	askedMark       = "q"
+	answeredMark    = "a"
 	firedName       = "last-event"
 )
 
@@ -59,29 +61,41 @@ func LastFired(environ []string) time.Time {
 }
 
 func (s session) remember(mark, path string) error {
-	if s.file == "" || !filepath.IsAbs(path) || strings.ContainsRune(path, 0) {
+	if !filepath.IsAbs(path) {
+		return nil
+	}
+	return s.mark(mark, filepath.Clean(path))
+}
+
+func (s session) mark(mark, item string) error {
+	if s.file == "" || item == "" || strings.ContainsRune(item, 0) {
 		return nil
 	}
 	f, err := os.OpenFile(s.file, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
-	_, err = f.WriteString(mark + filepath.Clean(path) + "\x00")
+	_, err = f.WriteString(mark + item + "\x00")
 	return errors.Join(err, f.Close())
 }
 
-func (s session) remembered() (instructions, folders []string) {
+// marks are a session's items, sorted and each once.
+type marks []string
+
+func (s session) marks() marks {
 	content, _ := os.ReadFile(s.file) // most sessions have none
 	items := strings.Split(string(content), "\x00")
 	slices.Sort(items)
-	for _, item := range slices.Compact(items) {
-		if path, ok := strings.CutPrefix(item, instructionMark); ok {
-			instructions = append(instructions, path)
-		} else if path, ok := strings.CutPrefix(item, folderMark); ok {
-			folders = append(folders, path)
+	return slices.Compact(items)
+}
+
+func (all marks) with(mark string) (items []string) {
+	for _, marked := range all {
+		if item, ok := strings.CutPrefix(marked, mark); ok {
+			items = append(items, item)
 		}
 	}
-	return instructions, folders
+	return items
 }
 
 // forgetOldOnes goes by age, since a session that has ended may be resumed.

@@ -42,7 +42,7 @@ func judgeWithStdin(ctx context.Context, g *gate.Gate, call gate.Call) (gate.Rul
 		return judge(guard.Input{}), held
 	}
 	unread := judge(guard.Input{Given: true, Unknown: true})
-	if len(unread.Findings) == 0 || !missesScript(unread.Findings, judge(guard.Input{}).Findings) {
+	if len(unread.Findings) == 0 || !MissesScript(unread.Findings, judge(guard.Input{}).Findings) {
 		return unread, held
 	}
 	wait, size := observingWait, observingSize
@@ -72,8 +72,8 @@ func judgeWithStdin(ctx context.Context, g *gate.Gate, call gate.Call) (gate.Rul
 	return judge(guard.Input{Given: true, Text: string(script), OnDisk: info.Mode().IsRegular()}), held
 }
 
-// missesScript reports whether an unknown stdin alone leaves a script unresolved.
-func missesScript(unread, without protocol.Findings) bool {
+// MissesScript reports whether an unknown stdin alone leaves a script unresolved.
+func MissesScript(unread, without protocol.Findings) bool {
 	return slices.ContainsFunc(unread, func(f protocol.Finding) bool {
 		return (f.Code == "SQL_UNRESOLVED" || f.Code == "SHELL_UNRESOLVED") && !slices.Contains(without, f)
 	})

@@ -137,13 +137,19 @@ var root = verb{
 		{
 			names: "log", role: "harmless",
 			flags: "" +
+				"code= " +
 				"f,follow " +
+				"journal= " +
 				"json " +
+				"policy= " +
 				"run= " +
+				"session= " +
 				"since= " +
 				"surface= " +
+				"tool= " +
 				"tree " +
 				"until= " +
+				"user= " +
 				"verdict= " +
 				"would-block " +
 				"",
@@ -184,9 +190,11 @@ var root = verb{
 						"approval-timeout= " +
 						"approve= " +
 						"enforce " +
+						"header-from-env= " +
 						"name= " +
 						"policy= " +
 						"resource= " +
+						"url= " +
 						"",
 					stopsAtOperand: true,
 				},
@@ -315,6 +323,7 @@ var root = verb{
 		{
 			names: "status", role: "harmless",
 			flags: "" +
+				"check " +
 				"json " +
 				"vendor-bin= " +
 				"vendor-cmd= " +
