@@ -3,7 +3,7 @@
 // the project's go.mod.
 //
 // The stock command won't do: it exits 0 whatever it finds, and it takes a type
-// that moved to an internal package, leaving an alias, for another type.
+// that moved to another package, leaving an alias, for another type.
 package main
 
 import (
@@ -41,7 +41,7 @@ func main() {
 	}
 	paths := slices.Sorted(maps.Keys(released))
 	for _, path := range paths {
-		bringHome(released[path], today[path])
+		released.bringHome(released[path], today[path])
 	}
 	broken := false
 	for _, path := range paths {
@@ -86,8 +86,8 @@ func load(dir string, flags ...string) (api, error) {
 }
 
 // bringHome gives its released name back to each type that has become an alias of
-// an internal one, so that its fields and methods are still compared.
-func bringHome(released, today *types.Package) {
+// one that the release did not have, so that its fields and methods are still compared.
+func (release api) bringHome(released, today *types.Package) {
 	if today == nil {
 		return
 	}
@@ -98,10 +98,15 @@ func bringHome(released, today *types.Package) {
 			continue
 		}
 		moved, named := types.Unalias(is.Type()).(*types.Named)
-		if named && moved.Obj().Pkg() != nil && private.MatchString(moved.Obj().Pkg().Path()) {
+		if named && moved.Obj().Pkg() != nil && !release.has(moved.Obj()) {
 			*moved.Obj() = *types.NewTypeName(is.Pos(), today, name, moved)
 		}
 	}
+}
+
+func (release api) has(name types.Object) bool {
+	home := release[name.Pkg().Path()]
+	return home != nil && home.Scope().Lookup(name.Name()) != nil
 }
 
 func incompatible(released, today *types.Package) (messages []string) {
