@@ -9,13 +9,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/terraform"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/store/redact"
 	"github.com/metaharness/metaharness/internal/surface/wrap"
+	"github.com/metaharness/metaharness/internal/vendors"
 	"github.com/metaharness/metaharness/internal/vendors/mcpname"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -49,7 +49,7 @@ func callOf(e journal.Entry, servers []string) (call gate.Call, known bool) {
 	case mcpname.Is(e.Tool):
 		call.Operation = mcpOperation(e, servers)
 	case len(e.Input) > 0:
-		call.Call, _ = claude.Describe(e.Tool, e.Input, e.Dir, "") // one that it can't read keeps its name
+		call.Call = vendors.DescribeRecorded(e.Tool, e.Input, e.Dir)
 		if len(call.Paths) == len(e.Paths) {
 			for i, path := range e.Paths {
 				call.Paths[i].Path = path // with the home folder of that day
@@ -77,11 +77,7 @@ func mcpOperation(e journal.Entry, servers []string) protocol.Operation {
 
 // describeFiles is for a tool of which only the paths are on record.
 func describeFiles(call *adapter.Call, paths []string) (known bool) {
-	described, _ := claude.Describe(call.Name, []byte("{}"), call.Dir, "")
-	op := described.Operation.Op
-	if call.Name == "apply_patch" { // Codex's
-		op = protocol.FileEdit
-	}
+	op := vendors.DescribeRecorded(call.Name, []byte("{}"), call.Dir).Operation.Op
 	call.Operation.Op = op
 	for _, path := range paths {
 		call.Paths = append(call.Paths, adapter.PathUse{Path: path, Write: op != protocol.FileRead})
