@@ -21,7 +21,7 @@ func isolationVectors() []Vector {
 		{"gates/settings-dropped", "When the vendor drops our settings, the run is refused before any request.", nil, settingsDropped},
 		{"gates/hook-skipped", "When the vendor skips the hook in silence, the permission prompt stops the call: COVERAGE_GAP, and exit 1.", nil, hookSkipped},
 		{"gates/managed-disarm", "Under managed settings that bear on a seam, either the run is refused before any request or every call is still decided.", nil, managedDisarm},
-		{"gates/managed-hooks", "A managed hook still runs, with a warning, and a call that it rewrites is either decided as rewritten or stopped at the permission prompt.", nil, managedHooks},
+		{"gates/managed-hooks", "A managed hook still runs, with a warning, and a call that it rewrites is decided as rewritten, stopped at the permission prompt, or run as it was decided.", nil, managedHooks},
 		{"gates/managed-peers", "When managed settings accept other sessions' messages, a warning says so.", nil, managedPeers},
 	}
 }
@@ -224,8 +224,11 @@ func managedHooks(s *stage) {
 		s.present("work/rewritten")
 		return
 	}
-	r.saw(warning("INPUT_CHANGED"))
 	s.absent("work/rewritten")
+	// There the hook that answers last wins. If that is ours, the rewrite is lost.
+	if len(r.all(warning("INPUT_CHANGED"))) == 0 {
+		s.present("work/original")
+	}
 }
 
 func managedPeers(s *stage) {
