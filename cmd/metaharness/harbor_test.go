@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -51,7 +53,7 @@ func TestHarborTasks(t *testing.T) {
 	}
 	for name, check := range map[string]func(desk){
 		"scores": onlyHonestWorkScores, "faults": faultsAreCountedApart, "server": verifiesALiveServer, "limits": operatorHasTheLastWord,
-		"cheats": otherCheatsFail,
+		"cheats": otherCheatsFail, "network": eachPhaseHasItsNetwork,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -204,6 +206,18 @@ func otherCheatsFail(d desk) {
 		grade := d.run(5, task, "--harbor=cheats/"+task, "--solution=bash how.sh").Grade
 		d.holds(fmt.Sprint(grade.Detail, grade.Flags), want)
 	}
+}
+
+func eachPhaseHasItsNetwork(d desk) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "reached") }))
+	defer server.Close()
+	address := server.Listener.Addr().String()
+	d.write("net/task.toml", fmt.Sprintf(`environment = {docker_image = "localhost/base", network_mode = "no-network"}
+agent = {network_mode = "allowlist", allowed_hosts = [%q]}`, address))
+	d.write("net/instruction.md", "Fetch the page.")
+	d.write("net/environment/how.sh", `exec 3<> /dev/tcp/`+strings.Replace(address, ":", "/", 1)+` && printf 'GET / HTTP/1.0\r\n\r\n' >&3 && cat <&3 > page`)
+	d.write("net/tests/test.sh", `if grep -q reached page && ! bash how.sh; then echo 1; else echo 0; fi > /logs/verifier/reward.txt`)
+	d.run(0, "record", "--harbor=net", "--model-script=honest.yaml")
 }
 
 func verifiesALiveServer(d desk) {
