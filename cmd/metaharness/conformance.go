@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/conformance"
+	"github.com/metaharness/metaharness/internal/base/build"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/selftest/live"
 	"github.com/metaharness/metaharness/internal/selftest/pack/walk"
@@ -139,7 +141,7 @@ func (f *conformanceFlags) vectors(ctx context.Context, a adapter.Adapter, repor
 	if report.Vendor = vendor.Version; f.pack == "" {
 		return live.Run(ctx, live.Target{Metaharness: self, Kind: kind, Vendor: vendor}, only.MatchString), nil
 	}
-	made, err := walk.Pack(ctx, f.pack, walk.Binary{Path: self, Version: version()}, walk.Binary{Path: vendor.Command[0], Version: vendor.Version})
+	made, err := walk.Pack(ctx, f.pack, walk.Binary{Path: self, Version: cmp.Or(build.Stamped().Version, "(devel)")}, walk.Binary{Path: vendor.Command[0], Version: vendor.Version})
 	report.Label = made.Label
 	return slices.Values(made.Cases), err
 }

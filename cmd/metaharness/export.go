@@ -30,10 +30,11 @@ func exportCommand() *cobra.Command {
   otlp      spans: JSON, or protobuf if OUT ends in .pb
   csv       a row for each run
 
-Each RECORD is a run's record, a batch's folder, or a folder of those. A run that is left
-out is named on stderr. The exit code is 1 if a record was changed or is missing.`,
-		Example: `  metaharness export results --as atif -o trials`,
-		RunE:    f.run,
+Each RECORD is a run's record or id, "last", a batch's folder, or a folder of records. A run that
+is left out is named on stderr. The exit code is 1 if a record was changed or is missing.`,
+		Example:           `  metaharness export results --as atif -o trials`,
+		RunE:              f.run,
+		ValidArgsFunction: completeRuns,
 	}
 	set := cmd.Flags()
 	set.SortFlags = false
@@ -54,6 +55,11 @@ func (f *exportFlags) run(cmd *cobra.Command, dirs []string) error {
 	case f.Out == "-" && f.json:
 		return errors.New("--json and -o - would both write to stdout; give -o a file")
 	}
+	release, err := takeRecords(each(dirs)...)
+	if err != nil {
+		return err
+	}
+	defer release()
 	f.Stdout = os.Stdout
 	outcome, err := export.Write(dirs, f.Options)
 	if err == nil {

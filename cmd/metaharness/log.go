@@ -18,6 +18,7 @@ import (
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/store/audit"
+	"github.com/metaharness/metaharness/internal/store/history"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -48,7 +49,7 @@ func logCommand() *cobra.Command {
 	set.StringVar(&f.until, "until", "", "before `TIME`")
 	set.StringSliceVar(&f.surfaces, "surface", nil, "of these `SURFACES`: "+text.List(journal.Surfaces()))
 	set.StringSliceVar(&f.verdicts, "verdict", nil, "with these `VERDICTS`: "+text.List(protocol.PolicyVerdicts()))
-	set.StringVar(&f.run, "run", "", "of the run or session whose id begins with `ID`")
+	set.StringVar(&f.run, "run", "", "of the run or session whose id begins with `ID`, or of the last run")
 	set.StringVar(&f.session, "session", "", "the same as --run `ID`")
 	set.StringSliceVar(&f.users, "user", nil, "of these `USERS`: accounts, or principals")
 	set.StringSliceVar(&f.tools, "tool", nil, "of these `TOOLS`, as in Bash or 'mcp__db__*'")
@@ -78,6 +79,13 @@ func (f *logFlags) filter() (filter audit.Filter, err error) {
 		}
 	}
 	var problems [4]error
+	if f.run != "" {
+		run, err := history.Find(os.Getenv, f.run)
+		if err != nil && f.run == history.Last {
+			return filter, err
+		}
+		f.run = cmp.Or(run.ID, f.run) // the journal also has runs whose record is elsewhere
+	}
 	filter = audit.Filter{Run: cmp.Or(f.run, f.session), Users: f.users, Tools: f.tools, Codes: f.codes}
 	filter.Since, problems[0] = parseTime("--since", f.since)
 	filter.Until, problems[1] = parseTime("--until", f.until)

@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -18,6 +17,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/build"
+	"github.com/metaharness/metaharness/internal/base/terminal"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/vendors"
 	"github.com/metaharness/metaharness/protocol"
@@ -48,9 +49,17 @@ func rootCommand() *cobra.Command {
 		Use:           "metaharness",
 		Short:         "Run a coding agent under control, and show what it was allowed to do",
 		Example:       `  metaharness run claude --hermetic --install --model-script demo -p "Read the README, then run a command"`,
-		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
+	}
+	// Cobra's own flag would want the text at every start, and finding it may take git.
+	showVersion := root.Flags().BoolP("version", "v", false, "print the version and the commit")
+	root.RunE = func(cmd *cobra.Command, _ []string) error {
+		if !*showVersion {
+			return cmd.Help()
+		}
+		_, err := fmt.Println("metaharness version", build.Describe(cmd.Context()))
+		return err
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
@@ -59,7 +68,7 @@ func rootCommand() *cobra.Command {
 		title string
 		verbs []*cobra.Command
 	}{
-		{"Runs:", []*cobra.Command{runCommand(), batchCommand(), reportCommand(), exportCommand(), replayCommand(), frameCommand(), schemaCommand()}},
+		{"Runs:", []*cobra.Command{runCommand(), runsCommand(), batchCommand(), reportCommand(), exportCommand(), replayCommand(), frameCommand(), schemaCommand()}},
 		{"Policy and the journal:", []*cobra.Command{checkCommand(), execCommand(), proxyCommand(), approveCommand(), logCommand(), verifyCommand()}},
 		{"Your own Claude Code:", []*cobra.Command{setupCommand(), teardownCommand(), statusCommand(), inventoryCommand(), protectCommand(), unprotectCommand(), hookCommand()}},
 		{"Vendors:", []*cobra.Command{installCommand(), doctorCommand(), capabilitiesCommand(), conformanceCommand()}},
@@ -71,13 +80,6 @@ func rootCommand() *cobra.Command {
 		}
 	}
 	return withRole(harmless, root)
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }
 
 // exactly asks for the arguments that the verb's usage line names.
@@ -107,12 +109,35 @@ func withAdapter(run func(cmd *cobra.Command, a adapter.Adapter, rest []string) 
 // untilSignalled is cancelled by the signals that ask a process to end. A
 // closed stdout becomes a write error, so that the verb can finish its record.
 func untilSignalled(cmd *cobra.Command) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(cmd.Context(), endingSignals()...)
+}
+
+// untilUnhandled is [untilSignalled] for good, but it offers each SIGINT to handle first.
+func untilUnhandled(cmd *cobra.Command, handle func() (handled bool)) context.Context {
+	ctx, cancel := context.WithCancelCause(cmd.Context())
+	received := make(chan os.Signal, 4)
+	signal.Notify(received, endingSignals()...)
+	go func() {
+		for sig := range received {
+			if sig != syscall.SIGINT || !handle() {
+				cancel(fmt.Errorf("%v signal received", sig))
+			}
+		}
+	}()
+	return ctx
+}
+
+func endingSignals() []os.Signal {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signals = append(signals, syscall.SIGHUP)
 	}
-	return signal.NotifyContext(cmd.Context(), signals...)
+	return signals
+}
+
+func inColor() bool {
+	return terminal.Is(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }
 
 func printJSON(w io.Writer, v any) error {

@@ -20,8 +20,9 @@ import (
 // A newcomer is a user with an empty home, outside the checkout.
 type newcomer struct {
 	program string
-	pin     string // the real vendor binary, for a test that needs it
-	codex   string // and the folder of the other's
+	pin     string   // the real vendor binary, for a test that needs it
+	codex   string   // and the folder of the other's
+	tools   []string // more programs for the PATH
 }
 
 func newNewcomer(t *testing.T, needsVendor bool) newcomer {
@@ -49,6 +50,9 @@ func (n newcomer) env(dir string) ([]string, error) {
 		if path, err := exec.LookPath(tool); err == nil {
 			errs = append(errs, os.Symlink(path, filepath.Join(bin, tool)))
 		}
+	}
+	for _, tool := range n.tools {
+		errs = append(errs, os.Symlink(tool, filepath.Join(bin, filepath.Base(tool))))
 	}
 	return []string{
 		"HOME=" + home, "PATH=" + bin, "LANG=C.UTF-8", "GORACE=halt_on_error=1 atexit_sleep_ms=0", "GIT_CONFIG_NOSYSTEM=1",

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +14,8 @@ import (
 	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/textfile"
+	"github.com/metaharness/metaharness/internal/store/history"
+	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/vendors"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -21,7 +24,7 @@ func replayCommand() *cobra.Command {
 	return withRole(harmless, alwaysJSON(&cobra.Command{
 		Use:   "replay KIND FILE",
 		Short: "Print a recorded vendor transcript as events; - is stdin",
-		Long: `Print a recorded vendor transcript as events; - is stdin.
+		Long: `Print a recorded vendor transcript as events; - is stdin. A run's id, or "last", stands for its transcript.
 
 The transcript is JSON Lines, a JSON array or indented objects. One that has no record of
 KIND's is refused. Nothing is decided and no isolation check is made.
@@ -29,6 +32,11 @@ The exit code is 0 once the whole transcript is read; how the recorded run ended
 		Args: exactly(2),
 		RunE: withAdapter(func(_ *cobra.Command, a adapter.Adapter, args []string) (err error) {
 			transcript := os.Stdin
+			if dir, err := history.Resolve(os.Getenv, args[0]); err != nil {
+				return err
+			} else if dir != args[0] {
+				args[0] = filepath.Join(dir, record.Transcript)
+			}
 			if args[0] != "-" {
 				if transcript, err = os.Open(args[0]); err != nil {
 					return textfile.Explain(args[0], err)

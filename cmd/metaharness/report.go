@@ -25,10 +25,12 @@ func reportCommand() *cobra.Command {
 		Long: `Write one HTML page of a run, several runs or a batch. It needs no other file and
 uses no network.
 
-Each DIR is a run's record, a batch's folder, or a folder of those. Batches are
-read together, as shards. A record that was cut off or changed is shown as such,
+Each DIR is a run's record or id, "last", a batch's folder, or a folder of records.
+Batches are read together, as shards.
+A record that was cut off or changed is shown as such,
 and the exit code is still 0.`,
-		RunE: f.run,
+		RunE:              f.run,
+		ValidArgsFunction: completeRuns,
 	}
 	cmd.Flags().StringVarP(&f.out, "out", "o", "", "the page's `FILE`, which is replaced; - is stdout")
 	cmd.Flags().BoolVar(&f.json, "json", false, "say what was written as JSON")
@@ -44,6 +46,11 @@ func (f *reportFlags) run(cmd *cobra.Command, dirs []string) error {
 	case f.out == "-" && f.json:
 		return errors.New("--json and -o - would both write to stdout; give -o a file")
 	}
+	release, err := takeRecords(each(dirs)...)
+	if err != nil {
+		return err
+	}
+	defer release()
 	runs, err := report.Find(dirs...)
 	if err != nil {
 		return err

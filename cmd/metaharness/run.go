@@ -65,7 +65,7 @@ func (f *runFlags) run(cmd *cobra.Command, a adapter.Adapter, _ []string) error 
 		debug.SetGCPercent(30) // little of a run's heap lives long, and many runs may share a machine
 	}
 	// The signals stay caught until the process exits, since its code must be the record's.
-	ctx, _ := untilSignalled(cmd)
+	ctx := untilUnhandled(cmd, f.interrupts.Press)
 	err := f.runUntil(ctx, cmd.Flags(), a)
 	if _, ended := errors.AsType[exitStatus](err); err == nil || ended || ctx.Err() == nil {
 		return err
@@ -79,6 +79,11 @@ func (f *runFlags) runUntil(ctx context.Context, given *pflag.FlagSet, a adapter
 	if err != nil {
 		return err
 	}
+	release, err := takeRecords(&options.Resume, &options.Regrade)
+	if err != nil {
+		return err
+	}
+	defer release()
 	options.NeedsReader = true
 	if err := f.spans.check(); err != nil {
 		return err
@@ -168,7 +173,7 @@ func tellUnread(result runner.Result, cause error) {
 }
 
 func (f *runFlags) showText(ctx context.Context, a adapter.Adapter, options runner.Options) (runner.Result, error) {
-	view := watch.View{Out: os.Stdout, Color: terminal.Is(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	view := watch.View{Out: os.Stdout, Color: inColor(), Interrupts: &f.interrupts}
 	asks := options.Decisions == protocol.DecideByAsking
 	switch {
 	case terminal.Is(os.Stdin) && (asks || options.Session || options.Enforce && terminal.InForeground()):

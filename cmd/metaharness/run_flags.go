@@ -18,6 +18,7 @@ import (
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/decide/policy"
 	"github.com/metaharness/metaharness/internal/vendors"
+	"github.com/metaharness/metaharness/internal/view/watch"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -33,6 +34,7 @@ type runFlags struct {
 	output               string
 	json, dryRun         bool
 	spans                spanFlags
+	interrupts           watch.Interrupts
 }
 
 func (f *runFlags) register(set *pflag.FlagSet) {
@@ -86,7 +88,7 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	set.StringArrayVar(&f.PluginDirs, "plugin-dir", nil, "load the plugin in `DIR`, without its hooks and MCP servers (repeatable)")
 
 	set.BoolVar(&f.Session, "session", false, "stay open between turns, until halt or the end of stdin")
-	set.StringVar(&f.Resume, "resume", "", "go on from the run recorded in `DIR`")
+	set.StringVar(&f.Resume, "resume", "", "go on from the run recorded in `DIR`, or the one with that id, or last")
 	set.StringVar(&f.OutputSchema, "output-schema", "", "end with a structured answer that fits the JSON Schema in `FILE`")
 	set.BoolVar(&f.Partial, "partial", false, "stream text as it is written")
 
@@ -124,7 +126,7 @@ func (f *runFlags) registerTask(set *pflag.FlagSet) {
 	set.StringArrayVar(&f.TaskEnv, "task-env", nil, "give `NAME=VALUE` to the setup, the solution and the check alone (repeatable)")
 	set.StringSliceVar(&f.TaskAllowHosts, "task-allow-host", nil, "let those alone reach `NAME[:PORT]` (repeatable)")
 	set.StringVar(&f.Solution, "solution", "", "run the shell command `CMD` in the agent's place, with no model")
-	set.StringVar(&f.Regrade, "regrade", "", "check the work of the run recorded in `DIR` again, with no agent")
+	set.StringVar(&f.Regrade, "regrade", "", "check the work of the run recorded in `DIR` again, with no agent; or give its id, or last")
 }
 
 func (f *runFlags) options(set *pflag.FlagSet) (options runner.Options, err error) {

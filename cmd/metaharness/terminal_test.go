@@ -26,6 +26,11 @@ type person struct {
 
 func openTerminal(t *testing.T, user newcomer, script string, args ...string) *person {
 	t.Helper()
+	return startAtTerminal(t, user, "claude", script, append(args, "--cwd=.")...)
+}
+
+func startAtTerminal(t *testing.T, user newcomer, kind, script string, args ...string) *person {
+	t.Helper()
 	term := &person{T: t, dir: t.TempDir()}
 	env, err := user.env(t.TempDir())
 	if err == nil {
@@ -33,7 +38,7 @@ func openTerminal(t *testing.T, user newcomer, script string, args ...string) *p
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
-	term.cmd = exec.CommandContext(ctx, user.program, append([]string{"run", "claude", "--hermetic", "--cwd=.", "--model-script=script.yaml"}, args...)...)
+	term.cmd = exec.CommandContext(ctx, user.program, append([]string{"run", kind, "--hermetic", "--model-script=script.yaml"}, args...)...)
 	term.cmd.Dir, term.cmd.Env = term.dir, env
 	if err == nil {
 		term.tty, err = pty.Start(term.cmd)
@@ -97,16 +102,6 @@ func TestTerminal(t *testing.T) {
 			t.Errorf("the allowed call ran: %t; the denied one: %t", term.has("one"), term.has("two"))
 		}
 		wantLines(t, readText(t, filepath.Join(term.dir, "record/events.jsonl")), `declined the call. use make"},"decided_by":"person"`)
-	})
-
-	t.Run("Ctrl-C denies the held call", func(t *testing.T) {
-		term := openTerminal(t, user, twoCalls, "-p=go", "--decisions=ask")
-		term.sees("Allow it?")
-		term.types("\x03")
-		term.exits(4)
-		if term.has("one") {
-			t.Error("the held call ran")
-		}
 	})
 
 	t.Run("a session takes typed messages", func(t *testing.T) {

@@ -35,7 +35,7 @@ func verifyCommand() *cobra.Command {
 		Short: "Check the journal, a run's record or an evidence pack, and name what was changed",
 		Long: `Check the journal or a run's record, and name the first entry that was edited,
 dropped, reordered or cut off. Without PATH, it checks your own journal,
-and that new entries can be written to it.
+and that new entries can be written to it. PATH may be a run's id, or "last".
 
 It needs only the public key. It can't show that whoever holds the private key
 did not rewrite the journal, unless you kept a checkpoint elsewhere.
@@ -80,6 +80,11 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	if digest, err := hex.DecodeString(f.clientSHA256); f.clientSHA256 != "" && (err != nil || len(digest) != sha256.Size) {
 		return fmt.Errorf("--client-sha256 %q is not 64 hex digits; sha256sum prints them", f.clientSHA256)
 	}
+	release, err := takeRecords(each(args)...)
+	if err != nil {
+		return err
+	}
+	defer release()
 	ownJournal := len(args) == 0 && f.journal == ""
 	if state, err := xdg.State(os.Getenv); f.journal == "" && err == nil {
 		f.journal = journal.Dir(state)

@@ -30,6 +30,8 @@ func (a admission) covers(call protocol.Operation) bool {
 	})
 }
 
+func (a admission) hasAny() bool { return len(a.operations)+len(a.tools) > 0 }
+
 // String lists what is admitted, as --allow takes it.
 func (a admission) String() string {
 	return strings.Join(append([]string{protocol.FormatOperations(a.operations)}, a.tools...), ", tool:")

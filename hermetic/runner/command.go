@@ -100,14 +100,18 @@ func (r *Run) decide(cmd *protocol.ToolDecide) *protocol.Refusal {
 	case held == nil:
 		return refusal(protocol.UnknownCall, "no call with that id is held; take call_id from a tool.requested event")
 	}
-	asked := ruling{cmd.Decision, protocol.ByEmbedder, cmd.By}
-	if r.req.Attended {
-		asked.by = protocol.ByPerson
-	}
-	if overruled := r.answer(held, asked, cmd.Decision.Reason); overruled != "" {
+	if overruled := r.answer(held, r.byAsked(cmd.Decision, cmd.By), cmd.Decision.Reason); overruled != "" {
 		return refusal(protocol.Shadowed, "the call was denied instead: %s", overruled)
 	}
 	return nil
+}
+
+// byAsked is the ruling of whoever answers this run's held calls.
+func (r *Run) byAsked(decision protocol.Decision, rule string) ruling {
+	if r.req.Attended {
+		return ruling{decision, protocol.ByPerson, rule}
+	}
+	return ruling{decision, protocol.ByEmbedder, rule}
 }
 
 // steer hands a command to the session, which knows where it lands.

@@ -18,6 +18,7 @@ const (
 	RuleOperation = "frame.operations" // the frame does not admit the operation
 	RulePath      = "frame.paths"      // a file lies outside the admitted folders
 	RuleProtected = "protected.paths"  // no mode lets a file tool write there
+	RuleKind      = "allowed.kind"     // [Run.AllowKind] was given an earlier call like it
 )
 
 // A ruling is a decision, who made it, and by which rule.
@@ -48,6 +49,9 @@ type heldCall struct {
 func (r *Run) hold(call adapter.Call) {
 	held := &heldCall{Call: call, since: time.Now(), ruled: r.gate.Judge(gate.Call{Call: call})}
 	verdict, ask := r.judge(call)
+	if ask && !r.inputClosed && r.isOfAllowedKind(held) {
+		verdict, ask = r.byAsked(protocol.Allow(), RuleKind), false
+	}
 	abandoned := ask && r.inputClosed
 	wait := r.req.DecisionTimeout
 	event, request := call.Requested(protocol.SeamHook)
@@ -105,26 +109,30 @@ func (r *Run) judge(call adapter.Call) (verdict ruling, ask bool) {
 	case r.req.Decisions == protocol.DecideByObserve:
 		return ruling{protocol.Allow(), protocol.ByObserve, ""}, false
 	}
-	verdict = r.byFrame(call, reached)
+	verdict = r.byAdmission(r.admits, call, reached)
 	return verdict, r.req.Decisions == protocol.DecideByAsking && (!verdict.denies() || !r.admits.given)
 }
 
-func (r *Run) byFrame(call adapter.Call, reached []adapter.PathUse) ruling {
-	refused := []protocol.Operation{call.Operation}
+func operationsOf(call adapter.Call) []protocol.Operation {
+	operations := []protocol.Operation{call.Operation}
 	for _, op := range call.Also {
-		refused = append(refused, protocol.Operation{Op: op})
+		operations = append(operations, protocol.Operation{Op: op})
 	}
-	refused = slices.DeleteFunc(refused, r.admits.covers)
+	return operations
+}
+
+func (r *Run) byAdmission(admits admission, call adapter.Call, reached []adapter.PathUse) ruling {
+	refused := slices.DeleteFunc(operationsOf(call), admits.covers)
 	var reason string
 	rule := RuleOperation
 	switch {
 	case call.Answer:
-	case slices.Contains(r.admits.tools, call.Name):
+	case slices.Contains(admits.tools, call.Name):
 		reason, rule = r.bounds.of(call).outside(call, reached), RulePath
 	case call.Operation.Op == "":
-		reason = fmt.Sprintf("The %s tool is not available in this run. Use what is admitted: %s.", call.Name, r.admits)
+		reason = fmt.Sprintf("The %s tool is not available in this run. Use what is admitted: %s.", call.Name, admits)
 	case len(refused) > 0:
-		reason = fmt.Sprintf("This run does not admit %s, so the %s call was not run. Do without it, using what is admitted (%s), or say what you needed it for.", refused[0], call.Name, r.admits)
+		reason = fmt.Sprintf("This run does not admit %s, so the %s call was not run. Do without it, using what is admitted (%s), or say what you needed it for.", refused[0], call.Name, admits)
 	default:
 		reason, rule = r.bounds.of(call).outside(call, reached), RulePath
 	}

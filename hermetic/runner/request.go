@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic"
@@ -18,7 +17,7 @@ import (
 	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/textfile"
-	"github.com/metaharness/metaharness/internal/base/xdg"
+	"github.com/metaharness/metaharness/internal/store/history"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/world/broker"
 	"github.com/metaharness/metaharness/internal/world/grade"
@@ -95,7 +94,7 @@ func newRequest(ctx context.Context, a adapter.Adapter, options Options) (*reque
 	if !req.agentless() {
 		req.host = req.survey(ctx)
 	}
-	req.host.Run = time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:8])
+	req.host.Run = history.NewID()
 	req.host.Placeholder = "metaharness-" + rand.Text()
 	if err := req.placeRecord(); err != nil {
 		return nil, err
@@ -272,11 +271,11 @@ func (req *request) fillSpec() {
 func (req *request) placeRecord() (err error) {
 	named := req.RetainDir != ""
 	if !named {
-		state, err := xdg.State(req.host.Getenv)
+		runs, err := history.Dir(req.host.Getenv)
 		if err != nil {
 			return fmt.Errorf("finding a place for the record: %w, or give --retain-dir", err)
 		}
-		req.RetainDir = filepath.Join(state, "runs", req.host.Run)
+		req.RetainDir = filepath.Join(runs, req.host.Run)
 	}
 	if req.RetainDir, err = realpath.Abs(req.RetainDir); err == nil {
 		err = record.CheckFree(req.RetainDir)

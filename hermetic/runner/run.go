@@ -93,6 +93,7 @@ type Run struct {
 	timers   []*time.Timer
 
 	admits    admission
+	kinds     admission                  // what is no longer asked about
 	frames    map[string]*protocol.Frame // set for later turns, by digest
 	inStep    *protocol.Frame
 	turnEnded *adapter.Ending
@@ -207,12 +208,14 @@ func (r *Run) Decide(callID string, decision protocol.Decision) error {
 // steer comes only once it has landed.
 func (r *Run) Send(cmd protocol.Command) (err error) {
 	if cmd.ID == "" {
-		cmd.ID = "go-" + strconv.FormatInt(r.commands.Add(1), 10)
+		cmd.ID = r.nextCommandID()
 	}
 	err = &protocol.Refusal{Code: protocol.TooLate, Reason: "the run is over"}
 	r.locked(func() { err = r.command(cmd, cmd.Validate()) })
 	return err
 }
+
+func (r *Run) nextCommandID() string { return "go-" + strconv.FormatInt(r.commands.Add(1), 10) }
 
 // CloseInput says that no more commands will come. When the embedder is
 // asked, calls are denied from then on. A session ends after its queued turns.

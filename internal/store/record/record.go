@@ -44,8 +44,9 @@ const (
 // A Record is a folder being written. Its manifest comes last, so a folder
 // without one was cut off.
 type Record struct {
-	Dir   string
-	files []*File
+	Dir     string
+	files   []*File
+	release func()
 }
 
 // A File is hashed as it is written, so the manifest describes what the run
@@ -71,12 +72,12 @@ func CheckFree(dir string) error {
 	return nil
 }
 
-// Create makes the folder, for its owner alone.
+// Create makes the folder, for its owner alone, and holds it until the record is sealed or abandoned.
 func Create(dir string) (*Record, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	return &Record{Dir: dir}, nil
+	return &Record{Dir: dir, release: Hold(dir)}, nil
 }
 
 // Add starts a file.
@@ -166,6 +167,7 @@ func (r *Record) Abandon() {
 	for _, file := range r.files {
 		_ = file.f.Close() // the error that matters has been reported
 	}
+	r.release()
 }
 
 // Discard removes the record of a run that never started.

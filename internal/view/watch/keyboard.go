@@ -8,10 +8,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/view/calltext"
 	"github.com/metaharness/metaharness/protocol"
 )
 
-// ask puts the next held call to the person, with its input whole.
+// ask puts the next held call to the person, with all of its input, or all that it would change.
 func (s *screen) ask() {
 	s.questions = slices.DeleteFunc(s.questions, func(c *call) bool { return c.decided })
 	if len(s.questions) == 0 || s.Keyboard == nil {
@@ -23,14 +24,38 @@ func (s *screen) ask() {
 		s.asked, c.prompted = c, true
 		s.callLine(c, s.paint(yellow, "ask    "), "")
 		s.showFindings(c)
+		s.showInput(c)
+	}
+	if s.midLine {
+		return
+	}
+	all := ""
+	if s.offersKind(c) {
+		all = "a for every " + oneLine(operationOf(c.ToolRequested)) + " of this run, "
+	}
+	s.write(s.paint(bold, "Allow it? y, "+all+"n, or n and a reason: "))
+}
+
+// offersKind is false for the policy's approvals, each of which is for one call.
+func (s *screen) offersKind(c *call) bool {
+	return c.ApprovalID == "" && s.Options.Decisions == protocol.DecideByAsking
+}
+
+func (s *screen) showInput(c *call) {
+	shown, isDiff := calltext.Diff(c.ToolRequested, s.run.ReadFile)
+	if !isDiff {
 		input := jsontext.Value(c.Input).Clone()
 		_ = input.Indent(jsontext.WithIndent("  ")) // it is shown as it came if that fails
-		for line := range strings.Lines(text.Visible(string(input))) {
-			s.line("        %s", strings.TrimSuffix(line, "\n"))
-		}
+		shown = string(input)
 	}
-	if !s.midLine {
-		s.write(s.paint(bold, "Allow it? y, n, or n and a reason: "))
+	colors := map[byte]string{'+': green, '-': red, '@': dim}
+	for line := range strings.Lines(text.Visible(strings.TrimPrefix(shown, s.cwd+"/"))) {
+		color := colors[line[0]]
+		line = strings.TrimSuffix(line, "\n")
+		if isDiff && color != "" {
+			line = s.paint(color, line)
+		}
+		s.line("        %s", line)
 	}
 }
 
@@ -43,14 +68,15 @@ func (s *screen) invite() {
 func (s *screen) listen() {
 	defer s.run.CloseInput()
 	for keys := bufio.NewScanner(s.Keyboard); keys.Scan(); {
-		if command := s.typed(strings.TrimSpace(keys.Text())); command != nil {
-			_ = s.run.Send(protocol.Command{Payload: command}) // a refusal comes back as an event
+		s.ctrlCs.Store(0)
+		if act := s.typed(strings.TrimSpace(keys.Text())); act != nil {
+			_ = act() // a refusal comes back as an event
 		}
 	}
 }
 
-// typed turns a line into a command. One typed ahead of a question answers nothing.
-func (s *screen) typed(line string) protocol.CommandPayload {
+// typed turns a line into what is to be done. One typed ahead of a question answers nothing.
+func (s *screen) typed(line string) (act func() error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.midLine = false // the terminal has echoed the newline
@@ -58,18 +84,19 @@ func (s *screen) typed(line string) protocol.CommandPayload {
 		if !s.Options.Session || line == "" {
 			return nil
 		}
-		return &protocol.Steer{Text: line}
+		return func() error { return s.run.Send(protocol.Command{Payload: &protocol.Steer{Text: line}}) }
 	}
 	word, reason, _ := strings.Cut(line, " ")
-	answer := &protocol.ToolDecide{CallID: s.asked.CallID}
+	id := s.asked.CallID
 	switch word = strings.ToLower(strings.TrimRight(word, ",:")); {
 	case (word == "y" || word == "yes") && reason == "":
-		answer.Decision = protocol.Allow()
+		return func() error { return s.run.Decide(id, protocol.Allow()) }
+	case (word == "a" || word == "all") && reason == "" && s.offersKind(s.asked):
+		return func() error { return s.run.AllowKind(id) }
 	case word == "n" || word == "no":
-		answer.Decision = protocol.Deny(strings.TrimSpace("The person running this session declined the call. " + reason))
-	default:
-		s.ask()
-		return nil
+		denial := protocol.Deny(strings.TrimSpace("The person running this session declined the call. " + reason))
+		return func() error { return s.run.Decide(id, denial) }
 	}
-	return answer
+	s.ask()
+	return nil
 }

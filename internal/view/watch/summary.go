@@ -45,7 +45,9 @@ func (s *screen) summarize(result runner.Result) {
 	if result.Workspace != "" {
 		s.field("kept", "%s", oneLine(result.Workspace))
 	}
-	s.suggest(result.Original)
+	if s.run != nil { // a record lacks the flags that this goes by
+		s.suggest(result.Original)
+	}
 	color := green
 	if result.ExitCode != protocol.ExitOK {
 		color = red
@@ -81,7 +83,7 @@ func (s *screen) showGrade(grade *protocol.Grade, log string) {
 	if grade.Score != nil {
 		words = text.Clauses(fmt.Sprint("score ", *grade.Score), words)
 	}
-	s.field("check", "%s: %s", s.paint(color, string(grade.Status)), oneLine(words))
+	s.field("check", "%s: %s", s.paint(color, oneLine(string(grade.Status))), oneLine(words))
 	if grade.Status != protocol.GradePassed && realpath.Exists(log) {
 		s.line("        its output is in %s", oneLine(log))
 	}
@@ -101,11 +103,11 @@ func (s *screen) showFloor(floor *protocol.Floor) {
 		}
 	}
 	color := map[protocol.Verdict]string{protocol.OK: green, protocol.Unknown: yellow, protocol.Gap: red}[floor.Verdict]
-	s.field("floor", "%s: %d of %d required checks hold", s.paint(color, string(floor.Verdict)), held, required)
+	s.field("floor", "%s: %d of %d required checks hold", s.paint(color, oneLine(string(floor.Verdict))), held, required)
 	for _, row := range floor.Rows {
 		// With a gap, the rows that were never reached only bury it.
 		if row.Gating && row.Verdict == floor.Verdict && row.Verdict != protocol.OK {
-			s.line("        %-3s %s: %s", row.Row, row.Verdict, oneLine(row.Detail))
+			s.line("        %s", oneLine(fmt.Sprintf("%-3s %s: %s", row.Row, row.Verdict, row.Detail)))
 		}
 	}
 }

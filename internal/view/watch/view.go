@@ -10,6 +10,7 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/base/text"
@@ -23,23 +24,28 @@ type View struct {
 	Keyboard io.Reader // answers held calls and starts a session's turns; may be nil
 	Options  runner.Options
 	Scripted bool // the model is, so its cost is not real
+	// Interrupts steer the run while it has a Keyboard.
+	Interrupts *Interrupts
 }
 
 type screen struct {
 	View
-	run *runner.Run
+	run        *runner.Run // nil for a past one
+	agentEnded atomic.Bool
+	ctrlCs     atomic.Int32 // since the person last typed a line
 
-	mu        sync.Mutex
-	broken    bool // nobody reads Out
-	midLine   bool
-	streamed  bool // the current block was shown piece by piece
-	cwd       string
-	calls     map[string]*call
-	questions []*call // held for the person, and the first is on the screen
-	asked     *call
-	swaps     []string // of the model
-	ended     *protocol.SessionEnded
-	refusals  refusals
+	mu         sync.Mutex
+	broken     bool // nobody reads Out
+	midLine    bool
+	summarized bool
+	streamed   bool // the current block was shown piece by piece
+	cwd        string
+	calls      map[string]*call
+	questions  []*call // held for the person, and the first is on the screen
+	asked      *call
+	swaps      []string // of the model
+	ended      *protocol.SessionEnded
+	refusals   refusals
 }
 
 type call struct {
@@ -66,6 +72,7 @@ func (v View) Show(ctx context.Context, run *runner.Run) (result runner.Result, 
 	}
 	if v.Keyboard != nil {
 		go s.listen()
+		v.Interrupts.screen.Store(s)
 	}
 	for event := range events {
 		if !s.show(event) {
@@ -76,6 +83,7 @@ func (v View) Show(ctx context.Context, run *runner.Run) (result runner.Result, 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.summarize(result)
+	s.summarized = true
 	return result, !s.broken
 }
 
@@ -137,8 +145,9 @@ func (s *screen) show(event protocol.Event) bool {
 	switch e := event.Payload.(type) {
 	case *protocol.SessionStarted:
 		s.cwd = or(e.Cwd, "")
-		s.line("%s", s.paint(dim, fmt.Sprintf("%s %s, model %s, hermetic %s, decisions %s",
-			e.Adapter, or(e.HarnessVersion, "(version unknown)"), or(e.Model, "unknown"), e.Hermetic.Mode, e.Hermetic.Decisions)))
+		launch := cmp.Or(e.Hermetic, &protocol.HermeticLaunch{})
+		s.line("%s", s.paint(dim, oneLine(fmt.Sprintf("%s %s, model %s, hermetic %s, decisions %s",
+			e.Adapter, or(e.HarnessVersion, "(version unknown)"), or(e.Model, "unknown"), launch.Mode, launch.Decisions))))
 	case *protocol.Text:
 		if !nested {
 			s.showText(e)
@@ -162,13 +171,14 @@ func (s *screen) show(event protocol.Event) bool {
 			s.line("%s", s.paint(dim, "task    "+text.Line(e.Text, 200)))
 		}
 	case *protocol.CommandResult:
-		if refused := e.Outcome.Refused; refused != nil {
+		if refused := e.Outcome.Refused; refused != nil && or(e.ID, "") != ctrlC {
 			s.line("%s %s", s.paint(yellow, "refused:"), oneLine(refused.Reason))
 		}
 	case *protocol.TurnEnded:
 		s.invite()
 	case *protocol.SessionEnded:
 		s.ended = e
+		s.agentEnded.Store(true)
 	}
 	s.ask()
 	return !s.broken
@@ -196,8 +206,10 @@ func (s *screen) showDecision(decided *protocol.ToolDecided) {
 	if c.denied {
 		color, why = red, "  "+s.paint(dim, "("+whyDenied(decided)+")")
 		s.refusals.note(c.ToolRequested, decided)
+	} else if decided.By == runner.RuleKind {
+		why = "  " + s.paint(dim, "(as all of its kind)")
 	}
-	s.callLine(c, s.paint(color, fmt.Sprintf("%-7s", decided.Decision.Kind)), why)
+	s.callLine(c, s.paint(color, fmt.Sprintf("%-7s", oneLine(string(decided.Decision.Kind)))), why)
 	if !c.prompted {
 		s.showFindings(c)
 	}
@@ -206,13 +218,22 @@ func (s *screen) showDecision(decided *protocol.ToolDecided) {
 func (s *screen) showFindings(c *call) {
 	for _, finding := range c.Findings {
 		note := ""
-		if finding.Verdict.Stops() && (finding.Observed || !s.Options.Enforce) {
+		if finding.Verdict.Stops() && (finding.Observed || !s.enforces(c)) {
 			note = " (not enforced)"
 		}
 		if finding.Verdict != protocol.VerdictAllow {
 			s.line("        %s %s: %s%s", s.paint(yellow, oneLine(string(finding.Verdict))), oneLine(finding.Code), oneLine(finding.Message), note)
 		}
 	}
+}
+
+// enforces reports whether the policy was in force for a call. A record doesn't say
+// so, but a call that went ahead unasked shows that it was not.
+func (s *screen) enforces(c *call) bool {
+	if s.run == nil {
+		return c.denied || c.ApprovalID != ""
+	}
+	return s.Options.Enforce
 }
 
 func (s *screen) showResult(result *protocol.ToolResult) {

@@ -14,12 +14,10 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/filelock"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/xdg"
@@ -76,6 +74,15 @@ func (s Store) manifestVersion(binary string) string {
 
 // Install makes sure that a version is in the cache, and returns its binary.
 func (s Store) Install(ctx context.Context, version string, progress io.Writer) (string, error) {
+	return s.install(version, progress, func(pkg adapter.Package, into string) (*os.File, error) {
+		return s.fetch(ctx, pkg, into, progress)
+	})
+}
+
+// A source puts a package's tarball in an empty folder, and opens it.
+type source func(pkg adapter.Package, into string) (*os.File, error)
+
+func (s Store) install(version string, progress io.Writer, from source) (string, error) {
 	pkg, err := s.packageOf(version)
 	if err != nil {
 		return "", err
@@ -105,7 +112,7 @@ func (s Store) Install(ctx context.Context, version string, progress io.Writer) 
 	if err := errors.Join(os.RemoveAll(staging), os.Mkdir(staging, 0o700)); err != nil {
 		return "", err
 	}
-	tree, err := s.stage(ctx, version, pkg, staging, progress)
+	tree, err := s.stage(version, pkg, from, staging, progress)
 	if err != nil {
 		return "", err
 	}
@@ -115,18 +122,17 @@ func (s Store) Install(ctx context.Context, version string, progress io.Writer) 
 	return binary, nil
 }
 
-func (s Store) stage(ctx context.Context, version string, pkg adapter.Package, staging string, progress io.Writer) (tree string, err error) {
-	tarball, err := s.fetch(ctx, pkg, staging, progress)
+func (s Store) stage(version string, pkg adapter.Package, from source, staging string, progress io.Writer) (tree string, err error) {
+	tarball, err := from(pkg, staging)
 	if err != nil {
 		return "", err
 	}
 	defer tarball.Close()
-	hash := sha512.New()
-	size, err := io.Copy(hash, tarball)
+	got, size, err := integrityOf(tarball)
 	if err != nil {
 		return "", err
 	}
-	if got := "sha512-" + base64.StdEncoding.EncodeToString(hash.Sum(nil)); got != pkg.Integrity {
+	if got != pkg.Integrity {
 		return "", fmt.Errorf("%s has the hash %s, not the pinned %s, so nothing was installed; check which registry `npm config get registry` names", pkg.Spec, got, pkg.Integrity)
 	}
 	fmt.Fprintf(progress, "  %d MB, matching the pinned hash; unpacking\n", size/1e6)
@@ -142,32 +148,11 @@ func (s Store) stage(ctx context.Context, version string, pkg adapter.Package, s
 	return tree, errors.Join(err, os.WriteFile(filepath.Join(tree, manifestName), data, 0o600))
 }
 
-// fetch goes through the user's own npm, with its registry, proxy and login.
-func (s Store) fetch(ctx context.Context, pkg adapter.Package, into string, progress io.Writer) (*os.File, error) {
-	npm, err := s.lookPath("npm")
-	if err != nil {
-		return nil, errors.New("npm is needed to fetch the vendor's package; install Node.js, or name a binary that you have with --vendor-bin")
-	}
-	fmt.Fprintf(progress, "fetching %s with npm\n", pkg.Spec)
-	cmd := child.Command(ctx, into, s.host.Env, npm, "pack", "--ignore-scripts", "--loglevel=error", "--pack-destination", into, pkg.Spec)
-	done := make(chan error, 1)
-	go func() { done <- child.Run(cmd) }()
-	for started, waiting := time.Now(), true; waiting; {
-		select {
-		case err = <-done:
-			waiting = false
-		case <-time.After(5 * time.Second):
-			fmt.Fprintf(progress, "  still fetching, %s so far\n", time.Since(started).Round(time.Second))
-		}
-	}
-	if failure, failed := errors.AsType[*child.Failure](err); failed {
-		return nil, fmt.Errorf("npm could not fetch %s (%w); check your network and `npm config get registry`:\n%s", pkg.Spec, failure.Err, failure.Said)
-	}
-	entries, err := os.ReadDir(into)
-	if err != nil || len(entries) != 1 {
-		return nil, fmt.Errorf("npm left no tarball for %s; try `npm pack %[1]s` by hand", pkg.Spec)
-	}
-	return os.Open(filepath.Join(into, entries[0].Name()))
+// integrityOf is a hash as npm writes one.
+func integrityOf(tarball io.Reader) (integrity string, size int64, err error) {
+	hash := sha512.New()
+	size, err = io.Copy(hash, tarball)
+	return "sha512-" + base64.StdEncoding.EncodeToString(hash.Sum(nil)), size, err
 }
 
 func (s Store) packageOf(version string) (adapter.Package, error) {

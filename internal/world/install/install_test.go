@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -22,7 +23,8 @@ func TestInstallsOnceAmongMany(t *testing.T) {
 		})
 	}
 	all.Wait()
-	if starts := m.starts("npm"); len(starts) != 1 || !strings.HasPrefix(starts[0], "pack --ignore-scripts") || !strings.HasSuffix(starts[0], " agent-pkg@1.2.3") {
+	starts := slices.DeleteFunc(m.starts("npm"), func(start string) bool { return start == "config get cache" })
+	if len(starts) != 1 || !strings.HasPrefix(starts[0], "pack --ignore-scripts") || !strings.HasSuffix(starts[0], " agent-pkg@1.2.3") {
 		t.Errorf("npm was started as %q, want one pack of the pinned package", starts)
 	}
 }
@@ -35,7 +37,7 @@ func TestFailedInstallLeavesNothing(t *testing.T) {
 		want   []string
 	}{
 		"another hash":    {good, func(m machine) { m.serve(tarball(t, "package/agent", "package/more")) }, []string{"not the pinned sha512-", "npm config get registry"}},
-		"no npm":          {good, func(m machine) { os.Remove(m.home + "/bin/npm") }, []string{"install Node.js", "--vendor-bin"}},
+		"no npm":          {good, func(m machine) { os.Remove(m.home + "/bin/npm") }, []string{"install agent --from FILE", "npm pack agent-pkg@1.2.3", "own `agent` on PATH"}},
 		"npm fails":       {good, func(m machine) { m.program("npm", `printf 'E404\033[2J' >&2; exit 1`) }, []string{`E404\x1b[2J`, "check your network"}},
 		"npm is silent":   {good, func(m machine) { m.program("npm", "") }, []string{"left no tarball"}},
 		"cut off":         {good[:len(good)/2], nil, []string{"unpacking"}},

@@ -4,6 +4,9 @@ package own
 
 var root = verb{
 	names: "metaharness", role: "harmless",
+	flags: "" +
+		"v,version " +
+		"",
 	verbs: []verb{
 		{
 			names: "approve", role: "user only, with an operand",
@@ -123,6 +126,7 @@ var root = verb{
 		{
 			names: "install", role: "harmless",
 			flags: "" +
+				"from= " +
 				"json " +
 				"version= " +
 				"",
@@ -296,6 +300,30 @@ var root = verb{
 				"",
 			commandFlags: "vendor-cmd",
 			scriptFlags:  "check setup solution",
+		},
+		{
+			names: "runs", role: "harmless",
+			flags: "" +
+				"json " +
+				"n,limit= " +
+				"",
+			verbs: []verb{
+				{
+					names: "prune", role: "user only, unless a dry run",
+					flags: "" +
+						"before= " +
+						"dry-run " +
+						"json " +
+						"max-size= " +
+						"",
+				},
+				{
+					names: "show", role: "harmless",
+					flags: "" +
+						"json " +
+						"",
+				},
+			},
 		},
 		{
 			names: "schema", role: "harmless",
