@@ -19,7 +19,7 @@ func (c *check) deleteEdits(folder string, meant func(path string) bool) {
 	if info, err := c.scan.Files.Lstat(folder); err != nil || !info.IsDir() {
 		return
 	}
-	if store, ok := gitstore.Find(&c.scan.Site, folder, c.Spend); ok {
+	if store, ok := gitstore.Holding(&c.scan.Site, folder, c.Spend); ok {
 		if file, edited := store.Edited(folder, meant); edited {
 			c.report(deleteUncommitted, "it would delete "+file+", which has changes that git has no copy of")
 		}

@@ -94,7 +94,7 @@ func (g *call) currentBranch() string {
 	if folder, _ := g.Getenv("GIT_DIR"); folder.Unknown {
 		return ""
 	}
-	head, _ := g.read(g.repository().own, "HEAD")
+	head, _ := g.read(g.repository().Own, "HEAD")
 	if name, ok := strings.CutPrefix(strings.TrimSpace(head), "ref: refs/heads/"); ok && name != ".invalid" {
 		return name
 	}

@@ -39,7 +39,7 @@ func Check(s *guard.Scan, c guard.Command) {
 }
 
 func (g *call) report(rule guard.Rule, message string) {
-	if !isLocal(rule) || !g.isThrowaway() {
+	if !g.losesNothing(rule) {
 		g.scan.Report(rule, g.Source, message)
 	}
 }

@@ -6,16 +6,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/metaharness/metaharness/internal/base/gitdir"
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
 // maxConfigFiles bounds the files read for one command, includes and all.
 const maxConfigFiles = 64
-
-// A repository is where git keeps its files. The two folders differ in a
-// linked worktree, and are empty when it was not found.
-type repository struct{ own, common string }
 
 func (g *call) read(dir, name string) (string, bool) {
 	if dir == "" {
@@ -32,24 +29,36 @@ func (g *call) variable(name string) string {
 	return ""
 }
 
-func (g *call) repository() repository {
-	own := g.gitDir
-	if dir := g.variable("GIT_DIR"); own == "" && dir != "" {
-		own = g.path(guard.Word{Text: dir})
+// repository is empty when none was found.
+func (g *call) repository() gitdir.Repository {
+	named := g.gitDir
+	if dir := g.variable("GIT_DIR"); named == "" && dir != "" {
+		named = g.path(guard.Word{Text: dir})
 	}
-	for dir, below := g.Dir, ""; own == "" && dir != below; dir, below = filepath.Dir(dir), dir {
-		if _, ok := g.read(dir, ".git/config"); ok {
-			own = filepath.Join(dir, ".git")
-		} else if link, ok := g.read(dir, ".git"); ok {
-			own = relativeTo(dir, strings.TrimPrefix(link, "gitdir:"))
-		} else if head, _ := g.read(dir, "HEAD"); strings.HasPrefix(head, "ref: ") {
-			own = dir // it is bare
-		}
+	if named != "" {
+		return g.disk().At(named)
 	}
-	if common, ok := g.read(own, "commondir"); ok {
-		return repository{own, relativeTo(own, common)}
+	found, _ := g.disk().Find(g.Dir)
+	return found
+}
+
+// disk has what the script has written so far too.
+func (g *call) disk() gitdir.Disk {
+	return gitdir.Disk{
+		Exists: func(dotGit string) bool {
+			if g.scan.Files.Exists(dotGit) {
+				return true
+			}
+			_, isFolder := g.read(dotGit, "config")
+			_, isFile := g.read("/", dotGit)
+			return isFolder || isFile
+		},
+		Read: func(path string) string {
+			text, _ := g.read("/", path)
+			return text
+		},
+		Resolve: g.scan.Files.Resolve,
 	}
-	return repository{own, own}
 }
 
 func relativeTo(dir, path string) string {
@@ -79,8 +88,8 @@ func (g *call) load() []setting {
 		l.file(l.home, ".gitconfig")
 	}
 	repo := g.repository()
-	l.file(repo.common, "config")
-	l.file(repo.own, "config.worktree")
+	l.file(repo.Common, "config")
+	l.file(repo.Own, "config.worktree")
 
 	count, _ := strconv.Atoi(g.variable("GIT_CONFIG_COUNT"))
 	for i := 0; i < count && g.variable("GIT_CONFIG_KEY_"+strconv.Itoa(i)) != ""; i++ {

@@ -1,18 +1,31 @@
 package git
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/metaharness/metaharness/internal/base/gitdir"
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/gitstore"
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
-// isLocal reports whether a rule is about what only the repository at hand would lose.
-func isLocal(rule guard.Rule) bool {
-	return slices.Contains([]guard.Rule{
-		resetHard, cleanAll, discardAll, discardFolder, discardFile, stashClear, stashDrop, refDelete, refOverwrite, recoveryLoss, historyRewrite,
-	}, rule)
+// losesNothing reports whether what a rule is about is only in a throwaway repository. Work that is not
+// committed may be somebody's even in a temp folder, unless the script itself makes the repository.
+func (g *call) losesNothing(rule guard.Rule) bool {
+	ofCommits := slices.Contains([]guard.Rule{refDelete, refOverwrite, recoveryLoss, historyRewrite}, rule)
+	ofWork := slices.Contains([]guard.Rule{resetHard, cleanAll, discardAll, discardFolder, discardFile, stashClear, stashDrop}, rule)
+	if !ofCommits && !ofWork || g.Name != "git" || g.scan.WorktreesChanged || !g.scan.IsScratch(g.Dir) {
+		return false
+	}
+	repository, isPlain := g.plainRepository()
+	if !isPlain {
+		return false
+	}
+	if repository.Own == "" { // the script is about to make it
+		return true
+	}
+	return ofCommits && g.scan.IsScratch(cmp.Or(repository.Top, repository.Own)) && g.scan.IsScratch(repository.Common)
 }
 
 // note keeps in mind a subcommand after which the disk no longer tells what a later one would lose.
@@ -25,36 +38,26 @@ func (g *call) note(subcommand string) {
 	}
 }
 
-// store finds the repository on disk, unless the command points git at another.
-func (g *call) store() (*gitstore.Store, bool) {
+// plainRepository gives the repository of the command's real folder, which is empty if there is none.
+// It gives up when the command points git at another.
+func (g *call) plainRepository() (gitdir.Repository, bool) {
 	_, hasDir := g.Getenv("GIT_DIR")
 	_, hasTree := g.Getenv("GIT_WORK_TREE")
 	dir, err := g.scan.Files.Resolve(g.Dir)
 	if g.Dir == "" || err != nil || g.redirected || hasDir || hasTree {
-		return nil, false
+		return gitdir.Repository{}, false
 	}
-	store, found := gitstore.Find(&g.scan.Site, dir, g.Spend)
-	if !found { // the script may be about to make it
-		return &gitstore.Store{Top: dir, Common: dir}, false
-	}
-	return store, true
-}
-
-// isThrowaway reports whether the repository is all in a temp folder, where deleting it whole would pass too.
-func (g *call) isThrowaway() bool {
-	if g.Name != "git" || g.scan.WorktreesChanged || !g.scan.IsScratch(g.Dir) {
-		return false
-	}
-	store, _ := g.store()
-	return store != nil && g.scan.IsScratch(store.Top) && g.scan.IsScratch(store.Common)
+	found, _ := g.disk().Find(dir)
+	return found, true
 }
 
 // areKeptElsewhere reports whether each branch's commits are on the one at hand, a trunk, or its own remote branch.
 func (g *call) areKeptElsewhere(branches []guard.Word) bool {
-	store, found := g.store()
-	if !found || g.scan.BranchesMoved || len(branches) == 0 {
+	repository, _ := g.plainRepository()
+	if repository.Own == "" || g.scan.BranchesMoved || len(branches) == 0 {
 		return false
 	}
+	store := gitstore.Open(&g.scan.Site, repository, g.Spend)
 	for _, branch := range branches {
 		tip, _, ok := store.Resolve("refs/heads/" + branch.Text)
 		if !ok || branch.Unknown || branch.Glob {
@@ -79,7 +82,7 @@ func (g *call) areKeptElsewhere(branches []guard.Word) bool {
 
 // isMerging reports whether a merge, a pick or a revert has stopped for its conflicts.
 func (g *call) isMerging() bool {
-	own := g.repository().own
+	own := g.repository().Own
 	return slices.ContainsFunc([]string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"}, func(name string) bool {
 		_, ok := g.read(own, name)
 		return ok

@@ -36,18 +36,22 @@ func TestAThrowawayRepository(t *testing.T) {
 	site := guardtest.NewSite(t, nil)
 	temp := filepath.Dir(site.Home)
 	site.Temp = []string{temp}
-	guardtest.Git(t, site, "init -b main", "commit --allow-empty -m first", "init ../../scratch", "init ../other", "worktree add ../../linked")
+	guardtest.Git(t, site, "init -b main", "commit --allow-empty -m first", "init ../../scratch", "init --bare ../../bare.git", "init ../other", "worktree add ../../linked")
 	for script, want := range map[string]string{
-		"cd TEMP/scratch && git branch -D a && git reset --hard && git clean -fd && git stash clear": "",
-		"cd $(mktemp -d) && git init && git commit -m a && git branch -D a":                          "",
-		"git -C TEMP/scratch push -f":                                "GIT_FORCE_PUSH",
-		"git -C TEMP/scratch config --global alias.a 'reset --hard'": "GIT_DESTRUCTIVE_CONFIG",
-		"git -C TEMP/scratch --work-tree ~/project reset --hard":     "GIT_RESET_HARD",
-		"GIT_DIR=~/project/.git git -C TEMP/scratch branch -D a":     "GIT_REF_DELETE",
-		"git -C TEMP/linked branch -D a":                             "GIT_REF_DELETE",
-		"git worktree add TEMP/new && git -C TEMP/new branch -D a":   "GIT_REF_DELETE",
-		"git -C ~/other reset --hard":                                "GIT_RESET_HARD",
-		"cd TEMP/missing; git reset --hard":                          "GIT_RESET_HARD",
+		"cd TEMP/scratch && git branch -D a && git reflog expire --expire=now --all": "",
+		"git -C TEMP/bare.git branch -D a":                                           "",
+		"git clone . TEMP/new && cd TEMP/new && git reset --hard && git clean -fd":   "",
+		"git -C TEMP/scratch reset --hard":                                           "GIT_RESET_HARD",
+		"git -C TEMP/scratch stash clear":                                            "GIT_STASH_CLEAR",
+		"cd $(mktemp -d) && git init && git commit -m a && git branch -D a":          "",
+		"git -C TEMP/scratch push -f":                                                "GIT_FORCE_PUSH",
+		"git -C TEMP/scratch config --global alias.a 'reset --hard'":                 "GIT_DESTRUCTIVE_CONFIG",
+		"git -C TEMP/scratch --work-tree ~/project reset --hard":                     "GIT_RESET_HARD",
+		"GIT_DIR=~/project/.git git -C TEMP/scratch branch -D a":                     "GIT_REF_DELETE",
+		"git -C TEMP/linked branch -D a":                                             "GIT_REF_DELETE",
+		"git worktree add TEMP/new && git -C TEMP/new branch -D a":                   "GIT_REF_DELETE",
+		"git -C ~/other reset --hard":                                                "GIT_RESET_HARD",
+		"cd TEMP/missing; git reset --hard":                                          "GIT_RESET_HARD",
 	} {
 		if got := tested.Judge(site, strings.ReplaceAll(script, "TEMP", temp)); got != want {
 			t.Errorf("%q: got %q, want %q", script, got, want)

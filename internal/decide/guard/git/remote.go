@@ -81,7 +81,7 @@ func (g *call) pushAsConfigured(remote guard.Word, chosen bool) {
 // defaultRemotes gives the remotes that a plain push may go to: the
 // configuration's choice for the current branch, and any that -c sets up.
 func (g *call) defaultRemotes() []string {
-	head, _ := g.read(g.repository().own, "HEAD")
+	head, _ := g.read(g.repository().Own, "HEAD")
 	branch := "branch." + strings.TrimPrefix(strings.TrimSpace(head), "ref: refs/heads/")
 	names := []string{"origin"}
 	for _, key := range []string{branch + ".remote", "remote.pushdefault", branch + ".pushremote"} {

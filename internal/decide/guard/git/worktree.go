@@ -255,7 +255,7 @@ func (g *call) isPath(word guard.Word) bool {
 	if _, err := g.scan.Files.Lstat(g.path(word)); err != nil {
 		return false
 	}
-	common := g.repository().common
+	common := g.repository().Common
 	packed, _ := g.read(common, "packed-refs")
 	for _, ref := range []string{"refs/heads/" + name, "refs/tags/" + name} {
 		if _, ok := g.read(common, ref); ok || strings.Contains(packed, " "+ref+"\n") {

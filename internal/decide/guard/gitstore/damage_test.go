@@ -14,7 +14,7 @@ func TestDamagedFiles(t *testing.T) {
 	site := guardtest.NewSite(t, map[string]string{"src/a": "a", "src/b": "b"})
 	guardtest.Git(t, site, "init -b main", "add .", "commit -m first", "branch old", "commit --allow-empty -m second", "switch -c new",
 		"commit --allow-empty -m third", "gc", "update-index --index-version 4")
-	store, _ := Find(&site, site.Dir, func(int) bool { return true })
+	store, _ := Holding(&site, site.Dir, func(int) bool { return true })
 	tip := func(branch string) ID {
 		id, _, _ := store.Resolve("refs/heads/" + branch)
 		return id

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/gitdir"
 	"github.com/metaharness/metaharness/internal/decide/guard"
 )
 
@@ -18,42 +18,30 @@ const (
 	bytesPerStep = 4 << 10
 )
 
-// A Store is one work tree's repository.
+// A Store reads one repository.
 type Store struct {
-	Top string // of the work tree
-	// Own and Common are where git keeps its files. They differ in a linked worktree.
-	Own, Common string
+	gitdir.Repository
 
 	site  *guard.Site
 	spend func(steps int) bool
 	packs []pack
 }
 
-// Find gives the repository that holds a resolved path. Its work counts against spend.
-func Find(site *guard.Site, path string, spend func(steps int) bool) (*Store, bool) {
-	s := &Store{site: site, spend: spend}
-	for _, dir := range realpath.Upward(path) {
-		dotGit := filepath.Join(dir, ".git")
-		if !spend(1) || !site.Files.Exists(dotGit) {
-			continue
-		}
-		s.Top, s.Own = dir, s.pointer(dotGit, "gitdir:", dotGit)
-		s.Common = s.pointer(filepath.Join(s.Own, "commondir"), "", s.Own)
-		return s, true
-	}
-	return nil, false
+// Open reads a repository that has been found. Its work counts against spend.
+func Open(site *guard.Site, repository gitdir.Repository, spend func(steps int) bool) *Store {
+	return &Store{Repository: repository, site: site, spend: spend}
 }
 
-// pointer reads a file that holds a path.
-func (s *Store) pointer(file, label, otherwise string) string {
-	path, ok := strings.CutPrefix(strings.TrimSpace(string(s.read(file))), label)
-	if path = strings.TrimSpace(path); !ok || path == "" {
-		return otherwise
+// Holding opens the repository whose work tree holds a resolved path.
+func Holding(site *guard.Site, path string, spend func(steps int) bool) (s *Store, found bool) {
+	s = Open(site, gitdir.Repository{}, spend)
+	disk := gitdir.Disk{
+		Exists:  func(path string) bool { return spend(1) && site.Files.Exists(path) },
+		Read:    func(path string) string { return string(s.read(path)) },
+		Resolve: site.Files.Resolve,
 	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(filepath.Dir(file), path)
+	s.Repository, found = disk.WorkTree(path)
+	return s, found
 }
 
 // read gives nothing of a file that it can't give whole.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/metaharness/metaharness/internal/base/gitdir"
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
@@ -170,12 +171,10 @@ func (w *walker) mktemp(st state, line options.Line) string {
 }
 
 func (w *walker) repository(dir string) string {
-	for at := dir; at != "" && at != "/" && w.spend(diskSteps, 0); at = filepath.Dir(at) {
-		if at == w.scan.Workspace || w.scan.Files.Exists(filepath.Join(at, ".git")) {
-			return at
-		}
+	exists := func(dotGit string) bool {
+		return w.spend(diskSteps, 0) && (filepath.Dir(dotGit) == w.scan.Workspace || w.scan.Files.Exists(dotGit))
 	}
-	return ""
+	return gitdir.Disk{Exists: exists}.Top(dir)
 }
 
 // clone is taken to succeed, like mkdir, so that a cd into its folder does.
