@@ -68,9 +68,9 @@ func (f *logFlags) filter() (filter audit.Filter, err error) {
 	if f.run != "" && f.session != "" {
 		return filter, errors.New("--run and --session are one filter; give one of them")
 	}
-	for _, pattern := range f.tools {
+	for _, pattern := range slices.Concat(f.tools, f.codes) {
 		if _, err := path.Match(pattern, ""); err != nil {
-			return filter, fmt.Errorf("--tool %q: %w; write a name, with * for any text", pattern, err)
+			return filter, fmt.Errorf("--tool or --code %q: %w; write a name, with * for any text", pattern, err)
 		}
 	}
 	for _, list := range [][]string{f.users, f.tools, f.codes} {

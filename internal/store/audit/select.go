@@ -19,8 +19,7 @@ type Filter struct {
 	Verdicts     []protocol.PolicyVerdict
 	Run          string   // or the start of its id
 	Users        []string // accounts or principals
-	Tools        []string // patterns of [path.Match]
-	Codes        []string
+	Tools, Codes []string // patterns of [path.Match]
 }
 
 // Selects reports whether the entry passes.
@@ -49,8 +48,11 @@ func usesTool(asked journal.Asked, pattern string) bool {
 	return fits && name != ""
 }
 
-func hasCode(findings protocol.Findings, code string) bool {
-	return slices.ContainsFunc(findings, func(f protocol.Finding) bool { return strings.EqualFold(f.Code, code) })
+func hasCode(findings protocol.Findings, pattern string) bool {
+	return slices.ContainsFunc(findings, func(f protocol.Finding) bool {
+		fits, _ := path.Match(strings.ToUpper(pattern), f.Code) // a bad pattern fits nothing
+		return fits
+	})
 }
 
 // ParseTime reads a time, a local date, or how long ago.
