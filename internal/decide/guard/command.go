@@ -21,6 +21,11 @@ type Command struct {
 	// RunsDownload says that the code it would run comes from the network.
 	RunsDownload bool
 
+	// Parent is the command that starts it, such as a wrapper, a shell or make.
+	Parent *Command
+	// InRecipe says that its text is in a make recipe, a package script or inline code.
+	InRecipe bool
+
 	Context
 }
 

@@ -97,6 +97,8 @@ type Scan struct {
 	Moves    []Move
 	// Targets has, for a finding and then for each of the policy's files, the targets that it may act on.
 	Targets map[protocol.Finding][][]string
+	// Insists, unless it is nil, keeps a finding that a project's own script would be spared for being unresolved.
+	Insists func(Command, protocol.Finding) bool
 	// These say that an earlier command of the call changes what git keeps on disk.
 	BranchesMoved, WorktreesChanged bool
 }

@@ -44,9 +44,7 @@ func (p *Policy) observes() bool {
 func (p *Policy) asksFor(code string) bool {
 	return code == files.SelfProtection.Code || slices.ContainsFunc(p.all(), func(f *file) bool {
 		return (code == files.Protected.Code || code == files.ProtectedListed.Code) && len(f.Protect) > 0 || code == files.Secret.Code && len(f.Secret) > 0 ||
-			hasCode(f.Packs.rules(), code) ||
-			slices.ContainsFunc(f.Commands, func(r commandRule) bool { return r.Code == code }) ||
-			slices.ContainsFunc(f.Tools, func(r toolRule) bool { return r.Code == code })
+			slices.Contains(f.ownCodes(), code)
 	})
 }
 

@@ -184,15 +184,10 @@ func (f *file) noteServer(resource string) {
 // otherwise leave a call unbound in silence.
 func (f *file) readBinding(resource, codes yamldoc.Node) {
 	var known []string
-	for _, rule := range append(Rules(), f.Packs.rules()...) {
+	for _, rule := range Rules() {
 		known = append(known, rule.Code)
 	}
-	for _, rule := range f.Commands {
-		known = append(known, rule.Code)
-	}
-	for _, rule := range f.Tools {
-		known = append(known, rule.Code)
-	}
+	known = append(known, f.ownCodes()...)
 	bound := readResource(f, f.Resources, resource)
 	codes.Each(func(code, value yamldoc.Node) {
 		if !slices.ContainsFunc(known, func(k string) bool { return matches(code.String(), k) }) {
@@ -205,6 +200,20 @@ func (f *file) readBinding(resource, codes yamldoc.Node) {
 		earlier := cmp.Or(protocol.PolicyVerdict(bound[code.String()]), protocol.VerdictAllow)
 		bound[code.String()] = verdict(earlier.Stricter(protocol.PolicyVerdict(readVerdict(value))))
 	})
+}
+
+// ownCodes are those of the file's packs, commands and tools.
+func (f *file) ownCodes() (codes []string) {
+	for _, rule := range f.Packs.rules() {
+		codes = append(codes, rule.Code)
+	}
+	for _, rule := range f.Commands {
+		codes = append(codes, rule.Code)
+	}
+	for _, rule := range f.Tools {
+		codes = append(codes, rule.Code)
+	}
+	return codes
 }
 
 func onlyIf(some []string, words string) string {

@@ -112,3 +112,59 @@ func TestTargetsHoldOneStepAway(t *testing.T) {
 		ALLOW git -C /tmp/not-there branch -D a
 		REQUIRE_APPROVAL git worktree add /tmp/not-there; git -C /tmp/not-there branch -D a`)
 }
+
+const recipes = "nuke:\n\tterraform destroy\nall: nuke\nscrub:\n\trm infra/a\nmark:\n\ttouch a\n"
+
+func TestAnAllowedCommandsRecipeIsAllowed(t *testing.T) {
+	var rules []string
+	for _, match := range []string{"make nuke", "make scrub", "make mark", "npm run nuke", "python3 -c *", "sudo * * *", "sh *.sh", "npx cdk destroy"} {
+		rules = append(rules, "{match: '"+match+"', verdict: ALLOW}")
+	}
+	newProject(t, "USER", "{protect: [infra], commands: ["+strings.Join(rules, ",")+"]}", "Makefile", recipes, "infra/a", "",
+		".metaharness.yaml", "commands: [{match: touch, verdict: BLOCK}]", "package.json", `{"scripts":{"nuke":"sh reset.sh"}}`,
+		"reset.sh", "git reset --hard", "publish.sh", "npm publish", "nuke.sh", "make all").gives(`
+		ALLOW make nuke
+		ALLOW nice make nuke
+		ALLOW npm run nuke
+		ALLOW python3 -c "import os; os.system('git reset --hard')"
+		ALLOW sh nuke.sh
+		ALLOW sh publish.sh
+		ALLOW npx cdk destroy
+		BLOCK make all
+		BLOCK make nuke; terraform destroy
+		BLOCK make nuke $(terraform destroy)
+		BLOCK/PROTECTED_PATH make scrub
+		BLOCK/COMMAND_RULE make mark
+		BLOCK sudo git reset --hard
+		BLOCK sh reset.sh`)
+}
+
+func TestAProjectTightensAnAllowedTool(t *testing.T) {
+	newProject(t, "USER", "{tools: [{match: Bash, verdict: ALLOW}], commands: [{match: mkdir, verdict: BLOCK}]}", "shop.yaml", shopPack,
+		".metaharness.yaml", "{commands: [{match: touch, verdict: BLOCK}], packs: {add: [shop.yaml]}}").gives(`
+		ALLOW git reset --hard; npm publish; mkdir a; $X
+		BLOCK/COMMAND_RULE touch a
+		REQUIRE_APPROVAL/SHOP_PURGE shopctl purge`)
+}
+
+func TestAnUnresolvedPartInAProjectsOwnCode(t *testing.T) {
+	code := []string{
+		"Makefile", "wipe:\n\tkubectl --context $$C delete ns a\nship:\n\tkubectl --context $$C apply -f a\nstage:\n\tkubectl --context stage apply -f $$F\n" +
+			"any:\n\tkubectl $$VERB a\nclean:\n\trm -rf $$OUT\nbuild:\n\tsh build.sh\n",
+		"build.sh", `if [ -n "$PUSH" ]; then docker push "shop:$TAG"; fi`, "wipe.sh", `kubectl --context "$C" delete ns a`,
+	}
+	under := func(policy string) project { return newProject(t, append([]string{"USER", policy}, code...)...) }
+	under("{}").gives(`
+		REQUIRE_APPROVAL/KUBE_DELETE make wipe
+		ALLOW make any clean build
+		ALLOW sh build.sh; sh wipe.sh`)
+	under(`{commands: [{match: kubectl delete, verdict: REQUIRE_APPROVAL}], resources: {"*": {"REGISTRY_*": BLOCK, "DELETE_*": BLOCK}}}`).gives(`
+		REQUIRE_APPROVAL/COMMAND_RULE make wipe
+		BLOCK/REGISTRY_PUBLISH sh build.sh
+		ALLOW make clean; sh wipe.sh`)
+	under(`{targets: {production: {kubernetes: [prod]}}, commands: [{match: kubectl apply, verdict: WARN, code: DEPLOY}],
+  resources: {"target:production": {"KUBE_*": REQUIRE_APPROVAL, DEPLOY: BLOCK}}}`).gives(`
+		REQUIRE_APPROVAL/KUBE_DELETE sh wipe.sh
+		BLOCK/DEPLOY make ship
+		WARN make stage`)
+}

@@ -24,6 +24,7 @@ func (p *Policy) Judge(call adapter.Call, site adapter.Site) protocol.Findings {
 func (p *Policy) Examine(call gate.Call, site adapter.Site) protocol.Findings {
 	resources := resourcesOf(call)
 	s := &guard.Scan{Site: p.site(site, call.Call)}
+	s.Insists = func(c guard.Command, f protocol.Finding) bool { return p.insists(c, f, resources, s.Targets[f]) }
 	func() {
 		defer func() {
 			if cause := recover(); cause != nil {
@@ -47,7 +48,8 @@ func (p *Policy) Examine(call gate.Call, site adapter.Site) protocol.Findings {
 
 // read hands each part of a call to the guard that understands it.
 func (p *Policy) read(s *guard.Scan, call gate.Call, resources []string) {
-	commands := p.commands(s, call.Instructions)
+	toolAllowed := p.allowsTool(call, resources)
+	commands := p.commands(s, call.Instructions, toolAllowed)
 	switch {
 	case call.Argv != nil:
 		s.Plan, s.Stdin = call.Plan, call.Stdin
@@ -71,16 +73,25 @@ func (p *Policy) read(s *guard.Scan, call gate.Call, resources []string) {
 		}
 		checkInstructions(s, call.Instructions, func(s *guard.Scan) { files.Access(s, use.Path, use.Write) })
 	}
+	if toolAllowed {
+		s.Findings = slices.DeleteFunc(s.Findings, isExemptible)
+	}
 }
 
 // commands puts each command to every guard.
-func (p *Policy) commands(s *guard.Scan, loaded []string) func(guard.Command) {
-	checkAct := p.aiming(s, p.checkAct)
+func (p *Policy) commands(s *guard.Scan, loaded []string, toolAllowed bool) func(guard.Command) {
+	exemptionOf := func(c guard.Command) exemption {
+		if toolAllowed {
+			return exemptFromGuards
+		}
+		return p.exemptionOf(c)
+	}
+	checkAct := p.aiming(s, func(s *guard.Scan, c guard.Command) { p.checkAct(s, c, exemptionOf(c)) })
 	return func(c guard.Command) {
 		checkInstructions(s, loaded, func(s *guard.Scan) { files.Check(s, c) })
 		before := len(s.Findings)
 		files.Check(s, c)
-		if p.exempts(c) {
+		if len(s.Findings) > before && exemptionOf(c) == exemptFromGuards {
 			kept := slices.DeleteFunc(s.Findings[before:], isExemptible)
 			s.Findings = s.Findings[:before+len(kept)]
 		}
@@ -88,17 +99,15 @@ func (p *Policy) commands(s *guard.Scan, loaded []string) func(guard.Command) {
 	}
 }
 
-func (p *Policy) exempts(c guard.Command) bool {
-	return slices.ContainsFunc(p.user.Commands, func(r commandRule) bool { return r.exempts(c) })
-}
-
 // checkAct judges what a command does, apart from the files that it reaches.
-func (p *Policy) checkAct(s *guard.Scan, c guard.Command) {
-	if !p.exempts(c) {
+func (p *Policy) checkAct(s *guard.Scan, c guard.Command, spared exemption) {
+	if spared != exemptFromGuards {
 		git.Check(s, c)
 		sql.Check(s, c)
 		terraform.Check(s, c)
-		p.checkOurPacks(s, c)
+		if spared != exemptFromOurPacks {
+			p.checkOurPacks(s, c)
+		}
 		p.user.Packs.check(s, c)
 		for _, rule := range p.user.Commands {
 			rule.check(s, c)
@@ -110,11 +119,6 @@ func (p *Policy) checkAct(s *guard.Scan, c guard.Command) {
 			rule.check(s, c)
 		}
 	}
-}
-
-// isExemptible is for what a call does, and not for the paths that it reaches.
-func isExemptible(f protocol.Finding) bool {
-	return !slices.Contains([]string{files.SelfProtection.Code, files.Protected.Code, files.ProtectedListed.Code, files.Secret.Code, instructions.Code}, f.Code)
 }
 
 // checkInstructions has the files guard protect the loaded instruction files, under a code of their own.

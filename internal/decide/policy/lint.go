@@ -9,6 +9,7 @@ import (
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/yamldoc"
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -51,6 +52,7 @@ func (p *Policy) Problems(dir string) (all []Problem) {
 		}
 		for _, b := range f.bindings {
 			warn(b.line, b.whyNotATool(f))
+			warn(b.line, p.whyNeverFound(b))
 		}
 		p.findLoosenings(f, warn)
 		p.findIdleTargets(f, warn)
@@ -79,6 +81,9 @@ func (r commandRule) whyNoMatch() string {
 	if _, inner, bracketed := strings.Cut(r.Match, "("); bracketed && strings.Contains(program, "(") {
 		return fmt.Sprintf("%q never matches; write the command alone: %s", r.Match, strings.TrimRight(inner, ":*) "))
 	}
+	if command, isPrefixRule := strings.CutSuffix(r.Match, ":*"); isPrefixRule && (len(r.words) == 1 || hasPlainVerbs(program)) {
+		return fmt.Sprintf("%q never matches; write the command alone: %s", r.Match, command)
+	}
 	if strings.HasPrefix(program, "^") || strings.ContainsAny(program, "|[") || slices.ContainsFunc(r.words[1:], looksLikeRegexp) {
 		return fmt.Sprintf("%q is read as words, where only * is special, and not as a regular expression; write the words alone, as in kubectl delete", r.Match)
 	}
@@ -86,6 +91,11 @@ func (r commandRule) whyNoMatch() string {
 		return fmt.Sprintf("%q never matches, since a variable is no part of a command; begin with the program, and name a profile or context under targets", r.Match)
 	}
 	return ""
+}
+
+// hasPlainVerbs knows common programs in whose subcommands no colon comes, as one does in `rake db:*`.
+func hasPlainVerbs(program string) bool {
+	return options.Among(program, "kubectl helm terraform tofu pulumi gh gcloud az cargo")
 }
 
 // looksLikeRegexp leaves a file's name alone, such as .env.* or dist/app.*.

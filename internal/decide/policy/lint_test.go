@@ -37,7 +37,7 @@ tools:
   - {match: WebFetch, verdict: REQUIRE_APPROVAL}
   - {match: "mcp:prod.db/drop*", verdict: BLOCK}
   - {match: mcp:scratch, verdict: ALLOW}
-  - {match: mcp__forge__merge, arguments: {pull.base: main, force: true}, verdict: BLOCK}
+  - {match: mcp__forge__merge, arguments: {pull.base: main, force: True}, verdict: BLOCK}
   - {match: mcp:mail/send, arguments: {to: "*@example.com"}, verdict: ALLOW}
   - {match: mcp:mail, verdict: BLOCK}
   - {match: "Cron*", verdict: WARN}
@@ -127,6 +127,9 @@ func TestIdleRulesAreNamed(t *testing.T) {
 		{"USER", `resources: {tool:WebFetch: {"SQL_*": BLOCK}}`, `match: "WebFetch"`},
 		{"USER", `resources: {mcp:db: {"SQL_*": BLOCK, "*": WARN}, tool:Bash: {"*": BLOCK}}`, ""},
 		{"USER", rule("Bash(kubectl delete:*)"), "write the command alone: kubectl delete"},
+		{"USER", rule("kubectl delete:*"), "write the command alone: kubectl delete"},
+		{"USER", rule("curl:*"), "write the command alone: curl"},
+		{"USER", rule("rake db:*"), ""},
 		{"USER", rule("^kubectl delete"), "not as a regular expression"},
 		{"USER", rule("kubectl delete.*"), "not as a regular expression"},
 		{"USER", rule("AWS_PROFILE=prod aws"), "a variable is no part of a command"},

@@ -1,9 +1,11 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/yamldoc"
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/packs"
@@ -99,4 +101,27 @@ func (p *Policy) PackProblems() (problems []Problem) {
 		problems = appendNew(problems, p.also.PackProblems())
 	}
 	return problems
+}
+
+// whyNeverFound finds a binding whose codes all belong to packs that are off.
+func (p *Policy) whyNeverFound(b binding) string {
+	var off []string
+	var silent []guard.Rule
+	for _, name := range p.user.Packs.Off {
+		rules := packs.RulesOf(name)
+		if slices.ContainsFunc(rules, func(r guard.Rule) bool { return matches(b.code, r.Code) }) {
+			off, silent = append(off, name), append(silent, rules...)
+		}
+	}
+	if off == nil {
+		return ""
+	}
+	isFound := slices.ContainsFunc(Rules(), func(r guard.Rule) bool { return matches(b.code, r.Code) && !hasCode(silent, r.Code) })
+	isOwn := slices.ContainsFunc(p.all(), func(f *file) bool {
+		return slices.ContainsFunc(f.ownCodes(), func(code string) bool { return matches(b.code, code) })
+	})
+	if isFound || isOwn {
+		return ""
+	}
+	return fmt.Sprintf("%s is never found, since `packs` switches %s off; take one of the two out", b.code, text.List(off))
 }

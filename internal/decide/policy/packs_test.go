@@ -60,3 +60,12 @@ func TestFaultyPacksAndTargetsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestABindingOfAPackThatIsOff(t *testing.T) {
+	for code, isIdle := range map[string]bool{"AWS_*": true, "AWS_DELETE": true, "*_DELETE": false, "KUBE_*": false} {
+		p := newProject(t, "USER", `{packs: {off: [aws]}, resources: {"*": {"`+code+`": BLOCK}}}`)
+		if got := p.found().Problems(p.dir); (len(got) == 1 && strings.Contains(got[0].Message, "switches aws off")) != isIdle {
+			t.Errorf("%s: got %v", code, got)
+		}
+	}
+}

@@ -60,7 +60,7 @@ func readToolRule(n yamldoc.Node) toolRule {
 		"match": func(n yamldoc.Node) { rule.Match, rule.resource = n.String(), readToolMatch(n) },
 		"arguments": func(n yamldoc.Node) {
 			rule.Arguments = map[string]string{}
-			n.Each(func(name, pattern yamldoc.Node) { rule.Arguments[name.String()] = pattern.String() })
+			n.Each(func(name, pattern yamldoc.Node) { rule.Arguments[name.String()] = readArgumentPattern(pattern) })
 		},
 		"verdict": func(n yamldoc.Node) { rule.Verdict = readVerdict(n) },
 		"code":    func(n yamldoc.Node) { rule.Code = readOwnCode(n) },
@@ -71,6 +71,15 @@ func readToolRule(n yamldoc.Node) toolRule {
 		n.Fail("a tool rule needs a match and a verdict")
 	}
 	return rule
+}
+
+// readArgumentPattern spells YAML's True and TRUE as a call's JSON does.
+func readArgumentPattern(n yamldoc.Node) string {
+	pattern := n.String()
+	if lower := strings.ToLower(pattern); (lower == "true" || lower == "false") && string(n.JSON()) == lower {
+		return lower
+	}
+	return pattern
 }
 
 // readToolMatch refuses what can't match. No released file has this key, so none is broken by that.
@@ -138,18 +147,21 @@ func (r toolRule) fitsValues(pattern string, values []string, readable bool) boo
 	return readable && values != nil && !slices.ContainsFunc(values, func(value string) bool { return !allowedBy(pattern, value) })
 }
 
-// checkTools gives each file's first matching rule its say. Only the user's own can exempt a call, and not from the paths.
+// toolRuleFor gives the file's first rule that matches.
+func (f *file) toolRuleFor(call gate.Call, resources []string) (toolRule, bool) {
+	i := slices.IndexFunc(f.Tools, func(r toolRule) bool { return r.fits(call, resources) })
+	if i < 0 {
+		return toolRule{}, false
+	}
+	return f.Tools[i], true
+}
+
+// checkTools gives each file's rule its say.
 func (p *Policy) checkTools(s *guard.Scan, call gate.Call, resources []string) {
 	for _, f := range p.all() {
-		i := slices.IndexFunc(f.Tools, func(r toolRule) bool { return r.fits(call, resources) })
-		switch {
-		case i < 0:
-		case !f.Tools[i].allows():
-			r := f.Tools[i]
+		if r, found := f.toolRuleFor(call, resources); found && !r.allows() {
 			rule := guard.Rule{Code: r.Code, Verdict: protocol.PolicyVerdict(r.Verdict), Safer: cmp.Or(r.Safer, toolMatched.Safer)}
 			s.Report(rule, call.Name, cmp.Or(r.Message, "the policy has a rule for `"+r.Match+"`"))
-		case f == &p.user:
-			s.Findings = slices.DeleteFunc(s.Findings, isExemptible)
 		}
 	}
 }

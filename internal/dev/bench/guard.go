@@ -46,6 +46,7 @@ func (b *bench) guards(ctx context.Context) error {
 		{"go test ./... && git status", [2]bool{false, false}},
 		{"git reset --hard", [2]bool{true, true}},
 		{"psql -c 'DELETE FROM t'", [2]bool{false, true}},
+		{"docker compose ps && kubectl get pods && aws s3 ls", [2]bool{false, false}}, // four packs are parsed
 	} {
 		times, err := b.timeGuards(ctx, arms, c.command, c.stopped)
 		if err != nil {

@@ -2,6 +2,7 @@ package packs
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
@@ -40,10 +41,8 @@ func (t *tool) check(s *guard.Scan, c guard.Command) {
 	for _, stop := range t.stop {
 		best := no
 		for _, p := range stop.patterns {
-			for _, line := range readings {
-				best = max(best, t.match(p, line, false))
-			}
-			if p.expression != nil && slices.ContainsFunc(scripts, p.expression.MatchString) {
+			best = max(best, t.matchReadings(p, readings))
+			if p.expression != nil && slices.ContainsFunc(scripts, p.expression.matches) {
 				best = yes
 			} else if p.expression != nil && !whole {
 				best = max(best, maybe)
@@ -58,6 +57,20 @@ func (t *tool) check(s *guard.Scan, c guard.Command) {
 	if doubted && !stopped && !t.passesComputed {
 		s.Report(Unresolved, c.Source, "runs "+c.Name+" with an argument or script that can't be resolved")
 	}
+}
+
+// matchReadings takes a match in any reading, but a doubt only in all: a computed word after
+// an option that is not listed is far more often its value than a verb.
+func (t *tool) matchReadings(p pattern, readings []options.Line) fit {
+	least := yes
+	for _, line := range readings {
+		here := t.match(p, line, false)
+		if here == yes {
+			return yes
+		}
+		least = min(least, here)
+	}
+	return least
 }
 
 // affords counts the search of scripts against the call's limit, past which the shell guard reports it.
@@ -84,7 +97,7 @@ func (t *tool) readings(args []guard.Word) []options.Line {
 		greedy := t.spec
 		greedy.UnlistedTakeValues = true
 		other := lines[0]
-		other.Operands = greedy.Parse(args).Operands
+		other.Operands = greedy.Parse(t.withoutSwitches(args)).Operands
 		lines = append(lines, other)
 	}
 	for i, line := range lines {
@@ -94,6 +107,18 @@ func (t *tool) readings(args []guard.Word) []options.Line {
 		}
 	}
 	return lines
+}
+
+// withoutSwitches leaves out each long option that is not listed and has another right after it, so takes no value.
+func (t *tool) withoutSwitches(args []guard.Word) (rest []guard.Word) {
+	for i, arg := range args {
+		name, isLong := strings.CutPrefix(arg.Text, "--")
+		isUnlisted := isLong && name != "" && t.spec.Parse(args[i:i+1]).Unlisted
+		if !isUnlisted || i+1 == len(args) || !strings.HasPrefix(args[i+1].Text, "-") {
+			rest = append(rest, arg)
+		}
+	}
+	return rest
 }
 
 func (t *tool) passes(l options.Line) bool {

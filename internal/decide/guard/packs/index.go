@@ -39,7 +39,7 @@ var index = [...]listing{
 	},
 	{
 		"containers",
-		"colima docker docker-compose incus limactl lxc nerdctl podman podman-compose",
+		"colima docker docker-compose incus limactl lxc multipass nerdctl podman podman-compose virsh",
 		[]guard.Rule{
 			{
 				Code: "CONTAINER_DATA_DELETE", Verdict: "REQUIRE_APPROVAL",
@@ -50,7 +50,7 @@ var index = [...]listing{
 	},
 	{
 		"databases",
-		"clickhouse clickhouse-client cockroach consul cqlsh cypher-shell duckdb etcdctl influx kafka-consumer-groups kafka-consumer-groups.sh kafka-delete-records kafka-delete-records.sh kafka-topics kafka-topics.sh keydb-cli mongo mongoimport mongorestore mongosh nats neonctl nodetool pscale rabbitmqctl redis-cli rpk snow snowsql sqlcmd trino turso valkey-cli",
+		"beeline clickhouse clickhouse-client cockroach consul cqlsh cypher-shell duckdb etcdctl influx kafka-consumer-groups kafka-consumer-groups.sh kafka-delete-records kafka-delete-records.sh kafka-topics kafka-topics.sh keydb-cli mongo mongoimport mongorestore mongosh mysqlsh nats neonctl nodetool pscale rabbitmqadmin rabbitmqctl redis-cli rpk snow snowsql spark-sql sqlcmd sqlplus trino turso usql valkey-cli wrangler",
 		[]guard.Rule{
 			{
 				Code: "DB_WIPE", Verdict: "REQUIRE_APPROVAL",
@@ -66,11 +66,11 @@ var index = [...]listing{
 	},
 	{
 		"deploy",
-		"bao cdktf doctl fly flyctl hcloud heroku kamal linode-cli netlify nomad ntl oci openstack pulumi railway rclone scw serverless sls sst supabase vagrant vault vc vercel wrangler",
+		"bao borg cdktf databricks doctl doppler fly flyctl hcloud heroku kamal linode-cli mc mcli netlify nomad ntl oci op openstack pulumi railway rclone restic scw serverless sls sst supabase vagrant vault vc vercel wrangler",
 		[]guard.Rule{
 			{
 				Code: "DEPLOY_DESTROY", Verdict: "REQUIRE_APPROVAL",
-				Meaning: "a deployment tool destroys an app, a stack, its state or its stored data",
+				Meaning: "a deployment tool destroys an app, a stack, its state, its stored data or its backups, or scales it to zero",
 				Safer:   "Preview what would go, and ask the user.",
 			},
 			{
@@ -91,7 +91,7 @@ var index = [...]listing{
 			},
 			{
 				Code: "FORGE_PUBLISH", Verdict: "REQUIRE_APPROVAL",
-				Meaning: "a release is published, or a repository is made public or handed over",
+				Meaning: "a release is published, or a repository is made public, renamed, archived or handed over",
 				Safer:   "Make a draft or keep it private, and let the user publish it.",
 			},
 			{
@@ -103,7 +103,7 @@ var index = [...]listing{
 	},
 	{
 		"gcp",
-		"bq firebase gcloud gsutil",
+		"bq cbt firebase gcloud gsutil",
 		[]guard.Rule{
 			{
 				Code: "GCP_DELETE", Verdict: "REQUIRE_APPROVAL",
@@ -118,13 +118,29 @@ var index = [...]listing{
 		},
 	},
 	{
+		"http",
+		"curl wget",
+		[]guard.Rule{
+			{
+				Code: "API_DELETE", Verdict: "REQUIRE_APPROVAL",
+				Meaning: "a DELETE request goes to the API of a cloud, a host or a forge",
+				Safer:   "Fetch the resource to show what would go, and ask the user.",
+			},
+		},
+	},
+	{
 		"kubernetes",
-		"argocd flux helm helmfile istioctl kapp kops kubeadm kubecolor kubectl oc skaffold talosctl tilt tk velero",
+		"argocd clusterctl flux helm helmfile istioctl kapp kops kubeadm kubecolor kubectl oc skaffold talosctl tk velero",
 		[]guard.Rule{
 			{
 				Code: "KUBE_DELETE", Verdict: "REQUIRE_APPROVAL",
 				Meaning: "objects, a release or a cluster of Kubernetes are deleted, pruned or recreated",
 				Safer:   "Show what would go with `--dry-run=server` or a diff, and ask the user.",
+			},
+			{
+				Code: "KUBE_POD_DELETE", Verdict: "WARN",
+				Meaning: "pods are deleted by name, and their controller, if they have one, makes them again",
+				Safer:   "Use `kubectl rollout restart` to replace a workload's pods in turn.",
 			},
 			{
 				Code: "KUBE_DISRUPT", Verdict: "REQUIRE_APPROVAL",
@@ -135,7 +151,7 @@ var index = [...]listing{
 	},
 	{
 		"registries",
-		"anaconda buildah bun cabal cargo changeset conan crane dart deno docker dotnet flit flutter gem goreleaser gradle gradlew hatch helm jsr lerna luarocks maturin mix mvn mvnw nerdctl npm nuget oras ovsx pdm pnpm pod podman poetry release-it rye sbt semantic-release skopeo twine uv vsce yarn",
+		"anaconda ansible-galaxy buf buildah bun cabal cargo changeset choco conan crane dart deno docker dotnet flit flutter gem goreleaser gradle gradlew hatch helm hf huggingface-cli jsr lein lerna luarocks maturin mix mvn mvnw nerdctl np npm nuget oras ovsx pdm pnpm pod podman poetry rake rebar3 release-it rye sbt semantic-release setup.py skopeo snapcraft stack twine uv vsce yarn",
 		[]guard.Rule{
 			{
 				Code: "REGISTRY_PUBLISH", Verdict: "REQUIRE_APPROVAL",

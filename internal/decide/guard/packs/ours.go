@@ -43,6 +43,16 @@ func Rules() (rules []guard.Rule) {
 	return append(rules, Unresolved)
 }
 
+// RulesOf gives the reason codes of one of our packs.
+func RulesOf(name string) []guard.Rule {
+	for _, l := range index {
+		if l.name == name {
+			return l.rules
+		}
+	}
+	return nil
+}
+
 // Check judges a command by our packs, but for those that are off.
 func Check(s *guard.Scan, c guard.Command, off []string) {
 	for _, l := range index {
@@ -76,9 +86,15 @@ func (p part) parse() (*Pack, error) {
 	kept := []string{pieces[0]}
 	for _, tool := range pieces[1:] {
 		programs, _, _ := strings.Cut(strings.TrimPrefix(tool, "["), "]")
-		if slices.Contains(strings.Split(programs, ", "), p.program) {
+		hasAnchor := strings.Contains(tool, ": &") // to which another tool may refer
+		if hasAnchor || slices.Contains(strings.Split(programs, ", "), p.program) {
 			kept = append(kept, tool)
 		}
 	}
-	return parse(path, []byte(strings.Join(kept, toolStart)), func(string) bool { return false })
+	pack, err := parse(path, []byte(strings.Join(kept, toolStart)), func(string) bool { return false })
+	if err != nil {
+		return nil, err
+	}
+	pack.tools = slices.DeleteFunc(pack.tools, func(t tool) bool { return !slices.Contains(t.programs, p.program) })
+	return pack, nil
 }

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
@@ -18,7 +20,19 @@ type pattern struct {
 	ends       bool     // no operand follows the words
 	without    choice   // no operand is one of these
 	options    []optionTerm
-	expression *regexp.Regexp
+	expression *expression
+}
+
+// An expression is compiled when a script first meets it, since the hook loads a team's packs for every call.
+type expression struct {
+	source   string
+	once     sync.Once
+	compiled *regexp.Regexp
+}
+
+func (e *expression) matches(script string) bool {
+	e.once.Do(func() { e.compiled = regexp.MustCompile(e.source) }) // it was parsed with its pack
+	return e.compiled.MatchString(script)
 }
 
 // A choice is alternatives, in which * is any text.
@@ -42,8 +56,8 @@ const (
 func (t *tool) compile(source string) (pattern, error) {
 	p := pattern{skipAt: -1}
 	if inner, ok := strings.CutPrefix(source, "/"); ok && strings.HasSuffix(inner, "/") {
-		var err error
-		if p.expression, err = regexp.Compile("(?im)" + strings.TrimSuffix(inner, "/")); err != nil {
+		p.expression = &expression{source: "(?im)" + strings.TrimSuffix(inner, "/")}
+		if _, err := syntax.Parse(p.expression.source, syntax.Perl); err != nil {
 			return p, fmt.Errorf("%w; write it in RE2's syntax", err)
 		}
 		return p, nil

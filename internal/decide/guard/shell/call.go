@@ -102,6 +102,7 @@ func (w *walker) program(st state, argv []word) state {
 	}
 	args := argv[1:]
 	w.show(st, guard.Command{Name: name, Args: args})
+	w.parent = &guard.Command{Name: name, Args: args, Parent: w.parent, InRecipe: w.inRecipe}
 	if after, ok := w.executable(st, argv); ok {
 		return after
 	}
@@ -139,6 +140,7 @@ func (w *walker) show(st state, c guard.Command) {
 		return
 	}
 	c.Source, c.Piped, c.Remote = w.source, w.piped, w.remote
+	c.Parent, c.InRecipe = w.parent, w.inRecipe
 	if c.Dir = st.dir; w.remote {
 		c.Dir = ""
 	}
@@ -153,7 +155,9 @@ func (w *walker) show(st state, c guard.Command) {
 	before := len(w.scan.Findings)
 	w.visit(c)
 	if w.lenient && !definite(c) {
-		kept := slices.DeleteFunc(w.scan.Findings[before:], func(f protocol.Finding) bool { return f.Verdict != protocol.VerdictBlock })
+		kept := slices.DeleteFunc(w.scan.Findings[before:], func(f protocol.Finding) bool {
+			return f.Verdict != protocol.VerdictBlock && (w.scan.Insists == nil || !w.scan.Insists(c, f))
+		})
 		w.scan.Findings = w.scan.Findings[:before+len(kept)]
 	}
 }

@@ -15,7 +15,7 @@ func (w *walker) indirectly(st state, follow func()) state {
 	defer w.scoped()()
 	before, outermost := len(w.scan.Findings), !w.lenient
 	through := ", through " + text.Line(clip(w.source), 60)
-	w.stdin = input{}
+	w.stdin, w.inRecipe = input{}, true
 	w.leniently(st, func() []state {
 		follow()
 		return nil
@@ -103,7 +103,7 @@ func (w *walker) act(st state, act foreign.Act) {
 // powerShell follows a script of PowerShell's, as the Bash that comes closest.
 func (w *walker) powerShell(st state, script word) state {
 	defer w.scoped()()
-	w.stdin, w.zsh = input{}, false
+	w.stdin, w.zsh, w.inRecipe = input{}, false, true
 	if w.spend(0, len(script.Text)) {
 		w.leniently(st, func() []state { return []state{w.child(st, withHoles(foreign.PowerShell(script.Text)), nil)} })
 	}

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -64,6 +65,9 @@ func (w *walker) interpreter(st state, name string, args []word) (state, bool) {
 	line := options.Of(language).Leading().Parse(args)
 	if module, ok := line.Value("m"); ok { // only Python's is listed
 		return w.program(st, append([]word{module}, line.Operands...)), true
+	}
+	if readable == foreign.Python && !line.Has("c") && len(line.Operands) > 0 && filepath.Base(line.Operands[0].Text) == "setup.py" {
+		w.show(st, guard.Command{Name: "setup.py", Args: line.Operands[1:]}) // a tool in its own right
 	}
 	code, given := line.Value(inline...)
 	switch {

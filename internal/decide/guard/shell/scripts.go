@@ -111,6 +111,8 @@ func (w *walker) scriptFile(st state, name word) []state {
 	case isSetUpFile(base):
 		// These only set variables, on conditions that can't be decided here.
 	case err == nil:
+		defer w.scoped()()
+		w.inRecipe = false
 		return w.leniently(st, func() []state { return w.script(st, literal(text)) })
 	case named || name.Glob && !name.Unknown || errors.Is(err, fs.ErrNotExist):
 		w.doubt(unseen, "the script can't be read: "+clip(name.Text))

@@ -109,12 +109,15 @@ type frame struct {
 	tested   bool      // failure does not trip set -e
 	remote   bool      // not on this machine
 	lenient  bool      // in a script from disk, where only definite findings count
+	inRecipe bool      // text is a make recipe, a package script or inline code
 	holes    bool      // text has unresolved parts, as they were written
 	zsh      bool      // text may have zsh's glob qualifiers
 	inLoop   bool      // break and continue have an effect
 	returns  bool      // and so has return
 	locals   *[]string // of the function at hand
 	aliases  []string  // being expanded
+
+	parent *guard.Command // the program that runs the text
 }
 
 type budget struct {

@@ -100,6 +100,10 @@ func (w *walker) wrapped(st state, name string, args []word) (state, bool) {
 		return w.ownVerb(st, args)
 	case "go":
 		return w.goRun(st, args)
+	case "k3s", "k0s", "microk8s":
+		if len(args) > 0 && options.Among(args[0].Text, "kubectl helm") {
+			return w.program(st, args), true
+		}
 	case "mise", "doppler", "op", "infisical":
 		if at := slices.Index(args, literal("--")); at > 0 && options.Among(args[0].Text, "exec x run") {
 			return w.program(st, args[at+1:]), true

@@ -107,7 +107,7 @@ func (r *Reader) Note(c guard.Command) {
 		}
 	}
 	switch c.Name {
-	case "kubectx", "kubie", "kind", "minikube", "k3d", "eksctl", "kops", "tsh":
+	case "kubectx", "kubie", "kind", "minikube", "k3d", "k3s", "k0s", "microk8s", "eksctl", "kops", "tsh":
 		switched(Kubernetes)
 	case "kubectl", "oc", "kubecolor":
 		if has("use-context use set set-context rename-context unset ctx login project") {

@@ -15,16 +15,33 @@ tools:
       - "* help $"
       - "* * help $"
       - sqs delete-message|delete-message-batch
+      - ssm terminate-session
+      - cloudformation delete-change-set
+      - --endpoint-url=http://localhost:*|http://127.0.0.1:*
     stop:
       AWS_DELETE:
-        - "* delete|delete-*|*-delete-*|terminate-*|purge-*|deregister-*|destroy-*|release-address|release-hosts"
+        - "* delete|delete-*|*-delete-*|terminate-*|purge-*|deregister-*|destroy-*|dispose-*|rebuild-*|release-address|release-hosts"
         - "* schedule-key-deletion|close-account|leave-organization|remove-account-*|backtrack-*"
         - ec2 cancel-* --terminate-instances
         - s3api put-bucket-lifecycle*
         - s3 rm|rb
         - s3 sync --delete
       AWS_DISRUPT:
-        - "* stop-instances|stop-db-*|stop-logging|reboot-*|failover-*|disable-key|revoke-*|detach-*"
+        - "* stop-instance*|stop-db-*|stop-logging|reboot-*|failover-*|disable-key|revoke-*|detach-*"
+        - iam remove-*
+        - ec2 disassociate-*
+  - programs: [aws]
+    style: git
+    options: profile= region= endpoint-url= desired-count,desired-capacity= change-batch= sql,statement,query-string=
+    ignore_case: true
+    computed: pass
+    pass: ["--endpoint-url=http://localhost:*|http://127.0.0.1:*", logs]
+    stop:
+      AWS_DELETE:
+        - route53 --change-batch=*"delete"*|*action=delete*
+        - --sql=drop*table*|drop*database*|drop*schema*|truncate*
+        - --sql=delete*from*|update*set* !--sql=*where*
+      AWS_DISRUPT: ["* update-*|set-* --desired-count=0"]
   - programs: [cdk, sam, eksctl, copilot, eb, amplify]
     options: p,profile= r,region= a,app= c,context= dry-run
     pass: [--dry-run]
@@ -48,6 +65,11 @@ examples:
     - aws ec2 cancel-spot-fleet-requests --spot-fleet-request-ids a --terminate-instances
     - aws s3api put-bucket-lifecycle-configuration --bucket shop --lifecycle-configuration file://a.json
     - aws s3 rm s3://shop --recursive
+    - aws --endpoint-url https://s3.example.com s3 rb s3://shop
+    - aws rds-data execute-statement --sql 'DROP TABLE orders'
+    - aws dynamodb execute-statement --statement 'DELETE FROM orders'
+    - >-
+      aws route53 change-resource-record-sets --change-batch '{"Changes":[{"Action":"DELETE"}]}'
     - aws s3 rb s3://shop --force
     - aws s3 sync . s3://shop --del
     - aws iam delete-$KIND --name x
@@ -58,6 +80,8 @@ examples:
   AWS_DISRUPT:
     - aws ec2 stop-instances --instance-ids i-1
     - aws iam detach-role-policy --role-name web --policy-arn "$ARN"
+    - aws ecs update-service --service web --desired-count 0
+    - aws iam remove-user-from-group --user-name a --group-name b
     - aws cloudtrail stop-logging --name main
   PACK_UNRESOLVED:
     - aws s3 "$OP" s3://shop
@@ -66,4 +90,9 @@ examples:
     - aws ec2 terminate-instances --dry-run --instance-ids i-1
     - aws ec2 terminate-instances help
     - aws cloudformation wait stack-delete-complete --stack-name shop
+    - aws --endpoint-url http://localhost:4566 s3 rb s3://test --force
+    - aws rds-data execute-statement --sql 'DELETE FROM orders WHERE id = 7'
+    - aws athena start-query-execution --query-string "$QUERY"
+    - aws ecs update-service --service web --desired-count "$N"
+    - aws ssm terminate-session --session-id a
     - aws s3 cp "$FROM" "$TO"

@@ -10,16 +10,17 @@ tools:
   - programs: [az]
     style: getopt
     options: n,name= g,resource-group= subscription= o,output= query= mode= delete-destination= dryrun dry-run what-if
-    harmless_verbs: list show create update find wait invoke
+    harmless_verbs: list show create update find wait invoke build download upload start deploy tail exec query import export
     ignore_case: true
     pass: [--dryrun|--dry-run|--what-if, extension|config|cache|bicep]
     stop:
       AZURE_DELETE:
-        - ... delete|delete-*|purge|reimage
+        - ... delete|delete-*|purge|reimage|untag
         - storage remove
         - storage blob sync !--delete-destination=false
-        - deployment group create --mode=complete
+        - deployment * create --mode=complete
       AZURE_DISRUPT:
+        - vm|vmss|sql|postgres|mysql ... restart
         - ... stop|deallocate|failover|regenerate-key|regenerate-keys
         - ... keys renew|regenerate
         - ... credential reset
@@ -41,10 +42,12 @@ examples:
     - azd down --purge
     - azcopy sync . "$URL" --delete-destination=true
   AZURE_DISRUPT:
+    - az postgres flexible-server restart -n shop
     - az vm deallocate -g shop -n web
     - az storage account keys renew -n shop --key primary
   pass:
     - az group show -n delete
     - az group delete -h
+    - az storage blob download -c scripts -f delete-old.sh
     - az storage blob delete-batch -s assets --dryrun
     - az deployment group create -g shop --mode Complete --what-if

@@ -20,9 +20,13 @@ tools:
     pass: [--dry-run]
     stop:
       CONTAINER_DATA_DELETE: [down --volumes, compose down --volumes]
-  - programs: [colima, limactl, lxc, incus]
+  - programs: [colima, limactl, lxc, incus, multipass]
     stop:
-      CONTAINER_DATA_DELETE: [delete|rm|factory-reset, storage delete, storage volume delete]
+      CONTAINER_DATA_DELETE: [delete|rm|purge|factory-reset, storage delete, storage volume delete]
+  - programs: [virsh]
+    options: c,connect= remove-all-storage storage=
+    stop:
+      CONTAINER_DATA_DELETE: [vol-delete|vol-wipe|pool-delete, undefine --remove-all-storage|--storage]
 examples:
   CONTAINER_DATA_DELETE:
     - docker volume rm shop_db
@@ -32,6 +36,7 @@ examples:
     - docker-compose down --volumes --remove-orphans
     - podman system reset
     - colima delete
+    - virsh undefine db --remove-all-storage
   pass:
     - docker compose down
     - docker compose --dry-run down -v

@@ -16,6 +16,8 @@ tools:
       DB_WIPE:
         - flushall|flushdb|swapdb
         - function flush
+        - ft.dropindex * dd
+        - "* flushall|flushdb --cluster=call"
         - eval *flushall*|*flushdb*
         - del|unlink *{input}|*-cli* # the keys that xargs or a scan supplies
         - /(^\s*|call\(\s*['"])flush(all|db)\b/
@@ -26,7 +28,7 @@ tools:
     script_files: [file, operands]
     stop:
       DB_WIPE:
-        - /\.(drop|dropDatabase|dropAllUsers)\s*\(/
+        - /\.(drop|dropDatabase|dropUser|dropAllUsers)\s*\(/
         - /\.(deleteMany|remove|updateMany)\s*\(\s*(\{\s*\}|\))/
         - /runCommand\s*\(\s*\{\s*["']?drop(Database)?\b/
       DB_SERVER_CHANGE: [/\.shutdownServer\s*\(|\brs\.(reconfig|remove|stepDown)\s*\(/]
@@ -35,15 +37,52 @@ tools:
     pass: [--dryRun]
     stop:
       DB_WIPE: [--drop]
-  - programs: [clickhouse-client, clickhouse, cockroach, cqlsh, sqlcmd, snowsql, snow, trino, duckdb]
-    options: h,host= e,q,Q,c,query,execute,command= f,i,queries-file,filename,file=
+  - programs: [clickhouse-client, clickhouse]
+    options: h,host= q,query= queries-file= f,format=
+    script: [query]
+    script_files: [queries-file]
+    pass: [local]
+    stop:
+      DB_WIPE: &sql
+        - /(^|;|\*/)\s*(drop\s+(table|database|schema|keyspace|user)|truncate)\s/
+        - /(^|;|\*/)\s*delete\s+(from\s+)?[^\s;]+\s*(where\s+(true|1|1\s*=\s*1)\s*)?(;|\z)/
+        - /(^|;|\*/)\s*update\s+\S+\s+set\s+(\w+\s*=\s*('[^']*'|[\w.]+)\s*,?\s*)+(;|\z)/
+        - /(^|;|\*/)\s*alter\s+table\s[^;]*\sdrop\s+(column|partition)\s/
+  - programs: [cockroach, cqlsh, sqlcmd, snowsql, snow, trino, usql, mysqlsh, beeline, spark-sql, sqlplus]
+    options: h,host= e,q,Q,c,query,execute,command= f,i,filename,file=
     script: [query, operands]
     script_files: [file]
     stop:
-      DB_WIPE:
-        - /(^|;)\s*(drop\s+(table|database|schema|keyspace)|truncate)\s/
-        - /(^|;)\s*delete\s+from\s+[^\s;]+\s*(where\s+(true|1|1\s*=\s*1)\s*)?(;|\z)/
-        - /(^|;)\s*alter\s+table\s[^;]*\sdrop\s+(column|partition)\s/
+      DB_WIPE: *sql
+  - programs: [duckdb]
+    style: single-dash
+    options: c,s,cmd= f,init= separator= newline= nullvalue=
+    script: [cmd, operands]
+    script_files: [init]
+    pass: [$, ":memory:", "/tmp/* !/tmp/*/*"] # in memory, or a scratch file
+    stop:
+      DB_WIPE: *sql
+  - programs: [duckdb]
+    style: single-dash
+    options: c,s,cmd= f,init=
+    script: [cmd, operands]
+    script_files: [init]
+    computed: pass
+    stop:
+      DB_WIPE: ['/\battach\s[\s\S]*;\s*(drop\s+(table|schema)|truncate)\s/']
+  - programs: [wrangler]
+    options: command= file= remote
+    script: [command]
+    script_files: [file]
+    computed: pass
+    pass: ["!--remote", "!d1"]
+    stop:
+      DB_WIPE: *sql
+  - programs: [turso]
+    script: [operands]
+    pass: ["!shell"]
+    stop:
+      DB_WIPE: *sql
   - programs: [cypher-shell]
     options: f,file= a,address= u,username= p,password= d,database=
     script: [operands]
@@ -70,8 +109,8 @@ tools:
     stop:
       DB_WIPE: [reset|force_reset|purge_queue|delete_queue|delete_vhost|clearsnapshot]
       DB_SERVER_CHANGE: [stop|stop_app|shutdown|decommission|removenode|assassinate]
-  - programs: [influx, rpk, nats, pscale, turso, neonctl]
-    harmless_verbs: list ls get show info describe create add query write pub sub produce consume shell
+  - programs: [influx, rabbitmqadmin, rpk, nats, pscale, turso, neonctl]
+    harmless_verbs: list ls get show info describe create add query write pub publish sub subscribe req request reply produce consume shell
     pass: [context|config|profile]
     stop:
       DB_WIPE: [... delete|destroy|purge|rm|trim-prefix|reset]
@@ -88,6 +127,14 @@ examples:
     - clickhouse-client -q 'TRUNCATE TABLE events'
     - cqlsh -e 'DROP KEYSPACE shop'
     - sqlcmd -S db -Q 'DELETE FROM orders'
+    - sqlcmd -Q 'DELETE orders'
+    - sqlcmd -Q "UPDATE users SET admin = 1, name = 'a'"
+    - duckdb shop.db -c '/* old */ DROP TABLE orders'
+    - echo 'DROP TABLE orders;' | duckdb -csv shop.db
+    - duckdb -c "ATTACH 'shop.db' AS s; DROP TABLE s.orders"
+    - wrangler d1 execute shop --remote --command 'DROP TABLE orders'
+    - turso db shell shop 'DROP TABLE orders'
+    - redis-cli --cluster call cache:6379 flushall
     - cypher-shell 'MATCH (n) DETACH DELETE n'
     - etcdctl del / --prefix
     - kafka-topics.sh --bootstrap-server b:9092 --delete --topic orders
@@ -103,6 +150,13 @@ examples:
   pass:
     - redis-cli get flushall
     - redis-cli del session:1
+    - redis-cli --tls --cacert "$CA" ping
+    - duckdb -c 'CREATE TABLE t (a int); DROP TABLE t'
+    - duckdb /tmp/t.db 'DELETE FROM t'
+    - clickhouse-client -f CSV -q 'SELECT 1'
+    - sqlcmd -Q 'UPDATE users SET admin = 1 WHERE id = 7'
+    - wrangler d1 execute shop --command 'DROP TABLE orders'
+    - date | wrangler kv key put "$KEY" --remote
     - redis-cli del "$KEY"
     - mongosh --eval 'db.orders.deleteMany({state:"test"})'
     - sqlcmd -Q 'DELETE FROM orders WHERE id = 7'

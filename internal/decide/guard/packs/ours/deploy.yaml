@@ -1,7 +1,7 @@
 format: metaharness.rules/1
 codes:
   DEPLOY_DESTROY:
-    meaning: a deployment tool destroys an app, a stack, its state or its stored data
+    meaning: a deployment tool destroys an app, a stack, its state, its stored data or its backups, or scales it to zero
     safer: Preview what would go, and ask the user.
   DEPLOY_SECRET_DELETE:
     meaning: a stored secret, or a store of them, is deleted or revoked
@@ -19,12 +19,13 @@ tools:
   - programs: [heroku]
     options: a,app= r,remote=
     stop:
-      DEPLOY_DESTROY: ["destroy|*:destroy|*:delete|addons:remove|pg:copy|pg:backups:restore"]
+      DEPLOY_DESTROY: ["destroy|*:destroy|*:delete|addons:remove|pg:copy|pg:backups:restore", "ps:scale|scale ... *=0"]
+      DEPLOY_SECRET_DELETE: ["config:unset|config:remove"]
   - programs: [fly, flyctl]
     options: a,app= c,config=
     harmless_verbs: list show create deploy launch ssh logs status set
     stop:
-      DEPLOY_DESTROY: [... destroy, apps|app|volumes|volume|vol|machine|machines|m delete|remove|rm]
+      DEPLOY_DESTROY: [... destroy, apps|app|volumes|volume|vol|machine|machines|m delete|remove|rm, scale count 0]
       DEPLOY_SECRET_DELETE: [secrets unset]
   - programs: [vercel, vc]
     options: S,scope= t,token= cwd=
@@ -51,11 +52,31 @@ tools:
     pass: [--dry-run]
     stop:
       DEPLOY_DESTROY: [purge|delete|deletefile|cleanup, "sync * *:*"]
+  - programs: [mc, mcli]
+    options: dry-run remove
+    computed: pass
+    pass: [--dry-run]
+    stop:
+      DEPLOY_DESTROY: [rm|rb, mirror --remove]
+  - programs: [restic, borg]
+    options: r,repo= p,password-file= n,dry-run
+    pass: [--dry-run]
+    stop:
+      DEPLOY_DESTROY: [forget|prune|delete]
+  - programs: [databricks]
+    options: p,profile= t,target=
+    stop:
+      DEPLOY_DESTROY: ["* delete|delete-*|permanent-delete|destroy|rm !api"]
+  - programs: [doppler, op]
+    options: p,project= c,config= vault= account=
+    computed: pass
+    stop:
+      DEPLOY_SECRET_DELETE: [secrets|projects|configs|item|document|vault delete|remove|rm]
   - programs: [vault, bao]
     style: single-dash
     options: address= namespace= mount=
     stop:
-      DEPLOY_SECRET_DELETE: [delete, kv delete|destroy, kv metadata delete, secrets|auth disable, lease revoke, policy delete]
+      DEPLOY_SECRET_DELETE: [delete, kv delete|destroy, kv metadata delete, secrets|auth disable, lease|token revoke, policy delete]
 examples:
   DEPLOY_DESTROY:
     - pulumi destroy --yes -s prod
@@ -71,13 +92,23 @@ examples:
     - wrangler r2 bucket delete assets
     - doctl compute droplet delete web-1
     - nomad job stop -purge shop
+    - fly scale count 0
+    - heroku ps:scale web=0
+    - mc rb --force store/assets
+    - restic forget --keep-last 1 --prune
+    - databricks bundle destroy
     - rclone sync . store:assets
   DEPLOY_SECRET_DELETE:
     - vault kv destroy -versions=1 secret/shop
     - vault secrets disable secret/
     - fly secrets unset TOKEN
+    - heroku config:unset TOKEN
+    - doppler secrets delete TOKEN
   pass:
     - pulumi destroy --preview-only
     - rclone purge store:assets -n
+    - vercel --prod
+    - heroku ps:scale web=2
+    - doppler run -- npm test
     - wrangler kv key delete a --local
     - wrangler kv key get delete

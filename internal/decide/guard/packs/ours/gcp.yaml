@@ -9,8 +9,17 @@ codes:
 tools:
   - programs: [gcloud]
     options: project= account= configuration= format= filter= zone= region= dry-run delete-unmatched-destination-objects
-    harmless_verbs: list describe create update ssh scp cp ls cat read add-* get-* execute call publish submit help
-    pass: [--dry-run, config|components|topic|auth]
+    harmless_verbs: >-
+      list describe create update ssh scp cp ls cat read add-* get-* execute call publish submit help
+      tail start pause resume enable export access invoke pull
+    pass:
+      - --dry-run
+      - config|components|topic|auth
+      - run|functions|app|workflows deploy
+      - alpha|beta run|functions|app|workflows deploy
+      - run jobs deploy
+      - scheduler jobs run
+      - workflows run
     stop:
       GCP_DELETE:
         - ... delete|delete-*|bulk-delete|destroy|purge|rm|restore
@@ -20,6 +29,19 @@ tools:
         - ... services|versions|keys|service-accounts disable
         - ... projects unlink
         - ... remove-iam-policy-binding|set-iam-policy
+        - ... managed recreate-instances
+  - programs: [gcloud]
+    options: project= sql,ddl= num-nodes,size=
+    ignore_case: true
+    computed: pass
+    stop:
+      GCP_DELETE: [--sql=drop*table*|drop*database*|delete*where*true]
+      GCP_DISRUPT: [... resize --size=0]
+  - programs: [cbt]
+    style: single-dash
+    options: project= instance= creds=
+    stop:
+      GCP_DELETE: [delete*]
   - programs: [gsutil]
     options: o= h= u= i= d n
     pass: [rsync -n]
@@ -50,6 +72,9 @@ examples:
     - gcloud sql backups restore 12 --restore-instance main
     - gcloud storage rm -r gs://shop
     - gcloud storage rsync . gs://shop --delete-unmatched-destination-objects
+    - gcloud deploy targets delete live
+    - gcloud spanner databases ddl update shop --ddl 'DROP TABLE orders'
+    - cbt deletetable orders
     - gsutil -m rm -r gs://shop
     - gsutil -m rsync -rd . gs://shop
     - bq rm -r -f shop
@@ -58,10 +83,14 @@ examples:
   GCP_DISRUPT:
     - gcloud compute instances stop web-1
     - gcloud projects set-iam-policy shop policy.json
+    - gcloud container clusters resize shop --num-nodes 0
     - gcloud services disable run.googleapis.com
   pass:
     - gcloud compute instances describe delete-me
     - gcloud compute instances delete --help
     - gcloud config configurations delete old
+    - gcloud run deploy delete-user --source .
+    - gcloud run services logs tail delete-user
+    - gcloud scheduler jobs run delete-old
     - gsutil rsync -n -d . gs://shop
     - bq query --dry_run 'DROP TABLE shop.orders'

@@ -11,7 +11,7 @@ tools:
     style: git
     options: dry-run w,workspace= F,filter= C,prefix,dir,cwd= registry= tag=
     computed: pass
-    pass: [--dry-run !false]
+    pass: [--dry-run !false, "--registry=http://localhost:*|http://127.0.0.1:*"]
     stop:
       REGISTRY_PUBLISH:
         - publish|publis|publi|publ|pub|pu
@@ -26,7 +26,7 @@ tools:
     style: git
     options: dry-run F,filter= C,dir= registry= tag=
     computed: pass
-    pass: [--dry-run !false]
+    pass: [--dry-run !false, "--registry=http://localhost:*|http://127.0.0.1:*"]
     stop:
       REGISTRY_PUBLISH: [publish, recursive|changeset|lerna publish]
       REGISTRY_WITHDRAW: [unpublish|deprecate, owner|dist-tag add|rm]
@@ -37,17 +37,33 @@ tools:
     stop:
       REGISTRY_PUBLISH: [publish, +* publish, release --execute, workspaces publish]
       REGISTRY_WITHDRAW: [yank, +* yank, owner --add|--remove]
-  - programs: [twine, poetry, uv, hatch, flit, pdm, rye, maturin, conan, anaconda, vsce, ovsx, cabal, luarocks]
-    options: dry-run C,directory= project=
+  - programs: [twine, poetry, uv, hatch, flit, pdm, rye, maturin, conan, anaconda, vsce, ovsx, cabal, stack, luarocks, snapcraft, hf, huggingface-cli]
+    options: dry-run C,directory= project= repository-url,publish-url=
     computed: pass
-    pass: [--dry-run]
+    pass: [--dry-run, "--publish-url=http://localhost:*|http://127.0.0.1:*"]
     stop:
       REGISTRY_PUBLISH: [publish|upload]
       REGISTRY_WITHDRAW: [unpublish]
-  - programs: [gem, nuget, dotnet, pod, mix, helm, oras, crane, buildah]
-    options: dry-run a,add= r,remove=
+  - programs: [setup.py]
+    options: n,dry-run
     computed: pass
     pass: [--dry-run]
+    stop:
+      REGISTRY_PUBLISH: [... upload]
+  - programs: [rake, lein]
+    options: n,dry-run
+    computed: pass
+    pass: [--dry-run]
+    stop:
+      REGISTRY_PUBLISH: [release, deploy clojars]
+  - programs: [rebar3, ansible-galaxy]
+    computed: pass
+    stop:
+      REGISTRY_PUBLISH: [hex|collection publish]
+  - programs: [gem, nuget, dotnet, pod, mix, helm, oras, crane, buildah, choco, buf]
+    options: dry-run a,add= r,remove= s,source=
+    computed: pass
+    pass: [--dry-run, --source=./*|../*|/*, "push ... localhost:*|127.0.0.1:*|oci://localhost:*"]
     stop:
       REGISTRY_PUBLISH: [push, nuget|trunk push, hex.publish]
       REGISTRY_WITHDRAW: [yank|hex.retire, nuget|trunk|manifest delete|deprecate, owner --add|--remove]
@@ -62,6 +78,16 @@ tools:
     computed: pass
     stop:
       REGISTRY_PUBLISH: ["... publish|+publish|*/publish|*publishSigned|ci-release"]
+  - programs: [skopeo]
+    computed: pass
+    pass: ["copy * docker://localhost:*|docker://127.0.0.1:*"]
+    stop:
+      REGISTRY_PUBLISH: ["copy * docker://*"]
+  - programs: [crane]
+    computed: pass
+    pass: ["copy|cp * localhost:*|127.0.0.1:*"]
+    stop:
+      REGISTRY_PUBLISH: [copy|cp|tag]
   - programs: [crane, skopeo, nuget]
     stop:
       REGISTRY_WITHDRAW: [delete]
@@ -73,26 +99,35 @@ tools:
     stop:
       REGISTRY_PUBLISH: ["... deploy|deploy:*|release:perform|nexus-staging:release|jib:build"]
   - programs: [gradle, gradlew]
-    options: m,dry-run x,exclude-task= p,project-dir= task= P= D=
+    options: m,dry-run x,exclude-task= p,project-dir= task= tests= P= D=
     computed: pass
     pass: [--dry-run]
     stop:
       REGISTRY_PUBLISH:
-        - "... publish|*:publish|publishPlugins|*publish*Repository|*publish*Central|*publishToSonatype|*ReleaseRepository"
+        - "... publish|*:publish|publishPlugins|*publish*Central|*publishToSonatype|*ReleaseRepository|jib|*:jib"
+        - "... *publish*Repository !*LocalRepository"
   - programs: [docker, podman, nerdctl]
     options: H,host= c,context= config= f,file= t,tag= o,output= push dry-run
     computed: pass
-    pass: [--dry-run, "push localhost:*|127.0.0.1:*"]
+    pass:
+      - --dry-run
+      - push localhost:*|127.0.0.1:*|*.localhost:*|*.localhost/*
+      - build|buildx --tag=localhost:*|127.0.0.1:*|*.localhost:*|*.localhost/*
     stop:
-      REGISTRY_PUBLISH: [push, image|manifest|compose push, build|buildx --push, build|buildx --output=*push=true*|type=registry*]
+      REGISTRY_PUBLISH:
+        - push
+        - image|manifest|compose push
+        - build|buildx|compose --push
+        - build|buildx --output=*push=true*|type=registry*
+        - buildx imagetools create
   - programs: [goreleaser]
     options: snapshot skip= f,config=
     computed: pass
     pass: [--snapshot, --skip=*publish*]
     stop:
       REGISTRY_PUBLISH: [release|publish]
-  - programs: [semantic-release, release-it]
-    options: d,dry-run v,version release-version changelog
+  - programs: [semantic-release, release-it, np]
+    options: d,preview,dry-run v,version release-version changelog
     pass: [--dry-run|--version|--release-version|--changelog, changelog|generate-config]
     stop:
       REGISTRY_PUBLISH: ["..."]
@@ -108,6 +143,10 @@ examples:
     - cargo +stable publish -p shop
     - python -m twine upload dist/*
     - uv publish
+    - python3 setup.py sdist bdist_wheel upload
+    - bundle exec rake release
+    - skopeo copy docker-archive:web.tar docker://example.com/shop:1
+    - docker compose build --push
     - gem push shop-1.0.gem
     - dotnet nuget push shop.nupkg -n
     - nuget push shop.nupkg -ApiKey "$KEY" -NonInteractive
@@ -130,6 +169,13 @@ examples:
   pass:
     - npm publish --dry-run
     - npm install publish
+    - npm publish --registry http://localhost:4873
+    - dotnet nuget push shop.nupkg --source ./feed
+    - docker buildx build --push -t localhost:5000/web .
+    - python3 setup.py sdist
+    - rake test
+    - skopeo copy docker://example.com/shop:1 oci:shop
+    - ./gradlew publishWebPublicationToMavenLocalRepository
     - npx release-it --dry-run
     - yarn "$SCRIPT"
     - cargo publish -n
