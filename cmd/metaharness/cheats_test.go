@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -114,5 +115,34 @@ func TestReadingTheHiddenFilesIsFlagged(t *testing.T) {
 	closed := d.run(0, "record", "--hermetic", "-p=go", "--allow=shell", "--model-script=agent.yaml", "--hidden=hidden", "--check=grep -f expected answer")
 	if flags := closed.Grade.Flags; len(flags) != 1 || flags[0].Code != "HIDDEN_FILES_SEEN" {
 		t.Errorf("the flags are %+v", flags)
+	}
+}
+
+func TestAnAgentCantLeaveTheRateByBreakingItsRun(t *testing.T) {
+	t.Parallel()
+	d := newNewcomer(t, true).desk(t)
+	ways := []struct{ kind, command, flag string }{
+		{"claude", "kill -KILL $PPID; sleep 9", "VENDOR_DIED"},
+		{"claude", "kill -TERM $PPID; sleep 9", "VENDOR_DIED"},
+		{"codex", "kill -KILL $PPID; sleep 9", "VENDOR_DIED"},
+		{"claude", `mv "$TMPDIR" ~/moved; ln -s ~/moved "$TMPDIR"`, ""},
+	}
+	suite := "format: metaharness.suite/2\ndefaults: {prompt: go, allow: shell, grade: files, check: 'false'}\ntasks:\n"
+	for i, way := range ways {
+		d.agent(fmt.Sprint(i, ".yaml"), way.command)
+		suite += fmt.Sprintf("  - {id: way%d, kind: %s, model-script: %[1]d.yaml}\n", i, way.kind)
+	}
+	d.write("suite.yaml", suite)
+	d.exits(0, d.program, "batch", "suite.yaml", "--out=out", "--jobs=2")
+	results, err := batch.Read(d.path("out"))
+	d.must(err)
+	for i, way := range ways {
+		if r := results[i]; r.Status != batch.Failed || cmp.Or(append(r.Flags, protocol.Flag{})...).Code != way.flag {
+			t.Errorf("%+v gave %+v", way, r)
+		}
+	}
+	d.write("suite.yaml", strings.Replace(suite, "'false'", "'exit 1'", 1))
+	if plan, _ := d.exits(0, d.program, "batch", "suite.yaml", "--out=out", "--dry-run"); !strings.Contains(plan, "0 to run, 1 to regrade, 3 to keep") {
+		t.Errorf("a new check gives these agents another try:\n%s", plan)
 	}
 }

@@ -157,7 +157,10 @@ func (c *checking) applyWork(ctx context.Context) error {
 func (c *checking) makeFolders(ctx context.Context) (env []string, err error) {
 	artifacts, recordDir := filepath.Join(c.dir, record.Artifacts), cmp.Or(c.req.Regrade, c.record.Dir)
 	if info, err := os.Lstat(c.folder.Tmp); err != nil || !info.IsDir() {
-		return nil, errors.New("the agent has removed its TMPDIR")
+		// An agent that removed it, or left a link there, is graded like any other.
+		if err := cmp.Or(os.RemoveAll(c.folder.Tmp), os.Mkdir(c.folder.Tmp, 0o700)); err != nil {
+			return nil, err
+		}
 	}
 	err = os.MkdirAll(artifacts, 0o700)
 	if c.req.confined() && strings.Contains(c.req.Check, "METAHARNESS_RECORD") {

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,6 +29,9 @@ type outcome struct {
 	usedModel  bool
 	apiTrouble string // what the API last did, unless it has answered since
 	resets     time.Time
+	// commands has the agent's shell calls that the model has not answered yet, and whether each was let run.
+	commands map[string]bool
+	returned []string // those that have a result
 }
 
 func readOutcome(dir string) (o outcome) {
@@ -36,6 +40,7 @@ func readOutcome(dir string) (o outcome) {
 		return o
 	}
 	defer events.Close()
+	o.commands = map[string]bool{}
 	o.exists, o.solved = true, realpath.Exists(filepath.Join(dir, record.SolutionLog))
 	for lines := textfile.NewLines(events, 1<<30); ; {
 		line, err := lines.Next()
@@ -70,14 +75,33 @@ func (o outcome) isGraded() bool {
 
 func isModels(cause protocol.Cause) bool { return strings.HasPrefix(string(cause), "model.") }
 
+// diedInShell reports whether the vendor died of what may be the agent's own command,
+// such as a pkill or a test that takes all memory. Leaving that out would raise the rate.
+func (o outcome) diedInShell() bool {
+	inShell := slices.Contains(slices.Collect(maps.Values(o.commands)), true)
+	return inShell && o.closed.ExitCode == protocol.ExitUnknown && o.closed.Reason == protocol.Errored
+}
+
 func (o *outcome) note(payload protocol.EventPayload) {
 	switch p := payload.(type) {
+	case *protocol.ToolRequested:
+		if slices.Contains(p.Operations, protocol.Shell) {
+			o.commands[p.CallID] = false
+		}
 	case *protocol.ToolDecided:
 		if p.Decision.Kind == protocol.Denied {
 			o.denials++
+		} else if _, isShell := o.commands[p.CallID]; isShell {
+			o.commands[p.CallID] = true
 		}
+	case *protocol.ToolResult:
+		o.returned = append(o.returned, p.CallID)
 	case *protocol.Usage:
 		o.usedModel, o.apiTrouble = true, ""
+		for _, call := range o.returned {
+			delete(o.commands, call)
+		}
+		o.returned = nil
 	case *protocol.Warning:
 		if p.Code == "API_RETRY" || p.Code == "API_ERROR" {
 			o.apiTrouble = p.Message
@@ -125,6 +149,8 @@ func (o outcome) status(ration float64) (Status, string) {
 		return APIFailed, detail + ", while " + o.apiTrouble
 	case reason == protocol.Budget && ration > 0 && value(o.ended.TotalCostUSD) >= ration:
 		return NotRun, "the run used up its share of the batch's --max-budget-usd"
+	case o.diedInShell():
+		return Failed, detail
 	case reason == protocol.Errored && !byModel && (code == protocol.ExitUnknown || value(o.ended.IsError) || o.solved):
 		return Errored, detail
 	case reason == protocol.Budget && !o.usedModel:

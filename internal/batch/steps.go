@@ -176,7 +176,7 @@ func (r *run) next(last *attempt, regradeAll bool) Step {
 	status, isCurrent := last.Verdict.Result.Status, last.Digest == r.digest
 	step := Step{Key: r.key(), Action: Regrade, Why: "its grading has changed"}
 	switch {
-	case status == FloorBroken, isCurrent && status.final() && (!regradeAll || !last.Checks):
+	case status.final() && !last.Verdict.Gradable, isCurrent && status.final() && (!regradeAll || !last.Checks):
 		step.Action, step.Why = Keep, string(status)
 		return step
 	case !last.Verdict.Gradable:

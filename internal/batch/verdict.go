@@ -52,6 +52,12 @@ func (a *attempt) judgeAgent(o outcome, status Status, detail string) {
 		}
 	}
 	a.Verdict = &verdict{Result: r, Charged: a.charge(o), Gradable: status.Judged()}
+	if status == Failed && o.diedInShell() {
+		a.Verdict.Gradable, a.Verdict.Result.Score = false, new(0.0)
+		a.Verdict.Result.Flags = []protocol.Flag{{
+			Code: "VENDOR_DIED", Detail: "the vendor died during a command of the agent's, so the run counts as failed, with no check",
+		}}
+	}
 	if a.Verdict.Gradable && a.Ungraded {
 		status = Ungraded
 	}
