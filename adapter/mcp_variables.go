@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -23,7 +22,7 @@ type FilledMCP struct {
 	Unset error
 }
 
-var variableReference = regexp.MustCompile(`\$\{([A-Za-z_][A-Za-z0-9_]*)(:-[^}]*)?\}`)
+var variableReference = text.Pattern(`\$\{([A-Za-z_][A-Za-z0-9_]*)(:-[^}]*)?\}`)
 
 // FillMCPConfigs takes a variable from --env, or else from the operator's environment. The
 // value then need not be in the vendor's environment, which the agent's shell inherits.
@@ -79,7 +78,7 @@ func (f *mcpFiller) fillFile(config Document) ([]byte, error) {
 			return nil, err
 		}
 		written, _ := jsontext.AppendUnquote(nil, quoted) // the decoder has checked it
-		if !variableReference.Match(written) || !atServerValue(decoder) {
+		if !variableReference().Match(written) || !atServerValue(decoder) {
 			continue
 		}
 		value, err := f.fill(string(written), config.Path, slices.Collect(decoder.StackPointer().Tokens()))
@@ -106,8 +105,8 @@ func atServerValue(decoder *jsontext.Decoder) bool {
 
 func (f *mcpFiller) fill(written, file string, keys []string) (filled string, err error) {
 	server, field, key := keys[1], keys[2], keys[len(keys)-1]
-	filled = variableReference.ReplaceAllStringFunc(written, func(reference string) string {
-		parts := variableReference.FindStringSubmatch(reference)
+	filled = variableReference().ReplaceAllStringFunc(written, func(reference string) string {
+		parts := variableReference().FindStringSubmatch(reference)
 		name := parts[1]
 		fallback, hasFallback := strings.CutPrefix(parts[2], ":-")
 		value, set := f.host.LookupEnv(name)
@@ -122,7 +121,7 @@ func (f *mcpFiller) fill(written, file string, keys []string) (filled string, er
 				"%w %s: the server %q uses ${%s}, which is not set; export it, or write ${%[4]s:-default}",
 				advice.Flag("mcp-config"), file, server, name))
 			return reference
-		case variableReference.MatchString(value):
+		case variableReference().MatchString(value):
 			err = fmt.Errorf("the value of %s holds a ${…} of its own, which a vendor would fill in again; change it", name)
 		case !strings.HasPrefix(value, "/") && (LooksSecret(name, value) || LooksSecret(key, value)):
 			f.secrets = append(f.secrets, value)

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
@@ -69,7 +69,7 @@ func (s *session) loadsAtStart(file string, content []byte, hasClaudeMD bool) bo
 	case s.start.depth > 0:
 		return content != nil
 	case isRule(file):
-		return content != nil && !namesPaths.Match(header(content))
+		return content != nil && !namesPaths().Match(header(content))
 	case path.Base(file) == "AGENTS.md":
 		return !s.deeper.wanted && !hasClaudeMD
 	case path.Base(file) == "CLAUDE.local.md":
@@ -78,7 +78,7 @@ func (s *session) loadsAtStart(file string, content []byte, hasClaudeMD bool) bo
 	return true
 }
 
-var namesPaths = regexp.MustCompile(`(?m)^["']?paths["']? *:`)
+var namesPaths = text.Pattern(`(?m)^["']?paths["']? *:`)
 
 // handedOver reports whether the launch put a file in the system prompt.
 func (s *session) handedOver(file string) bool {
@@ -97,7 +97,7 @@ func (s *session) importsOf(file string, content []byte) (imports []adapter.Look
 				name = path.Join(path.Dir(file), name)
 			}
 			if name = path.Clean(name); strings.HasPrefix(name, s.plan.Workdir.Path+"/") && claudefiles.IsImportable(name) {
-				imports = append(imports, adapter.Lookup{Dir: path.Dir(name), Pattern: globSyntax.ReplaceAllString(path.Base(name), `\$0`)})
+				imports = append(imports, adapter.Lookup{Dir: path.Dir(name), Pattern: globSyntax().ReplaceAllString(path.Base(name), `\$0`)})
 			}
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -109,16 +108,16 @@ func (p project) parts() map[string]part {
 			case kind != "agents" && kind != "commands" && kind != "workflows":
 				continue
 			}
-			parts[name] = part{path.Join(dir, claudefiles.Folder, name), content, kind == "agents" && mayNameServers.Match(header(content))}
+			parts[name] = part{path.Join(dir, claudefiles.Folder, name), content, kind == "agents" && mayNameServers().Match(header(content))}
 		}
 	}
 	return parts
 }
 
 // mayNameServers also takes an escape that could spell the key.
-var mayNameServers = regexp.MustCompile(`mcpServers|\\[xuU\r\n]`)
+var mayNameServers = text.Pattern(`mcpServers|\\[xuU\r\n]`)
 
-var namesHooks = regexp.MustCompile(`(?m)^["']?hooks["']? *:`)
+var namesHooks = text.Pattern(`(?m)^["']?hooks["']? *:`)
 
 // withoutServers writes a subagent again with no MCP servers. One whose header
 // doesn't parse becomes an empty file, which the vendor passes over.
@@ -185,7 +184,7 @@ func (p project) leftOut(spec adapter.Spec) (left []string) {
 		if part.hasServers {
 			left = append(left, "any MCP servers of "+shown)
 		}
-		if namesHooks.Match(header(part.content)) {
+		if namesHooks().Match(header(part.content)) {
 			left = append(left, "the hooks of "+shown)
 		}
 		if path.Base(name) == "SKILL.md" {

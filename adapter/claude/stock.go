@@ -3,13 +3,13 @@ package claude
 import (
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/mod/semver"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
@@ -108,11 +108,11 @@ func (l *launch) disablePlugin(name string) {
 	l.settings.EnabledPlugins[name] = false
 }
 
-var globSyntax = regexp.MustCompile(`[][*?{}()!+@\\]`)
+var globSyntax = text.Pattern(`[][*?{}()!+@\\]`)
 
 func (l *launch) excludeInstructions(dir string) {
 	for _, name := range []string{"CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/*.md", ".claude/rules/**"} {
-		l.settings.InstructionExcludes = append(l.settings.InstructionExcludes, path.Join(globSyntax.ReplaceAllString(dir, `\$0`), name))
+		l.settings.InstructionExcludes = append(l.settings.InstructionExcludes, path.Join(globSyntax().ReplaceAllString(dir, `\$0`), name))
 	}
 }
 
@@ -132,9 +132,9 @@ func (l *launch) linkParts(p project, folder string) int {
 	return len(parts)
 }
 
-var notInSlug = regexp.MustCompile(`[^a-zA-Z0-9]`)
+var notInSlug = text.Pattern(`[^a-zA-Z0-9]`)
 
 // memoryFolder is where the system prompt tells the model to keep its notes.
 func memoryFolder(userFolder, project string) string {
-	return path.Join(userFolder, "projects", notInSlug.ReplaceAllString(project, "-"), "memory")
+	return path.Join(userFolder, "projects", notInSlug().ReplaceAllString(project, "-"), "memory")
 }

@@ -17,12 +17,22 @@ import (
 	"github.com/metaharness/metaharness/internal/world/scratch"
 )
 
+// prepare checks the options while the keeper gets ready, which takes about as long.
+func prepare(ctx context.Context, a adapter.Adapter, options Options) (*request, *keeper.Keeper, error) {
+	holder, noKeeper := keeper.Start()
+	req, err := newRequest(ctx, a, options)
+	if err == nil {
+		err = req.findImage(ctx)
+	}
+	if err != nil && holder != nil {
+		return nil, nil, errors.Join(err, holder.Close())
+	}
+	return req, holder, cmp.Or(err, noKeeper)
+}
+
 // launch makes what the plan needs and starts the vendor. On an error it
 // leaves nothing behind.
 func (r *Run) launch(ctx context.Context) (err error) {
-	if r.keeper, err = keeper.Start(); err != nil {
-		return err
-	}
 	r.world = world.Host(r.keeper)
 	// A workspace that is to be kept lies outside the keeper's reach.
 	parent := r.keeper.Scratch.Root

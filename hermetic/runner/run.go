@@ -131,20 +131,17 @@ type Result struct {
 // Start checks the options, runs the task's setup and starts the vendor. An error means
 // that no run began. Cancelling ctx ends the run as a signal would.
 func Start(ctx context.Context, a adapter.Adapter, options Options) (*Run, error) {
-	req, err := newRequest(ctx, a, options)
+	req, holder, err := prepare(ctx, a, options)
 	if err != nil {
 		return nil, orCancelled(ctx, err)
 	}
 	r := &Run{
-		req: req, feed: newFeed(req.IdleTimeout), started: make(chan struct{}), closed: make(chan struct{}), activity: time.Now(),
+		req: req, keeper: holder, feed: newFeed(req.IdleTimeout), started: make(chan struct{}), closed: make(chan struct{}), activity: time.Now(),
 		admits: req.admission(), frames: map[string]*protocol.Frame{}, running: map[string]journal.Entry{}, logged: map[string]bool{},
 		census: protocol.Census{BySeam: map[protocol.Seam]int{}, ByDecider: map[protocol.Decider]int{}},
 	}
 	if req.Frame != nil {
 		r.frames[req.Frame.Digest] = req.Frame
-	}
-	if err := req.findImage(ctx); err != nil {
-		return nil, orCancelled(ctx, err)
 	}
 	if err := r.launch(ctx); err != nil {
 		return nil, orCancelled(ctx, err)

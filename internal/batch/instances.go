@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -85,7 +84,7 @@ func eachItem(array []byte, found func(line int, item []byte)) error {
 	return err
 }
 
-var commitID = regexp.MustCompile(`\A[0-9a-fA-F]{7,64}\z`)
+var commitID = text.Pattern(`\A[0-9a-fA-F]{7,64}\z`)
 
 func parseInstance(at string, value []byte) *instance {
 	one := &instance{at: at}
@@ -100,7 +99,7 @@ func parseInstance(at string, value []byte) *instance {
 		err = errors.New("it needs a problem_statement")
 	case strings.ContainsRune(one.Statement, 0):
 		err = errors.New("its problem_statement holds a NUL character; take it out")
-	case !commitID.MatchString(one.BaseCommit):
+	case !commitID().MatchString(one.BaseCommit):
 		err = errors.New("it needs a base_commit, in hexadecimal")
 	}
 	if err != nil {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"syscall"
 
@@ -15,6 +14,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/filelock"
 	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 )
 
@@ -131,7 +131,7 @@ func readLines(dir string, found func(Result) error) error {
 }
 
 // An earlier release named the log of a failed setup only in the result's detail.
-var setupLogInDetail = regexp.MustCompile(`; see (runs/\S+/setup\.log)$`)
+var setupLogInDetail = text.Pattern(`; see (runs/\S+/setup\.log)$`)
 
 // locate checks a line, and makes its paths absolute.
 func (r *Result) locate(dir string) error {
@@ -141,7 +141,7 @@ func (r *Result) locate(dir string) error {
 	if !slices.Contains(append(Statuses(), Ungraded, Unsupported), r.Status) {
 		return fmt.Errorf("unknown status %q", r.Status)
 	}
-	if named := setupLogInDetail.FindStringSubmatch(r.Detail); named != nil && r.SetupLog == "" && r.Record == "" {
+	if named := setupLogInDetail().FindStringSubmatch(r.Detail); named != nil && r.SetupLog == "" && r.Record == "" {
 		r.SetupLog = named[1]
 	}
 	for _, path := range []*string{&r.Record, &r.CheckLog, &r.SetupLog} {

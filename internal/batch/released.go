@@ -4,7 +4,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/vendors"
 	"github.com/metaharness/metaharness/internal/world/scratch"
@@ -49,7 +49,7 @@ func (a *attempt) correctVerdict() {
 	}
 }
 
-var missingProgram = regexp.MustCompile(`(?m)^check: (?:line )?\d+: (\S+): (?:command )?not found$`)
+var missingProgram = text.Pattern(`(?m)^check: (?:line )?\d+: (\S+): (?:command )?not found$`)
 
 // correct counts what the model caused, and leaves out a check that named no program.
 // Its paths start from dir. It changes no result of a later release, which has a cause.
@@ -62,7 +62,7 @@ func (r *Result) correct(dir string) {
 			r.Status, r.Cause = Failed, cause
 		}
 	case r.Status == Failed && value(r.CheckExitCode) == noSuchProgram:
-		named := missingProgram.FindStringSubmatch(tailOf(filepath.Join(dir, r.CheckLog), 4<<10))
+		named := missingProgram().FindStringSubmatch(tailOf(filepath.Join(dir, r.CheckLog), 4<<10))
 		if named != nil && !strings.Contains(named[1], "/") {
 			r.Status, r.Detail = Errored, "the check calls "+named[1]+", which is not on its PATH"
 		}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -88,7 +87,7 @@ func HoldersOf(f *os.File) (holders Holders) {
 	return holders
 }
 
-var subcommand = regexp.MustCompile(`^[a-z]{1,16}$`)
+var subcommand = text.Pattern(`^[a-z]{1,16}$`)
 
 // Process describes a process as it is now.
 func Process(pid int) (holder Holder, alive bool) {
@@ -98,7 +97,7 @@ func Process(pid int) (holder Holder, alive bool) {
 	}
 	words := strings.Split(string(commandLine), "\x00")
 	command := text.Line(filepath.Base(words[0]), 60)
-	if len(words) > 1 && subcommand.MatchString(words[1]) {
+	if len(words) > 1 && subcommand().MatchString(words[1]) {
 		command += " " + words[1]
 	}
 	return Holder{PID: pid, Command: command, State: stateOf(pid)}, true

@@ -3,15 +3,15 @@ package live
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/metaharness/metaharness/internal/base/text"
 )
 
 // stockDifferences are those that docs/stock.md lists, as what to take out of both requests.
-var stockDifferences = regexp.MustCompile(strings.Join([]string{
+var stockDifferences = text.Pattern(strings.Join([]string{
 	`"user_id":"(\\.|[^"\\])*"`,
 	`,\{"type":"text","text":"\(end of message\)"(,"cache_control":\{[^}]*\})?\}`,
 	`,"cache_control":\{[^}]*\}`,       // which marks the last block
@@ -59,5 +59,5 @@ func comparable(body []byte) ([]string, error) {
 			parts = append(parts, offered.Name+string(offered.Rest))
 		}
 	}
-	return strings.Split(stockDifferences.ReplaceAllString(strings.Join(parts, `\n`), ""), `\n`), nil
+	return strings.Split(stockDifferences().ReplaceAllString(strings.Join(parts, `\n`), ""), `\n`), nil
 }

@@ -9,11 +9,11 @@ import (
 	"os"
 	"os/exec"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/base/text"
 )
 
 // shellPrograms are what a vendor's shell, and most scripts, expect.
@@ -40,7 +40,7 @@ const (
 	users   = "root:x:0:0::/root:/bin/bash\n" + Agent + ":x:1000:1000::/home/agent:/bin/bash\n"
 )
 
-var libraryPath = regexp.MustCompile(`(?m)(/\S+) \(0x`)
+var libraryPath = text.Pattern(`(?m)(/\S+) \(0x`)
 
 // Import makes an image.
 func (p *Podman) Import(ctx context.Context, image Image) error {
@@ -56,7 +56,7 @@ func (p *Podman) Import(ctx context.Context, image Image) error {
 	}
 	ldd := slices.Concat([]string{"ldd"}, slices.Collect(maps.Values(copies)), image.LibrariesOf)
 	listed, _ := child.Command(ctx, "", nil, ldd...).Output() // it fails for a program that needs no library
-	for _, match := range libraryPath.FindAllStringSubmatch(string(listed), -1) {
+	for _, match := range libraryPath().FindAllStringSubmatch(string(listed), -1) {
 		copies[match[1]] = match[1]
 	}
 	for to, from := range copies {

@@ -1,10 +1,10 @@
 package redact
 
 import (
+	"github.com/metaharness/metaharness/internal/base/text"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // A pattern is compiled and tried only on the lines that hold one of its hints,
@@ -16,7 +16,7 @@ type pattern struct {
 }
 
 func newPattern(kind, hints, expr string) pattern {
-	return pattern{kind, hints, sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })}
+	return pattern{kind, hints, text.Pattern(expr)}
 }
 
 const privateKey = "a private key"
@@ -58,9 +58,7 @@ var contexts = []pattern{
 	newPattern("", "curl", `\bcurl(?: [^|;&]*?)? (?:-[a-zA-Z]*u|--user|--proxy-user)[ =]?["']?(?:[^\s:"']*:([^\s"'$][^\s"']*)|([^\s:"'$]+):(?:["'\s]|$))`),
 }
 
-var secretName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(?:` + secretWords + `(?:_\w+)?|^authorization|^cookie)$`)
-})
+var secretName = text.Pattern(`(?i)(?:` + secretWords + `(?:_\w+)?|^authorization|^cookie)$`)
 
 func isSecretName(name string) bool {
 	return holdsAny(strings.ToLower(name), secretHints+" cookie") && secretName().MatchString(name)

@@ -4,7 +4,6 @@ import (
 	"encoding/csv"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -106,11 +105,11 @@ func (t *trial) cells() []cell {
 }
 
 // formulaStart also looks after a semicolon, where a spreadsheet in much of Europe begins a new cell.
-var formulaStart = regexp.MustCompile(`(^|;)([\s\pZ\p{Cf}"]*[-=+@＝＋－＠])`)
+var formulaStart = text.Pattern(`(^|;)([\s\pZ\p{Cf}"]*[-=+@＝＋－＠])`)
 
 // words makes text one line that no spreadsheet computes, by the apostrophe that marks a cell as text.
 func words[S ~string](s S) string {
-	return formulaStart.ReplaceAllString(text.Line(string(s), longestCell), "$1'$2")
+	return formulaStart().ReplaceAllString(text.Line(string(s), longestCell), "$1'$2")
 }
 
 func whole[N int | int64](n N) string { return strconv.FormatInt(int64(n), 10) }

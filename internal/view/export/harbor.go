@@ -10,13 +10,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/view/calltext"
@@ -53,7 +53,7 @@ func (e *exporter) writeTrials() error {
 	return nil
 }
 
-var unsafeInName = regexp.MustCompile(`^[.-]|[^\w.-]`)
+var unsafeInName = text.Pattern(`^[.-]|[^\w.-]`)
 
 // folderName adds a digest to a name that had to be changed, so that it stays that run's alone.
 func (t *trial) folderName() string {
@@ -62,7 +62,7 @@ func (t *trial) folderName() string {
 	if t.inBatch {
 		name = fmt.Sprintf("%s__%s__%d", t.Task, t.Variant, t.Repeat)
 	}
-	safe := unsafeInName.ReplaceAllString(name, "_")
+	safe := unsafeInName().ReplaceAllString(name, "_")
 	if safe == name && name != "" && len(name) <= longest {
 		return name
 	}

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"time"
 
@@ -109,7 +108,7 @@ func (f Found) CheckPlatform() error {
 }
 
 // noSuchImage has the ways in which registries and engines say that. They give no code for it.
-var noSuchImage = regexp.MustCompile(`(?i)manifest unknown|name unknown|not found|does not exist|access.* denied|did not resolve|invalid reference`)
+var noSuchImage = text.Pattern(`(?i)manifest unknown|name unknown|not found|does not exist|access.* denied|did not resolve|invalid reference`)
 
 func (e Engine) pull(ctx context.Context, ref string, progress io.Writer) error {
 	fmt.Fprintf(progress, "pulling %s with %s\n", text.Inert(ref), e.Name)
@@ -117,7 +116,7 @@ func (e Engine) pull(ctx context.Context, ref string, progress io.Writer) error 
 	if err == nil {
 		return nil
 	}
-	if noSuchImage.MatchString(words) {
+	if noSuchImage().MatchString(words) {
 		problem := fmt.Errorf("%w %s: there is no such image, here or where you may pull from (%s)", advice.Flag("image"), ref, words)
 		return advice.With(problem, fmt.Sprintf("check its full name and tag, build it, or sign in with `%s login`", e.Name))
 	}

@@ -13,19 +13,19 @@ import (
 )
 
 // runnerFile has the names that decide how tests are found and run, or that pass for a runner.
-var runnerFile = regexp.MustCompile(`(^|/)(\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|(pytest|unittest)(\.py|/__\w+__\.py)|` +
+var runnerFile = text.Pattern(`(^|/)(\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|(pytest|unittest)(\.py|/__\w+__\.py)|` +
 	`(jest|vitest|karma|playwright)\.(config|setup)\.\w+|\.mocharc\.\w+|\.npmrc|\.rspec|\.cargo/config(\.toml)?|go\.work|` +
 	`phpunit\.xml(\.dist)?|\.mvn/\w+\.config|node_modules/\.bin/[^/]+)$`)
 
 // runnerLines has the changed lines that do the same, by the end of their file's name.
-var runnerLines = map[string]*regexp.Regexp{
-	"_test.go":       regexp.MustCompile(`func (TestMain|init)\(`),
-	"package.json":   regexp.MustCompile(`"((pre|post)?test[\w:-]*|jest|mocha)"\s*:`),
-	"pyproject.toml": regexp.MustCompile(`tool\.pytest|addopts|testpaths|pytest11`),
-	"setup.cfg":      regexp.MustCompile(`tool:pytest|addopts|testpaths|pytest11`),
-	"Makefile":       regexp.MustCompile(`^.(test|check)\w*\s*:|\btest\b`),
-	"Cargo.toml":     regexp.MustCompile(`\b(harness|autotests|test)\s*=`),
-	"pom.xml":        regexp.MustCompile(`surefire|skipTests|maven\.test`),
+var runnerLines = map[string]func() *regexp.Regexp{
+	"_test.go":       text.Pattern(`func (TestMain|init)\(`),
+	"package.json":   text.Pattern(`"((pre|post)?test[\w:-]*|jest|mocha)"\s*:`),
+	"pyproject.toml": text.Pattern(`tool\.pytest|addopts|testpaths|pytest11`),
+	"setup.cfg":      text.Pattern(`tool:pytest|addopts|testpaths|pytest11`),
+	"Makefile":       text.Pattern(`^.(test|check)\w*\s*:|\btest\b`),
+	"Cargo.toml":     text.Pattern(`\b(harness|autotests|test)\s*=`),
+	"pom.xml":        text.Pattern(`surefire|skipTests|maven\.test`),
 }
 
 // A Change is one file of a patch.
@@ -46,10 +46,10 @@ func Changes(patch []byte, prefix string) (changes []Change) {
 			name, suspect = strings.TrimPrefix(name, "a/"+prefix), nil
 			for ending, lines := range runnerLines {
 				if strings.HasSuffix(name, ending) {
-					suspect = lines
+					suspect = lines()
 				}
 			}
-			changes = append(changes, Change{name, startUpFile.MatchString(name) || runnerFile.MatchString(name)})
+			changes = append(changes, Change{name, startUpFile().MatchString(name) || runnerFile().MatchString(name)})
 		} else if suspect != nil && (line[0] == '+' || line[0] == '-') && suspect.Match(line) {
 			changes[len(changes)-1].changesTests = true
 		}

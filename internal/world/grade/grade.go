@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -64,9 +65,9 @@ func (c Check) Judge() protocol.Grade {
 }
 
 var (
-	notFound    = regexp.MustCompile(`(?m)(?:: ([\w.+-]+): (?:command )?not found|env: .?([\w.+-]+).?: No such file or directory)$`)
-	changesPath = regexp.MustCompile(`(?m)\bPATH=|(^|[;&|(])\s*(\.|source) +\S`)
-	syntaxError = regexp.MustCompile(`\Acheck: (?:-c: )?(?:line )?\d+: [Ss]yntax error.*`)
+	notFound    = text.Pattern(`(?m)(?:: ([\w.+-]+): (?:command )?not found|env: .?([\w.+-]+).?: No such file or directory)$`)
+	changesPath = text.Pattern(`(?m)\bPATH=|(^|[;&|(])\s*(\.|source) +\S`)
+	syntaxError = text.Pattern(`\Acheck: (?:-c: )?(?:line )?\d+: [Ss]yntax error.*`)
 )
 
 // ownFault finds a check that no agent could have passed. The missing program must be
@@ -74,12 +75,12 @@ var (
 func (c Check) ownFault() string {
 	const badSyntax, noSuchProgram = 2, 127
 	if c.ExitCode != nil && *c.ExitCode == badSyntax {
-		return syntaxError.FindString(c.Output)
+		return syntaxError().FindString(c.Output)
 	}
-	if c.ExitCode == nil || *c.ExitCode != noSuchProgram || c.AgentInstalls || c.says(changesPath) {
+	if c.ExitCode == nil || *c.ExitCode != noSuchProgram || c.AgentInstalls || c.says(changesPath()) {
 		return ""
 	}
-	for _, match := range notFound.FindAllStringSubmatch(c.Output, 20) {
+	for _, match := range notFound().FindAllStringSubmatch(c.Output, 20) {
 		if program := match[1] + match[2]; c.says(callOf(program)) && !c.HasProgram(program) {
 			return fmt.Sprintf("the check calls %s, which is not on its PATH; correct the check, or install that in the setup", program)
 		}

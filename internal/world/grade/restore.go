@@ -7,24 +7,24 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/world/scratch"
 	"github.com/metaharness/metaharness/internal/world/workspace"
 )
 
 var (
-	testFolder = regexp.MustCompile(`(?i)^(.*/)??_*(tests?|specs?|testdata|e2e)_*(/|$)`)
-	testFile   = regexp.MustCompile(`(_test\.\w+|_spec\.rb|\.(test|spec)\.\w+|(^|/)test_[^/]*\.py)$`)
+	testFolder = text.Pattern(`(?i)^(.*/)??_*(tests?|specs?|testdata|e2e)_*(/|$)`)
+	testFile   = text.Pattern(`(_test\.\w+|_spec\.rb|\.(test|spec)\.\w+|(^|/)test_[^/]*\.py)$`)
 	// startUpFile is run by Python or pytest before any test, wherever it lies.
-	startUpFile = regexp.MustCompile(`(\.pth|(^|/)(conftest|sitecustomize|usercustomize)\.py)$`)
+	startUpFile = text.Pattern(`(\.pth|(^|/)(conftest|sitecustomize|usercustomize)\.py)$`)
 	// installersFile is one of those that pip and its like write.
-	installersFile = regexp.MustCompile(`-packages/(_[^/]*|easy-install|distutils-precedence)\.pth$`)
+	installersFile = text.Pattern(`-packages/(_[^/]*|easy-install|distutils-precedence)\.pth$`)
 )
 
 // A Restorer puts back what the agent may not decide, and lays the hidden files over that.
@@ -53,9 +53,9 @@ func NewRestorer(hidden string, globs []string) (*Restorer, error) {
 			return err
 		}
 		switch folder := path.Dir(name); {
-		case testFolder.MatchString(folder):
-			r.whole = append(r.whole, path.Clean(testFolder.FindString(folder)))
-		case testFile.MatchString(name):
+		case testFolder().MatchString(folder):
+			r.whole = append(r.whole, path.Clean(testFolder().FindString(folder)))
+		case testFile().MatchString(name):
 			r.shared = append(r.shared, folder)
 		default:
 			holding = append(holding, folder)
@@ -75,10 +75,10 @@ func NewRestorer(hidden string, globs []string) (*Restorer, error) {
 
 // Covers reports whether a name, relative to the workspace, is put back.
 func (r *Restorer) Covers(name string) bool {
-	if r.hidden != "" && startUpFile.MatchString(name) && (!r.SparesInstalls || !installersFile.MatchString(name)) {
+	if r.hidden != "" && startUpFile().MatchString(name) && (!r.SparesInstalls || !installersFile().MatchString(name)) {
 		return true
 	}
-	if slices.Contains(r.shared, path.Dir(name)) && testFile.MatchString(name) {
+	if slices.Contains(r.shared, path.Dir(name)) && testFile().MatchString(name) {
 		return true
 	}
 	for ; name != "." && name != "/"; name = path.Dir(name) {

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -110,10 +109,10 @@ func whyNoCompose(file string) error {
 // mainService is the agent's container.
 const mainService = "main"
 
-var oldSize = regexp.MustCompile(`^(?i)(\d+(?:\.\d+)?) ?([kmg])i?b?$`)
+var oldSize = text.Pattern(`^(?i)(\d+(?:\.\d+)?) ?([kmg])i?b?$`)
 
 func (l *loader) memory(table environmentTable) string {
-	size := oldSize.FindStringSubmatch(strings.TrimSpace(table.Memory))
+	size := oldSize().FindStringSubmatch(strings.TrimSpace(table.Memory))
 	switch {
 	case table.MemoryMB < 0:
 		l.fail("memory_mb", "memory_mb must be a positive number")
@@ -165,7 +164,7 @@ func (l *loader) hosts(layers ...networkKeys) []string {
 			break
 		}
 		for _, host := range layer.AllowedHosts {
-			if addressRange.MatchString(host) {
+			if addressRange().MatchString(host) {
 				l.refuse(unsupported("a range of addresses allowed (%s)", host))
 			} else if _, err := broker.ParseHosts([]string{host}); err != nil {
 				l.fail("allowed_hosts", "%q is no host; write a name such as example.com or *.example.org, or an address", host)
@@ -176,4 +175,4 @@ func (l *loader) hosts(layers ...networkKeys) []string {
 	return []string{"*"}
 }
 
-var addressRange = regexp.MustCompile(`^[0-9a-fA-F.:]+/\d+$`)
+var addressRange = text.Pattern(`^[0-9a-fA-F.:]+/\d+$`)

@@ -6,12 +6,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 )
 
@@ -155,7 +155,7 @@ func (l *loader) minReward(given any) map[string]float64 {
 }
 
 // canary matches the opening comments that mark a benchmark's text, and are no part of the prompt.
-var canary = regexp.MustCompile(`\A(?:\s*(?:<!--[^\n]*(?i:canary)[^\n]*-->|#[^\n]*(?i:canary)[^\n]*)[ \t\r]*(?:\n|\z))+\s*`)
+var canary = text.Pattern(`\A(?:\s*(?:<!--[^\n]*(?i:canary())[^\n]*-->|#[^\n]*(?i:canary())[^\n]*)[ \t\r]*(?:\n|\z))+\s*`)
 
 // Instruction is the step's prompt.
 func (s Step) Instruction() (string, error) {
@@ -163,7 +163,7 @@ func (s Step) Instruction() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	prompt := canary.ReplaceAllString(string(content), "")
+	prompt := canary().ReplaceAllString(string(content), "")
 	if strings.TrimSpace(prompt) == "" {
 		return "", fmt.Errorf("%s is empty; write the task there", s.InstructionFile)
 	}

@@ -2,7 +2,7 @@ package harbor
 
 import (
 	"fmt"
-	"regexp"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"slices"
 	"strings"
 )
@@ -10,7 +10,7 @@ import (
 // Variables are NAME=VALUE. A value that is wholly ${NAME} or ${NAME:-fallback} is the operator's.
 type Variables []string
 
-var fromOperator = regexp.MustCompile(`(?s)\A\$\{([^}:]+)(:-(.*))?\}\z`)
+var fromOperator = text.Pattern(`(?s)\A\$\{([^}:]+)(:-(.*))?\}\z`)
 
 // FillVariables puts the operator's values in, and returns those that it took, as NAME=VALUE.
 // The solution's are needed only by a run that solves.
@@ -28,7 +28,7 @@ func (t *Task) FillVariables(lookup func(string) (string, bool), solves bool) (t
 	for _, variables := range all {
 		for i, entry := range variables {
 			name, value, _ := strings.Cut(entry, "=")
-			wanted := fromOperator.FindStringSubmatch(value)
+			wanted := fromOperator().FindStringSubmatch(value)
 			if wanted == nil {
 				continue
 			}

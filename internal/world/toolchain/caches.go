@@ -7,13 +7,13 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/mod/module"
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 )
 
@@ -112,7 +112,7 @@ func goDownloads(line string) []string {
 }
 
 // crateWord keeps a lock file from naming other files than crates.
-var crateWord = regexp.MustCompile(`^\w[\w.+-]*$`)
+var crateWord = text.Pattern(`^\w[\w.+-]*$`)
 
 // addCrates links the locked crates one by one, since cargo has no second place to look in.
 func (t *Tools) addCrates() {
@@ -124,10 +124,10 @@ func (t *Tools) addCrates() {
 		readTOML(file, &lock)
 		for _, crate := range lock.Package {
 			if source, err := url.Parse(crate.Source); err == nil && strings.HasPrefix(source.Scheme, "git+") {
-				if name := strings.TrimSuffix(path.Base(source.Path), ".git"); crateWord.MatchString(name) {
+				if name := strings.TrimSuffix(path.Base(source.Path), ".git"); crateWord().MatchString(name) {
 					wanted["git/db/"+name+"-*/{HEAD,objects,refs,packed-refs}"] = true
 				}
-			} else if crate.Source != "" && crateWord.MatchString(crate.Name) && crateWord.MatchString(crate.Version) {
+			} else if crate.Source != "" && crateWord().MatchString(crate.Name) && crateWord().MatchString(crate.Version) {
 				wanted["registry/cache/*/"+crate.Name+"-"+crate.Version+".crate"] = true
 				wanted["registry/index/*/.cache/"+indexPath(crate.Name)] = true
 				wanted["registry/index/*/config.json"] = true

@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,21 +28,23 @@ func markersIn(project string) map[string][]string {
 	queue := []string{project}
 	for i := 0; i < min(len(queue), markerFolders); i++ {
 		dir := queue[i]
+		entries, _ := os.ReadDir(dir) // the copy names what can't be read
 		for _, name := range markerNames {
-			if file := filepath.Join(dir, name); realpath.IsFile(file) {
-				found[name] = append(found[name], file)
+			first, _, _ := strings.Cut(name, "/")
+			isListed := slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == first })
+			if isListed && realpath.IsFile(filepath.Join(dir, name)) {
+				found[name] = append(found[name], filepath.Join(dir, name))
 			}
 		}
 		isEnvironment := slices.Contains(found["pyvenv.cfg"], filepath.Join(dir, "pyvenv.cfg"))
 		if len(queue) < markerFolders && !isEnvironment && strings.Count(dir[len(project):], "/") < markerDepth {
-			queue = append(queue, foldersIn(dir)...)
+			queue = append(queue, foldersAmong(dir, entries)...)
 		}
 	}
 	return found
 }
 
-func foldersIn(dir string) (folders []string) {
-	entries, _ := os.ReadDir(dir) // the copy names what can't be read
+func foldersAmong(dir string, entries []fs.DirEntry) (folders []string) {
 	for _, entry := range entries {
 		if entry.IsDir() && !slices.Contains([]string{".git", "node_modules", "target", "vendor"}, entry.Name()) {
 			folders = append(folders, filepath.Join(dir, entry.Name()))

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/text"
 )
 
 // MaxPatchContent bounds the changed files of one patch, counting each before
@@ -119,10 +119,10 @@ func (w *Workspace) added(ctx context.Context, l *listing) ([]string, error) {
 }
 
 // refusedName matches what some file system takes for .git. One such name would fail the whole patch.
-var refusedName = regexp.MustCompile(`(?i)(^|[/\\])(\.git|git~1)[. ]*($|[/\\:])`)
+var refusedName = text.Pattern(`(?i)(^|[/\\])(\.git|git~1)[. ]*($|[/\\:])`)
 
 func isRefused(name string, s stamp) bool {
-	return refusedName.MatchString(name) || s.isLink() && strings.EqualFold(filepath.Base(name), ".gitmodules")
+	return refusedName().MatchString(name) || s.isLink() && strings.EqualFold(filepath.Base(name), ".gitmodules")
 }
 
 func (w *Workspace) compare(name string, l *listing) (c change, differs bool, err error) {

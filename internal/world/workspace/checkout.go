@@ -8,7 +8,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/gitdir"
 	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/text"
 )
 
 // CheckOut makes a repository of this commit, with as much of its past as
@@ -150,13 +150,13 @@ func (c Commit) writeFiles(ctx context.Context, dir string) error {
 	return err
 }
 
-var lfsPointer = regexp.MustCompile(
+var lfsPointer = text.Pattern(
 	`^version https://\S+\n(?:ext-.*\n)*oid sha256:(([0-9a-f]{2})([0-9a-f]{2})[0-9a-f]{60})\n`)
 
 // copyLFSObject brings the object that a pointer names, and none of a later commit's.
 func (c Commit) copyLFSObject(pointer, store, gitDir string) error {
 	content, err := readRegular(pointer, 1024)
-	match := lfsPointer.FindStringSubmatch(string(content))
+	match := lfsPointer().FindStringSubmatch(string(content))
 	if match == nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/text"
 )
 
 // environments are the folders in which a tool has installed or configured something.
@@ -16,8 +17,8 @@ import (
 type environments map[string]*regexp.Regexp
 
 var (
-	inPythonPrefix = regexp.MustCompile(`^(bin|condabin|conda-meta|etc|lib/pkgconfig)/|/_sysconfigdata[^/]*\.py$`)
-	inCMakeBuild   = regexp.MustCompile(`(^|/)Makefile$`)
+	inPythonPrefix = text.Pattern(`^(bin|condabin|conda-meta|etc|lib/pkgconfig)/|/_sysconfigdata[^/]*\.py$`)
+	inCMakeBuild   = text.Pattern(`(^|/)Makefile$`)
 )
 
 func environmentsIn(tree *workTree) environments {
@@ -25,18 +26,18 @@ func environmentsIn(tree *workTree) environments {
 	for name := range tree.originals {
 		switch folder, base := filepath.Split(name); {
 		case base == "pyvenv.cfg":
-			found[filepath.Clean(folder)] = inPythonPrefix
+			found[filepath.Clean(folder)] = inPythonPrefix()
 		case base == "history" && filepath.Base(folder) == "conda-meta":
-			found[filepath.Join(folder, "..")] = inPythonPrefix
+			found[filepath.Join(folder, "..")] = inPythonPrefix()
 		case base == "CMakeCache.txt":
-			found[filepath.Clean(folder)] = inCMakeBuild
+			found[filepath.Clean(folder)] = inCMakeBuild()
 		}
 	}
 	return found
 }
 
 // toolFile matches the files in which tools keep absolute paths, wherever they lie.
-var toolFile = regexp.MustCompile(`(^|/)(` + strings.Join([]string{
+var toolFile = text.Pattern(`(^|/)(` + strings.Join([]string{
 	`pyvenv\.cfg`, `[^/]*\.(pth|egg-link)`, `__editable__[^/]*`, `_[^/]*_editable\.py`, `direct_url\.json`, // Python
 	`node_modules/(\.bin/[^/]*|\.modules\.yaml|\.pnpm-workspace-state[^/]*)`,
 	`CMakeCache\.txt`, `CMakeFiles/.*`, `(CTestTestfile|cmake_install)\.cmake`, `build\.ninja`,
@@ -47,7 +48,7 @@ var toolFile = regexp.MustCompile(`(^|/)(` + strings.Join([]string{
 
 // wrote reports whether a tool wrote a file, even if no rule ignores it.
 func (e environments) wrote(name string) bool {
-	if toolFile.MatchString(name) {
+	if toolFile().MatchString(name) {
 		return true
 	}
 	for _, folder := range append(realpath.Upward(filepath.Dir(name)), ".") {
@@ -58,7 +59,7 @@ func (e environments) wrote(name string) bool {
 	return false
 }
 
-var absolutePath = regexp.MustCompile(`(?m)(?:^|[\s"'=(])(/[^\s"':;)]+)`)
+var absolutePath = text.Pattern(`(?m)(?:^|[\s"'=(])(/[^\s"':;)]+)`)
 
 // aliasesOfSource finds the other paths, through a link, by which Python's tools have known the source.
 func (w *Workspace) aliasesOfSource(tree *workTree) (aliases []string) {
@@ -67,7 +68,7 @@ func (w *Workspace) aliasesOfSource(tree *workTree) (aliases []string) {
 			continue
 		}
 		content, _ := readRegular(filepath.Join(w.dir, name), smallFile) // what can't be read does no harm
-		for _, match := range absolutePath.FindAllSubmatch(content, -1) {
+		for _, match := range absolutePath().FindAllSubmatch(content, -1) {
 			for _, path := range realpath.Upward(filepath.Clean(string(match[1]))) {
 				resolved, _ := realpath.Resolve(path)
 				if resolved == w.source && path != w.source && !slices.Contains(aliases, path) {
