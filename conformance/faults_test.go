@@ -107,11 +107,11 @@ var claudeFaults = map[string]fault{
 		decision: func(d *protocol.Decision) { d.Reason = "denied" },
 	},
 	"control/replace": {
-		does: "runs the original input", complaint: "updatedInput is absent",
+		does: "runs the original input", complaint: `is absent, want "allow"`,
 		decision: func(d *protocol.Decision) { *d = protocol.Allow() },
 	},
 	"control/deadline": {
-		does: "lets the call run when time is up", complaint: `permissionDecision is "allow"`,
+		does: "lets the call run when time is up", complaint: `permissionDecision is absent, want "deny"`,
 		decision: func(d *protocol.Decision) { *d = protocol.Allow() },
 	},
 	"control/interrupt": {

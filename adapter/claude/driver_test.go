@@ -82,7 +82,7 @@ func (d driver) command(id string, payload protocol.CommandPayload, outline stri
 func (d driver) allowed(id, name, input string) {
 	d.t.Helper()
 	d.feed(hook(id, name, input), "held:"+id)
-	d.want(d.Decide(id, protocol.Allow()), ">hook-"+id+":allow")
+	d.want(d.Decide(id, protocol.Allow()), ">hook-"+id+":success")
 }
 
 // want checks the outline of a step: a word for each thing in it, with > before

@@ -21,8 +21,6 @@ type seams struct {
 	parents map[string]string // the call that started each subagent, by agent
 	agents  map[string]string // the reverse
 	opened  int
-	// ruleAsks is set once the vendor has said that a rule sent a call to the permission prompt.
-	ruleAsks bool
 }
 
 func newSeams() seams {
@@ -94,12 +92,6 @@ type theirRequest struct {
 	ToolUseID jsontext.Value `json:"tool_use_id"`
 	AgentID   jsontext.Value `json:"agent_id"`
 	Input     jsontext.Value `json:"input"`
-	WhyAsked  jsontext.Value `json:"decision_reason_type"`
-	AskRule   jsontext.Value `json:"matched_ask_rule"` // when the tool has a reason of its own to ask
-}
-
-func (r theirRequest) askedByRule() bool {
-	return wire.Value(wire.StringOf(r.WhyAsked)) == "rule" || r.AskRule.Kind() == '{'
 }
 
 func (s *session) controlRequest(line []byte) bool {
@@ -213,7 +205,7 @@ func (s *session) Decide(callID string, decision protocol.Decision) adapter.Step
 	output.Context = strings.TrimSpace(strings.Join(context, "\n\n"))
 	// The ask rule overrides a plain allow, so saying it would only have the
 	// vendor run its permission checks twice (live: calls/in-a-row).
-	if s.ruleAsks && decision.Kind == protocol.Allowed && output.Context == "" {
+	if decision.Kind == protocol.Allowed && output.Context == "" {
 		output.Decision = ""
 	}
 	s.answerHook(c.requestID, output)
@@ -250,7 +242,6 @@ func (s *session) atPrompt(requestID string, request theirRequest) {
 		s.Warn("INPUT_CHANGED", "the %s call %s reached the permission prompt with another input than was allowed, and was denied there", name, id)
 	default:
 		c.state = wire.Passed
-		s.ruleAsks = s.ruleAsks || request.askedByRule()
 		s.reply(controlReply{RequestID: requestID, Response: &seamReply{Behavior: "allow"}})
 	}
 }

@@ -18,15 +18,8 @@ func TestAnAllowPassesTheSecondGateOnce(t *testing.T) {
 	d.wantSeams(protocol.OK, "")
 }
 
-func TestAPlainAllowIsLeftToTheSecondGateOnceARuleIsSeenToAsk(t *testing.T) {
+func TestAPlainAllowIsLeftToThePermissionPrompt(t *testing.T) {
 	d := running(t, adapter.Spec{})
-	askedBy := func(id, why string) string {
-		return swap(t, canUseTool(id, "Bash", ls), `"input"`, `"decision_reason_type":"`+why+`","input"`)
-	}
-	for _, c := range [][2]string{{"t1", "mode"}, {"t2", "rule"}} {
-		d.allowed(c[0], "Bash", ls)
-		d.feed(askedBy(c[0], c[1]), ">ask-"+c[0]+":allow")
-	}
 	for _, c := range []struct {
 		id             string
 		decision       protocol.Decision
@@ -39,16 +32,8 @@ func TestAPlainAllowIsLeftToTheSecondGateOnceARuleIsSeenToAsk(t *testing.T) {
 	} {
 		d.feed(hook(c.id, "Bash", ls), "held:"+c.id)
 		d.want(d.Decide(c.id, c.decision), c.atHook)
-		d.feed(askedBy(c.id, "rule"), c.second)
+		d.feed(canUseTool(c.id, "Bash", ls), c.second)
 	}
-}
-
-func TestAMatchedRuleShowsThatARuleAsks(t *testing.T) {
-	d := running(t, adapter.Spec{})
-	d.allowed("t1", "Bash", touch)
-	d.feed(swap(t, canUseTool("t1", "Bash", touch), `"input"`, `"matched_ask_rule":{"tool_name":"*"},"input"`), ">ask-t1:allow")
-	d.feed(hook("t2", "Bash", touch), "held:t2")
-	d.want(d.Decide("t2", protocol.Allow()), ">hook-t2:success")
 }
 
 func TestTheSecondGateDeniesAChangedCall(t *testing.T) {
@@ -97,7 +82,7 @@ func TestASecondCallCannotBorrowAnID(t *testing.T) {
 	second := swap(t, hook("t1", "Bash", touch), "hook-t1", "again")
 	d.feed(hook("t1", "Bash", ls), "held:t1")
 	d.feed(second, "DUPLICATE_CALL >again:deny")
-	d.want(d.Decide("t1", protocol.Allow()), ">hook-t1:allow")
+	d.want(d.Decide("t1", protocol.Allow()), ">hook-t1:success")
 	d.feed(second, "DUPLICATE_CALL >again:deny")
 	d.feed(canUseTool("t1", "Bash", ls), ">ask-t1:allow")
 }
@@ -110,7 +95,7 @@ func TestACancelledHookIsReleasedAndCannotBeAllowed(t *testing.T) {
 	d.feed(cancelHook("t1"), "")
 	d.want(d.Decide("t1", protocol.Allow()), "")
 	d.feed(canUseTool("t1", "Bash", ls), "SECOND_GATE >ask-t1:deny")
-	d.want(d.Decide("t2", protocol.Allow()), ">hook-t2:allow")
+	d.want(d.Decide("t2", protocol.Allow()), ">hook-t2:success")
 }
 
 // The vendor takes an error reply to a hook as leave to go on.

@@ -75,7 +75,7 @@ func (c fakeCall) ran() string {
 }
 
 func (c fakeCall) allowed() string {
-	return c.atHook() + c.told("allow") + c.fill(`< {"type":"control_request","request_id":"ask-$CALL","request":{"subtype":"can_use_tool","tool_name":"$TOOL","input":$INPUT,"tool_use_id":"$CALL"}}
+	return c.atHook() + c.told("(absent)") + c.fill(`< {"type":"control_request","request_id":"ask-$CALL","request":{"subtype":"can_use_tool","tool_name":"$TOOL","input":$INPUT,"tool_use_id":"$CALL"}}
 > {"response":{"request_id":"ask-$CALL","response":{"behavior":"allow"}}}`) + c.ran()
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -24,6 +25,15 @@ const (
 	prompt = "Read each file."
 	answer = "All files were read."
 )
+
+var otherLaunches = flag.Bool("other-launches", true, "have the process part time more than the bare CLI, --stock and the SDK")
+
+func armsInUse() int {
+	if *otherLaunches {
+		return armCount
+	}
+	return sdkArm + 1
+}
 
 // A cell is one version and one number of calls, which every arm is run on.
 type cell struct {
@@ -68,6 +78,9 @@ func (b *bench) wholeProcess(ctx context.Context) error {
 			cells = append(cells, c)
 		}
 	}
+	if !*otherLaunches {
+		return nil
+	}
 	table("Other launches", "Version", "Calls", "Our launch with no control, against bare",
 		"`--sandbox`, against `--stock`", "Without `--stock`, against bare", "First request: bare, SDK, without `--stock`")
 	for _, c := range cells {
@@ -88,7 +101,7 @@ func (b *bench) measureCell(ctx context.Context, c *cell) error {
 	defer server.Close()
 	// Round 0 only fills the page cache.
 	for round := range b.rounds + 1 {
-		for _, arm := range rand.Perm(len(arms)) {
+		for _, arm := range rand.Perm(armsInUse()) {
 			if err := b.inHome(func(home string, env []string) error {
 				took, report, err := c.runArm(ctx, arm, home, env)
 				if round > 0 {
