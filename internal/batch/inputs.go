@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"maps"
 	"os"
@@ -95,11 +96,28 @@ func (p inputs) lookUp(ctx context.Context, j *job, s settings, key, written str
 		p.visible[sight{dir: path}] = true
 	}
 	if p.contents[path] == "" {
-		if p.contents[path], err = digest.OfTree(path, nil); err != nil {
+		if key == "vendor-bin" && j.suite.format != firstSuiteFormat {
+			p.contents[path], err = checksum(path)
+		} else {
+			p.contents[path], err = digest.OfTree(path, nil)
+		}
+		if err != nil {
 			return "", s[key].errorf("%s: %v", key, err)
 		}
 	}
 	return p.contents[path], nil
+}
+
+// checksum tells one build of a vendor from another. SHA-256 can take seconds on a file of that size.
+func checksum(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	sum := crc32.NewIEEE()
+	size, err := io.Copy(sum, file)
+	return fmt.Sprintf("%d %x", size, sum.Sum32()), err
 }
 
 // digestHarbor leaves out where a task lies, and its solution. Its tests change nothing for the agent.
