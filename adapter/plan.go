@@ -71,6 +71,7 @@ type LaunchPlan struct {
 	Stock        bool             `json:"stock,omitzero"`
 	SystemPrompt string           `json:"system_prompt,omitzero"` // in the place of the vendor's
 	Agents       map[string]Agent `json:"agents,omitzero"`
+	Tools        []protocol.Tool  `json:"tools,omitzero"` // the embedder's own
 	Images       []protocol.Image `json:"-"`
 	CountTokens  bool             `json:"-"`
 

@@ -56,6 +56,14 @@ type HookSession interface {
 	HookClosed(connection int) Step
 }
 
+// A ToolSession offers the model [LaunchPlan.Tools], and describes their calls as
+// those of the MCP server [protocol.EmbedderServer].
+type ToolSession interface {
+	Session
+	// Answer gives an allowed call its result.
+	Answer(protocol.ToolAnswer) Step
+}
+
 // A CuriousSession asks for files during the run, in [Step.Wanted].
 type CuriousSession interface {
 	Session

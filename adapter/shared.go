@@ -20,7 +20,7 @@ func GatedCapabilities(id Identity, versions []string, session bool) Capabilitie
 		VersionsPinned: versions,
 		Tiers:          Tiers{Registration: Delivered, Call: Delivered, Turn: turn, Kill: Delivered},
 		Commands: map[string]Support{
-			"tool.decide": {}, "interrupt": {}, "halt": {},
+			"tool.decide": {}, "tool.answer": {}, "interrupt": {}, "halt": {}, "finish": {},
 			"message.inject": turnCommand, "steer": turnCommand, "frame.set": turnCommand,
 			"permission.set": {Refused: protocol.UnsupportedControl, Reason: "our decisions override the vendor's permission modes; use frame.set in a --session"},
 		},
@@ -34,7 +34,7 @@ func NewPlan(adapter string, verified []string, spec Spec, host Host) *LaunchPla
 		Format: PlanFormat, Adapter: adapter, Run: host.Run, Version: host.Version, Verified: verified,
 		Argv: slices.Clone(host.Vendor), Workdir: host.Workdir, Scratch: host.Scratch,
 		Prompt: spec.Prompt, Frame: spec.Frame, OutputSchema: spec.OutputSchema, Session: spec.Session, Partial: spec.Partial,
-		Stock: spec.Stock, Images: spec.Images, CountTokens: spec.CountTokens,
+		Stock: spec.Stock, Images: spec.Images, CountTokens: spec.CountTokens, Tools: spec.Tools,
 		ProtectedNames: protected.RunsLater(),
 	}
 }

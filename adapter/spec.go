@@ -44,6 +44,7 @@ type Spec struct {
 
 	Context    []Document
 	MCPConfigs []Document
+	Tools      []protocol.Tool // the embedder's own, for a [ToolSession]
 	PluginDirs []string
 	Env        []string // NAME=VALUE, or NAME for the operator's value
 

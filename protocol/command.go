@@ -18,7 +18,7 @@ type Command struct {
 	Payload CommandPayload
 }
 
-// A CommandPayload is a pointer to one of this package's seven command types.
+// A CommandPayload is a pointer to one of this package's command types.
 type CommandPayload interface {
 	CommandName() string
 	validate() error
@@ -26,6 +26,7 @@ type CommandPayload interface {
 
 var commandPayloads = []CommandPayload{
 	&ToolDecide{}, &Interrupt{}, &Halt{}, &MessageInject{}, &Steer{}, &FrameSet{}, &PermissionSet{},
+	&ToolAnswer{}, &Finish{},
 }
 
 // ToolDecide answers a held call.
@@ -59,6 +60,10 @@ type Steer struct {
 	Images *[]Image `json:"images,omitempty"`
 }
 
+// Finish ends a session after its queued turns, as the end of the input does, and leaves
+// the input open for their decisions and answers.
+type Finish struct{}
+
 // FrameSet puts a sealed frame in force from the next turn of a session.
 type FrameSet struct {
 	Frame *Frame `json:"frame"`
@@ -74,6 +79,7 @@ func (*Interrupt) CommandName() string     { return "interrupt" }
 func (*Halt) CommandName() string          { return "halt" }
 func (*MessageInject) CommandName() string { return "message.inject" }
 func (*Steer) CommandName() string         { return "steer" }
+func (*Finish) CommandName() string        { return "finish" }
 func (*FrameSet) CommandName() string      { return "frame.set" }
 func (*PermissionSet) CommandName() string { return "permission.set" }
 
@@ -84,6 +90,7 @@ func (c *ToolDecide) validate() error {
 	return c.Decision.validate()
 }
 func (*Interrupt) validate() error       { return nil }
+func (*Finish) validate() error          { return nil }
 func (*Halt) validate() error            { return nil }
 func (c *PermissionSet) validate() error { return required("posture", c.Posture) }
 func (c *MessageInject) validate() error {

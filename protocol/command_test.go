@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-func TestTheSevenCommandsRoundTrip(t *testing.T) {
+func TestTheCommandsRoundTrip(t *testing.T) {
 	seen := map[string]bool{}
 	for _, line := range sampleLines(t, "commands-1.jsonl") {
 		for _, saved := range [][]byte{line, slices.Concat([]byte("\ufeff"), line, []byte("\r\n")), edit(t, line, `"id"`, `"later":[1],"id"`)} {
@@ -25,8 +25,8 @@ func TestTheSevenCommandsRoundTrip(t *testing.T) {
 			}
 		}
 	}
-	want := strings.Fields("frame.set halt interrupt message.inject permission.set steer tool.decide")
-	if diff := cmp.Diff(want, slices.Sorted(maps.Keys(seen))); diff != "" || len(commandPayloads) != 7 {
+	want := strings.Fields("finish frame.set halt interrupt message.inject permission.set steer tool.answer tool.decide")
+	if diff := cmp.Diff(want, slices.Sorted(maps.Keys(seen))); diff != "" || len(commandPayloads) != len(want) {
 		t.Errorf("there are %d commands; those with a sample (-want +got):\n%s", len(commandPayloads), diff)
 	}
 }

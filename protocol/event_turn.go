@@ -34,8 +34,8 @@ type ToolRequested struct {
 	CallID           string          `json:"call_id"`
 	Name             string          `json:"name"`
 	Input            json.RawMessage `json:"input"`
-	Operations       []Op            `json:"operations"`
-	Subjects         []string        `json:"subjects"` // file:PATH, proc:PROGRAM, mcp:SERVER/TOOL
+	Operations       []Op            `json:"operations" null:"never"`
+	Subjects         []string        `json:"subjects" null:"never"` // file:PATH, proc:PROGRAM, mcp:SERVER/TOOL
 	DecisionRequired bool            `json:"decision_required"`
 	DeadlineMS       *int64          `json:"deadline_ms"` // from now
 	Seam             Seam            `json:"seam"`
@@ -54,6 +54,8 @@ type ToolDecided struct {
 	Seam      Seam     `json:"seam"`
 	LatencyMS int64    `json:"latency_ms"`
 	By        string   `json:"by,omitempty"` // the rule or the approver
+	// Invoke is set when the call was allowed and the tool is the embedder's own.
+	Invoke *Invocation `json:"invoke,omitempty"`
 }
 
 // ToolResult is what the model was told about a call.

@@ -69,7 +69,7 @@ func enumSchema(t reflect.Type) *jsonschema.Schema {
 		[]RefusalCode{Malformed, UnsupportedControl, UnknownCall, TooLate, Shadowed},
 	} {
 		if list := reflect.ValueOf(values); list.Type().Elem() == t {
-			schema := &jsonschema.Schema{Type: "string"}
+			schema := &jsonschema.Schema{Type: "string", Title: t.Name()}
 			for _, value := range list.Seq2() {
 				schema.Enum = append(schema.Enum, value.Interface())
 			}
@@ -79,8 +79,8 @@ func enumSchema(t reflect.Type) *jsonschema.Schema {
 	return nil
 }
 
-// refine adds what the reflector leaves out: whatever can be nil can be null,
-// and a frame has no unknown keys but may leave out its optional ones.
+// refine adds what the reflector leaves out: whatever can be nil can be null, unless its
+// tag says never, and a frame has no unknown keys but may leave out its optional ones.
 func refine(schema *jsonschema.Schema, t reflect.Type, inFrame bool) {
 	switch t.Kind() {
 	case reflect.Pointer:
@@ -94,6 +94,7 @@ func refine(schema *jsonschema.Schema, t reflect.Type, inFrame bool) {
 			refine(schema.AdditionalProperties, t.Elem(), inFrame)
 		}
 	case reflect.Struct:
+		schema.Title = t.Name() // the clients' types are named by it
 		if t == reflect.TypeFor[Frame]() {
 			inFrame = true
 			schema.Properties.Value("format").Const = FrameFormat
@@ -117,7 +118,7 @@ func refineField(object *jsonschema.Schema, field reflect.StructField, inFrame b
 	if options != "" || inFrame && (nilable || field.Type == reflect.TypeFor[Handoff]()) {
 		object.Required = slices.DeleteFunc(object.Required, func(key string) bool { return key == name })
 	}
-	if (nilable || options != "") && property.Type != "" {
+	if (nilable || options != "") && property.Type != "" && field.Tag.Get("null") != "never" {
 		object.Properties.Set(name, &jsonschema.Schema{AnyOf: []*jsonschema.Schema{property, {Type: "null"}}})
 	}
 }

@@ -38,6 +38,7 @@ type ourRequest struct {
 	Hooks               jsontext.Value           `json:"hooks,omitzero"`
 	SystemPrompt        []string                 `json:"systemPrompt,omitzero"`
 	Agents              map[string]adapter.Agent `json:"agents,omitzero"`
+	MCPServers          []string                 `json:"sdkMcpServers,omitzero"`
 	AppendSystemPrompt  string                   `json:"appendSystemPrompt,omitzero"`
 	JSONSchema          jsontext.Value           `json:"jsonSchema,omitzero"`
 	ForwardSubagentText bool                     `json:"forwardSubagentText,omitzero"`
@@ -56,7 +57,7 @@ func (s *session) Start() adapter.Step {
 		systemPrompt = []string{s.plan.SystemPrompt}
 	}
 	s.request(initializeID, ourRequest{
-		SystemPrompt: systemPrompt, Agents: s.plan.Agents,
+		SystemPrompt: systemPrompt, Agents: s.plan.Agents, MCPServers: s.embedderServers(),
 		Subtype: "initialize", Hooks: jsontext.Value(s.plan.Hook), AppendSystemPrompt: s.plan.Instructions,
 		JSONSchema: withoutDialect(s.plan.OutputSchema), ForwardSubagentText: true, Snapshot: new(false),
 	})

@@ -17,6 +17,7 @@ import (
 	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
+	"github.com/metaharness/metaharness/protocol"
 )
 
 func (l *launch) planInputs() error {
@@ -96,6 +97,9 @@ func (l *launch) planMCP() error {
 	}
 	filled.MaskIn(l.plan)
 	l.plan.Declared.MCPServers = slices.Sorted(maps.Keys(filled.Servers))
+	if len(l.spec.Tools) > 0 {
+		l.plan.Declared.MCPServers = append(l.plan.Declared.MCPServers, protocol.EmbedderServer)
+	}
 	return nil
 }
 

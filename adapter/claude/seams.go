@@ -20,11 +20,12 @@ type seams struct {
 	calls   map[string]*call
 	parents map[string]string // the call that started each subagent, by agent
 	agents  map[string]string // the reverse
+	answers wire.Answers
 	opened  int
 }
 
 func newSeams() seams {
-	return seams{calls: map[string]*call{}, parents: map[string]string{}, agents: map[string]string{}}
+	return seams{calls: map[string]*call{}, parents: map[string]string{}, agents: map[string]string{}, answers: wire.Answers{}}
 }
 
 type call struct {
@@ -51,9 +52,10 @@ type hookOutput struct {
 }
 
 type seamReply struct {
-	Hook     *hookOutput `json:"hookSpecificOutput,omitzero"`
-	Behavior string      `json:"behavior,omitzero"`
-	Message  string      `json:"message,omitzero"`
+	Hook     *hookOutput  `json:"hookSpecificOutput,omitzero"`
+	Behavior string       `json:"behavior,omitzero"`
+	Message  string       `json:"message,omitzero"`
+	MCP      *mcpResponse `json:"mcp_response,omitzero"`
 }
 
 type controlReply struct {
@@ -92,6 +94,7 @@ type theirRequest struct {
 	ToolUseID jsontext.Value `json:"tool_use_id"`
 	AgentID   jsontext.Value `json:"agent_id"`
 	Input     jsontext.Value `json:"input"`
+	Message   jsontext.Value `json:"message"` // of MCP
 }
 
 func (s *session) controlRequest(line []byte) bool {
@@ -108,7 +111,10 @@ func (s *session) controlRequest(line []byte) bool {
 	request := record.Request
 	switch {
 	case s.Replaying:
-		return request.Subtype == "hook_callback" || request.Subtype == "can_use_tool"
+		return request.Subtype == "hook_callback" || request.Subtype == "can_use_tool" || request.Subtype == "mcp_message"
+	case request.Subtype == "mcp_message":
+		s.serveEmbedder(record.RequestID, request.Message)
+		return true
 	case request.Subtype == "hook_callback" && wire.Value(wire.StringOf(request.Callback)) == instructionsCallback:
 		return s.instructionsLoaded(record.RequestID, request)
 	case request.Subtype == "hook_callback":
@@ -201,6 +207,7 @@ func (s *session) Decide(callID string, decision protocol.Decision) adapter.Step
 	}
 	if c.state == wire.Allowed {
 		context = append(context, s.instructionsFor(c)...)
+		s.answers.Expect(c.ID, c.Operation)
 	}
 	output.Context = strings.TrimSpace(strings.Join(context, "\n\n"))
 	// The ask rule overrides a plain allow, so saying it would only have the
@@ -273,6 +280,7 @@ func (s *session) report(c *call, seam protocol.Seam) {
 // settle closes a call at its result, and checks that what ran was allowed.
 func (s *session) settle(c *call, outcome callOutcome) {
 	delete(s.calls, c.ID)
+	delete(s.answers, c.ID)
 	s.endForeground(c.ID)
 	if c.state == wire.Announced {
 		s.report(c, protocol.SeamNone)

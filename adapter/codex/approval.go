@@ -34,6 +34,11 @@ func (s *session) request(m message[jsontext.Value]) bool {
 	case m.Method == "item/commandExecution/requestApproval", m.Method == "item/fileChange/requestApproval":
 	case m.Method == "mcpServer/elicitation/request" && a.Meta.Kind == "mcp_tool_call":
 		answer, a.Item = `{"action":%q,"content":{}}`, s.awaitingMCP(a)
+	case m.Method == "item/tool/call":
+		if !s.Replaying {
+			s.askEmbedder(m)
+		}
+		return true
 	case m.Method == "account/chatgptAuthTokens/refresh":
 		s.expireAuth("the login's access token has expired, and a run never refreshes it")
 		known = false

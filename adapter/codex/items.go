@@ -38,6 +38,7 @@ type item struct {
 	Tool      string         `json:"tool"`
 	Arguments jsontext.Value `json:"arguments"`
 	Result    jsontext.Value `json:"result"`
+	Answer    jsontext.Value `json:"contentItems"` // of an embedder's tool
 
 	Kind        string   `json:"kind"` // of a subagent's activity
 	AgentThread string   `json:"agentThreadId"`
@@ -135,6 +136,9 @@ func (s *session) acted(it *item, completed bool) {
 	s.delegated(c, it)
 	failed := it.Status == "failed" || it.Status == "declined"
 	content := stdjson.RawMessage(it.Result)
+	if it.Answer != nil {
+		content = encode(textOf(it.Answer))
+	}
 	if it.Output != nil {
 		content = encode(*it.Output)
 	}
@@ -160,6 +164,8 @@ func (it *item) asCall() (name string, input []byte) {
 		return patchTool, encode(toolInput{Command: headers.String()})
 	case "imageView":
 		return "view_image", encode(toolInput{Path: it.Path})
+	case "dynamicToolCall":
+		return protocol.EmbedderServer + it.Tool, objectOr(it.Arguments)
 	case "mcpToolCall":
 		return mcpname.InNamespace(mcpname.Namespace(it.Server), it.Tool), objectOr(it.Arguments)
 	}

@@ -1,7 +1,6 @@
 package codex
 
 import (
-	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/metaharness/metaharness/internal/base/advice"
+	"github.com/metaharness/metaharness/internal/base/schemacheck"
 )
 
 // planSchema refuses a schema that no answer could be checked against, since Codex checks none.
@@ -20,7 +19,7 @@ func (l *launch) planSchema() error {
 	if schema == nil {
 		return nil
 	}
-	if _, err := compileSchema(schema); err != nil {
+	if _, err := schemacheck.Compile(schema); err != nil {
 		return fmt.Errorf("%w: no answer can be checked against this schema: %w", advice.Flag("output-schema"), err)
 	}
 	if !isStrict(schema) {
@@ -36,39 +35,18 @@ func schemaAsText(schema []byte) string {
 		string(encode(jsontext.Value(schema)))
 }
 
-func compileSchema(data []byte) (*jsonschema.Resolved, error) {
-	var schema jsonschema.Schema
-	if err := stdjson.Unmarshal(data, &schema); err != nil {
-		return nil, err
-	}
-	// The library knows two drafts, and each reads its neighbours' common keywords.
-	if strings.Contains(schema.Schema, "/draft-0") {
-		schema.Schema = "http://json-schema.org/draft-07/schema#"
-	} else {
-		schema.Schema = ""
-	}
-	resolved, err := schema.Resolve(nil)
-	if err != nil {
-		return nil, err
-	}
-	var document any
-	decode(data, &document)
-	return resolved, checkReferences(document)
-}
-
 // structured returns the JSON of an answer that fits the schema.
 func structured(schema []byte, answer string) ([]byte, error) {
 	answer = strings.TrimSpace(answer)
 	if fenced, ok := strings.CutPrefix(answer, "```"); ok {
 		answer = strings.TrimSuffix(strings.TrimPrefix(fenced, "json"), "```")
 	}
-	var value any
-	if !jsontext.Value(answer).IsValid() || !decode([]byte(answer), &value) {
+	if !jsontext.Value(answer).IsValid() {
 		return nil, errors.New("it is not JSON")
 	}
-	resolved, err := compileSchema(schema)
+	resolved, err := schemacheck.Compile(schema)
 	if err == nil {
-		err = resolved.Validate(value)
+		err = resolved.Check([]byte(answer))
 	}
 	if err != nil {
 		return nil, err

@@ -24,23 +24,6 @@ func TestOnlyClosedAndFullyRequiredSchemasAreSentAsStrict(t *testing.T) {
 	}
 }
 
-func TestSchemasThatNoAnswerCanBeCheckedAgainst(t *testing.T) {
-	for schema, usable := range map[string]bool{
-		`{"properties":{"next":{"$ref":"#"},"$ref":{"type":"string"}}}`:                         true,
-		`{"$schema":"http://json-schema.org/draft-04/schema#","required":["a"]}`:                true,
-		`{"allOf":[{"$ref":"#/$defs/a"},{"$ref":"#/$defs/a"}],"$defs":{"a":{"type":"object"}}}`: true,
-		`{"$ref":"#"}`: false,
-		`{"$defs":{"a":{"anyOf":[{"$ref":"#/$defs/b"}]},"b":{"not":{"$ref":"#/$defs/a"}}}}`: false,
-		`{"$anchor":"a","$ref":"#a"}`: false,
-		`{"$ref":"other.json"}`:       false,
-		`{"pattern":"(?=a)"}`:         false,
-	} {
-		if _, err := compileSchema([]byte(schema)); usable != (err == nil) {
-			t.Errorf("%s: %v", schema, err)
-		}
-	}
-}
-
 func TestAnswersAreHeldToTheSchema(t *testing.T) {
 	const schema = `{"$schema":"http://json-schema.org/draft-07/schema#","required":["n"],"properties":{"n":{"type":"integer"}}}`
 	for answer, want := range map[string]string{

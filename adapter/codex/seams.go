@@ -18,8 +18,9 @@ import (
 
 // seams follows each call from the model's request to its result.
 type seams struct {
-	calls  map[string]*call
-	opened int
+	calls   map[string]*call
+	answers wire.Answers
+	opened  int
 	// A hook's line and the vendor's word that it started that hook come by two
 	// ways. A call is held once both are in, which keeps events in order, and
 	// leaves unanswered whoever else finds the hook's socket.
@@ -28,7 +29,9 @@ type seams struct {
 	settled recent.Set // allowed calls whose result is out, and whose command may still run
 }
 
-func newSeams() seams { return seams{calls: map[string]*call{}, hooks: map[string]hookLine{}} }
+func newSeams() seams {
+	return seams{calls: map[string]*call{}, answers: wire.Answers{}, hooks: map[string]hookLine{}}
+}
 
 type call struct {
 	adapter.Call
@@ -206,6 +209,9 @@ func (s *session) Decide(callID string, decision protocol.Decision) adapter.Step
 	default:
 		c.state, reply.Failure = wire.Denied, decision.Reason
 	}
+	if c.state == wire.Allowed {
+		s.answers.Expect(c.ID, c.Operation)
+	}
 	s.Step.HookReplies = append(s.Step.HookReplies, reply)
 	return s.Take()
 }
@@ -246,4 +252,5 @@ func (s *session) closeCall(c *call) {
 		s.commands[c.ID] = c.Command
 	}
 	delete(s.calls, c.ID)
+	delete(s.answers, c.ID)
 }

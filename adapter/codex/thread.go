@@ -14,6 +14,7 @@ type threadParams struct {
 	SystemPrompt string                   `json:"baseInstructions,omitzero"`
 	Instructions string                   `json:"developerInstructions,omitzero"`
 	RawEvents    bool                     `json:"experimentalRawEvents"`
+	Tools        []dynamicTool            `json:"dynamicTools,omitzero"`
 	Config       map[string][]skillSwitch `json:"config,omitzero"`
 }
 
@@ -27,7 +28,7 @@ type skillSwitch struct {
 func (s *session) startThread() {
 	params := threadParams{
 		Cwd: s.plan.Workdir.Path, Sandbox: "danger-full-access", Policy: askAboutAll, Reviewer: "user",
-		SystemPrompt: s.plan.SystemPrompt, Instructions: s.plan.Instructions, RawEvents: true,
+		SystemPrompt: s.plan.SystemPrompt, Instructions: s.plan.Instructions, RawEvents: true, Tools: s.dynamicTools(),
 	}
 	if readsAgentsFiles(s.plan) {
 		// Codex trusts an unmarked workspace that is named here, and not the folder

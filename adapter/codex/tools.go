@@ -50,6 +50,8 @@ func (s *session) describe(id, name string, input stdjson.RawMessage, dir string
 	var in toolInput
 	readable := json.Unmarshal(input, &in) == nil
 	switch {
+	case s.describeEmbedders(&call):
+		readable = true
 	case name == shellTool:
 		call.Operation.Op = protocol.Shell
 		wire.Script(&call, in.Command)

@@ -17,6 +17,7 @@ import (
 	"github.com/metaharness/metaharness/conformance/model"
 	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/base/advice"
+	"github.com/metaharness/metaharness/internal/base/hangup"
 	"github.com/metaharness/metaharness/internal/base/terminal"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/vendors"
@@ -86,6 +87,7 @@ func (f *runFlags) runUntil(ctx context.Context, given *pflag.FlagSet, a adapter
 	}
 	defer release()
 	options.NeedsReader = true
+	keepFromAgent(f.promptFile, f.ToolsFile)
 	if err := f.spans.check(); err != nil {
 		return err
 	}
@@ -104,8 +106,13 @@ func (f *runFlags) runUntil(ctx context.Context, given *pflag.FlagSet, a adapter
 		return printJSON(os.Stdout, plan)
 	}
 	start := f.serveWire
-	if f.output == "text" || f.output == "auto" && terminal.Is(os.Stdout) {
+	asText := f.output == "text" || f.output == "auto" && terminal.Is(os.Stdout)
+	if asText {
 		start = f.showText
+	}
+	if options.ToolsFile != "" && (asText || isNullDevice(os.Stdin)) {
+		return fmt.Errorf("%w needs a program that reads the events and answers on stdin; start the run from one, "+
+			"with --output jsonl, or serve the tools with --mcp-config", advice.Flag("tools"))
 	}
 	result, err := start(ctx, a, options)
 	if err != nil {
@@ -115,6 +122,16 @@ func (f *runFlags) runUntil(ctx context.Context, given *pflag.FlagSet, a adapter
 		complain(fmt.Sprintf("the scratch folder could not be removed (%v); remove it by hand", result.LeftBehind))
 	}
 	return exitStatus(result.ExitCode)
+}
+
+// keepFromAgent is for the files that a client hands over as descriptors, which every child would inherit.
+func keepFromAgent(paths ...string) {
+	for _, path := range paths {
+		var descriptor int
+		if _, err := fmt.Sscanf(path, "/dev/fd/%d", &descriptor); err == nil && descriptor > syscall.Stderr {
+			syscall.CloseOnExec(descriptor)
+		}
+	}
 }
 
 func (f *runFlags) serveScript(ctx context.Context, options *runner.Options) (*model.Server, error) {
@@ -145,7 +162,7 @@ func (f *runFlags) serveWire(ctx context.Context, a adapter.Adapter, options run
 		return runner.Result{}, fmt.Errorf("%w ask reads its answers from stdin, which is /dev/null; connect it to the program that decides, or use --decisions frame",
 			advice.Flag("decisions"))
 	}
-	run, err := runner.Start(ctx, a, options)
+	run, err := startWhileRead(ctx, a, options)
 	if err != nil {
 		return runner.Result{}, err
 	}
@@ -161,6 +178,29 @@ func (f *runFlags) serveWire(ctx context.Context, a adapter.Adapter, options run
 	}
 	return result, nil
 }
+
+// startWhileRead ends a task's setup, which may take minutes, when the reader of the events goes away.
+func startWhileRead(ctx context.Context, a adapter.Adapter, options runner.Options) (*runner.Run, error) {
+	if options.Setup+options.Harbor == "" {
+		return runner.Start(ctx, a, options)
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	started := make(chan struct{})
+	defer close(started)
+	go func() {
+		if hangup.Await(os.Stdout, started) {
+			cancel(errReaderLeft)
+		}
+	}()
+	run, err := runner.Start(ctx, a, options)
+	if err != nil && errors.Is(context.Cause(ctx), errReaderLeft) {
+		complain(err.Error())
+		return nil, exitStatus(protocol.ExitUnfinished)
+	}
+	return run, err
+}
+
+var errReaderLeft = errors.New("the reader of the events went away")
 
 // tellUnread says where the output is that its reader did not get.
 func tellUnread(result runner.Result, cause error) {

@@ -85,6 +85,7 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	set.StringArrayVar(&f.Context, "context", nil, "add `FILE` to the system prompt (repeatable)")
 	set.StringArrayVar(&f.Env, "env", nil, "pass `NAME[=VALUE]` to the vendor and its shell (repeatable)")
 	set.StringArrayVar(&f.MCPConfigs, "mcp-config", nil, "start the MCP servers in `FILE` (repeatable)")
+	set.Var(onceFlag{&f.ToolsFile}, "tools", "offer the embedder's own tools in the JSON `FILE`, whose calls it answers on stdin")
 	set.StringArrayVar(&f.PluginDirs, "plugin-dir", nil, "load the plugin in `DIR`, without its hooks and MCP servers (repeatable)")
 
 	set.BoolVar(&f.Session, "session", false, "stay open between turns, until halt or the end of stdin")
@@ -99,6 +100,7 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	set.DurationVar(&f.Timeout, "timeout", 0, "end the run after this long")
 	set.DurationVar(&f.IdleTimeout, "idle-timeout", runner.DefaultIdleTimeout, "end the run when the vendor is silent, or stdout unread, for this long")
 	set.DurationVar(&f.DecisionTimeout, "decision-timeout", runner.DefaultDecisionTimeout, "deny a call that nobody decides in this long")
+	set.DurationVar(&f.ToolTimeout, "tool-timeout", runner.DefaultToolTimeout, "fail a call of --tools that gets no answer in this long")
 	registerApprovalTimeout(set, &f.ApprovalTimeout)
 	set.DurationVar(&f.BackgroundTimeout, "background-timeout", runner.DefaultBackgroundTimeout, "end the run when only background commands have run for this long")
 	set.StringSliceVar(&f.failOn, "fail-on", nil, "exit 5 on `CONDITION`, which is denial: a call was denied (repeatable)")

@@ -45,6 +45,9 @@ func (c Call) forCodex(collaborates bool) outputItem {
 		name, fields["plan"] = "update_plan", encode(plan)
 	case protocol.MCPCall:
 		namespace, name = mcpname.Namespace(mcpname.SpellPlain(c.Server)), mcpname.SpellPlain(name)
+		if c.Server == protocol.EmbedderServer {
+			namespace = c.Server // its tools are no MCP server's to Codex
+		}
 	case protocol.WebRead:
 		namespace, name, fields["open"] = "web", "run", encode([]map[string]string{{"ref_id": c.URL}})
 	case protocol.SubagentSpawn:

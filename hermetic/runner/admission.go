@@ -19,7 +19,11 @@ func (o *Options) admission() admission {
 	if o.Frame != nil {
 		return admission{operations: o.Frame.Operations, given: true}
 	}
-	return admission{append(protocol.DefaultOperations(), o.Allow...), o.AllowTools, len(o.Allow)+len(o.AllowTools) > 0}
+	operations := append(protocol.DefaultOperations(), o.Allow...)
+	if len(o.Tools) > 0 || o.ToolsFile != "" {
+		operations = append(operations, protocol.Operation{Op: protocol.MCPCall, Server: protocol.EmbedderServer})
+	}
+	return admission{operations, o.AllowTools, len(o.Allow)+len(o.AllowTools) > 0}
 }
 
 func (a admission) covers(call protocol.Operation) bool {

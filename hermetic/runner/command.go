@@ -19,6 +19,10 @@ func (r *Run) command(cmd protocol.Command, malformed error) error {
 		switch payload := cmd.Payload.(type) {
 		case *protocol.ToolDecide:
 			refusal = r.decide(payload)
+		case *protocol.ToolAnswer:
+			refusal = r.answerTool(*payload)
+		case *protocol.Finish:
+			r.apply(r.session.Finish())
 		case *protocol.Halt:
 			r.stop(adapter.Ending{Reason: protocol.SteerHalt, Detail: withReason("the run was halted", payload.Reason)})
 		default:
@@ -70,6 +74,7 @@ func (r *Run) checkFrame(frame *protocol.Frame) *protocol.Refusal {
 		offered := r.req.Offer == nil || slices.Contains(r.req.Offer, operation.Op)
 		if operation.Op == protocol.MCPCall {
 			offered = slices.Contains(slices.Concat(r.plan.Declared.MCPServers, r.session.Evidence().MCPServers), operation.Server)
+			offered = offered || operation.Server == protocol.EmbedderServer && len(r.plan.Tools) > 0
 		}
 		if !offered {
 			return refusal(protocol.Shadowed, "the frame admits %s, which this run does not offer; tools are fixed at the start, by --offer and --mcp-config", operation)
@@ -124,6 +129,7 @@ func (r *Run) steer(cmd protocol.Command) (err error) {
 			return nil
 		}
 		r.denyHeld(interrupted)
+		defer r.failInvocations(noLongerWaited, false) // after the interrupt, so that the model is not asked again
 	case *protocol.FrameSet:
 		r.frames[payload.Frame.Digest] = payload.Frame
 		for _, warning := range frameWarnings(payload.Frame) {

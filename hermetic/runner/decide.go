@@ -52,7 +52,7 @@ func (r *Run) hold(call adapter.Call) {
 	if ask && !r.inputClosed && r.isOfAllowedKind(held) {
 		verdict, ask = r.byAsked(protocol.Allow(), RuleKind), false
 	}
-	abandoned := ask && r.inputClosed
+	abandoned := ask && r.inputClosed && r.req.Decide == nil
 	wait := r.req.DecisionTimeout
 	event, request := call.Requested(protocol.SeamHook)
 	request.Findings = held.ruled.Findings
@@ -91,16 +91,19 @@ func (r *Run) hold(call adapter.Call) {
 		})
 		held.withdraw = func() { deadline.Stop() }
 	}
+	if r.req.Decide != nil && slices.Contains(r.held, held) {
+		r.askCallback(held, *request)
+	}
 }
 
 // judge is the run's own ruling on a call, which the gate can only narrow.
 // It also says whether the embedder is to be asked.
 func (r *Run) judge(call adapter.Call) (verdict ruling, ask bool) {
-	switch {
+	switch objection := cmp.Or(call.Objection, r.req.misfit(call)); {
 	case r.done || r.stopped != nil:
 		return runOver, false
-	case call.Objection != "":
-		return ruling{protocol.Deny(call.Objection), protocol.ByAdapter, ""}, false
+	case objection != "":
+		return ruling{protocol.Deny(objection), protocol.ByAdapter, ""}, false
 	}
 	reached, reason := r.bounds.of(call).reach(call)
 	switch {
@@ -187,6 +190,7 @@ func (r *Run) resolve(held *heldCall, verdict ruling) (overruled string) {
 	decided := &protocol.ToolDecided{
 		CallID: held.ID, Decision: verdict.decision, DecidedBy: verdict.by, By: verdict.rule,
 		Seam: protocol.SeamHook, LatencyMS: time.Since(held.since).Milliseconds(),
+		Invoke: r.invocationOf(held.Call, verdict),
 	}
 	entry, recorded := r.write(held.Event(decided))
 	if !recorded && !verdict.denies() {
@@ -199,6 +203,9 @@ func (r *Run) resolve(held *heldCall, verdict ruling) (overruled string) {
 	r.publish(entry)
 	r.count(decided)
 	r.apply(r.session.Decide(held.ID, verdict.decision))
+	if decided.Invoke != nil {
+		r.invoke(held.ID, *decided.Invoke)
+	}
 	return overruled
 }
 

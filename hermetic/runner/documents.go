@@ -50,7 +50,7 @@ func (req *request) readDocuments() (err error) {
 	if req.spec.Agents, err = req.readIfNamed("agents", req.Agents); err != nil {
 		return err
 	}
-	return cmp.Or(req.addHarborServers(), req.readImages(), req.readOutputSchema())
+	return cmp.Or(req.addHarborServers(), req.readImages(), req.readOutputSchema(), req.readOwnTools())
 }
 
 func (req *request) readIfNamed(flag advice.Flag, path string) (*adapter.Document, error) {

@@ -39,6 +39,7 @@ func (r *Run) pass(event protocol.Event) {
 	case *protocol.ToolDecided:
 		r.count(payload)
 	case *protocol.ToolResult:
+		r.forgetInvocation(payload.CallID)
 		r.journalResult(payload)
 	}
 	r.emit(event)

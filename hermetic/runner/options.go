@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -26,6 +27,7 @@ const (
 	DefaultDecisionTimeout   = 10 * time.Minute
 	DefaultApprovalTimeout   = 120 * time.Second
 	DefaultBackgroundTimeout = 10 * time.Minute
+	DefaultToolTimeout       = 10 * time.Minute
 )
 
 const longestDecisionTimeout = 24 * time.Hour
@@ -59,6 +61,12 @@ type Options struct {
 	AddDirs    []string
 	// Attended records the answers to held calls as a person's.
 	Attended bool
+	// Decide answers each held call, in a goroutine of its own, and implies Decisions by asking. A call
+	// is denied if Decide panics, or outlasts the time-out. ctx ends when the call is no longer held.
+	Decide func(ctx context.Context, call protocol.ToolRequested) protocol.Decision
+
+	Tools     []Tool // the embedder's own
+	ToolsFile string // more of them, as --tools has them
 
 	// Policy finds what calls would do, and stops none without Enforce. A run
 	// that has one is also written to the user's journal.
@@ -105,6 +113,7 @@ type Options struct {
 	DecisionTimeout   time.Duration
 	ApprovalTimeout   time.Duration
 	BackgroundTimeout time.Duration
+	ToolTimeout       time.Duration
 
 	FailOn []Condition
 	// NeedsReader has a run count as finished only if its reader took the events up to
@@ -123,6 +132,7 @@ func (o *Options) fillDefaults() {
 	}
 	o.Hermetic = cmp.Or(o.Hermetic, protocol.HermeticOff)
 	o.Decisions = cmp.Or(o.Decisions, protocol.DecideByFrame)
+	o.ToolTimeout = cmp.Or(o.ToolTimeout, DefaultToolTimeout)
 	o.IdleTimeout = cmp.Or(o.IdleTimeout, DefaultIdleTimeout)
 	o.DecisionTimeout = cmp.Or(o.DecisionTimeout, DefaultDecisionTimeout)
 	o.ApprovalTimeout = cmp.Or(o.ApprovalTimeout, DefaultApprovalTimeout)
@@ -188,6 +198,7 @@ func (o *Options) validate() error {
 		{!(o.MaxBudgetUSD >= 0) || math.IsInf(o.MaxBudgetUSD, 0), "max-budget-usd", "%w must be a positive amount, such as 2.50"},
 		{min(o.Timeout, o.IdleTimeout, o.DecisionTimeout, o.ApprovalTimeout) < 0, "timeout", "%w, --idle-timeout, --decision-timeout and --approval-timeout must be positive, such as 90s or 10m"},
 		{max(o.DecisionTimeout, o.ApprovalTimeout) > longestDecisionTimeout, "decision-timeout", "%w and --approval-timeout can be at most 24h"},
+		{o.ToolTimeout < 0, "tool-timeout", "%w must be positive, such as 90s or 10m"},
 		{o.Enforce && o.Policy == nil, "", "Enforce is set and there is no Policy; package hermetic/policy loads one"},
 	}
 	return cmp.Or(cmp.Or(problems...), firstBroken(append(rules, o.taskRules(inPlace)...)))

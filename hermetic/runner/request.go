@@ -39,6 +39,7 @@ type request struct {
 	spec         adapter.Spec
 	host         adapter.Host
 	pins         []hermetic.Pin
+	ownTools     map[string]ownTool // the embedder's, by name
 	earlier      *earlierRun
 	hosts        broker.Hosts
 	tools        *toolchain.Tools // nil for a run that has the operator's own home, or an image
@@ -66,6 +67,9 @@ func newRequest(ctx context.Context, a adapter.Adapter, options Options) (*reque
 	req := &request{Options: options, adapter: a, capabilities: a.Capabilities(options.Session)}
 	if req.Environ == nil {
 		req.Environ = os.Environ()
+	}
+	if req.Decide != nil {
+		req.Decisions = cmp.Or(req.Decisions, protocol.DecideByAsking)
 	}
 	if err := req.readHarbor(); err != nil {
 		return nil, err
@@ -261,6 +265,9 @@ func (req *request) fillSpec() {
 		if document != nil {
 			parts = append(parts, digest.Of(document.Content))
 		}
+	}
+	for _, tool := range s.Tools {
+		parts = append(parts, tool.Name, digest.Of([]byte(tool.Description)), digest.Of(tool.InputSchema))
 	}
 	for _, image := range s.Images {
 		parts = append(parts, digest.Of(image.Data))

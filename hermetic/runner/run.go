@@ -100,6 +100,7 @@ type Run struct {
 
 	running map[string]journal.Entry // the outcome, so far, of each call that went on
 	held    []*heldCall
+	invoked map[string]invocation // by call
 	decided recent.Set
 	census  protocol.Census
 
@@ -138,7 +139,8 @@ func Start(ctx context.Context, a adapter.Adapter, options Options) (*Run, error
 	r := &Run{
 		req: req, keeper: holder, feed: newFeed(req.IdleTimeout), started: make(chan struct{}), closed: make(chan struct{}), activity: time.Now(),
 		admits: req.admission(), frames: map[string]*protocol.Frame{}, running: map[string]journal.Entry{}, logged: map[string]bool{},
-		census: protocol.Census{BySeam: map[protocol.Seam]int{}, ByDecider: map[protocol.Decider]int{}},
+		invoked: map[string]invocation{},
+		census:  protocol.Census{BySeam: map[protocol.Seam]int{}, ByDecider: map[protocol.Decider]int{}},
 	}
 	if req.Frame != nil {
 		r.frames[req.Frame.Digest] = req.Frame
@@ -215,13 +217,14 @@ func (r *Run) Send(cmd protocol.Command) (err error) {
 func (r *Run) nextCommandID() string { return "go-" + strconv.FormatInt(r.commands.Add(1), 10) }
 
 // CloseInput says that no more commands will come. When the embedder is
-// asked, calls are denied from then on. A session ends after its queued turns.
+// asked and has no [Options.Decide], calls are denied from then on. A session ends after its queued turns.
 func (r *Run) CloseInput() {
 	r.locked(func() {
 		r.inputClosed = true
-		if r.req.Decisions == protocol.DecideByAsking {
+		if r.req.Decisions == protocol.DecideByAsking && r.req.Decide == nil {
 			r.denyHeld(inputClosed)
 		}
+		r.failInvocations(nobodyToAnswer, true)
 		r.apply(r.session.Finish())
 	})
 }

@@ -29,7 +29,7 @@ func (r *Run) startClocks() {
 	idle = time.AfterFunc(limit, func() {
 		r.locked(func() {
 			// Waiting for a decision, a message or the reader is not the vendor's silence.
-			if len(r.held) > 0 || !r.session.Busy() || r.feed.backlog() > eventBacklog {
+			if len(r.held)+len(r.invoked) > 0 || !r.session.Busy() || r.feed.backlog() > eventBacklog {
 				r.activity = time.Now()
 			}
 			if left := limit - time.Since(r.activity); left > 0 {
@@ -83,6 +83,7 @@ func (r *Run) hangUp(grace time.Duration) {
 		return
 	}
 	r.denyHeld(runOver)
+	r.failInvocations(noLongerWaited, false)
 	r.done = true
 	r.toVendor.close()
 	vendor := r.vendor

@@ -177,6 +177,8 @@ func (r keyReader) value(flag *pflag.Flag, n yamldoc.Node) string {
 		n.Fail("unknown grade %q; use patch, files or world", value)
 	case name == "decisions" && value == "ask":
 		n.Fail("nobody answers calls in a batch; use frame or observe")
+	case name == "tools":
+		n.Fail("nobody answers calls in a batch; serve the tools with mcp-config")
 	case name == "prompt-file" && value == "-":
 		n.Fail("a batch has no stdin for its runs; name a file")
 	case kind == "int":

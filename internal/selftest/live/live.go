@@ -38,14 +38,14 @@ type Vector struct {
 // Vectors lists those whose ids begin with the kind, or else the common ones.
 func Vectors(kind string) []Vector {
 	ofAnother := func(v Vector) bool { return !strings.HasPrefix(v.ID, kind+"/") }
-	if own := slices.DeleteFunc(append(codexVectors(), codexMCPVector), ofAnother); len(own) > 0 {
+	if own := slices.DeleteFunc(append(codexVectors(), codexMCPVector, codexToolsVector), ofAnother); len(own) > 0 {
 		return own
 	}
 	return slices.Concat(
 		seamVectors(), operationVectors(), isolationVectors(), credentialVectors(), workspaceVectors(),
 		sessionVectors(), stockVectors(), modelVectors(), policyVectors(), surfaceVectors(), attachVectors(), protectVectors(), sandboxVectors(),
 		embedderFaults(), processFaults(), apiFaults(), machineFaults(),
-		loginVectors(), gatewayVectors(), mcpVectors(), endingFaults(),
+		loginVectors(), gatewayVectors(), mcpVectors(), toolVectors(""), []Vector{claudeToolsVector}, endingFaults(),
 		worldVectors(""), containerVectors(""), []Vector{containerFaults},
 	)
 }

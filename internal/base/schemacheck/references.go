@@ -1,4 +1,4 @@
-package codex
+package schemacheck
 
 import (
 	"fmt"
@@ -16,6 +16,8 @@ import (
 func checkReferences(root any) error {
 	return (&referenceWalk{root, map[string]bool{}}).everywhere(root)
 }
+
+type table = map[string]any
 
 type referenceWalk struct {
 	root any
