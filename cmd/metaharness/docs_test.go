@@ -7,12 +7,14 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/metaharness/metaharness/internal/dev/clients"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 	"github.com/metaharness/metaharness/internal/selftest/rig"
 )
@@ -46,6 +48,7 @@ func readText(t *testing.T, file string) string {
 //	```sh checkout is for the checkout, as .ci/run does it
 //	```sh bwrap    is run where there is bubblewrap
 //	```sh engine   is run where there is Podman, which has the image localhost/project
+//	```sh clients  is run with the Python and TypeScript clients installed
 //	```go          must be part of the runner's Example
 func TestDocsExamples(t *testing.T) {
 	user := newNewcomer(t, true)
@@ -67,6 +70,8 @@ func TestDocsExamples(t *testing.T) {
 				case note == "engine":
 					path := strings.Join([]string{filepath.Dir(user.program), projectImage(t, user.pin).Bin, os.Getenv("PATH")}, ":")
 					printed = runExample(t, dir, append(env, "PATH="+path), body)
+				case note == "clients":
+					printed = runExample(t, dir, withClients(t, dir, env, user.program), body)
 				case note == "paid":
 					dry := `metaharness() { command metaharness "$@" --dry-run; }` + "\n"
 					runExample(t, dir, append(env, "ANTHROPIC_API_KEY=placeholder"), dry+body)
@@ -84,6 +89,31 @@ func TestDocsExamples(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func withClients(t *testing.T, dir string, env []string, program string) []string {
+	t.Helper()
+	python, source, noPython := clients.Python(t.Context())
+	built, notBuilt := clients.TypeScript(t.Context())
+	bin, modules := t.TempDir(), filepath.Join(dir, "node_modules")
+	if err := errors.Join(noPython, notBuilt, os.RemoveAll(modules), os.Mkdir(modules, 0o700),
+		os.Symlink(built, filepath.Join(modules, "metaharness")), os.Symlink(python, filepath.Join(bin, "python3"))); err != nil {
+		t.Fatal(err)
+	}
+	path := env[slices.IndexFunc(env, func(v string) bool { return strings.HasPrefix(v, "PATH=") })]
+	return append(slices.Clone(env), path+":"+bin, "PYTHONPATH="+source, "PYTHONDONTWRITEBYTECODE=1", "METAHARNESS_BIN="+program)
+}
+
+func TestTheReadmesClientExamplesAreShort(t *testing.T) {
+	lengths := map[string]int{}
+	for _, block := range fence.FindAllStringSubmatch(readText(t, "../../README.md"), -1) {
+		lengths[block[1]] = max(lengths[block[1]], strings.Count(block[3], "\n"))
+	}
+	for _, language := range []string{"python", "js"} {
+		if lines := lengths[language]; lines == 0 || lines > 12 {
+			t.Errorf("the example in %s has %d lines, and should have at most 12", language, lines)
+		}
 	}
 }
 
