@@ -26,6 +26,7 @@ const (
 	uncontrolledArm
 	sandboxArm
 	defaultArm
+	clientArm // not of the process part, and so last
 	armCount
 )
 
@@ -40,6 +41,7 @@ var arms = [armCount]struct {
 	uncontrolledArm: {"our launch, uncontrolled", (*cell).uncontrolled},
 	sandboxArm:      {"--stock --sandbox", (*cell).sandboxed},
 	defaultArm:      {"a run without --stock", (*cell).notStock},
+	clientArm:       {"the TypeScript client", (*cell).throughClient},
 }
 
 // vendorEnv keeps the vendor on loopback. That also spares the other arms the

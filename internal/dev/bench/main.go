@@ -25,17 +25,19 @@ import (
 )
 
 var parts = map[string]func(*bench, context.Context) error{
-	"process":  (*bench).wholeProcess,
-	"memory":   (*bench).memory,
-	"decision": (*bench).decisions,
-	"replay":   (*bench).replay,
-	"guard":    (*bench).guards,
-	"journal":  (*bench).journal,
-	"log":      (*bench).log,
-	"proxy":    (*bench).proxy,
-	"batch":    (*bench).batch,
-	"copy":     (*bench).copies,
-	"image":    (*bench).image,
+	"process":       (*bench).wholeProcess,
+	"memory":        (*bench).memory,
+	"decision":      (*bench).decisions,
+	"replay":        (*bench).replay,
+	"guard":         (*bench).guards,
+	"journal":       (*bench).journal,
+	"log":           (*bench).log,
+	"proxy":         (*bench).proxy,
+	"batch":         (*bench).batch,
+	"client":        (*bench).client,
+	"client-memory": (*bench).clientMemory,
+	"copy":          (*bench).copies,
+	"image":         (*bench).image,
 }
 
 type bench struct {
@@ -55,8 +57,8 @@ func main() {
 	}
 	chosen := flag.String("parts", allParts, "what to measure")
 	rounds := flag.Int("rounds", 15, "how many runs each median is taken over")
-	versions := flag.String("versions", strings.Join(verified, ","), "the vendor's versions, for the process part")
-	calls := flag.Int("calls", 0, "the calls in a run, for the process part (default: 1, and then 50)")
+	versions := flag.String("versions", strings.Join(verified, ","), "the vendor's versions, for the process and client parts")
+	calls := flag.Int("calls", 0, "the calls in a run, for those parts (default: 1, and then 50)")
 	flag.Parse()
 	names := strings.Split(*chosen, ",")
 	if *rounds < 1 || *calls < 0 || flag.NArg() > 0 || slices.ContainsFunc(names, func(name string) bool { return parts[name] == nil }) {

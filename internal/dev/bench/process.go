@@ -30,7 +30,7 @@ var otherLaunches = flag.Bool("other-launches", true, "have the process part tim
 
 func armsInUse() int {
 	if *otherLaunches {
-		return armCount
+		return clientArm
 	}
 	return sdkArm + 1
 }
@@ -40,43 +40,36 @@ type cell struct {
 	calls                int
 	metaharness          string
 	version, vendor, sdk string
+	client               string // the script of an embedder on ours
 	work                 string // a repository that holds the files
 	modelURL             string
 
 	firstRequest atomic.Pointer[[]byte]
 	lastRequest  atomic.Pointer[[]byte] // of those that hold the first file
 
-	times            [armCount][]float64 // in milliseconds, by round
-	firstRequests    [armCount][]byte    // of the latest round
-	ourPeak, sdkPeak []float64
+	times         [armCount][]float64 // in milliseconds, by round
+	firstRequests [armCount][]byte    // of the latest round
+	peaks         [armCount][]float64 // of an embedder's own process
+	ourPeak       []float64
 }
 
 // wholeProcess times each arm from its start to its exit.
 func (b *bench) wholeProcess(ctx context.Context) error {
 	table("Whole process", "Version", "Calls", "Bare CLI", "`--stock`", "Agent SDK", "Against bare", "Against the SDK",
 		"Our memory", "The SDK's")
-	store := install.NewStore(claude.Adapter{}.Distribution(), os.Environ())
 	var cells []*cell
-	for _, version := range b.versions {
-		vendor, err := store.Install(ctx, version, os.Stderr)
-		if err != nil {
+	if err := b.eachCell(ctx, func(c *cell) error {
+		if err := b.measureCell(ctx, c); err != nil {
 			return err
 		}
-		sdk, err := installSDK(ctx, version)
-		if err != nil {
-			return err
-		}
-		for _, calls := range b.calls {
-			c := &cell{calls: calls, metaharness: b.metaharness, version: version, vendor: vendor, sdk: sdk}
-			if err := b.measureCell(ctx, c); err != nil {
-				return fmt.Errorf("%s with %d calls: %w", version, calls, err)
-			}
-			bare, ours, theirs := c.times[bareArm], c.times[stockArm], c.times[sdkArm]
-			fmt.Printf("| %s | %d | %.0f ms | %.0f ms | %.0f ms | %s | %s | %s | %s |\n", version, calls,
-				median(bare), median(ours), median(theirs), ratio(ours, bare), ratio(ours, theirs),
-				megabytes(c.ourPeak), megabytes(c.sdkPeak))
-			cells = append(cells, c)
-		}
+		bare, ours, theirs := c.times[bareArm], c.times[stockArm], c.times[sdkArm]
+		fmt.Printf("| %s | %d | %.0f ms | %.0f ms | %.0f ms | %s | %s | %s | %s |\n", c.version, c.calls,
+			median(bare), median(ours), median(theirs), ratio(ours, bare), ratio(ours, theirs),
+			megabytes(c.ourPeak), megabytes(c.peaks[sdkArm]))
+		cells = append(cells, c)
+		return nil
+	}); err != nil {
+		return err
 	}
 	if !*otherLaunches {
 		return nil
@@ -92,6 +85,44 @@ func (b *bench) wholeProcess(ctx context.Context) error {
 	return nil
 }
 
+func (b *bench) eachCell(ctx context.Context, measure func(*cell) error) error {
+	store := install.NewStore(claude.Adapter{}.Distribution(), os.Environ())
+	for _, version := range b.versions {
+		vendor, err := store.Install(ctx, version, os.Stderr)
+		if err != nil {
+			return err
+		}
+		sdk, err := installSDK(ctx, version)
+		if err != nil {
+			return err
+		}
+		for _, calls := range b.calls {
+			c := &cell{calls: calls, metaharness: b.metaharness, version: version, vendor: vendor, sdk: sdk}
+			if err := measure(c); err != nil {
+				return fmt.Errorf("%s with %d calls: %w", version, calls, err)
+			}
+		}
+	}
+	return nil
+}
+
+// playRound runs some arms in turn. Round 0 only fills the page cache.
+func (b *bench) playRound(ctx context.Context, c *cell, order []int, round int) error {
+	for _, arm := range order {
+		if err := b.inHome(func(home string, env []string) error {
+			took, report, err := c.runArm(ctx, arm, home, env)
+			if round > 0 {
+				c.times[arm] = append(c.times[arm], took.Seconds()*1000)
+			}
+			c.peaks[arm] = append(c.peaks[arm], report.Peak)
+			return err
+		}); err != nil {
+			return fmt.Errorf("%s: %w", arms[arm].name, err)
+		}
+	}
+	return nil
+}
+
 // measureCell fails unless, in every round, --stock asks the model what the bare CLI does.
 func (b *bench) measureCell(ctx context.Context, c *cell) error {
 	server, err := c.serve(ctx, b.dir)
@@ -99,21 +130,9 @@ func (b *bench) measureCell(ctx context.Context, c *cell) error {
 		return err
 	}
 	defer server.Close()
-	// Round 0 only fills the page cache.
 	for round := range b.rounds + 1 {
-		for _, arm := range rand.Perm(armsInUse()) {
-			if err := b.inHome(func(home string, env []string) error {
-				took, report, err := c.runArm(ctx, arm, home, env)
-				if round > 0 {
-					c.times[arm] = append(c.times[arm], took.Seconds()*1000)
-				}
-				if arm == sdkArm {
-					c.sdkPeak = append(c.sdkPeak, report.Peak)
-				}
-				return err
-			}); err != nil {
-				return fmt.Errorf("%s: %w", arms[arm].name, err)
-			}
+		if err := b.playRound(ctx, c, rand.Perm(armsInUse()), round); err != nil {
+			return err
 		}
 		if err := live.SameRequest(c.firstRequests[bareArm], c.firstRequests[stockArm]); err != nil {
 			return fmt.Errorf("the comparison is not fair: %w", err)
@@ -209,7 +228,7 @@ func (c *cell) runArm(ctx context.Context, arm int, home string, env []string) (
 	switch arm {
 	case stockArm, sandboxArm, defaultArm:
 		decided = bytes.Count(stdout.Bytes(), []byte(decidedEvent))
-	case sdkArm:
+	case sdkArm, clientArm:
 		report, err = readSDKReport(stdout.Bytes())
 		decided = report.Hooks
 	}

@@ -19,7 +19,7 @@ var sdkVersions = map[string]string{"2.1.240": "0.3.240", "2.1.358": "0.3.358"}
 //go:embed sdk.mjs
 var sdkHost []byte
 
-// An sdkReport is what sdk.mjs prints.
+// An sdkReport is what sdk.mjs and client.mjs print.
 type sdkReport struct {
 	Hooks int     `json:"hooks"`
 	Peak  float64 `json:"peak"`
