@@ -63,7 +63,7 @@ func TestMissingNPMNamesTheVendorOnPath(t *testing.T) {
 type gate struct{ file string }
 
 func (g gate) Write(p []byte) (int, error) {
-	if strings.HasPrefix(string(p), "  2.0 MB after ") {
+	if strings.HasPrefix(string(p), "  2.0 MB (") {
 		return len(p), os.WriteFile(g.file, nil, 0o600)
 	}
 	return len(p), nil

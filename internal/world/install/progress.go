@@ -32,7 +32,7 @@ func (s Store) showDownload(ctx context.Context, npm, dir string, to io.Writer) 
 	var shown sync.WaitGroup
 	shown.Go(func() {
 		started, ending := time.Now(), ""
-		var received int64
+		state, began := "waiting for npm", false
 		for {
 			select {
 			case <-ctx.Done():
@@ -40,12 +40,12 @@ func (s Store) showDownload(ctx context.Context, npm, dir string, to io.Writer) 
 				return
 			case <-time.After(every):
 			}
-			received = max(received, largestSince(filepath.Join(cache(), "_cacache/tmp"), started))
-			state := "waiting"
-			if received > 0 {
-				state = fmt.Sprintf("%.1f MB", float64(received)/1e6)
+			if size := largestSince(filepath.Join(cache(), "_cacache/tmp"), started); size > 0 {
+				state, began = fmt.Sprintf("%.1f MB", float64(size)/1e6), true
+			} else if began {
+				state = "npm is reading it"
 			}
-			fmt.Fprintf(to, format, fmt.Sprintf("%s after %s", state, time.Since(started).Round(time.Second)))
+			fmt.Fprintf(to, format, fmt.Sprintf("%s (%s)", state, time.Since(started).Round(time.Second)))
 			ending = end
 		}
 	})
