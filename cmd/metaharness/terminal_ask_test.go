@@ -43,12 +43,15 @@ func TestTerminalShowsAnEditAsADiff(t *testing.T) {
 - call: {op: file.write, path: poem.txt, content: "one\nfour\nfive\n"}
 - call: {op: file.write, path: new.txt, content: "fresh\n"}
 - text: finished`
-	for _, world := range []string{"--hermetic", "--sandbox"} {
+	for _, world := range []string{"--hermetic", "--sandbox", "--image=localhost/project"} {
 		t.Run("claude"+world, func(t *testing.T) {
 			t.Parallel()
 			user := user
-			if world == "--sandbox" {
+			switch world {
+			case "--sandbox":
 				user.tools = []string{vendortest.Tool(t, "bwrap")}
+			case "--image=localhost/project":
+				user.tools = []string{projectImage(t, user.pin).Bin + "/podman", vendortest.Tool(t, "unshare")}
 			}
 			term := asking(t, user, "claude", script, world)
 			for range 5 {
