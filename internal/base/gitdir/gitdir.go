@@ -1,4 +1,4 @@
-// Package gitdir finds a git repository's folders without starting git.
+// Package gitdir finds a git repository's folders, and reads its index, without starting git.
 package gitdir
 
 import (

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"sort"
 	"strings"
+
+	"github.com/metaharness/metaharness/internal/base/gitdir"
 )
 
 const (
@@ -112,7 +114,7 @@ func (s *Store) unpack(p pack, offset int64, idSize, depth int) []byte {
 	}
 	switch head[0] >> 4 & 7 {
 	case offsetDelta:
-		back, n := offsetNumber(head[length:])
+		back, n := gitdir.OffsetNumber(head[length:])
 		return patched(s.unpack(p, offset-back, idSize, depth+1), content(n))
 	case namedDelta:
 		return patched(s.object(ID(head[length:length+idSize]), depth+1), content(idSize))
