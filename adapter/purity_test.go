@@ -25,6 +25,7 @@ var pureNames = map[string]*regexp.Regexp{
 	"fmt": regexp.MustCompile(`^(Errorf|Stringer|(Sprint|Fprint|Append)(f|ln)?)$`),
 	// The shell parser bounds its recursion by the depth of its own stack.
 	"runtime": regexp.MustCompile(`^Callers$`),
+	"sync":    regexp.MustCompile(`^OnceValue$`),
 	"time":    regexp.MustCompile(`^(Time|Duration|Unix|UnixMilli|Parse|RFC3339|RFC3339Nano|Millisecond|Second|Minute|Hour)$`),
 }
 

@@ -50,7 +50,7 @@ func someRunFlags() *pflag.FlagSet {
 	for _, name := range []string{"prompt", "hermetic", "model", "decisions", "output", "retain-dir", "ref", "setup", "solution", "check", "grade", "regrade", "image", "otlp-endpoint"} {
 		set.String(name, "", "")
 	}
-	for _, name := range []string{"prompt-file", "workspace", "cwd", "model-script", "hidden", "harbor"} {
+	for _, name := range []string{"prompt-file", "workspace", "cwd", "model-script", "hidden", "harbor", "vendor-bin"} {
 		set.String(name, "", "`PATH`")
 	}
 	set.StringArray("context", nil, "`FILE`")

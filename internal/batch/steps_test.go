@@ -81,6 +81,17 @@ func TestAnotherCollectorPaysNoAgent(t *testing.T) {
 	f.wantSteps(Options{}, "keep a: passed")
 }
 
+func TestAnotherBuildOfTheVendorRunsAgain(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, countedAgent+"    vendor-bin: ./vendor\n")
+	f.write("vendor", "build one")
+	f.want(f.run(Options{}), Passed)
+	f.sh("touch vendor")
+	f.wantSteps(Options{}, "keep a: passed")
+	f.write("vendor", "build two")
+	f.wantSteps(Options{}, "run a: its task has changed")
+}
+
 func TestARunGradedInItsOwnWorldSaysThatItPaysAgain(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, countedAgent+"    grade: world\n    check: 'false'")
