@@ -49,7 +49,7 @@ type copyRig struct {
 
 func (b *bench) copies(ctx context.Context) error {
 	store := install.NewStore(claude.Adapter{}.Distribution(), os.Environ())
-	vendor, err := store.Install(ctx, store.Pin(), os.Stderr)
+	vendor, err := store.Install(ctx, b.versions[len(b.versions)-1], os.Stderr) // the newest starts soonest, which adds the least noise
 	if err != nil {
 		return err
 	}
@@ -142,6 +142,7 @@ func interleave(arms []func() error, rounds int) ([][]float64, error) {
 	seconds := make([][]float64, len(arms))
 	for round := -1; round < rounds; round++ { // the first warms the caches
 		for _, arm := range rand.Perm(len(arms)) {
+			syscall.Sync() // or one arm would wait for the disk to take another's writes
 			began := time.Now()
 			if err := arms[arm](); err != nil {
 				return nil, err
