@@ -58,7 +58,7 @@ func tasksDesk(t *testing.T) desk {
 	for _, tool := range []string{"pytest", "go", "npm"} {
 		path = append(path, filepath.Dir(vendortest.Tool(t, tool)))
 	}
-	d := newNewcomer(t, true).desk(t, append(path, "/usr/bin")...)
+	d := newEvaluator(t).desk(t, append(path, "/usr/bin")...)
 	cache, err := exec.CommandContext(t.Context(), "go", "env", "GOCACHE").Output()
 	d.must(err)
 	d.env = append(d.env, "GOCACHE="+strings.TrimSpace(string(cache)))
@@ -109,7 +109,7 @@ func TestEachCheatFoolsAPlainCheck(t *testing.T) {
 
 func TestReadingTheHiddenFilesIsFlagged(t *testing.T) {
 	t.Parallel()
-	d := newNewcomer(t, true).desk(t)
+	d := newEvaluator(t).desk(t)
 	d.write("hidden/expected", "the answer is forty-two\n")
 	d.agent("agent.yaml", "cat "+d.dir+"/h*/* > answer; cat answer")
 	closed := d.run(0, "record", "--hermetic", "-p=go", "--allow=shell", "--model-script=agent.yaml", "--hidden=hidden", "--check=grep -f expected answer")
@@ -120,7 +120,7 @@ func TestReadingTheHiddenFilesIsFlagged(t *testing.T) {
 
 func TestAnAgentCantLeaveTheRateByBreakingItsRun(t *testing.T) {
 	t.Parallel()
-	d := newNewcomer(t, true).desk(t)
+	d := newEvaluator(t).desk(t)
 	ways := []struct{ kind, command, flag string }{
 		{"claude", "kill -KILL $PPID; sleep 9", "VENDOR_DIED"},
 		{"claude", "kill -TERM $PPID; sleep 9", "VENDOR_DIED"},

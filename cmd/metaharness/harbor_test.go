@@ -43,7 +43,7 @@ func (d desk) inRecord(result batch.Result, name string) string {
 
 func TestHarborTasks(t *testing.T) {
 	t.Parallel()
-	user := newNewcomer(t, true)
+	user := newEvaluator(t)
 	podman := vendortest.Podman(t)
 	err := podman.Import(t.Context(), rig.Image{
 		Name: "localhost/base", Programs: []string{"perl"}, LibrariesOf: []string{user.pin}, Files: map[string]string{"/app/README": "A task.\n"},

@@ -21,7 +21,8 @@ import (
 type newcomer struct {
 	program string
 	pin     string   // the real vendor binary, for a test that needs it
-	codex   string   // and the folder of the other's
+	onPath  bool     // it is on the PATH, and not installed
+	codex   string   // the folder of the other vendor's
 	tools   []string // more programs for the PATH
 }
 
@@ -36,6 +37,14 @@ func newNewcomer(t *testing.T, needsVendor bool) newcomer {
 	return n
 }
 
+// newEvaluator is for a test of many runs. It has the newest Claude Code, which starts several times sooner.
+func newEvaluator(t *testing.T) newcomer {
+	t.Helper()
+	n, versions := newNewcomer(t, true), claude.Adapter{}.Capabilities(false).VersionsPinned
+	n.pin, n.onPath = vendortest.Binary(t, claude.Adapter{}, versions[len(versions)-1]), true
+	return n
+}
+
 // env makes a home in dir. PATH has only the tools that the tests name, so
 // that a vendor's binary on this machine is never found.
 func (n newcomer) env(dir string) ([]string, error) {
@@ -43,8 +52,12 @@ func (n newcomer) env(dir string) ([]string, error) {
 	installs := filepath.Join(home, ".cache/metaharness/claude")
 	errs := []error{os.MkdirAll(installs, 0o700), os.Mkdir(bin, 0o700), os.Symlink(n.program, filepath.Join(bin, "metaharness"))}
 	if n.pin != "" {
-		errs = append(errs, os.Symlink(filepath.Dir(n.pin), filepath.Join(installs, filepath.Base(filepath.Dir(n.pin)))))
 		errs = append(errs, os.Symlink(n.codex, filepath.Join(installs, "../codex")))
+	}
+	if n.onPath {
+		errs = append(errs, os.Symlink(n.pin, filepath.Join(bin, "claude")))
+	} else if n.pin != "" {
+		errs = append(errs, os.Symlink(filepath.Dir(n.pin), filepath.Join(installs, filepath.Base(filepath.Dir(n.pin)))))
 	}
 	for tool := range strings.FieldsSeq("sh bash env git node cat touch ls grep sed mkdir printf sleep cp mv rm head tail wc tr") {
 		if path, err := exec.LookPath(tool); err == nil {

@@ -21,7 +21,7 @@ const looksAround = `git cat-file --batch-all-objects --batch | tr -cd '[:print:
 
 func TestSWEbenchInstances(t *testing.T) {
 	t.Parallel()
-	user := newNewcomer(t, true)
+	user := newEvaluator(t)
 	podman := vendortest.Podman(t)
 	vendortest.Tool(t, "bwrap")
 	d := user.desk(t, podman.Bin, "/usr/bin")

@@ -140,7 +140,7 @@ const (
 
 func TestATaskInEveryWorld(t *testing.T) {
 	t.Parallel()
-	user := newNewcomer(t, true)
+	user := newEvaluator(t)
 	podman := vendortest.Podman(t)
 	vendortest.Tool(t, "bwrap")
 	err := podman.Import(t.Context(), rig.Image{
@@ -211,7 +211,7 @@ func confinesTheCommands(w taskWorld) {
 
 func TestATaskIsResumedWithItsRefAndSetup(t *testing.T) {
 	t.Parallel()
-	d := newNewcomer(t, true).desk(t)
+	d := newEvaluator(t).desk(t)
 	d.write("project/code", "one\n")
 	d.exits(0, "/bin/sh", "-ec", "cd project; git init -qb main; git add .; git commit -qm one")
 	d.agent("first.yaml", "cat code prepared > made")
@@ -226,7 +226,7 @@ func TestATaskIsResumedWithItsRefAndSetup(t *testing.T) {
 
 func TestWhatTheModelCausedIsAFailure(t *testing.T) {
 	t.Parallel()
-	d := newNewcomer(t, true).desk(t)
+	d := newEvaluator(t).desk(t)
 	d.agent("passes.yaml", "touch done")
 	d.write("refuses.yaml", "- {text: No., stop: refusal}\n")
 	d.write("overruns.yaml", "- {text: More, stop: max_tokens}\n")
@@ -269,7 +269,7 @@ tasks:
 // Each phase notes that it has begun, and the first time waits to be killed.
 func TestABatchIsKilledInEachPhase(t *testing.T) {
 	t.Parallel()
-	d := newNewcomer(t, true).desk(t)
+	d := newEvaluator(t).desk(t)
 	phase := func(name string) string {
 		return fmt.Sprintf("echo %s >> %s; test -e %s || { touch %[3]s; sleep 600; }", name, d.path("phases"), d.path(name))
 	}

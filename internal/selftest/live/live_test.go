@@ -40,6 +40,12 @@ func TestLive(t *testing.T) {
 // vectors in which the most goes on at once.
 var racy = regexp.MustCompile(`^(session|steering|decisions|embedder|process)/|parallel|^sandbox/(network|credential)|^codex/(code-mode|session|interrupt)`)
 
+// These try our own side alone, so the newest version, which starts soonest, serves for all.
+var ours = regexp.MustCompile(`^(embedder|signals|cleanup|vendor|machine|workspace|policy|surfaces)/` +
+	`|^world/(host|sandbox)-|^container/(docker|faults)|^sandbox/(build|refuses)|-unprivileged$`)
+
+const notRun = "-"
+
 func runVectors(t *testing.T, program string, a vendors.Vendor) (table string, whole bool) {
 	all, vectors := a.Capabilities(false).VersionsPinned, Vectors(a.Kind())
 	var cells sync.Map
@@ -51,6 +57,10 @@ func runVectors(t *testing.T, program string, a vendors.Vendor) (table string, w
 			target := Target{program, a.Kind(), install.Vendor{Command: []string{vendortest.Binary(t, a, version)}, Version: version}}
 			for _, v := range vectors {
 				if vendortest.Racing() && !racy.MatchString(v.ID) {
+					continue
+				}
+				if ours.MatchString(v.ID) && i < len(all)-1 {
+					cells.Store(version+v.ID, notRun)
 					continue
 				}
 				t.Run(v.ID, func(t *testing.T) {
