@@ -29,11 +29,15 @@ func (r *Run) command(cmd protocol.Command, malformed error) error {
 			return r.steer(cmd)
 		}
 	}
+	return r.sayOutcome(cmd.ID, refusal)
+}
+
+func (r *Run) sayOutcome(commandID string, refusal *protocol.Refusal) error {
 	if refusal != nil {
-		r.say(protocol.Refuse(cmd.ID, refusal.Code, refusal.Reason))
+		r.say(protocol.Refuse(commandID, refusal.Code, refusal.Reason))
 		return refusal
 	}
-	r.say(protocol.Accept(cmd.ID, protocol.AtOnce))
+	r.say(protocol.Accept(commandID, protocol.AtOnce))
 	return nil
 }
 

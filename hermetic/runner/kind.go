@@ -9,7 +9,8 @@ import (
 
 // AllowKind allows a held call, and for the rest of the run every call of its operations that
 // --allow would admit. One that reaches outside the run's folders, or that the policy would
-// stop, is still asked about. The error is a [*protocol.Refusal].
+// stop, is still asked about. Its command.result follows the decisions on those that were waiting.
+// The error is a [*protocol.Refusal].
 func (r *Run) AllowKind(callID string) (err error) {
 	err = refusal(protocol.TooLate, "the run is over")
 	r.locked(func() {
@@ -19,21 +20,30 @@ func (r *Run) AllowKind(callID string) (err error) {
 			first = r.held[at]
 		}
 		allow := &protocol.ToolDecide{CallID: callID, Decision: protocol.Allow()}
-		if err = r.command(protocol.Command{ID: r.nextCommandID(), Payload: allow}, nil); err != nil {
-			return
+		cmd := protocol.Command{ID: r.nextCommandID(), Payload: allow}
+		refused := r.check(cmd, nil)
+		if refused == nil {
+			refused = r.decide(allow)
 		}
-		if first.Operation.Op == "" {
-			r.kinds.tools = append(r.kinds.tools, first.Name)
-		} else {
-			r.kinds.operations = append(r.kinds.operations, operationsOf(first.Call)...)
+		if refused == nil {
+			r.allowKindOf(first)
 		}
-		for _, held := range slices.Clone(r.held) {
-			if slices.Contains(r.held, held) && r.isOfAllowedKind(held) {
-				r.answer(r.takeHeld(held.ID), r.byAsked(protocol.Allow(), RuleKind), "")
-			}
-		}
+		err = r.sayOutcome(cmd.ID, refused)
 	})
 	return err
+}
+
+func (r *Run) allowKindOf(first *heldCall) {
+	if first.Operation.Op == "" {
+		r.kinds.tools = append(r.kinds.tools, first.Name)
+	} else {
+		r.kinds.operations = append(r.kinds.operations, operationsOf(first.Call)...)
+	}
+	for _, held := range slices.Clone(r.held) {
+		if slices.Contains(r.held, held) && r.isOfAllowedKind(held) {
+			r.answer(r.takeHeld(held.ID), r.byAsked(protocol.Allow(), RuleKind), "")
+		}
+	}
 }
 
 func (r *Run) isOfAllowedKind(held *heldCall) bool {

@@ -40,6 +40,13 @@ func TestAllowKind(t *testing.T) {
 	if !slices.Equal(asked, []string{"first", "waiting", "other"}) || !slices.Equal(unasked, []string{"waiting", "later"}) {
 		t.Errorf("%v were held, and %v allowed as of the kind", asked, unasked)
 	}
+	decidedAt := slices.IndexFunc(o.events, func(event protocol.Event) bool {
+		decided, ok := event.Payload.(*protocol.ToolDecided)
+		return ok && decided.CallID == "waiting"
+	})
+	if results := payloads[*protocol.CommandResult](o.events[:decidedAt]); len(results) != 1 {
+		t.Errorf("%d results came before the waiting call's decision, want only the refusal", len(results))
+	}
 }
 
 func TestReadFileMasksSecrets(t *testing.T) {

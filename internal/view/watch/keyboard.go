@@ -15,7 +15,7 @@ import (
 // ask puts the next held call to the person, with all of its input, or all that it would change.
 func (s *screen) ask() {
 	s.questions = slices.DeleteFunc(s.questions, func(c *call) bool { return c.decided })
-	if len(s.questions) == 0 || s.Keyboard == nil {
+	if len(s.questions) == 0 || s.Keyboard == nil || s.allowingKind {
 		s.asked = nil
 		return
 	}
@@ -92,6 +92,7 @@ func (s *screen) typed(line string) (act func() error) {
 	case (word == "y" || word == "yes") && reason == "":
 		return func() error { return s.run.Decide(id, protocol.Allow()) }
 	case (word == "a" || word == "all") && reason == "" && s.offersKind(s.asked):
+		s.allowingKind = true
 		return func() error { return s.run.AllowKind(id) }
 	case word == "n" || word == "no":
 		denial := protocol.Deny(strings.TrimSpace("The person running this session declined the call. " + reason))

@@ -46,6 +46,9 @@ type screen struct {
 	swaps      []string // of the model
 	ended      *protocol.SessionEnded
 	refusals   refusals
+
+	// allowingKind holds back the next question, which the answer "a" may be about to settle.
+	allowingKind bool
 }
 
 type call struct {
@@ -171,6 +174,7 @@ func (s *screen) show(event protocol.Event) bool {
 			s.line("%s", s.paint(dim, "task    "+text.Line(e.Text, 200)))
 		}
 	case *protocol.CommandResult:
+		s.allowingKind = false
 		if refused := e.Outcome.Refused; refused != nil && or(e.ID, "") != ctrlC {
 			s.line("%s %s", s.paint(yellow, "refused:"), oneLine(refused.Reason))
 		}
