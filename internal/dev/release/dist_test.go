@@ -7,12 +7,14 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/internal/base/build"
+	"github.com/metaharness/metaharness/internal/dev/vendortest"
 )
 
 var testDist = flag.Bool("dist", false, "test what the release command has built in .dist")
@@ -47,6 +49,9 @@ func TestDist(t *testing.T) {
 			u.runs(`tar -xzf "$DIST"/metaharness_*_` + target.os + "_" + target.arch + `.tar.gz; ln -s "$HOME/metaharness" bin`)
 			u.runs("echo completions/* [LN]*", "metaharness.bash completions/metaharness.fish completions/metaharness.zsh LICENSE NOTICES")
 			checkBinary(t, target, u.home+"/metaharness")
+			if target.os == "linux" && own.os == "linux" {
+				u.startsInAnEmptyRoot(target, version)
+			}
 			if target != own {
 				return
 			}
@@ -70,6 +75,18 @@ func TestDist(t *testing.T) {
 		u.runsTheMainJob()
 	})
 	installsAndRuns(t, dist, getVendor, version)
+}
+
+// startsInAnEmptyRoot runs a Linux binary where there is no C library, and another processor's under QEMU.
+func (u *user) startsInAnEmptyRoot(target platform, version string) {
+	u.Helper()
+	command := "'" + vendortest.Tool(u.T, "bwrap") + `' --proc /proc --dev /dev --dir "$HOME" --ro-bind metaharness /metaharness `
+	if target.arch != runtime.GOARCH {
+		name := map[string]string{"amd64": "qemu-x86_64-static", "arm64": "qemu-aarch64-static"}[target.arch]
+		command += "--ro-bind '" + vendortest.Tool(u.T, name) + "' /qemu /qemu "
+	}
+	u.runs(command+"/metaharness --version", version)
+	u.runs(command+"/metaharness check --sql 'DELETE FROM t' || [ $? = 1 ]", "SQL_")
 }
 
 // checkBinary finds what can be known of a binary without running it.
