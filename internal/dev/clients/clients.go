@@ -55,7 +55,7 @@ func TypeScript(ctx context.Context) (folder string, err error) {
 		return "", err
 	}
 	script := `[ -e "$1/built" ] && exit; tar -cf - ` + strings.Join(parts, " ") + ` | tar -xf - -C "$1" && cd "$1" &&
-		npm ci --no-audit --no-fund && npm run build && npm run build:test && rm -r node_modules && touch built`
+		npm ci --prefer-offline --no-audit --no-fund && npm run build && npm run build:test && rm -r node_modules && touch built`
 	if err := child.Run(child.Command(ctx, source("typescript"), nil, "sh", "-c", script, "sh", folder)); err != nil {
 		return "", fmt.Errorf("building the TypeScript client: %w", err)
 	}
