@@ -36,7 +36,7 @@ func anyOf[T any](wanted []T, fits func(T) bool) bool {
 	return len(wanted) == 0 || slices.ContainsFunc(wanted, fits)
 }
 
-// usesTool takes the program that exec ran for its tool.
+// usesTool takes the program that exec ran for its tool, and also knows an MCP tool as a policy names it.
 func usesTool(asked journal.Asked, pattern string) bool {
 	name := asked.Tool
 	if len(asked.Argv) > 0 {
@@ -44,7 +44,12 @@ func usesTool(asked journal.Asked, pattern string) bool {
 	} else if program, ok := strings.CutPrefix(asked.Resource, "exec:"); ok && name == "" {
 		name = program
 	}
-	fits, _ := path.Match(pattern, name) // a bad pattern fits nothing
+	if names, isMCP := strings.CutPrefix(pattern, "mcp:"); isMCP {
+		if name = asked.Resource; !strings.Contains(names, "/") {
+			name, _, _ = strings.Cut(name, "/")
+		}
+	}
+	fits, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name)) // a bad pattern fits nothing
 	return fits && name != ""
 }
 
