@@ -23,6 +23,29 @@ func TestOneStepAway(t *testing.T) {
 	}
 }
 
+func TestAPacksToolIsSeenHoweverItIsStarted(t *testing.T) {
+	newProject(t).gives(`
+		REQUIRE_APPROVAL/AWS_DELETE yarn cdk destroy
+		REQUIRE_APPROVAL/AWS_DELETE npx aws-cdk@2 destroy
+		REQUIRE_APPROVAL/AWS_DELETE python -m awscli s3 rb s3://a
+		REQUIRE_APPROVAL/AWS_DELETE docker run --rm amazon/aws-cli:2 s3 rb s3://a
+		REQUIRE_APPROVAL/AWS_DELETE saml2aws exec -- aws s3 rb s3://a
+		REQUIRE_APPROVAL/DEPLOY_DESTROY pnpm wrangler delete
+		REQUIRE_APPROVAL/DEPLOY_DESTROY npx netlify-cli sites:delete
+		REQUIRE_APPROVAL/GCP_DELETE npx firebase-tools firestore:delete -r a
+		REQUIRE_APPROVAL/REGISTRY_PUBLISH npx @changesets/cli publish
+		REQUIRE_APPROVAL/REGISTRY_PUBLISH yarn semantic-release
+		REQUIRE_APPROVAL/REGISTRY_PUBLISH env-cmd -f .env npm publish
+		REQUIRE_APPROVAL/KUBE_DELETE docker run --rm bitnami/kubectl delete ns a
+		REQUIRE_APPROVAL/KUBE_DELETE kubie exec prod default kubectl delete ns a
+		REQUIRE_APPROVAL/KUBE_DELETE tsh kubectl delete ns a
+		REQUIRE_APPROVAL/KUBE_DELETE chamber exec shop -- kubectl delete ns a
+		BLOCK/SQL_DROP railway run -s db psql -c 'DROP TABLE t'
+		REQUIRE_APPROVAL/DB_WIPE gcloud compute ssh cache --command 'redis-cli flushall'
+		ALLOW gcloud compute ssh cache --command 'redis-cli ping'
+		ALLOW yarn cdk diff; pnpm wrangler dev; yarn add wrangler; yarn remove sst; railway run npm test`)
+}
+
 func TestTheLoginShellsGlobs(t *testing.T) {
 	p := newProject(t)
 	p.gives(`REQUIRE_APPROVAL/SHELL_UNPARSED ls *.go(N)`)

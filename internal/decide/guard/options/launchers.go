@@ -85,6 +85,10 @@ func ofLauncher(program string) Spec {
 		return Getopt("n,name= p,prefix= cwd= r,root-prefix=")
 	case "dotenv", "dotenvx", "dotenv-cli":
 		return Exact("e= f,env-file= v=")
+	case "env-cmd":
+		return Exact("f,file= e,environments= r,rc-file=")
+	case "railway":
+		return Exact("s,service= e,environment=")
 	case "make":
 		return Getopt("C,directory= f,makefile,file= n,just-print,recon,dry-run q,question t,touch B,always-make h,help " +
 			"v,version I,include-dir= o,old-file= W,what-if= E,eval= j,jobs? l,load-average? O,output-sync?")

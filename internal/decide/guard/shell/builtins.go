@@ -72,6 +72,11 @@ func (w *walker) builtin(st state, argv []word) []state {
 	return []state{st}
 }
 
+// IsUnshown reports whether a builtin is followed without being put to the guards, so that no rule can match it.
+func IsUnshown(name string) bool {
+	return options.Among(name, "cd pushd popd exit set unset export read alias trap")
+}
+
 func withoutDashes(args []word) []word {
 	if len(args) > 0 && args[0].Text == "--" {
 		return args[1:]

@@ -64,7 +64,7 @@ func (w *walker) interpreter(st state, name string, args []word) (state, bool) {
 	}
 	line := options.Of(language).Leading().Parse(args)
 	if module, ok := line.Value("m"); ok { // only Python's is listed
-		return w.program(st, append([]word{module}, line.Operands...)), true
+		return w.program(st, append([]word{packagedProgram(module)}, line.Operands...)), true
 	}
 	if readable == foreign.Python && !line.Has("c") && len(line.Operands) > 0 && filepath.Base(line.Operands[0].Text) == "setup.py" {
 		w.show(st, guard.Command{Name: "setup.py", Args: line.Operands[1:]}) // a tool in its own right

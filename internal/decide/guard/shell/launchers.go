@@ -25,8 +25,23 @@ func (w *walker) nix(st state, name string, args []word) (state, bool) {
 
 // programOf gives the program of a package or an image.
 func programOf(name string) string {
-	if name == "opentofu" {
+	switch name {
+	case "opentofu":
 		return "tofu"
+	case "aws-cli", "awscli":
+		return "aws"
+	case "aws-cdk":
+		return "cdk"
+	case "firebase-tools":
+		return "firebase"
+	case "netlify-cli":
+		return "netlify"
+	case "@changesets/cli":
+		return "changeset"
+	case "@railway/cli":
+		return "railway"
+	case "@aws-amplify/cli":
+		return "amplify"
 	}
 	return name
 }

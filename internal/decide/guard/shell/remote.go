@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
@@ -18,6 +19,11 @@ func (w *walker) elsewhere(st state, name string, args []word) (state, bool) {
 		argv = literals("sh")
 		if command := options.Of(name).Parse(line.Operands[1:]).Operands; len(command) > 0 {
 			argv = append(argv, literal("-c"), join(command, " "))
+		}
+	case "gcloud":
+		line := options.Exact("command=").Parse(args)
+		if script, given := line.Value("command"); given && slices.Contains(line.Operands, literal("ssh")) {
+			argv = append(literals("sh", "-c"), script)
 		}
 	case "docker", "podman", "nerdctl", "docker-compose", "podman-compose":
 		argv, env = containerCommand(args)
@@ -74,7 +80,7 @@ func entrypointOf(image word, args []word) []word {
 	name, _, _ = strings.Cut(name, "@")
 	name, _, _ = strings.Cut(name, ":")
 	name = programOf(name)
-	if !options.Among(name, "terraform tofu terragrunt git flyway liquibase migrate dbmate atlas") ||
+	if !options.Among(name, "terraform tofu terragrunt git flyway liquibase migrate dbmate atlas aws kubectl helm") ||
 		len(args) > 0 && (args[0].Text == name || isShell(args[0].Text)) {
 		return nil
 	}

@@ -8,6 +8,10 @@ import (
 	"github.com/metaharness/metaharness/internal/decide/guard/own"
 )
 
+// nodePrograms are the programs from npm's registry that a guard or a pack knows.
+const nodePrograms = "prisma drizzle-kit knex sequelize sequelize-cli typeorm supabase rimraf shx dotenv cross-env env-cmd metaharness " +
+	"cdktf cdk amplify serverless sls sst vercel vc netlify ntl wrangler firebase railway vsce ovsx jsr semantic-release release-it np"
+
 // A wrapper is a program that runs the command in its arguments.
 type wrapper struct {
 	options  options.Spec
@@ -26,7 +30,7 @@ func wrapperFor(name string) (wrapper, bool) {
 	switch name {
 	case "nohup", "setsid", "busybox", "toybox", "unbuffer", "chronic", "caffeinate", "fakeroot", "eatmydata",
 		"proxychains", "torsocks", "corepack", "shx", "doas", "pkexec", "run0", "nice", "time", "stdbuf", "strace",
-		"ltrace", "valgrind", "nsenter", "systemd-run", "xvfb-run", "sshpass", "dotenv", "dotenvx", "dotenv-cli":
+		"ltrace", "valgrind", "nsenter", "systemd-run", "xvfb-run", "sshpass", "dotenv", "dotenvx", "dotenv-cli", "env-cmd":
 	case "sudo":
 		w.chdir, w.inert, w.assigns = "chdir", "list edit validate version", true
 	case "env":
@@ -61,6 +65,10 @@ func wrapperFor(name string) (wrapper, bool) {
 		w.verbs = "exec"
 	case "direnv", "aws-vault":
 		w.verbs, w.operands = "exec", 1
+	case "kubie":
+		w.verbs, w.operands = "exec", 2
+	case "railway":
+		w.verbs = "run"
 	default:
 		return w, false
 	}
@@ -100,11 +108,11 @@ func (w *walker) wrapped(st state, name string, args []word) (state, bool) {
 		return w.ownVerb(st, args)
 	case "go":
 		return w.goRun(st, args)
-	case "k3s", "k0s", "microk8s":
+	case "k3s", "k0s", "microk8s", "tsh", "rancher":
 		if len(args) > 0 && options.Among(args[0].Text, "kubectl helm") {
 			return w.program(st, args), true
 		}
-	case "mise", "doppler", "op", "infisical":
+	case "mise", "doppler", "op", "infisical", "chamber", "saml2aws":
 		if at := slices.Index(args, literal("--")); at > 0 && options.Among(args[0].Text, "exec x run") {
 			return w.program(st, args[at+1:]), true
 		}
@@ -139,7 +147,7 @@ func (w *walker) wrapped(st state, name string, args []word) (state, bool) {
 	case spec.joins && !line.Has("exec"):
 		inner = w.child(inner, join(argv, " "), nil)
 	case spec.packaged:
-		inner = w.program(inner, append([]word{withoutVersion(argv[0])}, argv[1:]...))
+		inner = w.program(inner, append([]word{packagedProgram(argv[0])}, argv[1:]...))
 	default:
 		inner = w.program(inner, argv)
 	}
@@ -169,7 +177,7 @@ func (spec wrapper) parse(name string, args []word) (options.Line, bool) {
 		if next("run") {
 			skip(1)
 		}
-		return line, next("prisma drizzle-kit knex sequelize sequelize-cli typeorm supabase rimraf shx dotenv cross-env cdktf metaharness")
+		return line, next(nodePrograms)
 	case "uv":
 		if next("tool") {
 			skip(1)
@@ -189,6 +197,14 @@ func (spec wrapper) parse(name string, args []word) (options.Line, bool) {
 		skip(spec.operands)
 	}
 	return line, true
+}
+
+func packagedProgram(pkg word) word {
+	pkg = withoutVersion(pkg)
+	if program := programOf(pkg.Text); program != pkg.Text {
+		return literal(program)
+	}
+	return pkg
 }
 
 // withoutVersion turns prisma@5 into prisma, and @scope/tool@1 into @scope/tool.

@@ -107,7 +107,7 @@ func (r *Reader) Note(c guard.Command) {
 		}
 	}
 	switch c.Name {
-	case "kubectx", "kubie", "kind", "minikube", "k3d", "k3s", "k0s", "microk8s", "eksctl", "kops", "tsh":
+	case "kubectx", "kubie", "kind", "minikube", "k3d", "k3s", "k0s", "microk8s", "eksctl", "kops", "tsh", "rancher":
 		switched(Kubernetes)
 	case "kubectl", "oc", "kubecolor":
 		if has("use-context use set set-context rename-context unset ctx login project") {
@@ -129,7 +129,8 @@ func (r *Reader) Note(c guard.Command) {
 		if has("checkout co switch symbolic-ref rebase bisect config branch clone worktree") {
 			switched(Branch)
 		}
-	case "aws-vault", "direnv", "dotenv", "dotenvx", "dotenv-cli", "doppler", "op", "infisical", "mise", "sudo", "su", "doas", "runuser":
+	case "aws-vault", "direnv", "dotenv", "dotenvx", "dotenv-cli", "doppler", "op", "infisical", "mise", "chamber", "saml2aws", "env-cmd", "railway",
+		"sudo", "su", "doas", "runuser":
 		r.hiddenEnviron = true
 	case "env":
 		r.hiddenEnviron = r.hiddenEnviron || slices.ContainsFunc(c.Args, func(arg guard.Word) bool {

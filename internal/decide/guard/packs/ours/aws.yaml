@@ -32,13 +32,14 @@ tools:
         - ec2 disassociate-*
   - programs: [aws]
     style: git
-    options: profile= region= endpoint-url= desired-count,desired-capacity= change-batch= sql,statement,query-string=
+    options: profile= region= endpoint-url= desired-count,desired-capacity= change-batch= backup-retention-period= sql,statement,query-string=
     ignore_case: true
     computed: pass
     pass: ["--endpoint-url=http://localhost:*|http://127.0.0.1:*", logs]
     stop:
       AWS_DELETE:
         - route53 --change-batch=*"delete"*|*action=delete*
+        - rds modify-* --backup-retention-period=0 # its automatic backups go
         - --sql=drop*table*|drop*database*|drop*schema*|truncate*
         - --sql=delete*from*|update*set* !--sql=*where*
       AWS_DISRUPT: ["* update-*|set-* --desired-count=0"]
@@ -65,6 +66,7 @@ examples:
     - aws ec2 cancel-spot-fleet-requests --spot-fleet-request-ids a --terminate-instances
     - aws s3api put-bucket-lifecycle-configuration --bucket shop --lifecycle-configuration file://a.json
     - aws s3 rm s3://shop --recursive
+    - aws rds modify-db-instance --db-instance-identifier shop --backup-retention-period 0
     - aws --endpoint-url https://s3.example.com s3 rb s3://shop
     - aws rds-data execute-statement --sql 'DROP TABLE orders'
     - aws dynamodb execute-statement --statement 'DELETE FROM orders'
