@@ -12,9 +12,9 @@ import (
 
 // bind gives a finding its verdict: the strictest that it has on any of its targets.
 func (p *Policy) bind(found protocol.Finding, resources []string, targets [][]string) (f protocol.Finding) {
-	for i, resources := range withTargets(resources, targets, 0) {
+	for i, name := range targetsIn(targets, 0) {
 		here := found
-		if v, bound := lookUp(p.user.Resources, resources, found.Code); bound {
+		if v, bound := lookUp(p.user.Resources, withTarget(resources, name), found.Code); bound {
 			here.Verdict = protocol.PolicyVerdict(v)
 		} else {
 			here.Observed = p.observes() && !p.asksFor(found.Code)
@@ -23,11 +23,14 @@ func (p *Policy) bind(found protocol.Finding, resources []string, targets [][]st
 			f = here
 		}
 	}
-	for i, repository := range p.repository {
-		for _, resources := range withTargets(resources, targets, i+1) {
-			v, bound := lookUp(repository.Resources, resources, f.Code)
-			if bound && isStricter(protocol.Finding{Verdict: protocol.PolicyVerdict(v)}, f) {
-				f.Verdict, f.Observed = protocol.PolicyVerdict(v), false
+	all := p.all()
+	for i := 1; i < len(all); i++ {
+		for _, name := range targetsIn(targets, i) {
+			for _, binder := range bindersOf(all, i, name, f.Code) {
+				v, bound := lookUp(binder.Resources, withTarget(resources, name), f.Code)
+				if bound && isStricter(protocol.Finding{Verdict: protocol.PolicyVerdict(v)}, f) {
+					f.Verdict, f.Observed = protocol.PolicyVerdict(v), false
+				}
 			}
 		}
 	}
@@ -44,7 +47,7 @@ func (p *Policy) observes() bool {
 func (p *Policy) asksFor(code string) bool {
 	return code == files.SelfProtection.Code || slices.ContainsFunc(p.all(), func(f *file) bool {
 		return (code == files.Protected.Code || code == files.ProtectedListed.Code) && len(f.Protect) > 0 || code == files.Secret.Code && len(f.Secret) > 0 ||
-			slices.Contains(f.ownCodes(), code)
+			hasCode(f.ownRules(), code)
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/yamldoc"
+	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -44,6 +45,7 @@ type file struct {
 	isIncluded               bool
 	includeLine, unboundLine int
 	targetsLine              int
+	textLines                []int // of the arguments that no guard is to read
 	bindings                 []binding
 	paths                    []writtenPath
 	warnings                 []yamldoc.Error
@@ -180,20 +182,13 @@ func (f *file) noteServer(resource string) {
 	}
 }
 
-// readBinding refuses a code that matches nothing: a typing error would
-// otherwise leave a call unbound in silence.
+// readBinding leaves the codes of a file with an include to [link], which knows them all.
 func (f *file) readBinding(resource, codes yamldoc.Node) {
-	var known []string
-	for _, rule := range Rules() {
-		known = append(known, rule.Code)
-	}
-	known = append(known, f.ownCodes()...)
+	known := slices.Concat(Rules(), f.ownRules())
 	bound := readResource(f, f.Resources, resource)
 	codes.Each(func(code, value yamldoc.Node) {
-		if !slices.ContainsFunc(known, func(k string) bool { return matches(code.String(), k) }) {
-			family, _, _ := strings.Cut(strings.ToUpper(code.String()), "_")
-			near := slices.DeleteFunc(slices.Clone(known), func(k string) bool { return !strings.HasPrefix(k, family+"_") })
-			code.Fail("no reason code matches %q; %s", code.String(), cmp.Or(onlyIf(near, "use one of "+text.List(near)), "`metaharness check --codes` lists them"))
+		if why := whyUnknown(code.String(), known); why != "" && f.Include == "" {
+			code.Fail("%s", why)
 		}
 		f.bindings = append(f.bindings, binding{resource.String(), code.String(), protocol.PolicyVerdict(readVerdict(value)), code.Line()})
 		// No call can tell two names apart that are spelled alike, so the stricter holds for both.
@@ -202,18 +197,42 @@ func (f *file) readBinding(resource, codes yamldoc.Node) {
 	})
 }
 
-// ownCodes are those of the file's packs, commands and tools.
-func (f *file) ownCodes() (codes []string) {
-	for _, rule := range f.Packs.rules() {
-		codes = append(codes, rule.Code)
+// whyUnknown finds a code that matches nothing: a typing error would otherwise leave a call unbound in silence.
+func whyUnknown(code string, known []guard.Rule) string {
+	if matchesCode(known, code) {
+		return ""
 	}
+	family, _, _ := strings.Cut(strings.ToUpper(code), "_")
+	var near []string
+	for _, rule := range known {
+		if strings.HasPrefix(rule.Code, family+"_") {
+			near = append(near, rule.Code)
+		}
+	}
+	return fmt.Sprintf("no reason code matches %q; %s", code, cmp.Or(onlyIf(near, "use one of "+text.List(near)), "`metaharness check --codes` lists them"))
+}
+
+func matchesCode(rules []guard.Rule, pattern string) bool {
+	return slices.ContainsFunc(rules, func(r guard.Rule) bool { return matches(pattern, r.Code) })
+}
+
+// ownRules are the codes and verdicts of the file's packs, commands and tools.
+func (f *file) ownRules() []guard.Rule {
+	rules := f.Packs.rules()
 	for _, rule := range f.Commands {
-		codes = append(codes, rule.Code)
+		rules = append(rules, guard.Rule{Code: rule.Code, Verdict: protocol.PolicyVerdict(rule.Verdict)})
 	}
 	for _, rule := range f.Tools {
-		codes = append(codes, rule.Code)
+		rules = append(rules, guard.Rule{Code: rule.Code, Verdict: protocol.PolicyVerdict(rule.Verdict)})
 	}
-	return codes
+	return rules
+}
+
+func ownRulesOf(files []*file) (rules []guard.Rule) {
+	for _, f := range files {
+		rules = append(rules, f.ownRules()...)
+	}
+	return rules
 }
 
 func onlyIf(some []string, words string) string {
@@ -227,6 +246,9 @@ func (f *file) readArguments(resource, names yamldoc.Node) {
 	readings := readResource(f, f.Arguments, resource)
 	names.Each(func(name, value yamldoc.Node) {
 		argument, how := strings.ToLower(name.String()), oneOf(value, asSQL, asShell, asText)
+		if how == asText {
+			f.textLines = append(f.textLines, name.Line())
+		}
 		switch earlier := readings[argument]; {
 		case earlier == "" || earlier == asText:
 			readings[argument] = how
@@ -272,7 +294,7 @@ func readCommandRule(n yamldoc.Node) commandRule {
 
 func readOwnCode(n yamldoc.Node) string {
 	code := n.String()
-	if ok, _ := regexp.MatchString(`^[A-Z][A-Z0-9_]*$`, code); !ok || isBuiltIn(code) {
+	if ok, _ := regexp.MatchString(`^[A-Z][A-Z0-9_]*$`, code); !ok || isReserved(code) {
 		n.Fail("want a code of your own here, in capitals, as in K8S_DELETE")
 	}
 	return code

@@ -27,7 +27,7 @@ func readChain(path, home string) ([]*file, error) {
 		f.isIncluded = chain != nil
 		chain, seen = slices.Insert(chain, 0, f), append(seen, resolved(f.path))
 		if f.Include == "" {
-			return chain, nil
+			return chain, link(chain)
 		}
 		path = f.locate(f.Include, home)
 		info, err := os.Stat(path)
@@ -40,6 +40,22 @@ func readChain(path, home string) ([]*file, error) {
 			return nil, fmt.Errorf("the policy %s: files may include one another %d deep; join some", f.includePlace(), maxIncludes)
 		}
 	}
+}
+
+// link gives each file the codes and the targets of those that it builds on.
+func link(chain []*file) error {
+	for i := 1; i < len(chain); i++ {
+		f, known := chain[i], slices.Concat(Rules(), ownRulesOf(chain[:i+1]))
+		for _, b := range f.bindings {
+			if why := whyUnknown(b.code, known); why != "" {
+				return fmt.Errorf("the policy %s: line %d: %s", f.name, b.line, why)
+			}
+		}
+		if f.Targets != nil {
+			f.addTargets(targetsOf(chain, i-1))
+		}
+	}
+	return nil
 }
 
 // locate finds a file that this one names. It starts from the folder where this one really is, since a link to it may be anywhere.

@@ -26,9 +26,11 @@ func (p *Policy) insists(c guard.Command, f protocol.Finding, resources []string
 func (p *Policy) stopsOnATarget(code string, byFile [][]string) bool {
 	for i, names := range byFile {
 		for _, name := range names {
-			v, bound := lookUp(p.all()[i].Resources, []string{targetPrefix + name}, code)
-			if name != noTarget && bound && protocol.PolicyVerdict(v).Stops() {
-				return true
+			for _, binder := range bindersOf(p.all(), i, name, code) {
+				v, bound := lookUp(binder.Resources, []string{targetPrefix + name}, code)
+				if name != noTarget && bound && protocol.PolicyVerdict(v).Stops() {
+					return true
+				}
 			}
 		}
 	}

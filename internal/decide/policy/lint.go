@@ -9,7 +9,7 @@ import (
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/yamldoc"
-	"github.com/metaharness/metaharness/internal/decide/guard/options"
+	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -75,35 +75,6 @@ func (p *Policy) Warnings(dir string) (warnings []string) {
 	return warnings
 }
 
-// whyNoMatch knows the spellings that other tools' rules have.
-func (r commandRule) whyNoMatch() string {
-	program := r.words[0]
-	if _, inner, bracketed := strings.Cut(r.Match, "("); bracketed && strings.Contains(program, "(") {
-		return fmt.Sprintf("%q never matches; write the command alone: %s", r.Match, strings.TrimRight(inner, ":*) "))
-	}
-	if command, isPrefixRule := strings.CutSuffix(r.Match, ":*"); isPrefixRule && (len(r.words) == 1 || hasPlainVerbs(program)) {
-		return fmt.Sprintf("%q never matches; write the command alone: %s", r.Match, command)
-	}
-	if strings.HasPrefix(program, "^") || strings.ContainsAny(program, "|[") || slices.ContainsFunc(r.words[1:], looksLikeRegexp) {
-		return fmt.Sprintf("%q is read as words, where only * is special, and not as a regular expression; write the words alone, as in kubectl delete", r.Match)
-	}
-	if strings.Contains(program, "=") {
-		return fmt.Sprintf("%q never matches, since a variable is no part of a command; begin with the program, and name a profile or context under targets", r.Match)
-	}
-	return ""
-}
-
-// hasPlainVerbs knows common programs in whose subcommands no colon comes, as one does in `rake db:*`.
-func hasPlainVerbs(program string) bool {
-	return options.Among(program, "kubectl helm terraform tofu pulumi gh gcloud az cargo")
-}
-
-// looksLikeRegexp leaves a file's name alone, such as .env.* or dist/app.*.
-func looksLikeRegexp(word string) bool {
-	stem, isOpen := strings.CutSuffix(word, ".*")
-	return isOpen && !strings.ContainsAny(stem, "./") || strings.HasPrefix(word, "(") && strings.Contains(word, "|") || strings.Contains(word, `\s`)
-}
-
 func (w writtenPath) whyNotAsMeant(base, dir string) string {
 	if !strings.Contains(w.pattern, "/") && strings.Contains(w.pattern, "*") && strings.Trim(w.pattern, "*") != "" {
 		return fmt.Sprintf("%q matches only at the top of the project; write \"**/%[1]s\" for any depth, or \"./%[1]s\" if the top is meant", w.pattern)
@@ -158,15 +129,19 @@ func (p *Policy) findLoosenings(f *file, warn func(line int, message string)) {
 			loosens(rule.line, fmt.Sprintf("ALLOW for %q", rule.Match))
 		}
 	}
+	for _, line := range f.textLines {
+		loosens(line, "reading an argument as text")
+	}
+	rules := slices.Concat(ownRulesOf(p.all()), Rules())
 	for _, b := range f.bindings {
-		if b.onlyLoosens(beneath) {
+		if b.onlyLoosens(f, beneath, rules) {
 			loosens(b.line, fmt.Sprintf("%s for %s", b.verdict, b.code))
 		}
 	}
 }
 
-func (b binding) onlyLoosens(beneath *file) (loosens bool) {
-	for _, rule := range Rules() {
+func (b binding) onlyLoosens(f, beneath *file, rules []guard.Rule) (loosens bool) {
+	for _, rule := range rules {
 		if !matches(b.code, rule.Code) {
 			continue
 		}
@@ -174,10 +149,21 @@ func (b binding) onlyLoosens(beneath *file) (loosens bool) {
 		if bound, is := lookUp(beneath.Resources, []string{spelled(b.resource)}, rule.Code); is {
 			held = protocol.PolicyVerdict(bound)
 		}
-		if held.Stricter(b.verdict) != held {
+		// It may tighten, or make an exception to a broader binding that does.
+		if slices.ContainsFunc(f.bindings, func(other binding) bool {
+			return other.covers(b) && matches(other.code, rule.Code) && held.Stricter(other.verdict) != held
+		}) {
 			return false
 		}
 		loosens = loosens || held != b.verdict
 	}
 	return loosens
+}
+
+// covers reports whether a binding would hold in some of the places where another does, if that were taken out.
+func (b binding) covers(other binding) bool {
+	if b.resource == other.resource {
+		return matches(b.code, other.code)
+	}
+	return matches(b.resource, other.resource) || strings.HasPrefix(other.resource, targetPrefix) && !strings.HasPrefix(b.resource, targetPrefix)
 }

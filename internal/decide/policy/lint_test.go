@@ -120,6 +120,56 @@ tests: [{shell: git reset --hard, verdict: BLOCK}]
 `).holdsItsTests(1)
 }
 
+func TestAnIncludingFileBuildsOnCodesAndTargets(t *testing.T) {
+	newProject(t, "../home/org.yaml", `
+commands: [{match: kubectl apply, verdict: WARN, code: ROLL_OUT}]
+targets: {production: {kubernetes: [prod]}, staging: {kubernetes: [stage]}}
+resources:
+  target:production: {ROLL_OUT: REQUIRE_APPROVAL, KUBE_DELETE: BLOCK}
+  target:staging: {"KUBE_*": ALLOW}`, "USER", `
+include: ~/org.yaml
+targets: {production: {kubernetes: [shop-live]}, staging: {kubernetes: [shop-test, prod]}}
+resources: {"target:production": {ROLL_OUT: BLOCK}}
+tests:
+  - {shell: kubectl --context prod apply -f a, verdict: BLOCK}
+  - {shell: kubectl --context prod delete ns a, verdict: BLOCK}
+  - {shell: kubectl --context shop-live delete ns a, verdict: BLOCK}
+  - {shell: kubectl --context shop-test delete ns a, verdict: REQUIRE_APPROVAL}
+  - {shell: kubectl --context stage delete ns a, verdict: ALLOW}
+  - {shell: kubectl --context stage apply -f a, verdict: WARN}
+`).holdsItsTests(6)
+}
+
+func TestAnOwnCodeMayBeOneThatAGuardGotLater(t *testing.T) {
+	newProject(t, "USER", `
+commands: [{match: scp, verdict: WARN, code: SECRET_UPLOAD}]
+tests: [{shell: "scp a host:", verdict: WARN, code: SECRET_UPLOAD}]
+`).holdsItsTests(1)
+}
+
+func TestToolRulesThatCanNotMatchAreRefused(t *testing.T) {
+	for match, want := range map[string]string{
+		"Write|Edit":           "one rule for each tool",
+		"WebFetch, WebSearch":  "one rule for each tool",
+		"mcp:db/{drop,empty}":  "one rule for each tool",
+		"mcp__db__.*":          "* for any text",
+		"kubectl delete":       "a rule under commands",
+		"db/drop":              "write mcp:db/drop",
+		"mcp:db:drop":          "write mcp:db/drop",
+		"mcp:db/":              "write mcp:db",
+		"MCP:db":               "write mcp: in small letters",
+		"*.example.com":        "write web:*.example.com",
+		"https://example.com":  "web:HOST",
+		"WebFetch:example.com": "web:HOST",
+		"target:production":    "bind it under resources",
+	} {
+		_, err := parse(fmt.Appendf(nil, "tools: [{match: %q, verdict: BLOCK}]", match), "", "")
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gives %v, want %s", match, err, want)
+		}
+	}
+}
+
 func TestIdleRulesAreNamed(t *testing.T) {
 	rule := func(match string) string { return fmt.Sprintf("commands: [{match: %q, verdict: BLOCK}]", match) }
 	for _, c := range []struct{ file, content, want string }{
@@ -133,6 +183,26 @@ func TestIdleRulesAreNamed(t *testing.T) {
 		{"USER", rule("^kubectl delete"), "not as a regular expression"},
 		{"USER", rule("kubectl delete.*"), "not as a regular expression"},
 		{"USER", rule("AWS_PROFILE=prod aws"), "a variable is no part of a command"},
+		{"USER", rule("git push:*"), "write the command alone: git push"},
+		{"USER", rule("git reset --hard:*"), "write the command alone: git reset --hard"},
+		{"USER", rule("git push origin :*"), ""},
+		{"USER", rule("npm run test:*"), ""},
+		{"USER", rule("terraform apply|destroy"), "one rule for each choice"},
+		{"USER", rule("terraform {apply,destroy}"), "one rule for each choice"},
+		{"USER", rule("rm -rf ~/data"), "are filled in before a rule is tried"},
+		{"USER", rule("psql $PROD_URL"), "are filled in before a rule is tried"},
+		{"USER", rule("git reset HEAD~1"), ""},
+		{"USER", rule("mcp__db__drop"), "move the rule under tools"},
+		{"USER", rule("WebFetch"), "move the rule under tools"},
+		{"USER", rule("DROP TABLE"), "is SQL and not a command"},
+		{"USER", rule("export AWS_PROFILE=prod"), "export is the shell's own"},
+		{"USER", `tools: [{match: "mcp:plugin:team:db", verdict: BLOCK}, {match: "mcp:claude.ai Mail/send*", verdict: BLOCK}, {match: "tool:web.run", verdict: BLOCK}]`, ""},
+		{"USER", `{targets: {live: {kubernetes: [a]}}, resources: {"target:live": {"AWS_*": BLOCK}}}`, "names no aws place"},
+		{"USER", `{targets: {live: {kubernetes: [a]}}, resources: {"target:live": {"KUBE_*": BLOCK, "*": WARN}}}`, ""},
+		{".metaharness.yaml", "arguments: {mcp:db: {sql: text}}", "reading an argument as text has no effect"},
+		{".metaharness.yaml", "{commands: [{match: a, verdict: BLOCK, code: MINE}], resources: {'*': {MINE: WARN}}}", "WARN for MINE has no effect"},
+		{".metaharness.yaml", "resources: {'*': {'KUBE_*': BLOCK}, db:scratch: {'KUBE_*': WARN}}", ""},
+		{".metaharness.yaml", "resources: {'*': {'KUBE_*': BLOCK, KUBE_DISRUPT: WARN}}", ""},
 		{"USER", rule("cat .env.*"), ""},
 		{"USER", rule("./deploy-*.sh --prod"), ""},
 		{"USER", `secret: ["*.pem"]`, `line 1: "*.pem" matches only at the top of the project; write "**/*.pem"`},
@@ -170,9 +240,10 @@ func TestFaultyNewKeysAreRefusedWithTheirLine(t *testing.T) {
 		"include: .metaharness.yaml": "makes a cycle",
 		"include: 0.yaml":            "7.yaml: line 1: files may include one another 8 deep",
 		"\ninclude: gone.yaml":       ".metaharness.yaml: line 2 includes it",
-		"include: .git":              "is not a regular file",
-		"include: [a, b]":            "want the path of one policy",
-		"tools: {WebFetch: BLOCK}":   "want a list of rules",
+		"include: plain.yaml\nresources: {'*': {NO_SUCH: BLOCK}}": `line 2: no reason code matches "NO_SUCH"`,
+		"include: .git":            "is not a regular file",
+		"include: [a, b]":          "want the path of one policy",
+		"tools: {WebFetch: BLOCK}": "want a list of rules",
 		"tools: [{match: 'WebFetch(domain:example.com)', verdict: BLOCK}]":          "web:HOST for a fetch",
 		"tools: [{match: 'web:https://example.com', verdict: BLOCK}]":               "want a host alone",
 		"tools: [{match: webfetch, verdict: BLOCK}]":                                "write WebFetch",
@@ -184,7 +255,7 @@ func TestFaultyNewKeysAreRefusedWithTheirLine(t *testing.T) {
 		"protect:\u00a0[infra]":               "no-break space",
 		"resources:\n\u00a0\u00a0db:prod: {}": "no-break space",
 	} {
-		p := newProject(t, append(deep, ".metaharness.yaml", content, "back.yaml", "include: .metaharness.yaml")...)
+		p := newProject(t, append(deep, ".metaharness.yaml", content, "back.yaml", "include: .metaharness.yaml", "plain.yaml", "protect: [a]")...)
 		if _, err := Find("", p.env, p.dir); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.100s\ngives %v\nwant %s", content, err, want)
 		}

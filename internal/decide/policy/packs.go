@@ -109,7 +109,7 @@ func (p *Policy) whyNeverFound(b binding) string {
 	var silent []guard.Rule
 	for _, name := range p.user.Packs.Off {
 		rules := packs.RulesOf(name)
-		if slices.ContainsFunc(rules, func(r guard.Rule) bool { return matches(b.code, r.Code) }) {
+		if matchesCode(rules, b.code) {
 			off, silent = append(off, name), append(silent, rules...)
 		}
 	}
@@ -117,10 +117,7 @@ func (p *Policy) whyNeverFound(b binding) string {
 		return ""
 	}
 	isFound := slices.ContainsFunc(Rules(), func(r guard.Rule) bool { return matches(b.code, r.Code) && !hasCode(silent, r.Code) })
-	isOwn := slices.ContainsFunc(p.all(), func(f *file) bool {
-		return slices.ContainsFunc(f.ownCodes(), func(code string) bool { return matches(b.code, code) })
-	})
-	if isFound || isOwn {
+	if isFound || matchesCode(ownRulesOf(p.all()), b.code) {
 		return ""
 	}
 	return fmt.Sprintf("%s is never found, since `packs` switches %s off; take one of the two out", b.code, text.List(off))

@@ -56,6 +56,12 @@ func Rules() []guard.Rule {
 // isBuiltIn leaves out the packs' codes, which a policy may have had before a pack did.
 func isBuiltIn(code string) bool { return hasCode(Rules(), code) && !hasCode(packs.Rules(), code) }
 
+// isReserved leaves out the codes that came after the format did, since a policy may already have one as its own.
+func isReserved(code string) bool {
+	later := []string{"DELETE_UNCOMMITTED", "ENV_FILE_LOSS", "SECRET_SHOWN", "SECRET_UPLOAD", "TF_PLAN_EMPTIES", toolMatched.Code}
+	return isBuiltIn(code) && !slices.Contains(later, code)
+}
+
 // A Policy is the user's file, and those that tighten it: the ones that include it, and the repository's. The zero value is the defaults.
 type Policy struct {
 	user       file

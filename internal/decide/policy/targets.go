@@ -54,6 +54,17 @@ func (f *file) readTargets(n yamldoc.Node) {
 	})
 }
 
+func (f *file) addTargets(more map[string]target) {
+	for name, kinds := range more {
+		if f.Targets[name] == nil {
+			f.Targets[name] = target{}
+		}
+		for kind, patterns := range kinds {
+			f.Targets[name][kind] = append(f.Targets[name][kind], patterns...)
+		}
+	}
+}
+
 func readPlace(n yamldoc.Node, kind targets.Kind) string {
 	pattern := n.String()
 	switch {
@@ -70,7 +81,7 @@ func readPlace(n yamldoc.Node, kind targets.Kind) string {
 }
 
 // targetsOf gives the targets that the ith file's bindings speak of: its own, or else those of the file
-// beneath it. No file's targets reach a file that it tightens, or it could call production staging.
+// beneath it. No file's targets loosen a file that it tightens, or it could call production staging.
 func targetsOf(files []*file, i int) map[string]target {
 	switch {
 	case files[i].Targets != nil || i == 0:
@@ -79,6 +90,26 @@ func targetsOf(files []*file, i int) map[string]target {
 		return targetsOf(files, i-1)
 	}
 	return files[0].Targets
+}
+
+// bindersOf gives the files that have a say on a finding at one of the ith file's targets. Beside
+// that file, they are those beneath it that bind the target, so a project can add to what is production.
+func bindersOf(files []*file, i int, name, code string) []*file {
+	binders := []*file{files[i]}
+	if name == noTarget || files[i].Targets == nil {
+		return binders
+	}
+	for _, beneath := range files[:i] {
+		if slices.ContainsFunc(beneath.bindings, func(b binding) bool { return b.isOfTarget(name) && matches(b.code, code) }) {
+			binders = append(binders, beneath)
+		}
+	}
+	return binders
+}
+
+func (b binding) isOfTarget(name string) bool {
+	pattern, is := strings.CutPrefix(b.resource, targetPrefix)
+	return is && matches(pattern, name)
 }
 
 // mayBe gives the targets that a place may belong to. One that is not known may be any, or none.
@@ -153,10 +184,18 @@ func describePlace(kind targets.Kind, place targets.Place, byFile [][]string) st
 	return fmt.Sprintf(" (%s%s %s)", onlyIf(names, text.Line(text.List(names), 200)+": "), kind, text.Line(text.List(place.Names), 200))
 }
 
-// withTargets gives a call's resources once for each target that a finding may have in the ith file.
-func withTargets(resources []string, byFile [][]string, i int) (lists [][]string) {
+// targetsIn gives the targets that a finding may have in the ith file.
+func targetsIn(byFile [][]string, i int) []string {
 	if byFile == nil {
-		return [][]string{resources}
+		return []string{noTarget}
+	}
+	return byFile[i]
+}
+
+// withTarget puts a target among a call's resources.
+func withTarget(resources []string, name string) []string {
+	if name == noTarget {
+		return resources
 	}
 	// What --resource names is narrower still.
 	at := 0
@@ -165,14 +204,7 @@ func withTargets(resources []string, byFile [][]string, i int) (lists [][]string
 			at = 1
 		}
 	}
-	for _, name := range byFile[i] {
-		if name == noTarget {
-			lists = append(lists, resources)
-		} else {
-			lists = append(lists, slices.Insert(slices.Clone(resources), at, targetPrefix+name))
-		}
-	}
-	return lists
+	return slices.Insert(slices.Clone(resources), at, targetPrefix+name)
 }
 
 // isStricter compares what two bindings of a finding would do.
@@ -187,8 +219,13 @@ func (p *Policy) findIdleTargets(f *file, warn func(line int, message string)) {
 	names := slices.Sorted(maps.Keys(targetsOf(files, slices.Index(files, f))))
 	for _, b := range f.bindings {
 		pattern, isOfTarget := strings.CutPrefix(b.resource, targetPrefix)
-		if isOfTarget && !slices.ContainsFunc(names, func(name string) bool { return matches(pattern, name) }) {
+		switch kind := targets.KindOf("", b.code); {
+		case !isOfTarget:
+		case !slices.ContainsFunc(names, b.isOfTarget):
 			warn(b.line, fmt.Sprintf("no target is named %q, so only --resource reaches this binding; add it under targets", pattern))
+		// An included file may leave it to each project to name its places.
+		case kind != "" && !f.isIncluded && !b.hasPlace(files, kind) && !matchesCode(ownRulesOf(files), b.code):
+			warn(b.line, fmt.Sprintf("%s is never found on %s, which names no %s place; add one under targets", b.code, b.resource, kind))
 		}
 	}
 	bindsTarget := func(f *file) bool {
@@ -197,4 +234,15 @@ func (p *Policy) findIdleTargets(f *file, warn func(line int, message string)) {
 	if len(f.Targets) > 0 && !slices.ContainsFunc(files, bindsTarget) {
 		warn(f.targetsLine, fmt.Sprintf("the targets change no verdict; bind one under resources, as in `%s%s: {\"*\": BLOCK}`", targetPrefix, names[0]))
 	}
+}
+
+func (b binding) hasPlace(files []*file, kind targets.Kind) bool {
+	for _, f := range files {
+		for name, t := range f.Targets {
+			if b.isOfTarget(name) && len(t[kind]) > 0 {
+				return true
+			}
+		}
+	}
+	return false
 }

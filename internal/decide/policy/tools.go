@@ -92,12 +92,10 @@ func readToolMatch(n yamldoc.Node) string {
 		}
 		return webPrefix + host
 	}
-	switch server, isJoined := strings.CutPrefix(match, "mcp__"); {
-	case strings.ContainsAny(match, "()"):
-		n.Fail("a match has no brackets; write a tool's name, web:HOST for a fetch, or for a shell command a rule under commands")
-	case isJoined && !strings.Contains(server, "__") && !strings.Contains(server, "*"):
-		n.Fail("%s names no tool; for all of that server's, write mcp:%s", match, server)
-	case match != "*" && !strings.Contains(match, ":"):
+	if why := whyNoTool(match); why != "" {
+		n.Fail("%s", why)
+	}
+	if match != "*" && !strings.Contains(match, ":") {
 		match = "tool:" + match
 	}
 	if err := CheckResource(match); err != nil {
