@@ -11,7 +11,7 @@ const (
 	BrokerModel = "http://" + ModelAddr
 )
 
-// A Broker carries a sandboxed vendor's requests to the model, and is alone in
+// A Broker carries a sandboxed or taped vendor's requests to the model, and is alone in
 // holding the credential. The adapter plans it.
 type Broker struct {
 	Endpoint string   `json:"endpoint"`

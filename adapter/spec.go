@@ -25,6 +25,8 @@ type Spec struct {
 
 	// Sandbox asks for a [Broker] in the plan. It comes only with a hermetic mode.
 	Sandbox bool
+	// Tape asks for a [Broker] in any world, so that the runner sees all that goes to the model.
+	Tape bool
 
 	// MayRunShell is false when no decision could admit a shell call.
 	MayRunShell bool
@@ -93,6 +95,8 @@ type Host struct {
 	Run string // the run's identifier
 	// Placeholder is a secret of this run alone, which a sandboxed vendor holds in the credential's place.
 	Placeholder string
+	// BrokerURL is where the broker listens for a vendor that is not confined. Empty means [BrokerModel].
+	BrokerURL string
 
 	Vendor  []string // the command that starts the vendor
 	Version string   // the vendor's, or empty when it would not say

@@ -1,7 +1,7 @@
 package protocol
 
 // A Cause says why a turn or a run ended. The part before its dot says whose doing
-// that was: the model's, the API's, or a limit's. Later releases may add causes.
+// that was: the model's, the API's, a limit's or a tape's. Later releases may add causes.
 type Cause string
 
 // The causes.
@@ -23,6 +23,9 @@ const (
 	CauseTimeout    Cause = "limit.time"
 	CauseIdle       Cause = "limit.idle"
 	CauseBackground Cause = "limit.background"
+
+	CauseTapeRanOut   Cause = "tape.ran_out"   // a rerun asked for more than was taped
+	CauseTapeNoAnswer Cause = "tape.no_answer" // or for something else
 
 	CauseStopped Cause = "stopped" // by a command, a signal, or a reader that went away
 	CauseError   Cause = "error"   // of the vendor's, or ours

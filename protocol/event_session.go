@@ -24,6 +24,7 @@ type SessionStarted struct {
 	Hermetic         *HermeticLaunch `json:"hermetic"`
 	ResumedFrom      *string         `json:"resumed_from"`
 	ImageID          string          `json:"image_id,omitempty"` // the digest of the image that the agent runs in
+	RerunOf          string          `json:"rerun_of,omitempty"` // the run whose tape answers in the model's place
 }
 
 // A Plugin is one that the vendor loaded.
@@ -163,6 +164,7 @@ type StreamClosed struct {
 	Floor    *Floor      `json:"floor"`
 	Cause    Cause       `json:"cause,omitempty"` // also when the vendor left no result
 	Grade    *Grade      `json:"grade,omitempty"` // if a check was due
+	Rerun    *Rerun      `json:"rerun,omitempty"` // if a tape was played
 }
 
 // A CloseReason says how a run ended.

@@ -25,7 +25,7 @@ type ThinkingEstimate struct {
 // origin "task", it is the vendor's report on a subagent or on background work.
 type Injection struct {
 	Text   string `json:"text"`
-	Origin string `json:"origin"` // "harness", "embedder", "frame" or "task"
+	Origin string `json:"origin"` // "harness", "embedder", "frame", "task" or "fork"
 }
 
 // ToolRequested is a call with the input as it would execute. When

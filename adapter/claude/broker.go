@@ -1,12 +1,15 @@
 package claude
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
+	"path"
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/advice"
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
 const defaultEndpoint = "https://api.anthropic.com"
@@ -14,8 +17,11 @@ const defaultEndpoint = "https://api.anthropic.com"
 // planBroker swaps the planned credential for a placeholder, and sends the
 // vendor's requests to the broker that swaps it back (live: sandbox/credential).
 func (l *launch) planBroker() error {
-	if !l.spec.Sandbox {
+	if !l.spec.Sandbox && !l.spec.Tape {
 		return nil
+	}
+	if err := l.checkTapeable(); err != nil {
+		return err
 	}
 	credential := &l.plan.Credential
 	broker := &adapter.Broker{
@@ -37,10 +43,50 @@ func (l *launch) planBroker() error {
 	if err := l.handRouteToBroker(broker); err != nil {
 		return err
 	}
-	l.plan.Broker, credential.Exposure = broker, ""
-	l.force("ANTHROPIC_BASE_URL", adapter.BrokerModel)
-	l.settings.SkipWebFetchPreflight = true // it asks a host that is not the model's endpoint
+	l.plan.Broker = broker
+	l.force("ANTHROPIC_BASE_URL", cmp.Or(l.host.BrokerURL, adapter.BrokerModel))
+	if l.spec.Sandbox || l.hermetic && credential.Form == adapter.AuthToken {
+		credential.Exposure = ""
+	}
+	if l.spec.Sandbox {
+		l.settings.SkipWebFetchPreflight = true // it asks a host that is not the model's endpoint
+	}
 	return nil
+}
+
+// brokerFlag is the one that asks for the broker.
+func (l *launch) brokerFlag() advice.Flag {
+	if l.spec.Sandbox {
+		return "sandbox"
+	}
+	return "tape"
+}
+
+// checkTapeable refuses a run whose credential, or whose way to the model, only the vendor knows.
+func (l *launch) checkTapeable() error {
+	if l.plan.Credential.Kind == "" {
+		return fmt.Errorf("%w can't carry a credential that the vendor finds by itself; "+
+			"name one with --credentials, such as operator-login or api-key, or add --hermetic", l.brokerFlag())
+	}
+	for _, file := range ownSettingsFiles(l.spec, l.host) {
+		if bytes.Contains(l.host.Found[file], []byte(`"ANTHROPIC_BASE_URL"`)) {
+			return fmt.Errorf("%w would not send requests to the ANTHROPIC_BASE_URL in %s; give that address with --model-endpoint",
+				l.brokerFlag(), file)
+		}
+	}
+	return nil
+}
+
+// ownSettingsFiles may name an endpoint that the broker would have to take over.
+func ownSettingsFiles(spec adapter.Spec, host adapter.Host) []string {
+	if !spec.Tape || spec.IsHermetic() || spec.ModelEndpoint != "" {
+		return nil
+	}
+	project := host.Workdir.Original()
+	return []string{
+		path.Join(claudefiles.UserFolder(host.Getenv), claudefiles.Settings),
+		path.Join(project, claudefiles.ProjectSettings), path.Join(project, claudefiles.LocalSettings),
+	}
 }
 
 // handRouteToBroker moves what a gateway checks out of the sandbox (live: gateway/sandbox).
@@ -55,7 +101,7 @@ func (l *launch) handRouteToBroker(broker *adapter.Broker) error {
 	if take(clientPassphrase) != "" {
 		return fmt.Errorf("%w can't open a client key that has a passphrase; "+
 			"name a copy without one in %s (`openssl pkey` writes it), and unset %s",
-			advice.Flag("sandbox"), clientKey, clientPassphrase)
+			l.brokerFlag(), clientKey, clientPassphrase)
 	}
 	return nil
 }

@@ -124,9 +124,9 @@ func (l *launch) planCredential() error {
 		l.maskSecretVariables()
 		return nil
 	}
-	if l.spec.Sandbox && sources[credential.Kind].provider != "" {
+	if (l.spec.Sandbox || l.spec.Tape) && sources[credential.Kind].provider != "" {
 		return fmt.Errorf("%w can't carry --credentials %s, since the vendor itself signs in to that cloud; use api-key, oauth-token, operator-login, or auth-token with a gateway",
-			advice.Flag("sandbox"), credential.Kind)
+			l.brokerFlag(), credential.Kind)
 	}
 	if !l.hermetic {
 		l.shutOutOtherCredentials()

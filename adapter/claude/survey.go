@@ -23,6 +23,9 @@ func (Adapter) Survey(spec adapter.Spec, host adapter.Host) []adapter.Lookup {
 			lookups = append(lookups, adapter.Lookup{Dir: "/etc", Pattern: pattern})
 		}
 	}
+	for _, file := range ownSettingsFiles(spec, host) {
+		lookups = append(lookups, adapter.Lookup{Dir: path.Dir(file), Pattern: path.Base(file)})
+	}
 	if spec.Stock {
 		lookups = append(lookups, projectLookups(host.Workdir)...)
 	}

@@ -20,9 +20,10 @@ func (l *launch) planEndpoint() error {
 	if origin != "" {
 		api = origin + "/v1"
 	}
-	if l.spec.Sandbox {
+	if l.spec.Sandbox || l.spec.Tape {
 		l.planBroker(api)
-		api, origin = adapter.BrokerModel, adapter.BrokerModel
+		api = cmp.Or(l.host.BrokerURL, adapter.BrokerModel)
+		origin = api
 	}
 	if api == "" {
 		return nil
@@ -50,5 +51,8 @@ func (l *launch) planBroker(api string) {
 	if c.Kind == adapter.OperatorLogin {
 		broker.Source = path.Join(operatorsHome(l.host), loginName)
 	}
-	l.plan.Broker, c.Form, c.Exposure = broker, adapter.APIKey, ""
+	l.plan.Broker, c.Form = broker, adapter.APIKey
+	if l.spec.Sandbox {
+		c.Exposure = ""
+	}
 }

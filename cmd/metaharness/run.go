@@ -148,7 +148,7 @@ func (f *runFlags) serveScript(ctx context.Context, options *runner.Options) (*m
 		return nil, err
 	}
 	options.ModelEndpoint = server.URL
-	if options.Workspace == "" {
+	if options.Workspace+options.Rerun == "" {
 		options.Seeds = script.Files
 	}
 	if options.Credentials == "" {

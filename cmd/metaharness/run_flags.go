@@ -29,6 +29,7 @@ type runFlags struct {
 	hermetic             hermeticFlag
 	promptFile           string
 	policyFile           string
+	forkPolicyFile       string
 	allow, offer, failOn []string
 	modelScript          string
 	output               string
@@ -93,6 +94,12 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	set.StringVar(&f.OutputSchema, "output-schema", "", "end with a structured answer that fits the JSON Schema in `FILE`")
 	set.BoolVar(&f.Partial, "partial", false, "stream text as it is written")
 
+	set.BoolVar(&f.Tape, "tape", false, "keep every request to the model, and every answer, in the record")
+	set.StringVar(&f.Rerun, "rerun", "", "repeat the taped run in `RECORD` with no model; its tools run again, so say anew what the agent may do")
+	set.StringVar(&f.ForkAt, "fork-at", "", "with --rerun, ask a live model from the answer that made `CALL`, which is an id or a number; -p adds a message there")
+	set.StringVar(&f.ForkFrameFile, "fork-frame", "", "from the fork on, allow only the operations in `FILE`")
+	set.StringVar(&f.forkPolicyFile, "fork-policy", "", "from the fork on, judge calls by the policy in `FILE`")
+
 	f.vendor.register(set)
 	set.StringArrayVar(&f.VendorArgs, "vendor-arg", nil, "add `ARG` to the vendor's command line, unless it would undo a control (repeatable)")
 	set.BoolVar(&f.Install, "install", false, "fetch the tested version of the vendor if it is not installed")
@@ -103,7 +110,7 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	set.DurationVar(&f.ToolTimeout, "tool-timeout", runner.DefaultToolTimeout, "fail a call of --tools that gets no answer in this long")
 	registerApprovalTimeout(set, &f.ApprovalTimeout)
 	set.DurationVar(&f.BackgroundTimeout, "background-timeout", runner.DefaultBackgroundTimeout, "end the run when only background commands have run for this long")
-	set.StringSliceVar(&f.failOn, "fail-on", nil, "exit 5 on `CONDITION`, which is denial: a call was denied (repeatable)")
+	set.StringSliceVar(&f.failOn, "fail-on", nil, "exit 5 on `CONDITION`, which is denial: a call was denied, or divergence: a rerun differs from its tape (repeatable)")
 
 	set.StringVar(&f.RetainDir, "retain-dir", "", "put the record in `DIR` (default: a new folder under the state directory)")
 	f.spans.register(set)
@@ -176,13 +183,18 @@ func (f *runFlags) options(set *pflag.FlagSet) (options runner.Options, err erro
 	if err := f.loadPolicy(&options); err != nil {
 		return options, err
 	}
+	if f.forkPolicyFile != "" {
+		if options.ForkPolicy, err = policy.Load(f.forkPolicyFile); err != nil {
+			return options, err
+		}
+	}
 	options.Prompt, err = f.readPrompt()
 	return options, err
 }
 
 // loadPolicy lets nothing ambient into a hermetic run, which a resumed one may be.
 func (f *runFlags) loadPolicy(options *runner.Options) (err error) {
-	if options.Hermetic != protocol.HermeticOff && (options.Hermetic != "" || options.Resume+options.Regrade+options.Harbor != "" || options.Sandbox || options.Image != "") {
+	if options.Hermetic != protocol.HermeticOff && (options.Hermetic != "" || options.Resume+options.Regrade+options.Rerun+options.Harbor != "" || options.Sandbox || options.Image != "") {
 		options.Policy, err = policy.Load(f.policyFile)
 		return err
 	}

@@ -30,13 +30,14 @@ func (r *Run) carryOut(ctx context.Context) {
 	verdict, grade := carry(ctx)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.seal(func() *protocol.StreamClosed { return graded(verdict(), grade) })
+	r.seal(func() *protocol.StreamClosed { return r.withRerun(graded(verdict(), grade)) })
 }
 
 func (r *Run) carryOutAndCheck(ctx context.Context) (verdict func() *protocol.StreamClosed, grade *protocol.Grade) {
 	began := time.Now()
 	verdict = r.agentsPart(ctx)
 	var agents *protocol.StreamClosed
+	r.endRerun()
 	r.locked(func() { agents = verdict() })
 	if r.req.Check != "" && isGradable(agents) {
 		work, err := r.noteWork(context.WithoutCancel(ctx), agents, time.Since(began))
@@ -83,6 +84,7 @@ func graded(closed *protocol.StreamClosed, grade *protocol.Grade) *protocol.Stre
 // endAgent records what the vendor left. Its verdict is for the time when the lock is held.
 func (r *Run) endAgent(lastWords string) (verdict func() *protocol.StreamClosed) {
 	r.stopListening()
+	r.taping.drain()
 	var sessionFile adapter.Lookup
 	process, death := r.vendor.Wait(), ""
 	r.locked(func() {
@@ -141,6 +143,7 @@ func (r *Run) endAgent(lastWords string) (verdict func() *protocol.StreamClosed)
 
 func (r *Run) stopListening() {
 	r.disconnect()
+	r.taping.stopListening()
 	if r.hooks != nil {
 		r.hooks.Close()
 	}

@@ -19,6 +19,7 @@ const (
 	RulePath      = "frame.paths"      // a file lies outside the admitted folders
 	RuleProtected = "protected.paths"  // no mode lets a file tool write there
 	RuleKind      = "allowed.kind"     // [Run.AllowKind] was given an earlier call like it
+	RuleTaped     = "tape.denial"      // before a fork, a call stays denied as it was
 )
 
 // A ruling is a decision, who made it, and by which rule.
@@ -104,6 +105,9 @@ func (r *Run) judge(call adapter.Call) (verdict ruling, ask bool) {
 		return runOver, false
 	case objection != "":
 		return ruling{protocol.Deny(objection), protocol.ByAdapter, ""}, false
+	}
+	if reason := r.deniedBeforeFork(call); reason != "" {
+		return ruling{protocol.Deny(reason), protocol.ByAdapter, RuleTaped}, false
 	}
 	reached, reason := r.bounds.of(call).reach(call)
 	switch {

@@ -17,6 +17,7 @@ func (r *Run) pass(event protocol.Event) {
 		return
 	}
 	r.watchForHidden(event.Payload)
+	r.markRerun(event.Payload)
 	switch payload := event.Payload.(type) {
 	case *protocol.SessionStarted:
 		payload.InputsDigest, payload.Hermetic = &r.req.inputs, &r.plan.Hermetic
@@ -75,7 +76,7 @@ func (r *Run) warnAboutTools(offered []string) {
 
 // enterStep puts a frame's operations in force with the turn that has its text.
 func (r *Run) enterStep(digest *string) {
-	if digest == nil || r.inStep != nil && r.inStep.Digest == *digest {
+	if digest == nil || r.inStep != nil && r.inStep.Digest == *digest || *digest == r.taping.replacedFrame {
 		return
 	}
 	outcome := protocol.StepOutcome{Outcome: "no_verdict", Reason: "its last turn left no result"}
@@ -135,5 +136,6 @@ func (r *Run) publish(e entry) {
 	if e.line != nil {
 		r.seq++
 		r.feed.put(e)
+		r.showTape(e.event)
 	}
 }

@@ -148,6 +148,7 @@ func (r *Run) carryOutSteps(ctx context.Context) (verdict func() *protocol.Strea
 		agents = verdict()
 	})
 	err := r.keepStepsWork()
+	r.endRerun()
 	if gradable && err == nil {
 		var work agentsWork
 		work, err = r.noteWork(context.WithoutCancel(ctx), agents, r.steps.agentTime)

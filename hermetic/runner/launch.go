@@ -55,7 +55,7 @@ func (r *Run) launch(ctx context.Context) (err error) {
 		}
 	}
 	r.workFolder = filepath.Join(parent, "work")
-	err = inTurn(ctx, r.checkOut, r.makePlan, r.makeWorkspace, r.fillScratch, r.fillHome, r.enterWorld, r.setUp)
+	err = inTurn(ctx, r.checkOut, r.readyTape, r.makePlan, r.makeWorkspace, r.fillScratch, r.startTape, r.fillHome, r.enterWorld, r.setUp)
 	if failed, ok := errors.AsType[setupError](err); ok {
 		r.setupFailure, r.refusal = failed, failed
 		return r.writePlan(ctx)
@@ -154,7 +154,7 @@ func (r *Run) startVendor(ctx context.Context) (err error) {
 	if r.req.Image != "" {
 		err = r.checkPrograms()
 	}
-	if err = cmp.Or(err, r.connect(r.confined, r.plan, r.req.hosts, r.egressRefused), ctx.Err()); err != nil {
+	if err = cmp.Or(err, r.connect(r.confined, r.plan, r.req.hosts, r.egressRefused), r.connectOnHost(), ctx.Err()); err != nil {
 		return err
 	}
 	command := keeper.Command{

@@ -16,13 +16,19 @@ type Condition string
 // OnDenial is met by a run in which a call was denied.
 const OnDenial Condition = "denial"
 
+// OnDivergence is met by a rerun in which a decision or an outcome differs from the tape's.
+const OnDivergence Condition = "divergence"
+
 // Conditions lists them all.
-func Conditions() []Condition { return []Condition{OnDenial} }
+func Conditions() []Condition { return []Condition{OnDenial, OnDivergence} }
 
 // metCondition says what happened that the run was to fail on, if anything did.
 func (r *Run) metCondition() string {
 	if slices.Contains(r.req.FailOn, OnDenial) && r.census.Denied > 0 {
 		return fmt.Sprintf("--fail-on denial: calls were denied (%d)", r.census.Denied)
+	}
+	if first := r.taping.rerun.First; slices.Contains(r.req.FailOn, OnDivergence) && first != nil {
+		return "--fail-on divergence: " + first.Detail
 	}
 	return ""
 }

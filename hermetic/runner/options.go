@@ -52,6 +52,15 @@ type Options struct {
 	// Regrade is the record of an earlier run, whose work is checked again with no agent.
 	Regrade string
 
+	Tape bool
+	// Rerun is the record of a taped run, whose tape answers in the model's place. It implies Tape.
+	Rerun string
+	// ForkAt is a call of that run, by its id or number. From the answer that made it, a live model
+	// is asked, with Prompt as a further message, and these two take the place of the frame and the policy.
+	ForkAt        string
+	ForkFrameFile string
+	ForkPolicy    Policy
+
 	Decisions  protocol.DecisionMode // empty: by frame
 	Frame      *protocol.Frame       // sealed
 	FrameFile  string                // loaded in place of Frame, and pinned

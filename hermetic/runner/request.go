@@ -41,6 +41,7 @@ type request struct {
 	pins         []hermetic.Pin
 	ownTools     map[string]ownTool // the embedder's, by name
 	earlier      *earlierRun
+	taped        *tapedRun // nil unless it is a rerun
 	hosts        broker.Hosts
 	tools        *toolchain.Tools // nil for a run that has the operator's own home, or an image
 	image        image
@@ -70,6 +71,9 @@ func newRequest(ctx context.Context, a adapter.Adapter, options Options) (*reque
 	}
 	if req.Decide != nil {
 		req.Decisions = cmp.Or(req.Decisions, protocol.DecideByAsking)
+	}
+	if err := req.loadTapedRun(ctx); err != nil {
+		return nil, err
 	}
 	if err := req.readHarbor(); err != nil {
 		return nil, err
@@ -178,6 +182,7 @@ func (req *request) plan(folder adapter.Scratch, scratchWorkdir string) (*adapte
 	req.warnOfFilesAbove(plan)
 	req.warnOfDisabledOperations(plan)
 	req.tellOfHarbor(plan)
+	req.tellOfRerun(plan)
 	plan.Warnings = append(plan.Warnings, frameWarnings(req.Frame)...)
 	plan.Warnings = append(plan.Warnings, policyWarnings(req.Policy, cmp.Or(req.Cwd, req.Workspace))...)
 	if len(filesOf(req.Policy)) > 0 && !req.Enforce {
@@ -253,6 +258,7 @@ func (req *request) fillSpec() {
 	s.Stock, s.VendorArgs, s.CountTokens = req.Stock, req.VendorArgs, req.MaxTokensTotal > 0
 	admits := req.admission()
 	s.MayRunShell = req.Session || len(admits.tools) > 0 || admits.covers(protocol.Operation{Op: protocol.Shell}) || req.Decisions != protocol.DecideByFrame && !admits.given
+	req.fillSpecOfTape()
 
 	parts := []string{digest.Of([]byte(s.Prompt)), admits.String(), digest.Of(s.OutputSchema)}
 	if s.Frame != nil {

@@ -55,25 +55,18 @@ func (req *request) inheritConversation(manifest *record.Manifest, kind string) 
 	return err
 }
 
-func (req *request) inherit(manifest *record.Manifest) error {
+func readPlan(manifest *record.Manifest) (plan adapter.LaunchPlan, err error) {
 	stored, err := manifest.Read(record.Plan)
 	if err != nil {
-		return err
+		return plan, err
 	}
-	var plan adapter.LaunchPlan
 	if err := json.Unmarshal(stored, &plan); err != nil || plan.Format != adapter.PlanFormat {
-		return fmt.Errorf("its %s is not in the format %s; upgrade metaharness", record.Plan, adapter.PlanFormat)
+		return plan, fmt.Errorf("its %s is not in the format %s; upgrade metaharness", record.Plan, adapter.PlanFormat)
 	}
-	if req.Regrade == "" {
-		if err := req.inheritConversation(manifest, plan.Adapter); err != nil {
-			return err
-		}
-	}
-	hadTask, err := req.inheritTask(manifest)
-	if err != nil {
-		return err
-	}
-	req.earlier = &earlierRun{id: plan.Run, workdir: plan.Workdir.Path}
+	return plan, nil
+}
+
+func (req *request) inheritWorld(plan adapter.LaunchPlan) {
 	req.Hermetic = cmp.Or(req.Hermetic, plan.Hermetic.Mode)
 	req.Stock = req.Stock || plan.Stock
 	if was := plan.Container; was == nil {
@@ -85,6 +78,24 @@ func (req *request) inherit(manifest *record.Manifest) error {
 			req.Workdir = cmp.Or(req.Workdir, plan.Workdir.Path)
 		}
 	}
+}
+
+func (req *request) inherit(manifest *record.Manifest) error {
+	plan, err := readPlan(manifest)
+	if err != nil {
+		return err
+	}
+	if req.Regrade == "" {
+		if err := req.inheritConversation(manifest, plan.Adapter); err != nil {
+			return err
+		}
+	}
+	hadTask, err := req.inheritTask(manifest)
+	if err != nil {
+		return err
+	}
+	req.earlier = &earlierRun{id: plan.Run, workdir: plan.Workdir.Path}
+	req.inheritWorld(plan)
 	if req.earlier.work, err = readWork(manifest, !plan.Workdir.Scratch); err != nil {
 		return err
 	}

@@ -52,8 +52,9 @@ type Run struct {
 	bounds        bounds
 	gate          *gate.Gate
 	masker        record.Masker
-	broker        *broker.Broker // nil without a sandbox
+	broker        *broker.Broker // nil without a sandbox or a tape
 	listeners     []net.Listener // the broker's
+	taping        taping
 	probes        adapter.Probes
 	instructions  map[string]string // the real path of each instruction file that was loaded
 
@@ -174,6 +175,7 @@ func (r *Run) openSession() {
 	r.session, r.toVendor = r.req.adapter.NewSession(r.plan), &outbox{socket: r.vendor.Stdin}
 	r.startClocks()
 	r.apply(r.session.Start())
+	r.sendTapedMessages()
 	if session, ok := r.session.(adapter.HookSession); ok && r.hooks != nil {
 		go r.serveHooks(r.hooks, session)
 	}

@@ -86,10 +86,7 @@ func (r *Run) connect(confined *world.Confined, plan *adapter.LaunchPlan, hosts 
 	if confined == nil {
 		return nil
 	}
-	r.broker, err = broker.New(broker.Options{
-		Broker: *plan.Broker, Hosts: hosts, Current: r.currentCredential(plan.Broker), Refused: refused, Getenv: r.req.host.Getenv,
-	})
-	if err != nil {
+	if r.broker, err = r.newBroker(plan, hosts, refused); err != nil {
 		return err
 	}
 	r.listeners, err = confined.Listen(append([]string{adapter.ModelAddr, adapter.EgressAddr}, hosts.Forwarded()...))
@@ -100,6 +97,16 @@ func (r *Run) connect(confined *world.Confined, plan *adapter.LaunchPlan, hosts 
 		r.broker.Serve(r.listeners)
 	}
 	return err
+}
+
+func (r *Run) newBroker(plan *adapter.LaunchPlan, hosts broker.Hosts, refused func(target, why string)) (*broker.Broker, error) {
+	o := broker.Options{
+		Broker: *plan.Broker, Hosts: hosts, Current: r.currentCredential(plan.Broker), Refused: refused, Getenv: r.req.host.Getenv,
+	}
+	if r.taping.deck != nil {
+		o.Through = r.taping.deck.Through
+	}
+	return broker.New(o)
 }
 
 // disconnect frees the addresses at once, for the next command's broker.
@@ -126,6 +133,7 @@ func (r *Run) currentCredential(planned *adapter.Broker) func() string {
 			host.Now, host.Found = now.Now, now.Found
 			if plan, err := r.req.adapter.PlanLaunch(r.req.spec, host); err == nil {
 				last = plan.Broker.Secret
+				r.taping.hide(last)
 			}
 		}
 		return last

@@ -183,7 +183,7 @@ func (req *request) foldersFor(scripts ...string) (folders []string) {
 	return folders
 }
 
-// inheritTask has a run start where an earlier one did. A regrade also takes its
+// inheritTask has a run start where an earlier one did. A regrade or a rerun also takes its
 // grading, unless it is given a check. It reports whether there was a task.
 func (req *request) inheritTask(manifest *record.Manifest) (bool, error) {
 	data, err := manifest.Read(record.Task)
@@ -196,7 +196,10 @@ func (req *request) inheritTask(manifest *record.Manifest) (bool, error) {
 	if err := json.Unmarshal(data, &was, durationsAsText); err != nil || was.Format != taskFormat {
 		return false, fmt.Errorf("its %s is not in the format %s; upgrade metaharness", record.Task, taskFormat)
 	}
-	if was.Harbor != "" {
+	if was.Harbor != "" && req.Rerun != "" {
+		req.Harbor = cmp.Or(req.Harbor, was.Harbor)
+		req.PassAt = cmp.Or(req.PassAt, was.PassAt)
+	} else if was.Harbor != "" {
 		return false, errors.New("it is the run of a Harbor task, whose container is gone; run the task again")
 	}
 	if req.Setup == "" {
@@ -205,7 +208,7 @@ func (req *request) inheritTask(manifest *record.Manifest) (bool, error) {
 	req.Ref = cmp.Or(req.Ref, was.Ref)
 	inherit(&req.TaskEnv, was.TaskEnv)
 	inherit(&req.TaskAllowHosts, was.TaskAllowHosts)
-	if req.Regrade != "" && req.Check == "" {
+	if req.Regrade+req.Rerun != "" && req.Check == "" {
 		req.Check, req.Hidden, req.JUnit = was.Check, cmp.Or(req.Hidden, was.Hidden), cmp.Or(req.JUnit, was.JUnit)
 		req.Grade, req.PassAt = cmp.Or(req.Grade, was.Grade), cmp.Or(req.PassAt, was.PassAt)
 		req.CheckTimeout = cmp.Or(req.CheckTimeout, was.CheckTimeout)

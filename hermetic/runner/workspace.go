@@ -27,13 +27,8 @@ func (r *Run) makeWorkspace(ctx context.Context) (err error) {
 		}
 		return nil
 	}
-	skip := []string{r.keeper.Scratch.Root, filepath.Dir(r.workFolder), r.req.RetainDir}
-	for _, find := range []func(func(string) string) (string, error){xdg.State, xdg.Cache} {
-		if dir, err := find(r.req.host.Getenv); err == nil {
-			skip = append(skip, resolved(dir))
-		}
-	}
-	if r.req.Ref != "" {
+	skip := r.ourFolders()
+	if r.req.source != r.req.Workspace {
 		skip = nil // the checkout lies within the keeper's folder
 	}
 	r.workspace, err = workspace.Create(ctx, workspace.Options{
@@ -45,6 +40,17 @@ func (r *Run) makeWorkspace(ctx context.Context) (err error) {
 	}
 	r.plan.Warnings = append(r.plan.Warnings, copyWarnings(r.workspace)...)
 	return nil
+}
+
+// ourFolders are no part of a workspace that they lie in.
+func (r *Run) ourFolders() []string {
+	folders := []string{r.keeper.Scratch.Root, filepath.Dir(r.workFolder), r.req.RetainDir}
+	for _, find := range []func(func(string) string) (string, error){xdg.State, xdg.Cache} {
+		if dir, err := find(r.req.host.Getenv); err == nil {
+			folders = append(folders, resolved(dir))
+		}
+	}
+	return folders
 }
 
 func (r *Run) applyEarlierChanges(ctx context.Context) error {

@@ -46,7 +46,7 @@ func Vectors(kind string) []Vector {
 		sessionVectors(), stockVectors(), modelVectors(), policyVectors(), surfaceVectors(), attachVectors(), protectVectors(), sandboxVectors(),
 		embedderFaults(), processFaults(), apiFaults(), machineFaults(),
 		loginVectors(), gatewayVectors(), mcpVectors(), toolVectors(""), []Vector{claudeToolsVector}, endingFaults(),
-		worldVectors(""), containerVectors(""), []Vector{containerFaults},
+		worldVectors(""), containerVectors(""), []Vector{containerFaults}, claudeTaper.vectors(),
 	)
 }
 

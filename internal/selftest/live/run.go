@@ -43,8 +43,8 @@ func (s *stage) start(args ...string) *run {
 	argv := append(slices.Clone(s.wrapper), s.Metaharness, "run", s.Kind, "--output=jsonl",
 		"--model-endpoint="+s.model.URL, "--retain-dir="+s.path(r.record), s.vendorFlag())
 	for flag, unless := range map[string][]string{
-		"--hermetic=on": {"--hermetic"}, "--credentials=none": {"--credentials"}, "--prompt=go": {"--prompt", "--session"},
-		"--cwd=$DIR/work": {"--cwd", "--workspace", "--resume", "--hermetic=strict", "--image"},
+		"--hermetic=on": {"--hermetic"}, "--credentials=none": {"--credentials"}, "--prompt=go": {"--prompt", "--session", "--rerun"},
+		"--cwd=$DIR/work": {"--cwd", "--workspace", "--resume", "--rerun", "--hermetic=strict", "--image"},
 	} {
 		given := func(arg string) bool {
 			return slices.ContainsFunc(unless, func(name string) bool { return strings.HasPrefix(arg, name) })

@@ -43,7 +43,7 @@ func codexVectors() []Vector {
 		{"codex/confined-login", "In a sandbox, the broker puts a login's token and account on the requests of a stock run, its web tool's included; the shell finds neither.", nil, codexConfinedLogin},
 		{"codex/errors", "A 401 gives auth.expired, another error of the API exits 4 with its cause, and a flag that Codex can't honour is refused by name.", nil, codexErrors},
 		{"codex/output", "--context, --model, --partial and --output-schema take effect, also under --hermetic strict and without --hermetic; an answer that does not fit the schema exits 4.", nil, codexOutput},
-	}, codexStockVectors(), codexOptionVectors(), worldVectors("codex/"), containerVectors("codex/"), toolVectors("codex/"))
+	}, codexStockVectors(), codexOptionVectors(), worldVectors("codex/"), containerVectors("codex/"), toolVectors("codex/"), codexTaper.vectors())
 }
 
 func codexDecisions(s *stage) {

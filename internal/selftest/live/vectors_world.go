@@ -36,12 +36,14 @@ var worldChecks = []worldCheck{
 	{"kill", "Within 5 s of a SIGKILL of metaharness, no process, container or scratch folder is left.", worldKill},
 }
 
+var worldKinds = []struct {
+	name  string
+	enter func(*stage) world
+}{{"host", onHost}, {"sandbox", inSandbox}, {"container", inContainer}}
+
 // worldVectors are the same for each vendor. prefix begins their ids.
 func worldVectors(prefix string) (vectors []Vector) {
-	for _, kind := range []struct {
-		name  string
-		enter func(*stage) world
-	}{{"host", onHost}, {"sandbox", inSandbox}, {"container", inContainer}} {
+	for _, kind := range worldKinds {
 		for _, c := range worldChecks {
 			id := prefix + "world/" + kind.name + "-" + c.name
 			vectors = append(vectors, Vector{id, c.claim, nil, func(s *stage) { c.check(kind.enter(s)) }})

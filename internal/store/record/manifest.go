@@ -28,6 +28,8 @@ type Manifest struct {
 	Files  []Entry `json:"files"`
 
 	Digest string `json:"-"` // of the manifest's own file
+	// CutOff says that the record has no manifest, so that its files are read unchecked.
+	CutOff bool `json:"-"`
 	dir    string
 }
 
@@ -48,6 +50,14 @@ func Open(dir string) (*Manifest, error) { return open(dir, ManifestName) }
 func OpenToGrade(dir string) (*Manifest, error) {
 	if !realpath.Exists(filepath.Join(dir, ManifestName)) {
 		return open(dir, checkpointName)
+	}
+	return Open(dir)
+}
+
+// OpenAsItIs also takes a record that was cut off at any time.
+func OpenAsItIs(dir string) (*Manifest, error) {
+	if !realpath.Exists(filepath.Join(dir, ManifestName)) && realpath.IsFile(filepath.Join(dir, Events)) {
+		return &Manifest{CutOff: true, dir: dir}, nil
 	}
 	return Open(dir)
 }
@@ -73,6 +83,9 @@ func open(dir, name string) (*Manifest, error) {
 // Read returns a file's content if it is as the run wrote it. For a file that
 // the manifest doesn't list, the error is [fs.ErrNotExist].
 func (m *Manifest) Read(name string) ([]byte, error) {
+	if m.CutOff {
+		return os.ReadFile(filepath.Join(m.dir, name))
+	}
 	i := slices.IndexFunc(m.Files, func(e Entry) bool { return e.Name == name })
 	if i < 0 {
 		return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)

@@ -38,6 +38,8 @@ const (
 	Task        = "task.json"
 	Agent       = "agent.json" // how the agent ended, before any check
 	Ignored     = "ignored.tar"
+	Tape        = "tape.jsonl"
+	StartFiles  = "start.tar" // those of a taped run's that no commit has
 	Artifacts   = "artifacts" // a folder
 )
 
@@ -110,7 +112,7 @@ func (f *File) Write(p []byte) (int, error) {
 		return 0, errors.Join(err, f.f.Truncate(f.size))
 	}
 	f.hash.Write(p)
-	if len(p) > 0 && (f.name == Events || f.name == Transcript) {
+	if len(p) > 0 && (f.name == Events || f.name == Transcript || f.name == Tape) {
 		f.sums = binary.BigEndian.AppendUint32(f.sums, crc32.ChecksumIEEE(p))
 	}
 	f.size += int64(len(p))

@@ -30,6 +30,9 @@ func (s *screen) summarize(result runner.Result) {
 	for _, swap := range s.swaps {
 		s.field("model", "%s", s.paint(yellow, oneLine(swap)))
 	}
+	if result.Rerun != nil {
+		s.showRerun(result.Rerun)
+	}
 	if result.Floor != nil {
 		s.showFloor(result.Floor)
 	}
@@ -69,10 +72,30 @@ func (s *screen) cost(ended *protocol.SessionEnded) string {
 		}
 		words += fmt.Sprintf(" for %d tokens in and %d out", in, *u.OutputTokens)
 	}
+	if s.Options.Rerun != "" && s.Options.ForkAt == "" {
+		return "nothing: the tape answered"
+	}
 	if s.Scripted {
 		words += " (the vendor's figure; a scripted model is free)"
 	}
 	return words
+}
+
+func (s *screen) showRerun(rerun *protocol.Rerun) {
+	words := fmt.Sprintf("of %s: the tape answered %d of %d requests", rerun.Of, rerun.Played, rerun.Played+rerun.Live)
+	if rerun.First == nil {
+		words += ", and nothing diverged"
+	}
+	if rerun.Noise > 0 {
+		words += fmt.Sprintf(" (outcomes that differ only in noise: %d)", rerun.Noise)
+	}
+	s.field("rerun", "%s", oneLine(words))
+	if rerun.First != nil {
+		s.field("differs", "%s", s.paint(yellow, oneLine(rerun.First.Detail)))
+	}
+	if rerun.Divergences > 1 {
+		s.line("        that is the first of %d divergences", rerun.Divergences)
+	}
 }
 
 func (s *screen) showGrade(grade *protocol.Grade, log string) {

@@ -165,7 +165,11 @@ func (s *screen) show(event protocol.Event) bool {
 	case *protocol.ToolResult:
 		s.showResult(e)
 	case *protocol.Warning:
-		s.line("%s %s", s.paint(yellow, "warning:"), oneLine(e.Message))
+		label := "warning:"
+		if e.Code == "DIVERGED" {
+			label = "DIVERGED:"
+		}
+		s.line("%s %s", s.paint(yellow, label), oneLine(e.Message))
 		if e.Code == "MODEL_SWAPPED" {
 			s.swaps = appendNew(s.swaps, e.Message)
 		}

@@ -35,6 +35,8 @@ type Options struct {
 	Refused func(target, why string)
 	// Getenv names the operator's CA files. Their proxy is this process's.
 	Getenv func(string) string
+	// Through, if it is set, is put in front of the way to the model. It sees no credential.
+	Through func(model http.Handler) http.Handler
 }
 
 // A Broker serves until it is closed.
@@ -94,15 +96,21 @@ func (b *Broker) clientCertificate(*tls.CertificateRequestInfo) (*tls.Certificat
 
 // Serve takes the listeners of the model, of the proxy, and of each forwarded address.
 func (b *Broker) Serve(listeners []net.Listener) {
-	for i, handler := range []http.Handler{b.model(), b.egress()} {
-		server := &http.Server{Handler: handler, ErrorLog: quiet(), ReadHeaderTimeout: time.Minute, BaseContext: func(net.Listener) context.Context { return b.ctx }}
-		context.AfterFunc(b.ctx, func() { _ = server.Close() }) // the run is over
-		go server.Serve(limited(listeners[i]))                  //nolint:errcheck // it ends when it is closed
-	}
+	b.ServeModel(listeners[0])
+	b.serve(listeners[1], b.egress())
 	for _, listener := range listeners[2:] {
 		context.AfterFunc(b.ctx, func() { _ = listener.Close() }) // as above
 		go b.forward(limited(listener))
 	}
+}
+
+// ServeModel is for a vendor that is not confined, and needs no other way out.
+func (b *Broker) ServeModel(listener net.Listener) { b.serve(listener, b.model()) }
+
+func (b *Broker) serve(listener net.Listener, handler http.Handler) {
+	server := &http.Server{Handler: handler, ErrorLog: quiet(), ReadHeaderTimeout: time.Minute, BaseContext: func(net.Listener) context.Context { return b.ctx }}
+	context.AfterFunc(b.ctx, func() { _ = server.Close() }) // the run is over
+	go server.Serve(limited(listener))                      //nolint:errcheck // it ends when it is closed
 }
 
 func quiet() *log.Logger { return log.New(io.Discard, "", 0) }
@@ -147,6 +155,10 @@ func (b *Broker) model() http.Handler {
 			r.Out.Header.Set(b.Header, b.Prefix+b.Current())
 		})
 	})
+	var onward http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { relay().ServeHTTP(w, r) })
+	if b.Through != nil {
+		onward = b.Through(onward)
+	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		among := func(patterns []string) bool {
 			return r.URL.RawPath == "" && path.Clean(r.URL.Path) == r.URL.Path &&
@@ -159,7 +171,7 @@ func (b *Broker) model() http.Handler {
 		case subtle.ConstantTimeCompare([]byte(r.Header.Get(b.Header)), []byte(b.Prefix+b.Placeholder)) != 1:
 			b.refuse(w, target, "the request to the model is not the vendor's")
 		default:
-			relay().ServeHTTP(w, r)
+			onward.ServeHTTP(w, r)
 		}
 	})
 }
