@@ -8,16 +8,20 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/terminal"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/batch"
 	"github.com/metaharness/metaharness/internal/vendors"
+	"github.com/metaharness/metaharness/protocol"
 )
 
 type batchFlags struct {
@@ -25,7 +29,8 @@ type batchFlags struct {
 	junit       string
 	merge, json bool
 
-	dryRun, validates bool
+	dryRun, validates, tapes bool
+	rerun, failOn            string
 }
 
 func batchCommand() *cobra.Command {
@@ -39,20 +44,25 @@ PATH is a Harbor task or a folder of them, which then needs no suite.
 Started again on the same folder, it goes on where it was. The exit code is
   0  every run was carried out with its isolation checks passed, whatever the pass rate
   1  some run was not, or --validate found a check that can't be trusted
-  2  refused, or metaharness itself failed`,
+  2  refused, or metaharness itself failed
+  5  a rerun diverged, under --fail-on divergence`,
 		Example: `  metaharness batch suite.yaml --out results --jobs 4 --repeat 3
   metaharness batch tasks/ --out results -- codex --credentials api-key
   metaharness batch suite.yaml --validate
   metaharness batch suite.yaml --out results --tag python --dry-run
   metaharness batch suite.yaml --out results/1 --shard 1/8
-  metaharness batch --merge results/*`,
+  metaharness batch --merge results/*
+  metaharness batch --rerun results --out again -- --policy new.yaml --enforce`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if f.merge {
 				return f.showMerged(cmd.Flags(), args)
 			}
 			var runFlags []string
-			if dash := cmd.ArgsLenAtDash(); dash > 0 {
+			if dash := cmd.ArgsLenAtDash(); dash > 0 || dash == 0 && f.rerun != "" {
 				args, runFlags = args[:dash], args[dash:]
+			}
+			if f.rerun != "" && len(args) == 0 {
+				args = []string{""} // the folder knows its suite
 			}
 			if err := cmp.Or(exactly(1)(cmd, args), f.validate(cmd.Flags())); err != nil {
 				return err
@@ -71,6 +81,9 @@ Started again on the same folder, it goes on where it was. The exit code is
 	set.BoolVar(&f.dryRun, "dry-run", false, "list what would be run, regraded or kept, and change nothing")
 	set.BoolVar(&f.Regrade, "regrade", false, "check every finished run again, from its record")
 	set.BoolVar(&f.validates, "validate", false, "with no model, see that each check passes after its solution and fails after nothing")
+	set.BoolVar(&f.tapes, "tape", false, "tape every run, so that the batch can be repeated for free")
+	set.StringVar(&f.rerun, "rerun", "", "repeat the taped batch in `DIR` with no model, under its suite as that is now and the flags after --")
+	set.StringVar(&f.failOn, "fail-on", "", "exit 5 on `CONDITION`, which is divergence: a rerun differs from its tape")
 	set.Var(&f.Shard, "shard", "carry out only part `I/N` of the runs, with I from 1")
 	set.Float64Var(&f.MaxBudgetUSD, "max-budget-usd", 0, "let all the runs in the folder cost `USD` together")
 	set.IntVar(&f.Retries, "retries", 5, "try a run again up to `N` times after a rate limit")
@@ -93,6 +106,14 @@ func (f *batchFlags) validate(set *pflag.FlagSet) error {
 	switch {
 	case f.validates && (f.dryRun || f.Regrade || f.junit != "" || set.Changed("max-budget-usd") || set.Changed("shard")):
 		return errors.New("--validate runs no agent, and always starts afresh; leave out --dry-run, --regrade, --junit, --max-budget-usd and --shard")
+	case set.Changed("rerun") && f.rerun == "":
+		return errors.New("--rerun is empty; name the folder of a taped batch")
+	case f.validates && (f.tapes || f.rerun != ""):
+		return errors.New("--validate asks no model; leave out --tape and --rerun")
+	case f.rerun != "" && (set.Changed("repeat") || set.Changed("max-budget-usd")):
+		return errors.New("--rerun repeats each taped run once, for free; leave out --repeat and --max-budget-usd")
+	case set.Changed("fail-on") && (f.failOn != string(runner.OnDivergence) || f.rerun == ""):
+		return errors.New("a batch's --fail-on takes divergence, with --rerun; a run's conditions go in the suite")
 	case f.dryRun && f.junit != "":
 		return errors.New("--dry-run has no results to write; leave out --junit")
 	case f.Out == "" && !f.dryRun && !f.validates:
@@ -121,8 +142,30 @@ func loadSuite(path string, runFlags []string) (*batch.Suite, error) {
 	return batch.Load(path, suiteVocabulary())
 }
 
+// suite is what is to be carried out. The path is empty for a rerun that names none.
+func (f *batchFlags) suite(path string, runFlags []string) (suite *batch.Suite, err error) {
+	if f.rerun == "" {
+		if suite, err = loadSuite(path, runFlags); err == nil && f.tapes {
+			suite.Tape()
+		}
+		return suite, err
+	}
+	if path == "" {
+		if path, err = batch.SuiteOf(f.rerun); path != "" {
+			fmt.Fprintf(os.Stderr, "what the agents may do comes from %s, as it is now\n", text.Line(path, 1000))
+		}
+	}
+	if path != "" {
+		suite, err = loadSuite(path, nil)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return batch.OfRerun(f.rerun, f.Out, suite, runFlags, suiteVocabulary())
+}
+
 func (f *batchFlags) run(cmd *cobra.Command, path string, runFlags []string) error {
-	suite, err := loadSuite(path, runFlags)
+	suite, err := f.suite(path, runFlags)
 	if err != nil {
 		return err
 	}
@@ -214,6 +257,9 @@ func (f *batchFlags) show(results []batch.Result, missingShard error) (err error
 	}
 	if err == nil && !whole {
 		return checkFailed
+	}
+	if err == nil && f.failOn != "" && slices.ContainsFunc(results, batch.Result.Diverged) {
+		return exitStatus(protocol.ExitCondition)
 	}
 	return err
 }

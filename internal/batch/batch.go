@@ -134,6 +134,9 @@ func (b *Batch) takeUp(ctx context.Context, suite *Suite, chosen []*job) (err er
 			return err
 		}
 	}
+	if err := b.noteSuite(suite, chosen); err != nil {
+		return err
+	}
 	return writeResults(b.options.Out, slices.Concat(b.others, b.results))
 }
 

@@ -14,6 +14,23 @@ import (
 
 // OfHarbor is the suite of the Harbor tasks at a path. words are as for `run`, with KIND optional.
 func OfHarbor(path string, words []string, vocabulary Vocabulary) (*Suite, error) {
+	defaults, err := parseFlags(words, vocabulary)
+	if err != nil {
+		return nil, err
+	}
+	top, err := asDocument(struct {
+		Format   string                `json:"format"`
+		Defaults map[string]flagValues `json:"defaults"`
+		Tasks    []map[string]string   `json:"tasks"`
+	}{suiteFormat, defaults, []map[string]string{{"harbor": path}}})
+	if err != nil {
+		return nil, err
+	}
+	return readSuite(top, ".", vocabulary)
+}
+
+// parseFlags gives the words after -- as a suite's keys.
+func parseFlags(words []string, vocabulary Vocabulary) (map[string]flagValues, error) {
 	flags := vocabulary.Flags()
 	flags.SetOutput(io.Discard)
 	if err := flags.Parse(words); err != nil {
@@ -23,25 +40,21 @@ func OfHarbor(path string, words []string, vocabulary Vocabulary) (*Suite, error
 		return nil, fmt.Errorf("after --: unexpected argument %q; give flags of `run`, and at most one of %s",
 			flags.Arg(flags.NArg()-1), text.List(vocabulary.Kinds))
 	}
-	var suite struct {
-		Format   string                `json:"format"`
-		Defaults map[string]flagValues `json:"defaults"`
-		Tasks    []map[string]string   `json:"tasks"`
-	}
-	suite.Format, suite.Defaults, suite.Tasks = suiteFormat, map[string]flagValues{}, []map[string]string{{"harbor": path}}
+	keys := map[string]flagValues{}
 	if flags.NArg() == 1 {
-		suite.Defaults["kind"] = flagValues{one: flags.Arg(0)}
+		keys["kind"] = flagValues{one: flags.Arg(0)}
 	}
-	flags.Visit(func(flag *pflag.Flag) { suite.Defaults[flag.Name] = valuesOf(flag) })
-	written, err := json.Marshal(suite, json.Deterministic(true))
+	flags.Visit(func(flag *pflag.Flag) { keys[flag.Name] = valuesOf(flag) })
+	return keys, nil
+}
+
+func asDocument(value any) (place, error) {
+	written, err := json.Marshal(value, json.Deterministic(true))
 	if err != nil {
-		return nil, fmt.Errorf("the path and the flags must be UTF-8 text: %w", err)
+		return place{}, fmt.Errorf("the path and the flags must be UTF-8 text: %w", err)
 	}
 	root, err := yamldoc.Parse(written)
-	if err != nil {
-		return nil, err
-	}
-	return readSuite(place{node: root}, ".", vocabulary)
+	return place{node: root}, err
 }
 
 // flagValues are written as a suite has them.

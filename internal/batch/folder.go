@@ -34,6 +34,7 @@ const (
 type label struct {
 	Format string `json:"format"`
 	Shard  Shard  `json:"shard,omitzero"`
+	Suite  string `json:"suite,omitzero"` // the file of one that tapes its runs
 }
 
 func readLabel(dir string) (l label, err error) {
@@ -72,7 +73,7 @@ func claim(dir string, shard Shard) (_ *os.File, err error) {
 	earlier, err := readLabel(dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		err = writeJSON(filepath.Join(dir, labelName), label{labelFormat, shard})
+		err = writeJSON(filepath.Join(dir, labelName), label{Format: labelFormat, Shard: shard})
 	case err == nil && earlier.Shard != shard:
 		err = fmt.Errorf("--out %s was begun with --shard %s; give each shard a folder of its own", dir, cmp.Or(earlier.Shard.String(), "left out"))
 	}

@@ -39,9 +39,9 @@ func (s settings) confined() bool {
 }
 
 // checks reports whether something grades the agent's work.
-func (s settings) checks() bool { return s.has("check") || s.has("harbor") }
+func (s settings) checks() bool { return s.has("check") || s.has("harbor") || s.has(checkedKey) }
 
 // wouldWorkInSuite reports whether `run` would take its current folder, for want of another.
 func (s settings) wouldWorkInSuite() bool {
-	return s.text("hermetic") == "off" && !s.has("workspace") && !s.has("cwd") && !s.has("resume")
+	return s.text("hermetic") == "off" && !s.has("workspace") && !s.has("cwd") && !s.has("resume") && !s.has("rerun")
 }

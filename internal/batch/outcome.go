@@ -22,6 +22,7 @@ type outcome struct {
 	solved bool                   // by a solution, in the agent's place
 	closed *protocol.StreamClosed // as the agent ended; nil if that is not safely on record
 	grade  *protocol.Grade
+	rerun  *protocol.Rerun
 	ended  protocol.SessionEnded
 
 	seconds    float64
@@ -57,7 +58,7 @@ func readOutcome(dir string) (o outcome) {
 	if errFirst != nil || errLast != nil || o.closed == nil {
 		o.closed = nil
 	} else {
-		o.grade = o.closed.Grade
+		o.grade, o.rerun = o.closed.Grade, o.closed.Rerun
 		o.seconds = float64(max(last.ModTime().Sub(first.ModTime()).Milliseconds(), 0)) / 1000
 	}
 	if agent, err := record.ReadAgentEnd(dir); err == nil {
@@ -141,6 +142,8 @@ func (o outcome) status(ration float64) (Status, string) {
 		return FloorBroken, detail
 	case reason == protocol.Killed:
 		return NotRun, detail
+	case strings.HasPrefix(string(o.closed.Cause), "tape."):
+		return Errored, detail
 	case strings.HasPrefix(string(o.closed.Cause), "api."):
 		return APIFailed, detail
 	case reason == protocol.Errored && !byModel && (o.apiTrouble != "" || o.ended.APIErrorStatus != nil):

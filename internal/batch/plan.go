@@ -21,6 +21,7 @@ type job struct {
 	suite         *Suite
 	task, variant *entry
 	trial         *trial           // nil unless the suite is being validated
+	rerun         *rerun           // nil unless it repeats a taped run
 	commit        workspace.Commit // zero without a ref
 	digest        string           // of all that defines it
 	agentDigest   string           // of all but its grading
@@ -34,6 +35,9 @@ func (j *job) settings() settings {
 	s := j.written()
 	if j.task.instance != nil {
 		j.task.instance.complete(s, j.task.place)
+	}
+	if j.rerun != nil {
+		s = merge(s, j.rerun.settings)
 	}
 	if j.suite.format != firstSuiteFormat && s.has("check") && !s.has("grade") && !s.has("cwd") {
 		s["grade"] = flagAt(s["check"].place, string(runner.GradePatch))
@@ -92,6 +96,9 @@ func (r *run) labelled(result Result) Result {
 
 // jobs lists every task under every variant.
 func (s *Suite) jobs() (jobs []*job) {
+	if s.reruns != nil {
+		return s.reruns
+	}
 	for _, task := range s.tasks {
 		for _, variant := range s.variants {
 			jobs = append(jobs, &job{suite: s, task: task, variant: variant})
@@ -110,8 +117,8 @@ func plan(ctx context.Context, jobs []*job, o Options) ([]*run, error) {
 			return nil, err
 		}
 		before := len(runs)
-		for repeat := range o.Repeat {
-			if r := (&run{job: j, repeat: repeat + 1}); o.Shard.has(r.key()) {
+		for _, repeat := range j.repeats(o.Repeat) {
+			if r := (&run{job: j, repeat: repeat}); o.Shard.has(r.key()) {
 				runs = append(runs, r)
 			}
 		}
@@ -133,7 +140,7 @@ func plan(ctx context.Context, jobs []*job, o Options) ([]*run, error) {
 
 func (j *job) validate() error {
 	switch s, written := j.settings(), j.written(); {
-	case j.task.obstacle != nil:
+	case j.task.obstacle != nil, s.has("rerun"):
 	case j.task.instance != nil && written.has("prompt-file"):
 		return s["prompt-file"].errorf("an instance's prompt is its problem; to frame that, write a prompt with %s in it", statementMark)
 	case j.task.instance != nil && written.has("prompt") && !strings.Contains(written.text("prompt"), statementMark):

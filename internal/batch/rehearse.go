@@ -72,7 +72,7 @@ func (j *job) rehearse(ctx context.Context, empty string, o Options) (refusal ad
 }
 
 // freeKeys have a value of their own in most tasks, which hardly bears on whether a run is refused.
-var freeKeys = strings.Fields("prompt ref setup check junit must-pass restore image workdir env task-env")
+var freeKeys = strings.Fields("prompt ref setup check junit must-pass restore image workdir env task-env rerun")
 
 func (s settings) shape() string {
 	words := []string{s.text("kind")}

@@ -64,6 +64,9 @@ type Result struct {
 	// Cause says what ended an agent that did not finish. It may have passed all the same.
 	Cause protocol.Cause `json:"cause,omitzero"`
 
+	// Rerun is set for a run that a tape answered.
+	Rerun *protocol.Rerun `json:"rerun,omitzero"`
+
 	Tags     []string       `json:"tags,omitzero"`
 	Metadata jsontext.Value `json:"metadata,omitzero"` // an object, as the task has it
 

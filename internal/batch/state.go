@@ -65,6 +65,9 @@ func (r Result) PassedUnfinished() bool {
 	return r.Status == Passed && r.Cause != protocol.CauseCompleted
 }
 
+// Diverged reports whether it is a rerun that differs from its tape.
+func (r Result) Diverged() bool { return r.Rerun != nil && r.Rerun.First != nil }
+
 func (r Result) flagged() bool { return len(r.Flags) > 0 }
 
 // hasOwnScore reports whether the score says more than the status.

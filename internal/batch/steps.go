@@ -206,6 +206,8 @@ func (r *run) whyNoRegrade(last *attempt) string {
 	switch s := r.settings(); {
 	case s.text("grade") == string(runner.GradeWorld) || s.has("harbor"):
 		return "it is graded in the agent's own world, which is gone"
+	case s.has(checkedKey) && !s.has("check"):
+		return "its check is the taped run's"
 	case s.has("cwd") && s.has("check") && last.Verdict.Result.Status.Judged():
 		return "it worked in place, so its record has no patch"
 	}

@@ -27,6 +27,9 @@ type Suite struct {
 	defaults settings
 	variants []*entry
 	tasks    []*entry
+
+	file   string // empty for one that no file has
+	reruns []*job // in the place of its own, for the rerun of a batch
 }
 
 type suiteReader struct {
@@ -45,7 +48,12 @@ func Load(path string, vocabulary Vocabulary) (*Suite, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return readSuite(place{file: path, node: root}, filepath.Dir(path), vocabulary)
+	suite, err := readSuite(place{file: path, node: root}, filepath.Dir(path), vocabulary)
+	if err != nil {
+		return nil, err
+	}
+	suite.file = filepath.Join(suite.dir, filepath.Base(path))
+	return suite, nil
 }
 
 func readSuite(top place, dir string, vocabulary Vocabulary) (_ *Suite, err error) {

@@ -38,6 +38,9 @@ type Tally struct {
 	Flagged          int `json:"flagged"`
 	PassedUnfinished int `json:"passed_unfinished"`
 
+	Reruns   int `json:"reruns,omitzero"`
+	Diverged int `json:"diverged,omitzero"` // of those
+
 	CostUSD       float64 `json:"cost_usd"` // in all, failed attempts included
 	Unpriced      int     `json:"unpriced"` // runs that may have cost more than they say
 	SupersededUSD float64 `json:"superseded_usd"`
@@ -176,6 +179,12 @@ func (t *Tally) add(r *Result) {
 	}
 	if r.PassedUnfinished() {
 		t.PassedUnfinished++
+	}
+	if r.Rerun != nil {
+		t.Reruns++
+	}
+	if r.Diverged() {
+		t.Diverged++
 	}
 	if r.unpriced() {
 		t.Unpriced++

@@ -64,6 +64,7 @@ func (s Summary) variantsTable() string {
 	}
 	return layOut(s.Variants, append(columns, []column[row]{
 		{"flagged", s.Total.Flagged > 0, func(r row) string { return strconv.Itoa(r.Flagged) }},
+		{"diverged", s.Total.Reruns > 0, func(r row) string { return fmt.Sprintf("%d of %d", r.Diverged, r.Reruns) }},
 		{"cost", true, row.costCell},
 		{"superseded", s.Total.SupersededUSD > 0, func(r row) string { return dollars(r.SupersededUSD) }},
 		{"time/run", true, row.timeCell},
@@ -213,5 +214,9 @@ func (s Summary) notes(results []Result) string {
 	}
 	first("unfinished pass", Result.PassedUnfinished)
 	first("flagged", Result.flagged)
+	if i := slices.IndexFunc(results, Result.Diverged); i >= 0 {
+		r := results[i]
+		fmt.Fprintln(&lines, text.Line(fmt.Sprintf("first diverged: %s (%s): %s", r.name(), r.Variant, r.Rerun.First.Detail), 600))
+	}
 	return lines.String()
 }

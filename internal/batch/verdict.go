@@ -39,7 +39,7 @@ func (a *attempt) conclude(o outcome, status Status, detail string) {
 
 // judgeAgent gives the verdict that a run with no check would have.
 func (a *attempt) judgeAgent(o outcome, status Status, detail string) {
-	r := Result{CostUSD: o.ended.TotalCostUSD, Seconds: o.seconds, Denials: o.denials, Ended: time.Now().UTC()}
+	r := Result{CostUSD: o.ended.TotalCostUSD, Seconds: o.seconds, Denials: o.denials, Rerun: o.rerun, Ended: time.Now().UTC()}
 	if o.exists {
 		r.Record = filepath.Join(a.folder, recordName)
 	}

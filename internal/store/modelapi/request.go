@@ -126,7 +126,8 @@ func (r *Reader) toolsOf(part jsontext.Value) []Tool {
 
 func (r *Request) addSystem(items []Item) {
 	for _, item := range items {
-		if item.Text != "" {
+		// Claude Code sends a header as a block, which is the API's and differs from request to request.
+		if item.Text != "" && !strings.HasPrefix(item.Text, "x-anthropic-billing-header:") {
 			r.System = append(r.System, item.Text)
 		}
 	}
@@ -169,6 +170,13 @@ func (r *Request) purpose(path string) Purpose {
 		return Aside
 	}
 	return Turn
+}
+
+// HasToolsOf reports whether two requests offer the same tools.
+func (r *Request) HasToolsOf(other *Request) bool {
+	return slices.EqualFunc(r.Tools, other.Tools, func(a, b Tool) bool {
+		return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Schema, b.Schema)
+	})
 }
 
 // Fresh are the items that follow the model's last.

@@ -5,7 +5,7 @@
 //
 //	request  what was sent, with its number
 //	answer   what came back for that number
-//	call     the request whose answer led to a tool call, which it need not name, as in a script
+//	call     a tool call of the run's events, and its agent's last request; no answer names a call within a script
 //
 // Each request repeats the whole conversation, so a body is stored as parts: the value of each member,
 // and of a list, each element. Parts are numbered from 0 as they first appear. A field of a body keeps the

@@ -23,10 +23,13 @@ const MaxBody = 256 << 20
 type Tape struct {
 	Start     Start
 	Exchanges []*Exchange // in the order of their requests
+	// Results are what the model was told of each call.
+	Results map[string]string
 	// Torn says that its last line was not whole, and is left out.
 	Torn bool
 
 	byCall map[string]*Exchange
+	shown  map[string]bool
 }
 
 // An Exchange is a request, and its answer if one came.
@@ -56,6 +59,9 @@ func (e *Exchange) New() []modelapi.Item {
 
 // Of is the exchange whose answer made a call, or nil.
 func (t *Tape) Of(callID string) *Exchange { return t.byCall[callID] }
+
+// Shows reports whether the run's events have a call. They lack a script, whose own calls are each decided.
+func (t *Tape) Shows(callID string) bool { return t.shown[callID] }
 
 type reader struct {
 	Tape
@@ -181,14 +187,20 @@ func (r *reader) takeAnswer(answer *Answer) error {
 
 func (r *reader) link() {
 	r.Exchanges = slices.SortedFunc(maps.Values(r.exchanges), func(a, b *Exchange) int { return cmp.Compare(a.Number, b.Number) })
-	r.byCall = map[string]*Exchange{}
+	r.byCall, r.shown, r.Results = map[string]*Exchange{}, map[string]bool{}, map[string]string{}
 	for _, call := range r.calls {
-		r.byCall[call.ID] = r.exchanges[call.Request]
+		r.byCall[call.ID], r.shown[call.ID] = r.exchanges[call.Request], true
 	}
 	last := map[modelapi.Speaker]*Exchange{}
 	for _, e := range r.Exchanges {
 		if purpose := e.Sent.Purpose; purpose == modelapi.Turn || purpose == modelapi.Summary {
 			e.Before, last[e.Speaker] = last[e.Speaker], e
+		}
+		for _, item := range e.Sent.Fresh() {
+			// A subagent may inherit its parent's calls, with a stand-in for their results.
+			if made := r.byCall[item.CallID]; item.Kind == modelapi.Result && made != nil && made.Speaker == e.Speaker {
+				r.Results[item.CallID] = item.Text
+			}
 		}
 		for _, id := range e.Said.Calls() {
 			r.byCall[id] = e

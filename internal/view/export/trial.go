@@ -75,7 +75,7 @@ func (e *exporter) read(t *trial, listener conversation.Listener) bool {
 	t.folder.OpenRegrade(t.CheckLog)
 	var run *conversation.Run
 	if !t.isDamaged() {
-		reader := conversation.NewReader(conversation.Value(t.folder.Plan()), listener)
+		reader := conversation.NewReader(conversation.Value(t.folder.Plan()), t.folder.Tape(), listener)
 		t.folder.Events(reader.Add)
 		run = reader.Close()
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/batch"
 	"github.com/metaharness/metaharness/internal/store/record"
+	"github.com/metaharness/metaharness/internal/store/tape"
 	"github.com/metaharness/metaharness/internal/view/calltext"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -152,6 +153,18 @@ func (f *Folder) Plan() (plan *adapter.LaunchPlan) {
 		return err
 	})
 	return plan
+}
+
+// Tape is nil for a run that has none. One that is damaged is read as far as it goes.
+func (f *Folder) Tape() (read *tape.Tape) {
+	f.Read(record.Tape, func(file *os.File) (err error) {
+		if read, err = tape.Read(file); read.Torn {
+			f.note(CutOff, "the last line of %s is torn", record.Tape)
+			return nil
+		}
+		return err
+	})
+	return read
 }
 
 // Events hands over each event that can be read, with its line from 1.

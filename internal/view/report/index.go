@@ -44,6 +44,7 @@ type listing struct {
 	Unfinished bool                 `json:"unfinished,omitzero"` // it passed although something ended the agent
 	Grade      protocol.GradeStatus `json:"grade,omitzero"`      // as the record has it
 	Flagged    bool                 `json:"flagged,omitzero"`
+	Divergence *protocol.Divergence `json:"divergence,omitzero"` // the first
 }
 
 func (r *Report) newIndex() *index {
@@ -64,6 +65,7 @@ func (x *index) list(key string, r *run, result *batch.Result) string {
 	if r.Closed != nil {
 		l.ExitCode, l.Reason = &r.Closed.ExitCode, r.Closed.Reason
 		grade := valueOf(r.Closed.Grade)
+		l.Divergence = valueOf(r.Closed.Rerun).First
 		l.Grade, l.Flagged = grade.Status, len(grade.Flags) > 0
 	}
 	if r.Ended != nil {

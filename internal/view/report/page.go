@@ -21,7 +21,7 @@ var assets embed.FS
 // The files are joined in this order, and so share one scope.
 const (
 	styles  = "base.css run.css overview.css"
-	scripts = `dom.js figures.js view.js text.js verdict.js call.js timeline.js changes.js grade.js run.js pair.js
+	scripts = `dom.js figures.js view.js text.js verdict.js call.js timeline.js changes.js grade.js tape.js run.js pair.js
 		plot.js variants.js tasks.js overview.js start.js`
 )
 

@@ -32,6 +32,7 @@ type run struct {
 	Timeline []*entry   `json:"timeline"`
 	Opaque   int        `json:"opaque"`
 	Limit    int        `json:"limit"` // on each text of the timeline
+	Tape     *tapeView  `json:"tape,omitzero"`
 	Changes  *[]*change `json:"changes"`
 	Stderr   *excerpt   `json:"stderr"` // its end
 
@@ -50,7 +51,11 @@ func readRun(dir string, budget int) *run {
 		r.Hermetic, r.Sandboxed = &plan.Hermetic, plan.Sandbox != nil
 		r.Prompt, r.Instructions = newExcerpt(plan.Prompt), newExcerpt(plan.Instructions)
 	}
-	r.readEvents(budget * 3 / 4)
+	forEvents := budget * 3 / 4
+	if taped := r.Folder.Tape(); taped != nil {
+		r.Tape, forEvents = viewTape(taped, budget/4), budget/2
+	}
+	r.readEvents(forEvents)
 	r.Read(record.Stderr, r.readStderr)
 	r.Read(record.Patch, func(f *os.File) error {
 		changes, err := readPatch(f, budget/4)

@@ -48,9 +48,6 @@ func (d *Deck) NoteCall(id, agent string) error {
 	d.mu.Lock()
 	request := d.latest[agent]
 	d.mu.Unlock()
-	if request == 0 {
-		return nil
-	}
 	return d.Tape.Call(id, request)
 }
 

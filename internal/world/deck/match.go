@@ -171,7 +171,7 @@ func covers(have, want map[string]int) bool {
 // learn finds the ids that the tools have made up this time.
 func (p *Player) learn(request *modelapi.Request) {
 	for _, now := range request.Fresh() {
-		if taped, found := p.results[now.CallID]; found && now.Kind == modelapi.Result {
+		if taped, found := p.Tape.Results[now.CallID]; found && now.Kind == modelapi.Result {
 			p.Translation.Learn(taped, now.Text)
 		}
 	}

@@ -41,7 +41,6 @@ type Player struct {
 	cues    []*cue
 	threads []*thread
 	fork    *cue
-	results map[string]string // what each call's tool said
 
 	mu       sync.Mutex
 	changed  chan struct{} // closed, and replaced, whenever a wait may be over
@@ -57,19 +56,13 @@ type Player struct {
 // NewPlayer starts nothing.
 func NewPlayer(o PlayOptions) *Player {
 	p := &Player{
-		PlayOptions: o, results: map[string]string{}, changed: make(chan struct{}),
+		PlayOptions: o, changed: make(chan struct{}),
 		api: modelapi.NewReader(), bound: map[modelapi.Speaker]*thread{}, ended: map[string]bool{},
 	}
 	p.cues, p.threads = layOut(o.Tape)
 	for _, c := range p.cues {
 		if c.Exchange == o.Fork {
 			p.fork = c
-		}
-		for _, item := range c.Sent.Fresh() {
-			// A subagent may inherit its parent's calls, with a stand-in for their results.
-			if made := o.Tape.Of(item.CallID); item.Kind == modelapi.Result && made != nil && made.Speaker == c.Speaker {
-				p.results[item.CallID] = item.Text
-			}
 		}
 	}
 	for _, message := range o.Joined {

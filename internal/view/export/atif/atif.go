@@ -79,6 +79,9 @@ func (w writer) begin(a *conversation.Agent) *Trajectory {
 		Agent:     agent{Name: cmp.Or(w.run.Vendor(), "unknown"), Version: cmp.Or(w.run.Version(), "unknown")},
 		Extra:     runExtra{Run: w.run.ID, AgentID: a.ID},
 	}
+	for _, tool := range a.Tools {
+		t.Agent.Tools = append(t.Agent.Tools, toolDefinition{"function", function{tool.Name, tool.Description, tool.Schema}})
+	}
 	if a.Number > 0 {
 		t.TrajectoryID = fmt.Sprintf("%s.subagent-%d", w.run.ID, a.Number)
 		t.File = fmt.Sprintf("trajectory.subagent-%d.json", a.Number)
@@ -131,6 +134,9 @@ func (w writer) step(from *conversation.Step) step {
 	}
 	if from.Origin == conversation.Compaction {
 		s.Extra.ContextManagement = contextManagement{Type: "compaction", Boundary: "replace"}
+	}
+	if from.Taped != nil {
+		s.Extra.TapeRequest = from.Taped.Number
 	}
 	if request := from.Request; request != nil {
 		s.ModelName, s.Extra.RequestID = conversation.Value(request.Model), conversation.Value(request.RequestID)

@@ -29,9 +29,22 @@ type Trajectory struct {
 }
 
 type agent struct {
-	Name      string `json:"name"`
-	Version   string `json:"version"`
-	ModelName string `json:"model_name,omitzero"`
+	Name      string           `json:"name"`
+	Version   string           `json:"version"`
+	ModelName string           `json:"model_name,omitzero"`
+	Tools     []toolDefinition `json:"tool_definitions,omitzero"`
+}
+
+// A toolDefinition is in OpenAI's form.
+type toolDefinition struct {
+	Type     string   `json:"type"`
+	Function function `json:"function"`
+}
+
+type function struct {
+	Name        string         `json:"name"`
+	Description string         `json:"description,omitzero"`
+	Parameters  jsontext.Value `json:"parameters,omitzero"`
 }
 
 type runExtra struct {
@@ -60,6 +73,7 @@ type stepExtra struct {
 	Origin            string            `json:"origin,omitzero"`
 	Step              string            `json:"step,omitzero"`
 	RequestID         string            `json:"request_id,omitzero"`
+	TapeRequest       int               `json:"tape_request,omitzero"`
 	ContextManagement contextManagement `json:"context_management,omitzero"`
 }
 

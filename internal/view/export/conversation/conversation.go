@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/store/modelapi"
+	"github.com/metaharness/metaharness/internal/store/tape"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -43,9 +45,14 @@ type Agent struct {
 	Call       *Call  // that started it, if the events say
 	Start, End time.Time
 
+	// Tools are all that its requests offered, if the run has a tape.
+	Tools []modelapi.Tool
+
 	prompt   string
-	reply    *Step   // that is still open
-	waiting  []*Step // messages that came while it was
+	system   string   // its instructions, as the tape last had them
+	told     []string // the messages that events have shown, and no request has yet
+	reply    *Step    // that is still open
+	waiting  []*Step  // messages that came while it was
 	since    time.Time
 	pieces   []byte // of a block that has not come whole
 	thinking bool   // those pieces are of reasoning
@@ -66,12 +73,14 @@ type Step struct {
 	Agent  *Agent
 	Source Source
 	Seq    int64  // of its first event; zero for what the launch gave
-	Origin string // of a message: "prompt", "instructions", "compaction", or an injection's
+	Origin string // of a message: "prompt", "instructions", "compaction", "vendor", or an injection's
 	Stage  string // the step of the workflow or task that it is in
 
 	Text, Reasoning string
 	Request         *protocol.Usage // nil if the vendor did not show the request
 	Calls           []*Call
+	// Taped is the request and its answer, if the run has a tape.
+	Taped *tape.Exchange
 
 	// Asked is when the model could first have been asked, and At and End span its reply.
 	Asked, At, End time.Time

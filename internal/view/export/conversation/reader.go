@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/store/tape"
 	"github.com/metaharness/metaharness/internal/view/calltext"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -28,6 +29,7 @@ type Reader struct {
 	event protocol.Event // that is being read
 	at    time.Time      // its own time, if it has one
 	stage string
+	taped *tapeIndex // nil without a tape
 
 	calls  map[string]*Call
 	open   []*Call // in order, with some that have been answered since
@@ -40,8 +42,8 @@ type deaf struct{}
 func (deaf) Step(*Run, *Step) {}
 func (deaf) Call(*Run, *Call) {}
 
-// NewReader begins with what the launch gave the model. The listener may be nil.
-func NewReader(plan adapter.LaunchPlan, listener Listener) *Reader {
+// NewReader begins with what the launch gave the model. The tape and the listener may be nil.
+func NewReader(plan adapter.LaunchPlan, taped *tape.Tape, listener Listener) *Reader {
 	if listener == nil {
 		listener = deaf{}
 	}
@@ -50,7 +52,9 @@ func NewReader(plan adapter.LaunchPlan, listener Listener) *Reader {
 		run: Run{ID: plan.Run, Plan: plan, Agents: []*Agent{main}}, listener: listener,
 		calls: map[string]*Call{}, byID: map[string]*Agent{}, byCall: map[string]*Agent{},
 	}
-	r.tell(main, System, "instructions", joined(plan.SystemPrompt, plan.Instructions))
+	if r.taped = indexTape(taped); !r.beginFromTape(main) {
+		r.tell(main, System, "instructions", joined(plan.SystemPrompt, plan.Instructions))
+	}
 	r.tell(main, User, "prompt", plan.Prompt)
 	return r
 }
@@ -198,7 +202,7 @@ func (r *Reader) addInjection(injection *protocol.Injection) {
 		return
 	}
 	switch agent := r.speaker(); {
-	case injection.Origin == "embedder":
+	case injection.Origin == "embedder" || injection.Origin == "fork":
 		r.tell(agent, User, injection.Origin, injection.Text)
 	case injection.Text != agent.prompt:
 		r.tell(agent, System, injection.Origin, injection.Text)
@@ -212,6 +216,9 @@ func (r *Reader) tell(agent *Agent, source Source, origin, words string) {
 	}
 	message := &Step{
 		Agent: agent, Source: source, Seq: r.event.Seq, Origin: origin, Stage: r.stage, Text: words, At: r.at,
+	}
+	if r.taped != nil {
+		agent.told = append(agent.told, words)
 	}
 	if agent.reply == nil {
 		r.listener.Step(&r.run, message)

@@ -43,6 +43,7 @@ func (r *Reader) addRequest(agent *Agent, usage *protocol.Usage) {
 	if reply == nil || reply.Request != nil || reply.requestID != "" && reply.requestID != id {
 		reply = r.beginReply(agent)
 	}
+	usage = r.taped.exactUsage(usage)
 	reply.Request, reply.requestID = usage, id
 	r.extend(reply)
 	r.run.Requests++
@@ -116,6 +117,7 @@ func (r *Reader) closeReply(agent *Agent) {
 	if agent.reply.End.After(agent.since) && !agent.since.IsZero() {
 		agent.since = agent.reply.End
 	}
+	r.completeFromTape(agent, agent.reply)
 	r.listener.Step(&r.run, agent.reply)
 	for _, message := range agent.waiting {
 		r.listener.Step(&r.run, message)

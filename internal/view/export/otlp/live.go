@@ -67,7 +67,7 @@ func (c *Collector) Follow(dir string, content bool) (finish func() error) {
 func (f *follower) follow(dir string, content bool) {
 	folder := recorded.Folder{Dir: dir}
 	tracer := newTracer(content, f.add)
-	reader := conversation.NewReader(conversation.Value(folder.Plan()), tracer)
+	reader := conversation.NewReader(conversation.Value(folder.Plan()), nil, tracer)
 	folder.Read(record.Events, func(events *os.File) error {
 		f.events = events
 		return folder.ScanEvents(f, reader.Add)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/batch"
+	"github.com/metaharness/metaharness/internal/store/modelapi"
 	"github.com/metaharness/metaharness/internal/vendors"
 	"github.com/metaharness/metaharness/internal/view/calltext"
 	"github.com/metaharness/metaharness/internal/view/export/conversation"
@@ -87,7 +88,8 @@ func (t *Tracer) chatSpan(run *conversation.Run, model string, start, end time.T
 // Step implements [conversation.Listener].
 func (t *Tracer) Step(run *conversation.Run, step *conversation.Step) {
 	if step.Source != conversation.Model {
-		if t.content {
+		isAttribute := step.Taped != nil && step.Origin == "instructions"
+		if t.content && !isAttribute {
 			t.heard[step.Agent] = append(t.heard[step.Agent], said(string(step.Source), part("text", step.Text)))
 		}
 		return
@@ -109,8 +111,37 @@ func (t *Tracer) Step(run *conversation.Run, step *conversation.Step) {
 		s.Attributes.list("gen_ai.input.messages", t.heard[step.Agent])
 		s.Attributes.put("gen_ai.output.messages", array(replyOf(step)))
 		delete(t.heard, step.Agent)
+		t.describeRequest(s, step)
 	}
 	t.emit(s)
+}
+
+// describeRequest gives the instructions and the tools of a taped request, where they are not its agent's last one's.
+func (t *Tracer) describeRequest(s *span, step *conversation.Step) {
+	if step.Taped == nil {
+		return
+	}
+	sent, before := step.Taped.Sent, &modelapi.Request{}
+	if step.Taped.Before != nil {
+		before = step.Taped.Before.Sent
+	}
+	var instructions, tools []value
+	if !slices.Equal(sent.System, before.System) {
+		for _, block := range sent.System {
+			instructions = append(instructions, part("text", block))
+		}
+	}
+	if !sent.HasToolsOf(before) {
+		for _, tool := range sent.Tools {
+			definition := attributes{{"type", text("function")}, {"name", text(tool.Name)}, {"description", text(tool.Description)}}
+			if tool.Schema != nil {
+				definition.put("parameters", structured(tool.Schema))
+			}
+			tools = append(tools, object(definition...))
+		}
+	}
+	s.Attributes.list("gen_ai.system_instructions", instructions)
+	s.Attributes.list("gen_ai.tool.definitions", tools)
 }
 
 // Call implements [conversation.Listener].

@@ -3,6 +3,7 @@
 function runsSection(title, listings) {
   const verdict = listing => [
     badge(verdictOf(listing).tone, verdictOf(listing).title), listing.flagged && [' ', badge('warn', 'flagged')],
+    listing.divergence && [' ', badge('warn', 'diverged')],
   ];
   return section('runs', title, null, table(title, [
     ['Run', listing => h('a', { href: link({ run: listing.key }) }, h('code', listing.key))],
@@ -18,7 +19,7 @@ function runsSection(title, listings) {
 function batchTone({ total, lacking }, damaged) {
   const { states, judged, runs, flagged } = total;
   if (states.floor_broken || damaged.some(listing => listing.condition === 'changed')) return 'bad';
-  if (!runs || judged + (states.ungraded ?? 0) < runs || damaged.length || lacking || flagged) return 'warn';
+  if (!runs || judged + (states.ungraded ?? 0) < runs || damaged.length || lacking || flagged || total.diverged) return 'warn';
   return states.passed === runs ? 'good' : 'info';
 }
 
@@ -30,6 +31,7 @@ function batchVerdict(batch, listings) {
     ...layout.states.map(state => STATES.get(state).said?.(plural(total.states[state], 'run'))),
     total.passed_unfinished && `${plural(total.passed_unfinished, 'run')} passed although the agent did not finish.`,
     total.flagged && `The grade of ${plural(total.flagged, 'run')} is flagged.`,
+    total.reruns && `${count(total.diverged ?? 0)} of ${plural(total.reruns, 'rerun')} diverged from the tape.`,
     damaged.length && `${plural(damaged.length, 'record')} ${damaged.length === 1 ? 'is' : 'are'} cut off, changed or missing.`,
   ].filter(Boolean);
   const passed = `${count(total.counts.passed)} of ${plural(total.judged, total.left_out ? 'judged run' : 'run')} passed`;
@@ -48,7 +50,7 @@ function batchPage(batch) {
     draw: grid.draw,
     element: h('article',
       h('div.crumbs', 'Batch', h('code', title), h('span.about', about.join(' · '), ' · cost ', totalCost(batch.total))),
-      batchVerdict(batch, listings), variantsSection(batch), differencesSection(batch),
+      batchVerdict(batch, listings), divergencesSection(report.runs), variantsSection(batch), differencesSection(batch),
       h('div.columns',
         section('plot', 'Pass rate against cost', 'Bars are 95% intervals.', plot(batch.variants)), grid.element),
       disagreementsSection(batch), h('div.columns', tagsSection(batch), repeatsSection(batch)),
@@ -62,5 +64,5 @@ function runsPage(runs) {
   const verb = runs.some(listing => listing.grade) ? 'completed and passed any check' : 'completed';
   const title = `${count(completed)} of ${plural(runs.length, 'run')} ${verb}`;
   const verdict = h(`div.verdict.${tone}`, h('h1', { tabindex: -1 }, title));
-  return { title, element: h('article', verdict, runsSection('Runs', runs)) };
+  return { title, element: h('article', verdict, divergencesSection(runs), runsSection('Runs', runs)) };
 }

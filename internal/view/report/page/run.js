@@ -59,10 +59,10 @@ const TOKENS = [
   ['Cache write#', 'cache_creation_input_tokens'], ['Output#', 'output_tokens'], ['Thinking#', 'thinking_tokens'],
 ];
 
-function costSection({ ended, credential, side }) {
+function costSection({ ended, credential, side, closed }) {
   const id = `${side}cost`, title = 'Cost and tokens';
   if (!ended) return section(id, title, null, h('p.card.empty', 'The vendor reported no totals.'));
-  const free = credential === 'none' ? ' This run had no credential, and a scripted model is free.' : '';
+  const free = closed?.rerun ? ' What the tape answered is free, and is not counted.' : credential === 'none' ? ' This run had no credential, and a scripted model is free.' : '';
   return section(id, title, `The vendor's figures.${free}`, table(title, [
     ['Model', row => row.name],
     ...TOKENS.map(([title, kind]) => [title, row => known(row[kind], count)]),
@@ -79,6 +79,7 @@ function launchSection(run, { result }) {
     ['Record', h('code', run.dir)],
     result?.attempts > 1 && ['Attempts', [`${result.attempts}, of which this is the last. Cost of all: `, known(result.cost_usd, dollars)]],
     ['Resumed from', started?.resumed_from],
+    run.tape?.parent && [run.tape.parent.fork_at ? 'Fork of' : 'Rerun of', [h('code', run.tape.parent.run), ' in ', h('code', run.tape.parent.record)]],
     ['Controls', hermetic && `hermetic ${hermetic.mode}, decisions ${hermetic.decisions}, ${run.sandboxed ? 'in a sandbox' : 'no sandbox'}`],
     ['Credential', run.credential],
     ['Offered tools', names(started?.offered_tools)],
@@ -114,6 +115,7 @@ function runParts(listing, side = '') {
       solution: solutionSection(run),
       check: checkSection(run, listing),
       timeline: timeline?.element,
+      requests: run.tape && requestsSection(run),
       changes: begun && changesSection(run),
       floor: begun && floorSection(run),
       cost: begun && costSection(run),

@@ -85,6 +85,7 @@ function verdictBanner(run, listing) {
   return h(`div.verdict.${tone}`,
     h('h1', { tabindex: -1 }, title, ' ', closed && h('span.exit', `${whose}exit ${closed.exit_code}`)),
     h('p', why), notes.length > 0 && h('ul', notes.map(note => h('li', note))),
+    rerunNote(run),
     listing.flagged && h('p.doubt', badge('warn', 'flagged'), ' ',
       h('a', within(run, 'grade'), 'Look at the flags'), ' before you trust this grade.'));
 }
