@@ -162,10 +162,10 @@ func (t taper) rerun(w world, times int) {
 }
 
 func tapeFork(s *stage) {
-	s.write("work/edited", "old\n", "strict.json", s.sealed("strict", "file.edit"))
-	s.script("call: {op: file.edit, path: edited, old: old, new: new}", `call: {op: file.write, path: denied, content: "x\n"}`,
+	s.write("strict.json", s.sealed("strict", "file.write"))
+	s.script(`call: {op: file.write, path: written, content: "new\n"}`, "call: {op: file.edit, path: written, old: new, new: denied}",
 		bash("echo kept > kept"), bash("touch wrong-turn"), done)
-	taped := s.run(0, "--workspace=$DIR/work", "--tape", "--allow=shell,file.edit")
+	taped := s.run(0, "--workspace=$DIR/work", "--tape", "--allow=shell,file.write")
 	calls := taped.all(`"event":"tool.requested"`)
 	id := func(i int) string { return payload[*protocol.ToolRequested](calls[i]).CallID }
 
@@ -175,11 +175,11 @@ func tapeFork(s *stage) {
 		fmt.Sprintf(`"event":"stream.closed","rerun":{"divergences":3,"first":{"kind":"decision","call_id":%q}}`, id(2)))
 	s.modelUnused()
 
-	s.script("call: {op: file.edit, path: edited, old: new, new: newer}", bash("touch after"), done)
+	s.script(`call: {op: file.write, path: live, content: "newer\n"}`, bash("touch after"), done)
 	fork := s.run(0, taped.rerunFlag(), "--fork-at="+id(3), "--allow=shell,file.edit,file.write", "--fork-frame=$DIR/strict.json",
 		"--prompt=turn-the-other-way", "--fail-on=divergence")
-	s.holds(fork.patch(), "+newer", "+kept")
-	s.require(strings.Count(fork.patch(), "diff --git") == 2, "the fork's patch is\n%s", fork.patch())
+	s.holds(fork.patch(), "+new\n", "+kept", "+newer")
+	s.require(strings.Count(fork.patch(), "diff --git") == 3, "the fork's patch is\n%s", fork.patch())
 	s.require(len(s.seen()) == 3 && s.firstSeen(id(2)) == 1, "the model got %d requests, or not the conversation so far", len(s.seen()))
 	s.modelNeverSaw("wrong-turn")
 	s.inLastRequest("turn-the-other-way", 1)
