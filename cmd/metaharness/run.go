@@ -81,7 +81,7 @@ func (f *runFlags) runUntil(ctx context.Context, given *pflag.FlagSet, a adapter
 	if err != nil {
 		return err
 	}
-	release, err := takeRecords(&options.Resume, &options.Regrade)
+	release, err := takeRecords(&options.Resume, &options.Regrade, &options.Rerun)
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ func (r *Run) checkOut(ctx context.Context) error {
 		return nil
 	}
 	root := r.private("checkout")
-	if err := errors.Join(os.Mkdir(root, 0o700), req.commit.CheckOut(ctx, root)); err != nil {
+	if err := errors.Join(os.Mkdir(root, 0o700), req.checkOutCommit(ctx, root)); err != nil {
 		return flagError("ref", err)
 	}
 	req.source = filepath.Join(root, req.commit.Prefix)

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -8,6 +9,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/store/drift"
+	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/store/tape"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -105,6 +107,21 @@ func (r *Run) enterForksFrame(frame *protocol.Frame) {
 		r.taping.replacedFrame = was.Digest // which the session goes on naming with each turn
 	}
 	r.say(&protocol.Injection{Text: frame.Text(), Origin: "frame"})
+}
+
+func hasForksMessage(manifest *record.Manifest) bool {
+	if !slices.ContainsFunc(manifest.Files, func(file record.Entry) bool { return file.Name == record.Tape }) {
+		return false
+	}
+	events, _ := manifest.Read(record.Events) // a resumed run needs nothing else of them
+	return bytes.Contains(events, []byte(`"origin":"fork"`))
+}
+
+func (req *request) warnOfForksMessage(plan *adapter.LaunchPlan) {
+	if req.earlier != nil && req.earlier.lacksMessages {
+		plan.Warnings = append(plan.Warnings, protocol.Warning{Code: "FORK_MESSAGE_LOST", Message: "the earlier run's model was given a message " +
+			"by way of the tape, which the vendor's saved conversation lacks; say it again if it still holds"})
+	}
 }
 
 // A forkedPolicy is one policy up to the fork, which may be nil, and another from there.

@@ -183,6 +183,7 @@ func (req *request) plan(folder adapter.Scratch, scratchWorkdir string) (*adapte
 	req.warnOfDisabledOperations(plan)
 	req.tellOfHarbor(plan)
 	req.tellOfRerun(plan)
+	req.warnOfForksMessage(plan)
 	plan.Warnings = append(plan.Warnings, frameWarnings(req.Frame)...)
 	plan.Warnings = append(plan.Warnings, policyWarnings(req.Policy, cmp.Or(req.Cwd, req.Workspace))...)
 	if len(filesOf(req.Policy)) > 0 && !req.Enforce {

@@ -20,6 +20,8 @@ type earlierRun struct {
 	id      string
 	workdir string
 	work    agentsWork
+	// lacksMessages says that its model was sent some that the vendor never had, as at a fork.
+	lacksMessages bool
 }
 
 // loadEarlierRun takes the conversation, the folder, the hermetic mode, --stock, the
@@ -94,7 +96,7 @@ func (req *request) inherit(manifest *record.Manifest) error {
 	if err != nil {
 		return err
 	}
-	req.earlier = &earlierRun{id: plan.Run, workdir: plan.Workdir.Path}
+	req.earlier = &earlierRun{id: plan.Run, workdir: plan.Workdir.Path, lacksMessages: req.Regrade == "" && hasForksMessage(manifest)}
 	req.inheritWorld(plan)
 	if req.earlier.work, err = readWork(manifest, !plan.Workdir.Scratch); err != nil {
 		return err

@@ -17,7 +17,6 @@ import (
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/store/tape"
 	"github.com/metaharness/metaharness/internal/world/deck"
-	"github.com/metaharness/metaharness/internal/world/origin"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -129,23 +128,6 @@ func (req *request) tapeStart() tape.Start {
 		start.Parent = tape.Parent{Run: taped.plan.Run, Record: req.Rerun, ForkAt: taped.forkCall}
 	}
 	return start
-}
-
-// noteStart gives a rerun its parent's files, if it has those.
-func (r *Run) noteStart(ctx context.Context) (files tape.Files, archive []byte) {
-	req, dir := r.req, r.plan.Workdir.Original()
-	switch {
-	case req.taped != nil && req.taped.sameFiles:
-		return req.taped.tape.Start.Files, req.taped.archive
-	case dir == "" || req.Ref != "":
-		return files, nil
-	}
-	files, archive = origin.Folder{Dir: dir, Skip: r.ourFolders(), Environ: req.Environ, Mask: r.taping.mask}.Note(ctx)
-	if files.Lost != "" {
-		r.plan.Warnings = append(r.plan.Warnings, protocol.Warning{Code: "START_NOT_KEPT", Message: "the tape lacks the starting files, since " +
-			files.Lost + "; a rerun will need --workspace with a folder that is as this one is now"})
-	}
-	return files, archive
 }
 
 // connectOnHost gives a taped vendor that is not confined its broker.

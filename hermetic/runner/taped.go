@@ -20,8 +20,6 @@ import (
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/store/tape"
 	"github.com/metaharness/metaharness/internal/world/container"
-	"github.com/metaharness/metaharness/internal/world/origin"
-	"github.com/metaharness/metaharness/internal/world/workspace"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -194,62 +192,6 @@ func (req *request) checkTapedImage(ctx context.Context) error {
 	was := req.taped.plan.Container
 	return fmt.Errorf("its image %s (%s) is gone, or %s does not answer; bring it back, or name another with --image",
 		was.Image, cmp.Or(text.List(was.Digests), was.ID), req.Engine)
-}
-
-// findTapedFiles refuses a start that can't be made again.
-func (req *request) findTapedFiles(ctx context.Context, given Options) error {
-	t := req.taped
-	files := t.tape.Start.Files
-	if req.Workspace = cmp.Or(req.Workspace, t.plan.Workdir.Original()); req.Workspace == "" {
-		return nil
-	}
-	commit := cmp.Or(req.Ref, files.Commit)
-	switch {
-	case !realpath.IsFolder(req.Workspace):
-		return fmt.Errorf("its workspace %s is gone; say where it is now with --workspace", req.Workspace)
-	case given.Ref != "":
-		return nil
-	case files.Lost != "" && given.Workspace == "":
-		return fmt.Errorf("its starting files were not kept, since %s; give --workspace a folder that is as %s was then", files.Lost, req.Workspace)
-	case files.Lost != "":
-		t.warn("START_UNCHECKED", "the tape lacks the starting files, so the rerun takes "+req.Workspace+" as it is")
-		return nil
-	}
-	if t.sameFiles = files.Digest != ""; commit == "" {
-		return nil
-	}
-	var err error
-	if req.commit, err = workspace.FindCommit(ctx, resolved(req.Workspace), commit); err != nil {
-		return fmt.Errorf("its starting commit %s is gone from %s; fetch it, or give --workspace a clone that has it", commit, req.Workspace)
-	}
-	return nil
-}
-
-// restoreStart brings the taped run's files back, unless the workspace still has them, with those that git ignores.
-func (r *Run) restoreStart(ctx context.Context) error {
-	req, t := r.req, r.req.taped
-	if t == nil || !t.sameFiles {
-		return nil
-	}
-	files := t.tape.Start.Files
-	if req.Ref == "" {
-		folder := origin.Folder{Dir: req.Workspace, Skip: append(r.ourFolders(), req.Rerun), Environ: req.Environ, Mask: r.taping.mask}
-		if now, _ := folder.Note(ctx); origin.Same(files, now) {
-			return nil
-		}
-		if req.Ref, req.source = files.Commit, r.private("start"); req.Ref != "" {
-			t.warn("START_REBUILT", "the workspace has changed since the taped run, so the rerun starts from its commit and its "+
-				"uncommitted files, without those that git ignores; --setup can make those again")
-			if err := r.checkOut(ctx); err != nil {
-				return err
-			}
-		}
-	}
-	if err := origin.Restore(req.source, files, t.archive); err != nil {
-		return fmt.Errorf("%w: bringing the starting files back: %w", advice.Flag("rerun"), err)
-	}
-	r.surveyAgain(ctx)
-	return nil
 }
 
 // fillSpecOfTape gives a rerun the taped run's documents, where the operator has named none.

@@ -45,6 +45,9 @@ func (r *Run) makeWorkspace(ctx context.Context) (err error) {
 // ourFolders are no part of a workspace that they lie in.
 func (r *Run) ourFolders() []string {
 	folders := []string{r.keeper.Scratch.Root, filepath.Dir(r.workFolder), r.req.RetainDir}
+	if r.req.Rerun != "" {
+		folders = append(folders, r.req.Rerun)
+	}
 	for _, find := range []func(func(string) string) (string, error){xdg.State, xdg.Cache} {
 		if dir, err := find(r.req.host.Getenv); err == nil {
 			folders = append(folders, resolved(dir))

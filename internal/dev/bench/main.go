@@ -38,6 +38,7 @@ var parts = map[string]func(*bench, context.Context) error{
 	"client-memory": (*bench).clientMemory,
 	"copy":          (*bench).copies,
 	"image":         (*bench).image,
+	"tape":          (*bench).tapes,
 }
 
 type bench struct {

@@ -166,18 +166,22 @@ func (c *cell) commit(ctx context.Context) error {
 
 func canary(n int) string { return fmt.Sprintf("[the text of file %d]", n) }
 
-// serve writes the files, and starts the model that all arms share.
-func (c *cell) serve(ctx context.Context, parent string) (server *model.Server, err error) {
+func (c *cell) writeFiles(ctx context.Context, parent string) (err error) {
 	if c.work, err = os.MkdirTemp(parent, "work-"); err != nil {
-		return nil, err
+		return err
 	}
 	for n := 1; n <= c.calls; n++ {
 		content := canary(n) + strings.Repeat("\nAn ordinary line of an ordinary file.", 25)
 		if err := os.WriteFile(filepath.Join(c.work, fmt.Sprintf("%d.txt", n)), []byte(content), 0o600); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	if err := c.commit(ctx); err != nil {
+	return c.commit(ctx)
+}
+
+// serve writes the files, and starts the model that all arms share.
+func (c *cell) serve(ctx context.Context, parent string) (server *model.Server, err error) {
+	if err := c.writeFiles(ctx, parent); err != nil {
 		return nil, err
 	}
 	server, err = model.Serve(&model.Script{Turns: []model.Turn{

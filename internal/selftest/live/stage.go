@@ -57,11 +57,15 @@ type halt struct {
 }
 
 // Run carries out the vector.
-func (v Vector) Run(ctx context.Context, target Target) (result conformance.Result) {
+func (v Vector) Run(ctx context.Context, target Target) conformance.Result {
+	return v.runWithin(ctx, target, vectorTimeout)
+}
+
+func (v Vector) runWithin(ctx context.Context, target Target, limit time.Duration) (result conformance.Result) {
 	result = conformance.Result{ID: v.ID, Tier: "live", Passed: true, Detail: v.Claim}
 	machine.RLock()
 	defer machine.RUnlock()
-	ctx, cancel := context.WithTimeout(ctx, vectorTimeout)
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	s := &stage{Target: target, ctx: ctx, in: "work"}
 	defer func() {
 		cancel()

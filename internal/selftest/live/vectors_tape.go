@@ -49,14 +49,7 @@ func (t taper) vectors() []Vector {
 	)
 }
 
-// Reruns are the vectors that repeat a taped run, in each world, so many times.
-func Reruns(kind string, times int) []Vector {
-	if kind+"/" == codexTaper.prefix {
-		return codexTaper.reruns(times)
-	}
-	return claudeTaper.reruns(times)
-}
-
+// reruns repeat a taped run so many times, in each world.
 func (t taper) reruns(times int) (vectors []Vector) {
 	const claim = "A run with edits, subagents, parallel calls and background work is taped without its key, and rerun with " +
 		"the same patch and decisions, its own paths and ids, and no request to a model."
@@ -124,14 +117,15 @@ func (r *run) decisions() (all []string) {
 
 func (t taper) rerun(w world, times int) {
 	const key, rights = "secret-key-of-the-operator", "--allow=shell,file.edit,subagent.spawn"
-	w.write("work/edited", "old\n")
+	w.write("work/edited", "old\n", "work/.gitignore", "ignored\n", "work/ignored", "a dependency\n")
 	w.repository("work", "first")
+	w.tool("work", "git", "checkout", "-qb", "topic")
 	w.write("work/uncommitted", "with-the-"+key+"\n")
 	helper := func(name string) string {
 		return fmt.Sprintf(`{op: subagent.spawn, prompt: task-%s, turns: [{%s}, {text: did-%[1]s}]}`, name, bash("echo "+name+" > @CWD@/"+name))
 	}
 	w.script(
-		`{thinking: A plan., text: Looking., calls: [{op: file.read, path: "@CWD@/edited"}, {op: shell, command: "pwd; wc -l uncommitted"}]}`,
+		`{thinking: A plan., text: Looking., calls: [{op: file.read, path: "@CWD@/edited"}, {op: shell, command: "pwd; wc -l uncommitted ignored; git status; git log --oneline"}]}`,
 		`call: {op: file.edit, path: "@CWD@/edited", old: old, new: new}`, `call: {op: file.write, path: denied, content: "x\n"}`,
 		t.behind("until [ -e released ]; do sleep 0.05; done; echo late > late; echo out-$((1+1))"),
 		"calls: ["+helper("one")+", "+helper("two")+"]", bash("touch released"), t.collect, done)

@@ -27,7 +27,8 @@ const (
 var noise = regexp.MustCompile(strings.Join([]string{
 	uuid,
 	`\b\d{4}[-/]\d\d[-/]\d\d(?:[T ]` + clock + `)?`,
-	`\b` + day + `(?:` + month + ` +\d{1,2}|\d{1,2} ` + month + `)\b(?:,? +(?:` + clock + `|\d{4}\b)){0,2}`,
+	// A day before its month needs a year, or it could be a file's size in what ls prints.
+	`\b` + day + `(?:` + month + ` +\d{1,2}|\d{1,2} ` + month + `,? \d{4})\b(?:,? +(?:` + clock + `|\d{4}\b)){0,2}`,
 	`\b\d{1,2}:\d\d:\d\d(?:[.,]\d+)?\b`,
 	`\b1[6-9]\d{8}(?:\d{3}){0,3}(?:\.\d+)?\b`, // since 1970
 	`\b(?:\d+h ?)?(?:\d+m ?)?\d+(?:\.\d+)? ?(?:[nuµm]?s|secs?|(?:milli)?seconds?|mins?|minutes?)\b(?:/op)?`,

@@ -53,12 +53,20 @@ type Start struct {
 // Files say what a workspace held at the start. They are zero for a run that had none, or had a ref.
 type Files struct {
 	Commit string `json:"commit,omitzero"`
+	Branch Branch `json:"branch,omitzero"`
 	// Removed are the commit's files that were not there. The record's archive has all others that differed.
 	Removed []string `json:"removed,omitempty"`
 	// Digest is that of the archive, which has every file if there is no commit.
 	Digest string `json:"digest,omitzero"`
 	// Lost says why the files were not kept, if they were not.
 	Lost string `json:"lost,omitzero"`
+}
+
+// A Branch is the one that a repository was on, with the remote's that it followed and the commit that was at.
+type Branch struct {
+	Name       string `json:"name"`
+	Upstream   string `json:"upstream,omitzero"`
+	UpstreamAt string `json:"upstream_at,omitzero"`
 }
 
 // A Parent is the run whose tape was played.

@@ -25,7 +25,7 @@ func (s *screen) summarize(result runner.Result) {
 			s.field("answer", "")
 			s.quote(string(answer.Structured))
 		}
-		s.field("cost", "%s", s.cost(ended))
+		s.field("cost", "%s", s.cost(ended, result.Rerun))
 	}
 	for _, swap := range s.swaps {
 		s.field("model", "%s", s.paint(yellow, oneLine(swap)))
@@ -40,6 +40,9 @@ func (s *screen) summarize(result runner.Result) {
 		s.showGrade(result.Grade, filepath.Join(result.RecordDir, record.CheckLog))
 	}
 	s.field("record", "%s", oneLine(result.RecordDir))
+	if s.Options.Tape && s.Options.Rerun == "" {
+		s.field("tape", "to repeat the run for free, give its record to --rerun, with what the agent may do")
+	}
 	if result.Patch != "" && result.Original != "" {
 		s.field("patch", "git -C %s apply %s", quoted(result.Original), quoted(result.Patch))
 	} else if result.Patch != "" {
@@ -58,7 +61,10 @@ func (s *screen) summarize(result runner.Result) {
 	s.field("exit", "%s", s.paint(color, fmt.Sprintf("%d, %s", result.ExitCode, or(result.Detail, string(result.Reason)))))
 }
 
-func (s *screen) cost(ended *protocol.SessionEnded) string {
+func (s *screen) cost(ended *protocol.SessionEnded, rerun *protocol.Rerun) string {
+	if rerun != nil && rerun.Live == 0 {
+		return "nothing: the tape answered"
+	}
 	words := "not reported"
 	if ended.TotalCostUSD != nil {
 		words = fmt.Sprintf("$%.4f", *ended.TotalCostUSD)
@@ -71,9 +77,6 @@ func (s *screen) cost(ended *protocol.SessionEnded) string {
 			}
 		}
 		words += fmt.Sprintf(" for %d tokens in and %d out", in, *u.OutputTokens)
-	}
-	if s.Options.Rerun != "" && s.Options.ForkAt == "" {
-		return "nothing: the tape answered"
 	}
 	if s.Scripted {
 		words += " (the vendor's figure; a scripted model is free)"

@@ -36,12 +36,14 @@ type Folder struct {
 
 // Note leaves out what git ignores. Where the files can't be kept, it says why, and gives no archive.
 func (f Folder) Note(ctx context.Context) (files tape.Files, archive []byte) {
+	branch := make(chan workspace.Branch, 1)
+	go func() { branch <- workspace.BranchOf(ctx, f.Dir, f.Environ) }() // a run's start waits for both
 	commit, differing, err := workspace.Uncommitted(ctx, f.Dir, f.Environ)
 	if err != nil {
 		commit, differing = "", []string{"."}
 	}
-	files.Commit = commit
-	f.Skip = slices.DeleteFunc(slices.Clone(f.Skip), func(dir string) bool { return realpath.Within(dir, f.Dir) })
+	files.Commit, files.Branch = commit, tape.Branch(<-branch)
+	f.Skip = f.skipped()
 	var names []string
 	var size int64
 	for _, name := range differing {
@@ -58,6 +60,11 @@ func (f Folder) Note(ctx context.Context) (files tape.Files, archive []byte) {
 	}
 	files.Digest = digest.Of(packed.Bytes())
 	return files, packed.Bytes()
+}
+
+// skipped leaves out those of our folders that the workspace itself lies in.
+func (f Folder) skipped() []string {
+	return slices.DeleteFunc(slices.Clone(f.Skip), func(dir string) bool { return dir == "" || realpath.Within(dir, f.Dir) })
 }
 
 // list adds a file, or those of a folder such as a submodule's.
@@ -85,11 +92,12 @@ func (f Folder) list(ctx context.Context, name string, inRepository bool, names 
 
 // Same reports whether two notes are of the same files.
 func Same(a, b tape.Files) bool {
-	return a.Digest != "" && a.Commit == b.Commit && a.Digest == b.Digest && slices.Equal(a.Removed, b.Removed)
+	return a.Digest != "" && a.Commit == b.Commit && a.Branch.Name == b.Branch.Name && a.Digest == b.Digest && slices.Equal(a.Removed, b.Removed)
 }
 
-// Restore makes dir as it was. It has a checkout of the commit, or nothing if there is none.
-func Restore(dir string, files tape.Files, archive []byte) error {
+// Restore makes dir as the folder was. It has a checkout of the commit, or nothing if there is none.
+// No tape has what git ignores, so that is taken from the folder as it is now.
+func (f Folder) Restore(ctx context.Context, dir string, files tape.Files, archive []byte) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
@@ -101,5 +109,9 @@ func Restore(dir string, files tape.Files, archive []byte) error {
 	for _, name := range files.Removed {
 		err = errors.Join(err, root.RemoveAll(name))
 	}
-	return errors.Join(err, workspace.At(dir).Unarchive(bytes.NewReader(archive), dir, dir))
+	err = errors.Join(err, workspace.At(dir).Unarchive(bytes.NewReader(archive), dir, dir))
+	if err != nil || files.Commit == "" {
+		return err
+	}
+	return workspace.OverlayIgnored(ctx, f.Dir, dir, f.skipped(), f.Environ)
 }

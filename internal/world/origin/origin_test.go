@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/internal/base/digest"
+	"github.com/metaharness/metaharness/internal/store/tape"
 	"github.com/metaharness/metaharness/internal/world/workspace"
 )
 
@@ -19,6 +20,44 @@ func folderAfter(t *testing.T, dir, script string) Folder {
 		t.Fatalf("%v: %s", err, out)
 	}
 	return Folder{Dir: dir, Environ: env, Mask: func(content []byte) []byte { return content }}
+}
+
+// restored gives a new folder, in which the noted one is at prefix.
+func restored(t *testing.T, folder Folder, noted tape.Files, archive []byte, prefix string) (root string) {
+	t.Helper()
+	root = t.TempDir()
+	if noted.Commit != "" {
+		commit, err := workspace.FindCommit(t.Context(), folder.Dir, noted.Commit)
+		if err == nil {
+			err = commit.CheckOutOn(t.Context(), root, workspace.Branch(noted.Branch))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := folder.Restore(t.Context(), filepath.Join(root, prefix), noted, archive); err != nil {
+		t.Fatal(err)
+	}
+	return root
+}
+
+func TestGitSaysWhatItDidAndDependenciesAreThere(t *testing.T) {
+	const look = "{ git status; git log --oneline; git describe --tags; ls -A . deps; }"
+	const past = "git init -q -b topic; echo /deps > .gitignore; commit; git tag v1; echo 1 > file; commit; echo 2 > file; commit; " +
+		"mkdir deps; echo $PWD/src > deps/path; echo 3 > file; "
+	for name, script := range map[string]string{
+		"on a branch":       past,
+		"ahead of a remote": past + "git remote add far nowhere; git update-ref refs/remotes/far/trunk HEAD~; git branch -qu far/trunk; ",
+	} {
+		t.Run(name, func(t *testing.T) {
+			seen := filepath.Join(t.TempDir(), "seen")
+			folder := folderAfter(t, t.TempDir(), script+look+" > "+seen)
+			folder.Skip = []string{filepath.Join(folder.Dir, "deps/records")}
+			noted, archive := folder.Note(t.Context())
+			folderAfter(t, folder.Dir, "git checkout -qb later; echo /newer >> .gitignore; commit; git tag v2; git update-ref refs/remotes/far/trunk HEAD; mkdir deps/records; touch newer")
+			folderAfter(t, restored(t, folder, noted, archive, ""), look+" | diff - "+seen+"; grep $PWD/src deps/path; test $(git rev-list --all --count) = 3")
+		})
+	}
 }
 
 func TestTheFilesComeBackAsTheyWere(t *testing.T) {
@@ -41,16 +80,7 @@ func TestTheFilesComeBackAsTheyWere(t *testing.T) {
 			if changed, _ := folder.Note(t.Context()); Same(noted, changed) {
 				t.Error("an edit went unseen")
 			}
-			root := t.TempDir()
-			if noted.Commit != "" {
-				commit, err := workspace.FindCommit(t.Context(), folder.Dir, noted.Commit)
-				if err != nil || commit.CheckOut(t.Context(), root) != nil {
-					t.Fatal(err)
-				}
-			}
-			if err := Restore(filepath.Join(root, "in"), noted, archive); err != nil {
-				t.Fatal(err)
-			}
+			root := restored(t, folder, noted, archive, "in")
 			if got, _ := digest.OfTree(filepath.Join(root, "in"), nil); got != want {
 				t.Errorf("the files differ, from %+v", noted)
 			}

@@ -23,13 +23,17 @@ import (
 // `git describe` needs, since builds take their version from that. A clone would
 // bring the later commits, and with them, often, the task's solution.
 func (c Commit) CheckOut(ctx context.Context, dir string) error {
+	return c.checkOut(ctx, dir, c.fetchToDescribe)
+}
+
+func (c Commit) checkOut(ctx context.Context, dir string, fetch func(ctx context.Context, own git) error) error {
 	format := sha1Format
 	if len(c.ID) == 64 {
 		format = sha256Format
 	}
 	err := git{dir: dir}.initialize(ctx, format)
 	if err == nil {
-		err = c.fetchHistory(ctx, dir)
+		err = fetchTrusted(ctx, dir, fetch)
 	}
 	if err == nil {
 		err = c.writeFiles(ctx, dir)
@@ -40,15 +44,17 @@ func (c Commit) CheckOut(ctx context.Context, dir string) error {
 	return nil
 }
 
-func (c Commit) fetchHistory(ctx context.Context, dir string) error {
+func fetchTrusted(ctx context.Context, dir string, fetch func(ctx context.Context, own git) error) error {
 	// The operator's git has accepted the repository, whoever owns it. Only a file says so to the other end of a fetch.
 	trust := filepath.Join(dir, ".git", "trust")
 	if err := os.WriteFile(trust, []byte("[safe]\ndirectory = *\n"), 0o600); err != nil {
 		return err
 	}
 	defer os.Remove(trust)
-	own := git{dir: dir}.with("GIT_CONFIG_GLOBAL=" + trust)
+	return fetch(ctx, git{dir: dir}.with("GIT_CONFIG_GLOBAL="+trust))
+}
 
+func (c Commit) fetchToDescribe(ctx context.Context, own git) error {
 	// With no tag to go by, describe fails, and the commit comes alone.
 	const exact = "--abbrev=40"
 	depth, wanted := 1, map[string]string{}

@@ -18,11 +18,18 @@ import (
 // Unless asNew, from is a workspace that moves: its files keep their times, by
 // which make and its like decide what to build, and their paths follow it.
 func Overlay(ctx context.Context, from, to string, asNew bool) error {
+	return overlay(ctx, from, to, asNew, func(string) bool { return true })
+}
+
+func overlay(ctx context.Context, from, to string, asNew bool, wanted func(name string) bool) error {
 	var mu sync.Mutex
 	var pending []string
 	paths := newMove(from, to)
 	c := copier{from: from, to: to}
 	c.intercept = func(name string, kind fs.FileMode) (bool, error) {
+		if !wanted(name) {
+			return true, nil
+		}
 		return false, makeWay(filepath.Join(to, name), kind)
 	}
 	c.copied = func(file copiedFile) error {
@@ -59,6 +66,13 @@ func Copy(ctx context.Context, from, to string) error { return (&copier{from: fr
 
 // CopySome copies the named files and folders, with the folders that lead to them.
 func CopySome(ctx context.Context, from, to string, names []string) error {
+	wanted := withinOrAbove(names)
+	c := copier{from: from, to: to, intercept: func(name string, _ fs.FileMode) (bool, error) { return !wanted(name), nil }}
+	return c.run(ctx)
+}
+
+// withinOrAbove gives a test for the names, what lies in them, and the folders that lead to them.
+func withinOrAbove(names []string) func(name string) bool {
 	whole, leading := map[string]bool{}, map[string]bool{}
 	for _, name := range names {
 		whole[name] = true
@@ -66,10 +80,9 @@ func CopySome(ctx context.Context, from, to string, names []string) error {
 			leading[folder] = true
 		}
 	}
-	c := copier{from: from, to: to, intercept: func(name string, _ fs.FileMode) (bool, error) {
-		return !leading[name] && !slices.ContainsFunc(realpath.Upward(name), func(folder string) bool { return whole[folder] }), nil
-	}}
-	return c.run(ctx)
+	return func(name string) bool {
+		return leading[name] || slices.ContainsFunc(realpath.Upward(name), func(folder string) bool { return whole[folder] })
+	}
 }
 
 // makeWay removes what is at target, unless a folder is to be merged with a folder.

@@ -2,7 +2,10 @@ package workspace
 
 import (
 	"context"
+	"path/filepath"
 	"strings"
+
+	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
 // At is a folder with no baseline, for [Workspace.Archive] and [Workspace.Unarchive] alone.
@@ -22,4 +25,25 @@ func Uncommitted(ctx context.Context, dir string, environ []string) (commit stri
 		names = append(names, strings.TrimPrefix(entry[len("XY "):], lines[len(lines)-1]))
 	}
 	return lines[0], names, err
+}
+
+// OverlayIgnored gives the checkout in to what git ignores both there and in from, such as installed
+// dependencies. It leaves out the folders in skip.
+func OverlayIgnored(ctx context.Context, from, to string, skip, environ []string) error {
+	listed, err := operatorsGit(from, environ).run(ctx, "", "-c", "core.fsmonitor=false", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	if err != nil || listed == "" {
+		return err
+	}
+	inBoth, err := operatorsGit(to, environ).run(ctx, pathList(records(listed)), "check-ignore", "-z", "--stdin")
+	if err != nil && !exitedWith(err, 1) { // which says that none is
+		return err
+	}
+	var names []string
+	for _, name := range records(inBoth) {
+		names = append(names, filepath.Clean(name))
+	}
+	isIgnored := withinOrAbove(names)
+	return overlay(ctx, from, to, false, func(name string) bool {
+		return isIgnored(name) && !realpath.WithinAny(skip, filepath.Join(from, name))
+	})
 }
