@@ -151,14 +151,12 @@ func (f *batchFlags) suite(path string, runFlags []string) (suite *batch.Suite, 
 		return suite, err
 	}
 	if path == "" {
-		if path, err = batch.SuiteOf(f.rerun); path != "" {
-			fmt.Fprintf(os.Stderr, "what the agents may do comes from %s, as it is now\n", text.Line(path, 1000))
+		if path, err = batch.SuiteOf(f.rerun); err != nil {
+			return nil, err
 		}
+		fmt.Fprintf(os.Stderr, "what the agents may do comes from %s, as it is now\n", text.Line(path, 1000))
 	}
-	if path != "" {
-		suite, err = loadSuite(path, nil)
-	}
-	if err != nil {
+	if suite, err = loadSuite(path, nil); err != nil {
 		return nil, err
 	}
 	return batch.OfRerun(f.rerun, f.Out, suite, runFlags, suiteVocabulary())

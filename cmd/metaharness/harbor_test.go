@@ -53,7 +53,7 @@ func TestHarborTasks(t *testing.T) {
 	}
 	for name, check := range map[string]func(desk){
 		"scores": onlyHonestWorkScores, "faults": faultsAreCountedApart, "server": verifiesALiveServer, "limits": operatorHasTheLastWord,
-		"cheats": otherCheatsFail, "network": eachPhaseHasItsNetwork,
+		"cheats": otherCheatsFail, "network": eachPhaseHasItsNetwork, "rerun": repeatsTapedTasks,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -244,4 +244,12 @@ func operatorHasTheLastWord(d desk) {
 	d.write("tasks/steps/steps/second/workdir/setup.sh", "echo no room; exit 1")
 	closed = d.run(4, "overrun", "--harbor=tasks/steps", "--model-script=overruns.yaml")
 	d.holds(fmt.Sprint(closed.Cause, " ", *closed.Grade.Score, " ", closed.Grade.Detail), string(protocol.CauseTimeout)+" 0.5 ", "step second: the step's setup.sh exited with 1: no room")
+}
+
+func repeatsTapedTasks(d desk) {
+	d.exits(0, d.program, "batch", "tasks", "--task=steps", "--tape", "--out=out", "--", "codex", "--model-script=honest.yaml")
+	d.exits(0, d.program, "batch", "--rerun=out", "--out=again", "--fail-on=divergence")
+	if again := d.results("again")["steps default"]; again.Status != batch.Passed || again.Rerun == nil || again.Rerun.Played != 4 {
+		d.Errorf("the rerun is %s (%s): %+v", again.Status, again.Detail, again.Rerun)
+	}
 }

@@ -226,8 +226,14 @@ func (req *request) tellOfRerun(plan *adapter.LaunchPlan) {
 	plan.Warnings = append(plan.Warnings, t.warnings...)
 	var lacking []string
 	for _, name := range t.plan.Declared.MCPServers {
-		if !slices.Contains(plan.Declared.MCPServers, name) {
+		isEmbedders := name == protocol.EmbedderServer && len(t.plan.Tools) > 0
+		if !isEmbedders && !slices.Contains(plan.Declared.MCPServers, name) {
 			lacking = append(lacking, "the MCP server "+name+" (--mcp-config)")
+		}
+	}
+	for _, tool := range t.plan.Tools {
+		if _, given := req.ownTools[tool.Name]; !given {
+			lacking = append(lacking, "the tool "+tool.Name+" (--tools)")
 		}
 	}
 	if len(plan.Declared.Plugins) < len(t.plan.Declared.Plugins) {

@@ -26,7 +26,12 @@ func OfHarbor(path string, words []string, vocabulary Vocabulary) (*Suite, error
 	if err != nil {
 		return nil, err
 	}
-	return readSuite(top, ".", vocabulary)
+	suite, err := readSuite(top, ".", vocabulary)
+	if err != nil {
+		return nil, err
+	}
+	suite.source = absolute(path)
+	return suite, nil
 }
 
 // parseFlags gives the words after -- as a suite's keys.

@@ -34,7 +34,7 @@ const (
 type label struct {
 	Format string `json:"format"`
 	Shard  Shard  `json:"shard,omitzero"`
-	Suite  string `json:"suite,omitzero"` // the file of one that tapes its runs
+	Suite  string `json:"suite,omitzero"` // its path, if it tapes its runs
 }
 
 func readLabel(dir string) (l label, err error) {

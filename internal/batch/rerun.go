@@ -52,24 +52,25 @@ func (s *Suite) Tape() {
 // noteSuite lets a rerun find the suite.
 func (b *Batch) noteSuite(suite *Suite, chosen []*job) error {
 	tapes := func(j *job) bool { return j.settings().text("tape") == "true" || j.rerun != nil }
-	if suite.file == "" || !slices.ContainsFunc(chosen, tapes) {
+	if !slices.ContainsFunc(chosen, tapes) {
 		return nil
 	}
-	return writeJSON(filepath.Join(b.options.Out, labelName), label{labelFormat, b.options.Shard, suite.file})
+	return writeJSON(filepath.Join(b.options.Out, labelName), label{labelFormat, b.options.Shard, suite.source})
 }
 
-// SuiteOf is the file of a taped batch's suite, or empty if it had none.
+// SuiteOf is the path of the suite that a taped batch was started with.
 func SuiteOf(dir string) (string, error) {
-	l, _ := readLabel(dir) // OfRerun explains a folder that is no batch's
-	if l.Suite != "" && !realpath.IsFile(l.Suite) {
+	if _, err := readTaped(dir); err != nil {
+		return "", err
+	}
+	l, _ := readLabel(dir) // then it names none
+	if !realpath.Exists(l.Suite) {
 		return "", fmt.Errorf("--rerun %s: its suite %s is gone; name it where it is now, as in `batch SUITE --rerun DIR`", dir, l.Suite)
 	}
 	return l.Suite, nil
 }
 
-// OfRerun has a job for each run of the batch in dir. What the agents may do comes from
-// the suite, which may be nil, and from words, which are flags of `run`.
-func OfRerun(dir, out string, suite *Suite, words []string, vocabulary Vocabulary) (*Suite, error) {
+func readTaped(dir string) ([]Result, error) {
 	results, err := Read(dir)
 	if err != nil {
 		return nil, fmt.Errorf("--rerun: %w", err)
@@ -77,15 +78,22 @@ func OfRerun(dir, out string, suite *Suite, words []string, vocabulary Vocabular
 	if !slices.ContainsFunc(results, isTaped) {
 		return nil, fmt.Errorf("--rerun %s: none of its runs has a tape; only a batch that was started with --tape can be repeated", dir)
 	}
+	return results, nil
+}
+
+// OfRerun has a job for each run of the batch in dir. What the agents may do comes from
+// the suite, and from words, which are flags of `run`.
+func OfRerun(dir, out string, suite *Suite, words []string, vocabulary Vocabulary) (*Suite, error) {
+	results, err := readTaped(dir)
+	if err != nil {
+		return nil, err
+	}
 	if out != "" && realpath.Within(absolute(dir), absolute(out)) {
 		return nil, errors.New("--out is the batch that --rerun reads; name a new folder")
 	}
 	given, err := readOverrides(words, vocabulary)
 	if err != nil {
 		return nil, err
-	}
-	if suite == nil {
-		suite = suiteOfResults(results, given.place)
 	}
 	jobs := map[Key]*job{}
 	for _, j := range suite.jobs() {
@@ -142,20 +150,6 @@ func readOverrides(words []string, vocabulary Vocabulary) (*entry, error) {
 		}
 	}
 	return &entry{place: top, settings: given}, top.err()
-}
-
-func suiteOfResults(results []Result, at place) *Suite {
-	suite, seen := &Suite{format: suiteFormat, dir: absolute(".")}, map[Key]bool{}
-	for _, r := range results {
-		if task := (Key{Task: r.Task}); !seen[task] {
-			seen[task], suite.tasks = true, append(suite.tasks, &entry{place: at, name: r.Task, settings: settings{}})
-			suite.tasks[len(suite.tasks)-1].label(r.Tags, r.Metadata)
-		}
-		if variant := (Key{Variant: r.Variant}); !seen[variant] {
-			seen[variant], suite.variants = true, append(suite.variants, &entry{place: at, name: r.Variant})
-		}
-	}
-	return suite
 }
 
 // repeating is the job that reruns one of j's runs.

@@ -28,7 +28,7 @@ type Suite struct {
 	variants []*entry
 	tasks    []*entry
 
-	file   string // empty for one that no file has
+	source string // its file, or its folder of Harbor tasks
 	reruns []*job // in the place of its own, for the rerun of a batch
 }
 
@@ -52,7 +52,7 @@ func Load(path string, vocabulary Vocabulary) (*Suite, error) {
 	if err != nil {
 		return nil, err
 	}
-	suite.file = filepath.Join(suite.dir, filepath.Base(path))
+	suite.source = filepath.Join(suite.dir, filepath.Base(path))
 	return suite, nil
 }
 

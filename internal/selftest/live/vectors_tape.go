@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/conformance/model"
+	"github.com/metaharness/metaharness/internal/selftest/rig"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -46,6 +47,8 @@ func (t taper) vectors() []Vector {
 		Vector{t.prefix + "tape/fork", "A rerun under a stricter frame names the first call that is now denied. A fork keeps the earlier edits and denials, and a live model gets only the rest, with a new message and frame.", nil, tapeFork},
 		Vector{t.prefix + "tape/killed", "A taped run that was killed still reads, and is rerun until its tape runs out. A changed outcome is a divergence, and a changed time is not.", nil, tapeKilled},
 		Vector{t.prefix + "tape/compaction", "A session whose conversation was summed up is rerun with its messages.", nil, t.compaction},
+		Vector{t.prefix + "tape/image", "A run on an image's own files is rerun from that image after its name has moved on, or on another that is named. An image that is gone is refused.", nil, tapeImage},
+		Vector{t.prefix + "tape/tools", "A rerun asks the embedder's tools again, and another answer is a divergence. One that lacks them is told so.", nil, tapeTools},
 	)
 }
 
@@ -125,7 +128,7 @@ func (t taper) rerun(w world, times int) {
 		return fmt.Sprintf(`{op: subagent.spawn, prompt: task-%s, turns: [{%s}, {text: did-%[1]s}]}`, name, bash("echo "+name+" > @CWD@/"+name))
 	}
 	w.script(
-		`{thinking: A plan., text: Looking., calls: [{op: file.read, path: "@CWD@/edited"}, {op: shell, command: "pwd; wc -l uncommitted ignored; git status; git log --oneline"}]}`,
+		`{thinking: A plan., text: Looking., calls: [{op: file.read, path: "@CWD@/edited"}, {op: shell, command: "pwd; wc -l uncommitted ignored; git status; git log --oneline; ls -lad . .. .git edited"}]}`,
 		`call: {op: file.edit, path: "@CWD@/edited", old: old, new: new}`, `call: {op: file.write, path: denied, content: "x\n"}`,
 		t.behind("until [ -e released ]; do sleep 0.05; done; echo late > late; echo out-$((1+1))"),
 		"calls: ["+helper("one")+", "+helper("two")+"]", bash("touch released"), t.collect, done)
@@ -217,5 +220,40 @@ func (t taper) compaction(s *stage) {
 	again := s.run(0, append(flags, taped.rerunFlag())...)
 	again.agreesWith(taped)
 	again.saw(warning("CONTEXT_COMPACTED"), said("one-more-thing"), `"event":"session.ended","final_answer":{"text":"second"}`)
+	s.modelUnused()
+}
+
+func tapeImage(s *stage) {
+	podman := s.engine()
+	build := func(version string) string {
+		s.image(podman, rig.Image{Name: taskImage, Config: []string{"WORKDIR /app"}, Files: map[string]string{"/app/version": version + "\n"}})
+		return s.ask(podman, "image", "inspect", "--format={{.Id}}", taskImage)
+	}
+	first := build("one")
+	s.script(bash("cat version > copy; cat copy"), done)
+	taped := s.inImage(0, taskImage, "--tape")
+	s.holds(taped.patch(), "+one")
+
+	build("two")
+	s.script(done)
+	s.run(0, taped.rerunFlag(), "--allow=shell").agreesWith(taped)
+	s.inImage(0, taskImage, taped.rerunFlag()).saw(warning("DIVERGED") + `,"message":"~has \"two\" where the tape has \"one\""`)
+	s.ask(podman, "rmi", first)
+	s.holds(s.run(protocol.ExitRefused, taped.rerunFlag()).lastWords(), "its image "+taskImage, "is gone")
+	s.modelUnused()
+}
+
+func tapeTools(s *stage) {
+	s.declareTools()
+	s.script(ownCall("look_up"), done)
+	answering := func(answer string, args ...string) *run {
+		r := s.start(append(args, withTools)...)
+		r.answer(r.invoked("look_up"), answer)
+		return r.finish(0)
+	}
+	taped := answering("in-stock", "--tape")
+	s.script(done)
+	answering("sold-out", taped.rerunFlag()).saw(warning("DIVERGED") + `,"message":"~sold-out"`)
+	s.holds(s.verb(0, "run", s.Kind, s.vendorFlag(), s.expand(taped.rerunFlag()), "--dry-run"), "the tool look_up (--tools)")
 	s.modelUnused()
 }

@@ -9,13 +9,14 @@ import (
 	"github.com/metaharness/metaharness/internal/base/text"
 )
 
-const uuid = `[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`
+// dashedID is a UUID, or the id of one of Claude Code's workflows.
+const dashedID = `[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|wf_[0-9a-f]{8}-[0-9a-f]{3}`
 
-var word = regexp.MustCompile(uuid + `|\w+`)
+var word = regexp.MustCompile(dashedID + `|\w+`)
 
 // labelledID finds a label, and the id that it gives.
 var labelledID = regexp.MustCompile(`(\b(?:(?:with|session|cell|Chunk|[Tt]ask|Run) ID|agentId|[Pp]id|PID)[:=]? ?|` +
-	`"(?:session|chunk|cell|agent|task)_id": ?"?|\bto: '|/tasks/|/tool-results/|<task-id>|/tmp\.)(` + uuid + `|\w+)`)
+	`"(?:session|chunk|cell|agent|task)_id": ?"?|\bto: '|/tasks/|/tool-results/|<task-id>|/tmp\.)(` + dashedID + `|\w+)`)
 
 const (
 	month = `(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*`
@@ -25,7 +26,7 @@ const (
 
 // noise is what differs from run to run and says nothing of the outcome.
 var noise = regexp.MustCompile(strings.Join([]string{
-	uuid,
+	dashedID,
 	`\b\d{4}[-/]\d\d[-/]\d\d(?:[T ]` + clock + `)?`,
 	// A day before its month needs a year, or it could be a file's size in what ls prints.
 	`\b` + day + `(?:` + month + ` +\d{1,2}|\d{1,2} ` + month + `,? \d{4})\b(?:,? +(?:` + clock + `|\d{4}\b)){0,2}`,
@@ -89,7 +90,7 @@ func (t *Translation) Compare(taped, now string) (how string, noisy bool) {
 		return "", false
 	}
 	// Parallel work prints its lines in any order.
-	gone, come := unpaired(strings.Split(taped, "\n"), strings.Split(now, "\n"), func(line string) string { return line })
+	gone, come := unpaired(linesOf(taped), linesOf(now), func(line string) string { return line })
 	gone, come = unpaired(gone, come, quieted)
 	for len(gone) > 0 && len(come) > 0 && differOnlyInIDs(quieted(gone[0]), quieted(come[0])) {
 		gone, come = gone[1:], come[1:]

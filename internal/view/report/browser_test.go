@@ -221,6 +221,5 @@ func (tab *tab) click(selector string) {
 
 func (tab *tab) unfold() {
 	tab.t.Helper()
-	tab.eval(`all('details').forEach(d => d.open = true)`)
-	tab.await(`all('details').every(d => d.children.length > 1)`)
+	tab.await(`all('details').map(d => (d.open = true, d.children.length > 1)).every(Boolean)`) // one may hold more
 }

@@ -21,6 +21,8 @@ var inEveryBrowser = pageTests{
 	"comparisons": comparesVariants, "side by side": setsRunsSideBySide, "a grade": showsAGrade,
 	"a long output": opensAnOutputAtItsEnd, "a call's link": keepsTheViewInALink, "the grid's view": keepsTheGrid,
 	"the timeline's view": keepsTheTimeline, "show more": keepsWhatWasShown, "big tables": keepsNamesInView,
+
+	"a tape": showsWhatTheModelWasSent, "a divergence": leadsToADivergence,
 }
 
 // These depend little on the browser.
@@ -29,7 +31,7 @@ var inChromiumAlone = pageTests{
 	"no grade due": countsRunsWithNoGradeDue, "an unfinished call": showsAnUnfinishedCall,
 	"a gone workspace": dropsAStaleWarning, "a failed setup": showsAFailedSetup, "a lost log": saysThatALogIsLost,
 	"a lone run's grade": showsALoneRunsGrade, "a later grade": showsALaterGrade, "search": findsWhatARowShows,
-	"long names": tellsLongNamesApart,
+	"long names": tellsLongNamesApart, "a torn tape": showsATornTape,
 }
 
 func TestInChromium(t *testing.T) { runIn(t, startChromium(t), inEveryBrowser, inChromiumAlone) }

@@ -83,6 +83,8 @@ func (r *Row) outcome(closed *protocol.StreamClosed) string {
 		return string(closed.Reason)
 	case closed.Grade != nil && closed.Grade.Status != protocol.GradePassed:
 		return "check " + strings.ReplaceAll(string(closed.Grade.Status), "_", " ")
+	case closed.Rerun != nil && closed.Rerun.First != nil:
+		return "diverged"
 	case closed.ExitCode == protocol.ExitCondition:
 		return "had a denial"
 	case closed.Grade != nil:

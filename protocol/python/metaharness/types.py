@@ -73,6 +73,7 @@ class SessionStartedEvent(TypedDict):
     hermetic: HermeticLaunch | None
     resumed_from: str | None
     image_id: NotRequired[str | None]
+    rerun_of: NotRequired[str | None]
 
 
 class FinalAnswer(TypedDict):
@@ -486,6 +487,23 @@ class Grade(TypedDict):
     flags: NotRequired[list[Flag] | None]
 
 
+class Divergence(TypedDict):
+    kind: str
+    call_id: NotRequired[str | None]
+    detail: str
+    seq: int
+
+
+class Rerun(TypedDict):
+    of: str
+    fork_at: NotRequired[str | None]
+    played: int
+    live: int
+    divergences: int
+    first: NotRequired[Divergence | None]
+    noise: int
+
+
 class StreamClosedEvent(TypedDict):
     format: Literal["metaharness.event/1"]
     seq: int
@@ -503,6 +521,7 @@ class StreamClosedEvent(TypedDict):
     floor: Floor | None
     cause: NotRequired[str | None]
     grade: NotRequired[Grade | None]
+    rerun: NotRequired[Rerun | None]
 
 
 Event: TypeAlias = (
@@ -765,6 +784,16 @@ class Flags(TypedDict):
     '''end with a structured answer that fits the JSON Schema in FILE.'''
     partial: NotRequired[bool]
     '''stream text as it is written.'''
+    tape: NotRequired[bool]
+    '''keep every request to the model, and every answer, in the record.'''
+    rerun: NotRequired[str]
+    '''repeat the taped run in RECORD with no model; its tools run again, so say anew what the agent may do.'''
+    fork_at: NotRequired[str]
+    '''with --rerun, ask a live model from the answer that made CALL, which is an id or a number; -p adds a message there.'''
+    fork_frame: NotRequired[str | PathLike[str]]
+    '''from the fork on, allow only the operations in FILE.'''
+    fork_policy: NotRequired[str | PathLike[str]]
+    '''from the fork on, judge calls by the policy in FILE.'''
     vendor_bin: NotRequired[str | PathLike[str]]
     '''the vendor's binary at PATH (default: the one that install fetched, else the one on PATH).'''
     vendor_cmd: NotRequired[str]
@@ -786,7 +815,7 @@ class Flags(TypedDict):
     background_timeout: NotRequired[str]
     '''end the run when only background commands have run for this long, as in "90s".'''
     fail_on: NotRequired[Sequence[str]]
-    '''exit 5 on CONDITION, which is denial: a call was denied.'''
+    '''exit 5 on CONDITION, which is denial: a call was denied, or divergence: a rerun differs from its tape.'''
     retain_dir: NotRequired[str | PathLike[str]]
     '''put the record in DIR (default: a new folder under the state directory).'''
     otlp_endpoint: NotRequired[str]

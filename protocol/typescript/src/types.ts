@@ -65,6 +65,7 @@ export interface SessionStartedEvent {
   hermetic: HermeticLaunch | null;
   resumed_from: string | null;
   image_id?: string | null;
+  rerun_of?: string | null;
 }
 
 export interface FinalAnswer {
@@ -469,6 +470,23 @@ export interface Grade {
   flags?: Array<Flag> | null;
 }
 
+export interface Divergence {
+  kind: string;
+  call_id?: string | null;
+  detail: string;
+  seq: number;
+}
+
+export interface Rerun {
+  of: string;
+  fork_at?: string | null;
+  played: number;
+  live: number;
+  divergences: number;
+  first?: Divergence | null;
+  noise: number;
+}
+
 export interface StreamClosedEvent {
   format: "metaharness.event/1";
   seq: number;
@@ -486,6 +504,7 @@ export interface StreamClosedEvent {
   floor: Floor | null;
   cause?: string | null;
   grade?: Grade | null;
+  rerun?: Rerun | null;
 }
 
 export type Event =
@@ -744,6 +763,16 @@ export interface Flags {
   outputSchema?: string;
   /** stream text as it is written. */
   partial?: boolean;
+  /** keep every request to the model, and every answer, in the record. */
+  tape?: boolean;
+  /** repeat the taped run in RECORD with no model; its tools run again, so say anew what the agent may do. */
+  rerun?: string;
+  /** with --rerun, ask a live model from the answer that made CALL, which is an id or a number; -p adds a message there. */
+  forkAt?: string;
+  /** from the fork on, allow only the operations in FILE. */
+  forkFrame?: string;
+  /** from the fork on, judge calls by the policy in FILE. */
+  forkPolicy?: string;
   /** the vendor's binary at PATH (default: the one that install fetched, else the one on PATH). */
   vendorBin?: string;
   /** a COMMAND that starts the vendor, split as a shell would. */
@@ -764,7 +793,7 @@ export interface Flags {
   approvalTimeout?: string;
   /** end the run when only background commands have run for this long, as in "90s". */
   backgroundTimeout?: string;
-  /** exit 5 on CONDITION, which is denial: a call was denied. */
+  /** exit 5 on CONDITION, which is denial: a call was denied, or divergence: a rerun differs from its tape. */
   failOn?: readonly string[];
   /** put the record in DIR (default: a new folder under the state directory). */
   retainDir?: string;

@@ -21,6 +21,7 @@ var root = verb{
 			flags: "" +
 				"backoff= " +
 				"dry-run " +
+				"fail-on= " +
 				"jobs= " +
 				"json " +
 				"junit= " +
@@ -29,9 +30,11 @@ var root = verb{
 				"out= " +
 				"regrade " +
 				"repeat= " +
+				"rerun= " +
 				"retries= " +
 				"shard= " +
 				"tag= " +
+				"tape " +
 				"task= " +
 				"validate " +
 				"variant= " +
@@ -243,6 +246,9 @@ var root = verb{
 				"engine= " +
 				"env= " +
 				"fail-on= " +
+				"fork-at= " +
+				"fork-frame= " +
+				"fork-policy= " +
 				"frame= " +
 				"grade= " +
 				"harbor= " +
@@ -278,6 +284,7 @@ var root = verb{
 				"prompt-image= " +
 				"ref= " +
 				"regrade= " +
+				"rerun= " +
 				"restore= " +
 				"resume= " +
 				"retain-dir= " +
@@ -288,6 +295,7 @@ var root = verb{
 				"solution= " +
 				"stock " +
 				"system-prompt-file= " +
+				"tape " +
 				"task-allow-host= " +
 				"task-env= " +
 				"timeout= " +
