@@ -62,7 +62,8 @@ Events go to stdout, commands come on stdin, and the exit code is the verdict:
 }
 
 func (f *runFlags) run(cmd *cobra.Command, a adapter.Adapter, _ []string) error {
-	if os.Getenv("GOGC") == "" {
+	// A tape reads each request whole, which would then set off a collection.
+	if os.Getenv("GOGC") == "" && !f.Tape && f.Rerun == "" {
 		// Little of a run's heap lives long, and many runs may share a machine. Its start shouldn't wait for that.
 		time.AfterFunc(50*time.Millisecond, func() { debug.SetGCPercent(30) })
 	}

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/metaharness/metaharness/conformance/model"
@@ -20,7 +21,10 @@ import (
 	"github.com/metaharness/metaharness/protocol"
 )
 
-var tapeTimes = flag.Bool("tape-times", true, "have the tape part time its runs; without that it makes one, for the sizes")
+var (
+	tapeKind  = flag.String("kind", "claude", "the vendor, for the tape part")
+	tapeTimes = flag.Bool("tape-times", true, "have the tape part time its runs; without that it makes one, for the sizes")
+)
 
 // A tapeCell is a vendor and a number of calls.
 type tapeCell struct {
@@ -30,28 +34,31 @@ type tapeCell struct {
 	tape, transcript int64     // in bytes
 }
 
-// tapes sets a run with --tape beside the same one without, on each vendor's newest verified version.
+// tapes sets a run with --tape beside the same one without, on the vendor's newest verified version.
 func (b *bench) tapes(ctx context.Context) error {
+	i := slices.Index(vendors.Kinds(), *tapeKind)
+	if i < 0 {
+		return fmt.Errorf("-kind takes one of %q", vendors.Kinds())
+	}
+	a := vendors.All[i]
+	versions := a.Capabilities(false).VersionsPinned
+	version := versions[len(versions)-1]
+	vendor, err := install.NewStore(a.Distribution(), os.Environ()).Install(ctx, version, os.Stderr)
+	if err != nil {
+		return err
+	}
 	table("Tapes", "Vendor", "Calls", "Tape", "Transcript", "Against the transcript", "Without `--tape`", "With it", "Against without")
-	for _, a := range vendors.All {
-		versions := a.Capabilities(false).VersionsPinned
-		version := versions[len(versions)-1]
-		vendor, err := install.NewStore(a.Distribution(), os.Environ()).Install(ctx, version, os.Stderr)
-		if err != nil {
-			return err
+	for _, calls := range b.calls {
+		c := &tapeCell{kind: a.Kind(), cell: cell{calls: calls, metaharness: b.metaharness, vendor: vendor}}
+		if err := b.measureTape(ctx, c); err != nil {
+			return fmt.Errorf("with %d calls: %w", calls, err)
 		}
-		for _, calls := range b.calls {
-			c := &tapeCell{kind: a.Kind(), cell: cell{calls: calls, metaharness: b.metaharness, vendor: vendor}}
-			if err := b.measureTape(ctx, c); err != nil {
-				return fmt.Errorf("%s with %d calls: %w", a.Kind(), calls, err)
-			}
-			times := " | | "
-			if *tapeTimes {
-				times = fmt.Sprintf("%.0f ms | %.0f ms | %s", median(c.plain), median(c.taped), ratio(c.taped, c.plain))
-			}
-			fmt.Printf("| %s %s | %d | %d KB | %d KB | %.2fx | %s |\n", a.Kind(), version, calls,
-				c.tape/1000, c.transcript/1000, float64(c.tape)/float64(c.transcript), times)
+		times := " | | "
+		if *tapeTimes {
+			times = fmt.Sprintf("%.0f ms | %.0f ms | %s", median(c.plain), median(c.taped), ratio(c.taped, c.plain))
 		}
+		fmt.Printf("| %s %s | %d | %d KB | %d KB | %.2fx | %s |\n", a.Kind(), version, calls,
+			c.tape/1000, c.transcript/1000, float64(c.tape)/float64(c.transcript), times)
 	}
 	return nil
 }
