@@ -38,11 +38,11 @@ func TestLive(t *testing.T) {
 
 // Under the race detector, the races would be ours: one version serves, and the
 // vectors in which the most goes on at once.
-var racy = regexp.MustCompile(`^(session|steering|decisions|embedder|process)/|parallel|^sandbox/(network|credential)|^codex/(code-mode|session|interrupt)`)
+var racy = regexp.MustCompile(`^(session|steering|decisions|embedder|process)/|parallel|^sandbox/(network|credential)|^codex/(code-mode|session|interrupt)|^tape/(rerun-host|fork)`)
 
 // These try our own side alone, so the newest version, which starts soonest, serves for all.
 var ours = regexp.MustCompile(`^(embedder|signals|cleanup|vendor|machine|workspace|policy|surfaces)/` +
-	`|^world/(host|sandbox)-|^container/(docker|faults)|^sandbox/(build|refuses)|-unprivileged$`)
+	`|^world/(host|sandbox)-|^container/(docker|faults)|^sandbox/(build|refuses)|-unprivileged$|^tape/(rerun-(sandbox|container)|killed|image|tools)`)
 
 const notRun = "-"
 
