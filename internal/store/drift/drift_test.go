@@ -131,3 +131,17 @@ func TestAWatcherTellsEachDivergenceOnce(t *testing.T) {
 		t.Errorf("noise %d\n%s", watcher.Noise, diff)
 	}
 }
+
+func TestACallThatIsOpenAtTheForkMayEndOtherwise(t *testing.T) {
+	course := &Course{}
+	for _, event := range eventsOf(step{"a", "delegate", "allow", "taped words"}) {
+		course.Add(event)
+	}
+	watcher := NewWatcher(course, moved(), func(string) bool { return true })
+	for _, event := range eventsOf(step{"a", "delegate", "allow", "live words"}) {
+		if found := watcher.See(event); found != nil {
+			t.Error(found.Detail)
+		}
+		watcher.Forked = true
+	}
+}

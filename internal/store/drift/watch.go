@@ -90,7 +90,8 @@ func (w *Watcher) See(event protocol.Event) *protocol.Divergence {
 			return w.seeDecision(taped, e)
 		}
 	case *protocol.ToolResult:
-		if taped := w.pairs[e.CallID]; taped != nil && taped.outcome != nil && !taped.parted {
+		// A call that is open at the fork, such as a subagent's, has a live model's outcome.
+		if taped := w.pairs[e.CallID]; taped != nil && taped.outcome != nil && !taped.parted && !w.Forked {
 			return w.seeOutcome(taped, outcomeOf(e))
 		}
 	case *protocol.Injection:
