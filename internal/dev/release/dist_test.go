@@ -56,8 +56,8 @@ func TestDist(t *testing.T) {
 				return
 			}
 			u.runs("metaharness --version; bash -ec '. completions/metaharness.bash; complete -p metaharness'", version)
-			// A C library's default stack may be too small for the parser.
-			deep := "DELETE FROM t WHERE " + strings.Repeat("NOT ", 3000) + "true"
+			// Nearly as deep as the guard parses, since a C library's default stack may be too small for that.
+			deep := "DELETE FROM t WHERE " + strings.Repeat("NOT ", 390) + "true"
 			u.runs("metaharness check --sql '"+deep+"' || [ $? = 1 ]", "SQL_")
 			u.runs(getVendor)
 			u.runsTheMainJob()
