@@ -76,11 +76,11 @@ func TestBehaviour(t *testing.T) {
 var newFile = regexp.MustCompile(`(?m)^diff --git a/(\S+)`)
 
 func callbackDecides(s *stage) {
-	var turns string
+	var turns strings.Builder
 	for _, file := range []string{"allowed", "denied", "throws", "junk", "replaced", "abstains"} {
-		turns += fmt.Sprintf("- call: {op: shell, command: touch %s}\n", file)
+		fmt.Fprintf(&turns, "- call: {op: shell, command: touch %s}\n", file)
 	}
-	s.script(turns + "- text: Done.")
+	s.script(turns.String() + "- text: Done.")
 	s.Decides, s.Options["workspace"] = true, s.folder("project")
 	s.Options["prompt"] = "--not-a-flag " + strings.Repeat("A prompt that no command line holds. ", 4000) + "Its end."
 	result := s.complete()

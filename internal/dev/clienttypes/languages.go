@@ -21,17 +21,18 @@ from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 	path: "str | PathLike[str]", repeated: "Sequence[%s]",
 	option: func(flag string) string { return strings.ReplaceAll(flag, "-", "_") },
 	record: func(name string, fields []field) string {
-		text := fmt.Sprintf("\n\nclass %s(TypedDict):\n", name)
+		var text strings.Builder
+		fmt.Fprintf(&text, "\n\nclass %s(TypedDict):\n", name)
 		for _, f := range fields {
 			if f.optional {
 				f.kind = "NotRequired[" + f.kind + "]"
 			}
-			text += fmt.Sprintf("    %s: %s\n", f.name, f.kind)
+			fmt.Fprintf(&text, "    %s: %s\n", f.name, f.kind)
 			if f.doc != "" {
-				text += fmt.Sprintf("    '''%s.'''\n", f.doc)
+				fmt.Fprintf(&text, "    '''%s.'''\n", f.doc)
 			}
 		}
-		return text
+		return text.String()
 	},
 	alias: func(name string, members []string) string {
 		if len(members) == 1 {
@@ -51,17 +52,18 @@ var typescript = language{
 	path: "string", repeated: "readonly %s[]",
 	option: func(flag string) string { return flag[:1] + capitalized(flag)[1:] },
 	record: func(name string, fields []field) string {
-		text := fmt.Sprintf("\nexport interface %s {\n", name)
+		var text strings.Builder
+		fmt.Fprintf(&text, "\nexport interface %s {\n", name)
 		for _, f := range fields {
 			if f.doc != "" {
-				text += fmt.Sprintf("  /** %s. */\n", strings.ReplaceAll(f.doc, "*/", `*\/`))
+				fmt.Fprintf(&text, "  /** %s. */\n", strings.ReplaceAll(f.doc, "*/", `*\/`))
 			}
 			if f.optional {
 				f.name += "?"
 			}
-			text += fmt.Sprintf("  %s: %s;\n", f.name, f.kind)
+			fmt.Fprintf(&text, "  %s: %s;\n", f.name, f.kind)
 		}
-		return text + "}\n"
+		return text.String() + "}\n"
 	},
 	alias: func(name string, members []string) string {
 		if len(members) == 1 {
