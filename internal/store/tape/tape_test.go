@@ -29,13 +29,17 @@ func TestTheSampleReads(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	if branch := read.Start.Files.Branch; branch != (Branch{"topic", "origin/main", strings.Repeat("3", 40)}) {
+		t.Errorf("the branch is %+v", branch)
+	}
 	var got []string
 	for _, e := range read.Exchanges {
-		line := fmt.Sprintf("%d %s %q, %d tokens, answered %v:", e.Number, e.Sent.Purpose, e.Agent, e.Said.Usage.Total(), e.Answered())
+		var line strings.Builder
+		fmt.Fprintf(&line, "%d %s %q, %d tokens, answered %v:", e.Number, e.Sent.Purpose, e.Agent, e.Said.Usage.Total(), e.Answered())
 		for _, item := range slices.Concat(e.New(), e.Said.Items) {
-			line += fmt.Sprintf(" [%s %s %s]", item.Role, item.Kind, item.Text)
+			fmt.Fprintf(&line, " [%s %s %s]", item.Role, item.Kind, item.Text)
 		}
-		got = append(got, line+e.Said.Error+e.Answer.Text)
+		got = append(got, line.String()+e.Said.Error+e.Answer.Text)
 	}
 	want := []string{
 		`1 turn "", 125 tokens, answered true: [system text <system-reminder>Today is a Monday.</system-reminder>] [user text List the files] [model call {"command":"ls"}]`,
