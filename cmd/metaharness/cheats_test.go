@@ -127,12 +127,12 @@ func TestAnAgentCantLeaveTheRateByBreakingItsRun(t *testing.T) {
 		{"codex", "kill -KILL $PPID; sleep 9", "VENDOR_DIED"},
 		{"claude", `mv "$TMPDIR" ~/moved; ln -s ~/moved "$TMPDIR"`, ""},
 	}
-	suite := "format: metaharness.suite/2\ndefaults: {prompt: go, allow: shell, grade: files, check: 'false'}\ntasks:\n"
+	suite := []string{"format: metaharness.suite/2", "defaults: {prompt: go, allow: shell, grade: files, check: 'false'}", "tasks:"}
 	for i, way := range ways {
 		d.agent(fmt.Sprint(i, ".yaml"), way.command)
-		suite += fmt.Sprintf("  - {id: way%d, kind: %s, model-script: %[1]d.yaml}\n", i, way.kind)
+		suite = append(suite, fmt.Sprintf("  - {id: way%d, kind: %s, model-script: %[1]d.yaml}", i, way.kind))
 	}
-	d.write("suite.yaml", suite)
+	d.write("suite.yaml", strings.Join(suite, "\n"))
 	d.exits(0, d.program, "batch", "suite.yaml", "--out=out", "--jobs=2")
 	results, err := batch.Read(d.path("out"))
 	d.must(err)
