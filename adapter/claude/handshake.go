@@ -10,6 +10,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -221,7 +222,7 @@ func (s *session) readSettings(data jsontext.Value) bool {
 	if effective.ManagedRulesOnly {
 		s.problem("managed settings (allowManagedPermissionRulesOnly) switch off our ask rule")
 	}
-	if wire.Value(wire.StringOf(effective.PeerMessages)) == "accept" {
+	if optional.Value(wire.StringOf(effective.PeerMessages)) == "accept" {
 		s.startWarnings = append(s.startWarnings, protocol.Warning{
 			Code: "PEER_MESSAGES", Message: "managed settings (crossSessionInbound) accept other sessions' messages, which reach the model with no event",
 		})

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/metaharness/metaharness/adapter/internal/wire"
 	"github.com/metaharness/metaharness/internal/base/advice"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -21,7 +21,7 @@ var serverFaults = map[string]string{
 
 func (s *session) checkServers(servers []protocol.MCPServer) {
 	for _, server := range servers {
-		status := wire.Value(server.Status)
+		status := optional.Value(server.Status)
 		if fault := serverFaults[status]; fault != "" && slices.Contains(s.plan.Declared.MCPServers, server.Name) {
 			s.Step.Refusal = fmt.Errorf("%w: the server %q %s", advice.Flag("mcp-config"), server.Name, fault)
 		} else if status != "connected" {

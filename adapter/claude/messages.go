@@ -12,6 +12,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -88,10 +89,10 @@ func (s *session) assistant(line []byte) bool {
 	}
 	message := record.Message
 	// The vendor words its own errors as messages of a made-up model.
-	synthetic := wire.Value(message.Model) == "<synthetic>"
+	synthetic := optional.Value(message.Model) == "<synthetic>"
 	// Each block of a reply is a record of its own, and repeats the usage.
 	if message.Usage != nil && !synthetic && (message.ID == nil || s.requests.Add(*message.ID)) {
-		s.count(wire.Value(message.ID), message.Usage.tokens().Total())
+		s.count(optional.Value(message.ID), message.Usage.tokens().Total())
 		s.emitFrom(record.origin, &protocol.Usage{RequestID: message.ID, Model: message.Model, Usage: message.Usage.tokens()})
 	}
 	mapped := len(message.Content) > 0
@@ -180,7 +181,7 @@ func (s *session) toolResult(from origin, b block, detail stdjson.RawMessage, me
 		result.Bytes = new(contentSize(b.Content))
 	}
 	c, outcome := s.calls[b.ToolUseID], ran
-	if wire.Value(b.IsError) {
+	if optional.Value(b.IsError) {
 		outcome = failed
 		if code, ok := exitCode(b.Content); ok && c != nil && opOf(c.Name) == protocol.Shell && c.state != wire.Denied {
 			outcome, result.ExitCode = ran, &code
@@ -209,7 +210,7 @@ func wasRejected(b block, meta []resultMeta) bool {
 			return true
 		}
 	}
-	return strings.HasPrefix(wire.Value(wire.StringOf(jsontext.Value(b.Content))), "<tool_use_error>")
+	return strings.HasPrefix(optional.Value(wire.StringOf(jsontext.Value(b.Content))), "<tool_use_error>")
 }
 
 // exitCode is reported only for a command that failed. A success may be any
@@ -229,7 +230,7 @@ func contentSize(content []byte) int64 {
 		return int64(len(content))
 	}
 	if bytes.Contains(content, []byte(`\u`)) {
-		return int64(len(wire.Value(wire.StringOf(content))))
+		return int64(len(optional.Value(wire.StringOf(content))))
 	}
 	size := len(content) - len(`""`)
 	for rest := content; ; size-- {
@@ -273,7 +274,7 @@ func (s *session) streamEvent(line []byte) bool {
 		return !s.plan.Partial
 	case event.Type == "message_delta":
 		// The reply's own record had counted one token of it.
-		s.count("output of "+wire.Value(request), wire.Value(event.Usage.Output)-1)
+		s.count("output of "+optional.Value(request), optional.Value(event.Usage.Output)-1)
 		return !s.plan.Partial
 	case !s.plan.Partial:
 	case event.Delta.Type == "text_delta":

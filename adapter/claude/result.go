@@ -11,6 +11,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -64,7 +65,7 @@ func (s *session) result(line []byte) bool {
 	if string(record.Structured) == "null" {
 		record.Structured = nil
 	}
-	if s.unclaimed && wire.Value(record.NumTurns) == 0 && !wire.Value(record.IsError) {
+	if s.unclaimed && optional.Value(record.NumTurns) == 0 && !optional.Value(record.IsError) {
 		s.unclaimed = false // no model was asked
 		s.Advance()
 		return true
@@ -72,10 +73,10 @@ func (s *session) result(line []byte) bool {
 	s.claimTurn()
 	// A turn that only takes note of background work leaves the answer standing.
 	if s.unprompted && record.Structured == nil && s.ended != nil {
-		record.Structured = wire.Value(s.ended.FinalAnswer).Structured
+		record.Structured = optional.Value(s.ended.FinalAnswer).Structured
 	}
 	ended := record.sessionEnded()
-	s.evidence.Tokens = max(s.evidence.Tokens, wire.Value(ended.Usage).Total())
+	s.evidence.Tokens = max(s.evidence.Tokens, optional.Value(ended.Usage).Total())
 	maps.DeleteFunc(s.counted, func(request string, _ int64) bool { return !strings.HasPrefix(request, "workflow ") })
 	if s.ended != nil {
 		addEarlierTurns(ended, s.ended)
@@ -85,7 +86,7 @@ func (s *session) result(line []byte) bool {
 	if ending := s.evidence.Ending; ending != nil && !s.Replaying && s.plan.Session && !s.Interrupted && !s.Over && ending.Reason != protocol.Completed {
 		s.Warn("TURN_UNFINISHED", "%s", ending.Detail)
 		// The budget is the session's, so no later turn could do anything.
-		if wire.Value(record.Subtype) == "error_max_budget_usd" {
+		if optional.Value(record.Subtype) == "error_max_budget_usd" {
 			s.Over, s.Step.Abort = true, ending
 		}
 	}
@@ -115,7 +116,7 @@ func (r resultRecord) sessionEnded() *protocol.SessionEnded {
 		TTFTMS: r.TTFTMS, TotalCostUSD: r.Cost, PermissionDenials: r.Denials, SubagentsSpawned: r.Subagents.Spawned,
 	}
 	// The text of a failed result is the vendor's error, not an answer.
-	if (r.Result != nil || r.Structured != nil) && !wire.Value(r.IsError) {
+	if (r.Result != nil || r.Structured != nil) && !optional.Value(r.IsError) {
 		ended.FinalAnswer = &protocol.FinalAnswer{Text: r.Result, Structured: r.Structured}
 	}
 	if r.Usage != nil {
@@ -133,9 +134,12 @@ func (r resultRecord) sessionEnded() *protocol.SessionEnded {
 		}
 		ended.ModelUsage[model] = protocol.ModelUsage{Tokens: tokens, CostUSD: u.Cost}
 		sum = protocol.Tokens{
-			InputTokens: add(sum.InputTokens, u.Input), OutputTokens: add(sum.OutputTokens, u.Output),
-			CacheReadInputTokens: add(sum.CacheReadInputTokens, u.CacheRead), CacheCreationInputTokens: add(sum.CacheCreationInputTokens, u.CacheCreation),
-			ThinkingTokens: add(sum.ThinkingTokens, u.Thinking), ServiceTier: wire.Value(r.Usage).ServiceTier,
+			InputTokens:              optional.SumReported(sum.InputTokens, u.Input),
+			OutputTokens:             optional.SumReported(sum.OutputTokens, u.Output),
+			CacheReadInputTokens:     optional.SumReported(sum.CacheReadInputTokens, u.CacheRead),
+			CacheCreationInputTokens: optional.SumReported(sum.CacheCreationInputTokens, u.CacheCreation),
+			ThinkingTokens:           optional.SumReported(sum.ThinkingTokens, u.Thinking),
+			ServiceTier:              optional.Value(r.Usage).ServiceTier,
 		}
 		ended.Usage = &sum
 	}
@@ -143,8 +147,8 @@ func (r resultRecord) sessionEnded() *protocol.SessionEnded {
 }
 
 func addEarlierTurns(ended, earlier *protocol.SessionEnded) {
-	ended.NumTurns = add(earlier.NumTurns, ended.NumTurns)
-	ended.DurationMS = add(earlier.DurationMS, ended.DurationMS)
+	ended.NumTurns = optional.SumReported(earlier.NumTurns, ended.NumTurns)
+	ended.DurationMS = optional.SumReported(earlier.DurationMS, ended.DurationMS)
 	ended.TTFTMS = cmp.Or(earlier.TTFTMS, ended.TTFTMS)
 	if earlier.PermissionDenials == nil {
 		return
@@ -162,19 +166,11 @@ func addEarlierTurns(ended, earlier *protocol.SessionEnded) {
 	ended.PermissionDenials = denials
 }
 
-// add is nil only when neither was reported.
-func add(a, b *int64) *int64 {
-	if a == nil || b == nil {
-		return cmp.Or(a, b)
-	}
-	return new(*a + *b)
-}
-
 // ending reads how a turn really ended: the vendor calls an API error a
 // success (live: api/*).
 func (s *session) ending(r resultRecord) *adapter.Ending {
-	subtype, terminal := wire.Value(r.Subtype), wire.Value(r.TerminalReason)
-	words := text.Line(cmp.Or(strings.Join(r.Errors, "; "), wire.Value(r.Result)), 500)
+	subtype, terminal := optional.Value(r.Subtype), optional.Value(r.TerminalReason)
+	words := text.Line(cmp.Or(strings.Join(r.Errors, "; "), optional.Value(r.Result)), 500)
 	succeeded := subtype == "success" && r.IsError != nil && !*r.IsError && (terminal == "" || terminal == "completed")
 	switch {
 	case s.Interrupted:
@@ -202,15 +198,15 @@ func (s *session) ending(r resultRecord) *adapter.Ending {
 
 // causeOf tells the model's own failures from an outage, whose shape they have (live: model/*).
 func (s *session) causeOf(r resultRecord) protocol.Cause {
-	terminal, status := wire.Value(r.TerminalReason), wire.Value(r.apiErrorStatus())
+	terminal, status := optional.Value(r.TerminalReason), optional.Value(r.apiErrorStatus())
 	switch {
-	case wire.Value(r.StopReason) == "refusal":
+	case optional.Value(r.StopReason) == "refusal":
 		return protocol.CauseRefusal
 	case s.failure == "max_output_tokens":
 		return protocol.CauseOutputLimit
 	case slices.Contains([]string{"prompt_too_long", "blocking_limit", "rapid_refill_breaker"}, terminal):
 		return protocol.CauseContextFull
-	case terminal == "structured_output_retry_exhausted", wire.Value(r.Subtype) == "error_max_structured_output_retries":
+	case terminal == "structured_output_retry_exhausted", optional.Value(r.Subtype) == "error_max_structured_output_retries":
 		return protocol.CauseInvalidAnswer
 	case s.failure == authFailed, status == "401", status == "403":
 		return protocol.CauseAuth

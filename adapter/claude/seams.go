@@ -12,6 +12,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -115,7 +116,7 @@ func (s *session) controlRequest(line []byte) bool {
 	case request.Subtype == "mcp_message":
 		s.serveEmbedder(record.RequestID, request.Message)
 		return true
-	case request.Subtype == "hook_callback" && wire.Value(wire.StringOf(request.Callback)) == instructionsCallback:
+	case request.Subtype == "hook_callback" && optional.Value(wire.StringOf(request.Callback)) == instructionsCallback:
 		return s.instructionsLoaded(record.RequestID, request)
 	case request.Subtype == "hook_callback":
 		return s.atHook(record.RequestID, request)
@@ -139,7 +140,7 @@ func (s *session) atHook(requestID string, request theirRequest) bool {
 	}
 	// An error reply would let the call go on, so whatever is wrong is a denial.
 	readable := decode(request.Input, &input)
-	id := cmp.Or(input.ToolUseID, wire.Value(wire.StringOf(request.ToolUseID)))
+	id := cmp.Or(input.ToolUseID, optional.Value(wire.StringOf(request.ToolUseID)))
 	if !readable || id == "" || input.ToolName == "" {
 		s.answerHook(requestID, hookOutput{Decision: "deny", Reason: "metaharness could not read this call, so it was not run."})
 		return false
@@ -220,11 +221,11 @@ func (s *session) Decide(callID string, decision protocol.Decision) adapter.Step
 }
 
 func (s *session) atPrompt(requestID string, request theirRequest) {
-	id, name := wire.Value(wire.StringOf(request.ToolUseID)), wire.Value(wire.StringOf(request.ToolName))
+	id, name := optional.Value(wire.StringOf(request.ToolUseID)), optional.Value(wire.StringOf(request.ToolName))
 	c := s.calls[id]
 	if c == nil {
 		c = s.open(&call{Call: s.describe(id, name, stdjson.RawMessage(request.Input), s.at)})
-		c.AgentID = wire.Value(wire.StringOf(request.AgentID))
+		c.AgentID = optional.Value(wire.StringOf(request.AgentID))
 		c.ParentCallID = s.parents[c.AgentID]
 	}
 	switch {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/base/recent"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -135,7 +136,7 @@ func (s *session) opaque(line []byte) {
 			}{&record.Subtype})
 		}
 		opaque.VendorType, opaque.VendorSubtype = wire.StringOf(record.Type), wire.StringOf(record.Subtype)
-		from = origin{Timestamp: wire.Value(wire.StringOf(record.Timestamp)), Parent: wire.Value(wire.StringOf(record.Parent))}
+		from = origin{Timestamp: optional.Value(wire.StringOf(record.Timestamp)), Parent: optional.Value(wire.StringOf(record.Parent))}
 	}
 	s.emitFrom(from, opaque)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -69,7 +70,7 @@ func (s *session) init(line []byte) bool {
 	s.witness(record)
 	if !s.started {
 		s.started = true
-		s.at.cwd = cmp.Or(s.at.cwd, wire.Value(record.Cwd))
+		s.at.cwd = cmp.Or(s.at.cwd, optional.Value(record.Cwd))
 		s.announceSession(record)
 	}
 	if s.Replaying || !s.plan.Stock || s.Opening != nil && (s.takenUp == s.Opening.ID || s.Turn == 0) {
@@ -111,8 +112,8 @@ func (s *session) announceSession(record initRecord) {
 // later turn can't undo what an earlier one had loaded.
 func (s *session) witness(record initRecord) {
 	e := &s.evidence
-	e.Version = cmp.Or(e.Version, wire.Value(record.Version))
-	e.Cwd = cmp.Or(e.Cwd, wire.Value(record.Cwd))
+	e.Version = cmp.Or(e.Version, optional.Value(record.Version))
+	e.Cwd = cmp.Or(e.Cwd, optional.Value(record.Cwd))
 	s.sawOutputStyle(record.OutputStyle)
 	if record.APIKeySource != nil {
 		e.CredentialsFinal = e.Credentials != nil && (e.CredentialsFinal || !s.started)
@@ -136,11 +137,11 @@ func (s *session) witness(record initRecord) {
 		e.Plugins = including(e.Plugins)
 	}
 	for _, plugin := range record.Plugins {
-		if plugin.Path != "builtin" || !strings.HasSuffix(wire.Value(plugin.Source), "@builtin") {
+		if plugin.Path != "builtin" || !strings.HasSuffix(optional.Value(plugin.Source), "@builtin") {
 			e.Plugins = including(e.Plugins, cmp.Or(plugin.Path, plugin.Name))
 		}
 	}
-	if id := wire.Value(record.SessionID); !s.Replaying && id != "" && !strings.ContainsAny(id, `/*?[{\`) {
+	if id := optional.Value(record.SessionID); !s.Replaying && id != "" && !strings.ContainsAny(id, `/*?[{\`) {
 		dir := claudefiles.UserFolder(s.getenv)
 		e.SessionFile = adapter.Lookup{Dir: dir, Pattern: "projects/*/" + id + ".jsonl"}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/vendors/mcpname"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -132,7 +133,7 @@ func (s *session) describe(id, name string, input stdjson.RawMessage, at place) 
 	case "":
 		describeUnfitting(&call, in, at)
 	case protocol.SkillLoad:
-		if s.attachments && mentionsFile(wire.Value(wire.StringOf(in.Args))) {
+		if s.attachments && mentionsFile(optional.Value(wire.StringOf(in.Args))) {
 			call.Objection = "An @path in a skill's arguments would read a file with no decision. Pass the path without the @."
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -19,7 +20,7 @@ type turnError struct {
 func (e turnError) String() string { return text.Line(strings.TrimSpace(e.Message+" "+e.Details), 500) }
 
 // kind is the vendor's name for the error, or empty if it has only a status.
-func (e turnError) kind() string { return wire.Value(wire.StringOf(e.Info)) }
+func (e turnError) kind() string { return optional.Value(wire.StringOf(e.Info)) }
 
 // status is the HTTP one, or zero.
 func (e turnError) status() int {

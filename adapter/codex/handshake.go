@@ -9,6 +9,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -146,7 +147,7 @@ func (s *session) sawThread(data jsontext.Value) bool {
 
 func (s *session) conclude() {
 	e, thread := &s.evidence, s.thread.Thread
-	e.Version, e.Cwd = wire.Value(thread.Version), wire.Value(thread.Cwd)
+	e.Version, e.Cwd = optional.Value(thread.Version), optional.Value(thread.Cwd)
 	if why := whyTooOld(e.Version); why != "" {
 		s.problem("%s", why)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/vendors/mcpname"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -121,7 +122,7 @@ func (s *session) acted(it *item, completed bool) {
 	c := s.open(it.ID)
 	if c.item = it; c.Name == "" {
 		name, input := it.asCall()
-		c.become(s.describe(it.ID, name, input, cmp.Or(it.Cwd, wire.Value(s.thread.Thread.Cwd))))
+		c.become(s.describe(it.ID, name, input, cmp.Or(it.Cwd, optional.Value(s.thread.Thread.Cwd))))
 	}
 	if !completed {
 		return

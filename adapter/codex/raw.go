@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/vendors/mcpname"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -51,7 +52,7 @@ func (s *session) rawItem(params jsontext.Value) bool {
 		if slices.Contains(containers, raw.Name) && !mcpname.Is(raw.Namespace) || raw.Call == "" {
 			return false
 		}
-		name, input := raw.Name, objectOr([]byte(wire.Value(wire.StringOf(raw.Arguments))))
+		name, input := raw.Name, objectOr([]byte(optional.Value(wire.StringOf(raw.Arguments))))
 		var arguments struct {
 			Command string `json:"cmd"`
 		}
@@ -67,7 +68,7 @@ func (s *session) rawItem(params jsontext.Value) bool {
 		}
 		c := s.open(raw.Call)
 		if c.direct = true; c.state == wire.Announced {
-			c.become(s.describe(raw.Call, name, input, wire.Value(s.thread.Thread.Cwd)))
+			c.become(s.describe(raw.Call, name, input, optional.Value(s.thread.Thread.Cwd)))
 		}
 		return true
 	case "function_call_output", "custom_tool_call_output":
@@ -97,7 +98,7 @@ func textOf(content jsontext.Value) (words string) {
 var rejections = []string{"unsupported call", "unsupported custom tool call", "failed to parse function arguments", "aborted"}
 
 func (s *session) told(c *call, output stdjson.RawMessage) {
-	words := wire.Value(wire.StringOf(jsontext.Value(output)))
+	words := optional.Value(wire.StringOf(jsontext.Value(output)))
 	rejected := slices.ContainsFunc(rejections, func(start string) bool { return strings.HasPrefix(words, start) })
 	if c.state == wire.Announced && !s.Replaying && !c.blocked && !rejected && !s.wasStopped(c.agent) && !s.Over {
 		s.CoverageUnknown(&s.evidence, fmt.Sprintf("the %s call %s was answered with no decision, and the vendor did not say whether it ran", c.Name, c.ID))

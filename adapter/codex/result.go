@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -43,24 +43,18 @@ func (t tokenCounts) neutral() protocol.Tokens {
 		CacheReadInputTokens: t.Cached, CacheCreationInputTokens: t.Written,
 	}
 	if t.Input != nil {
-		tokens.InputTokens = new(max(0, *t.Input-wire.Value(t.Cached)-wire.Value(t.Written)))
+		tokens.InputTokens = new(max(0, *t.Input-optional.Value(t.Cached)-optional.Value(t.Written)))
 	}
 	return tokens
 }
 
 func addTokens(a, b protocol.Tokens) protocol.Tokens {
-	plus := func(a, b *int64) *int64 {
-		if a == nil || b == nil {
-			return cmp.Or(a, b)
-		}
-		return new(*a + *b)
-	}
 	return protocol.Tokens{
-		InputTokens:              plus(a.InputTokens, b.InputTokens),
-		OutputTokens:             plus(a.OutputTokens, b.OutputTokens),
-		CacheReadInputTokens:     plus(a.CacheReadInputTokens, b.CacheReadInputTokens),
-		CacheCreationInputTokens: plus(a.CacheCreationInputTokens, b.CacheCreationInputTokens),
-		ThinkingTokens:           plus(a.ThinkingTokens, b.ThinkingTokens),
+		InputTokens:              optional.SumReported(a.InputTokens, b.InputTokens),
+		OutputTokens:             optional.SumReported(a.OutputTokens, b.OutputTokens),
+		CacheReadInputTokens:     optional.SumReported(a.CacheReadInputTokens, b.CacheReadInputTokens),
+		CacheCreationInputTokens: optional.SumReported(a.CacheCreationInputTokens, b.CacheCreationInputTokens),
+		ThinkingTokens:           optional.SumReported(a.ThinkingTokens, b.ThinkingTokens),
 	}
 }
 
@@ -78,7 +72,7 @@ func (s *session) usage(params jsontext.Value) bool {
 	}
 	model = cmp.Or(s.standIns[s.speaker], model)
 	tokens := record.Usage.neutral()
-	s.byModel[wire.Value(model)] = addTokens(s.byModel[wire.Value(model)], tokens)
+	s.byModel[optional.Value(model)] = addTokens(s.byModel[optional.Value(model)], tokens)
 	s.evidence.Tokens += tokens.Total()
 	s.say(&protocol.Usage{RequestID: record.ID, Model: model, Usage: tokens})
 	if s.speaker == nil {
@@ -105,7 +99,7 @@ func (s *session) runningTotal(params jsontext.Value) bool {
 func (s *session) tally() {
 	ended, byModel := s.ended, s.byModel
 	if len(byModel) == 0 && s.mainTotal != nil {
-		byModel = map[string]protocol.Tokens{wire.Value(s.thread.Thread.Model): *s.mainTotal}
+		byModel = map[string]protocol.Tokens{optional.Value(s.thread.Thread.Model): *s.mainTotal}
 	}
 	if s.requests > 0 {
 		ended.NumTurns = new(s.requests)
@@ -127,8 +121,8 @@ func (s *session) tally() {
 
 // sum adds a turn to the totals, and says how it ended.
 func (s *session) sum(record turnRecord) *adapter.Ending {
-	turn, status := record.Turn, wire.Value(record.Turn.Status)
-	s.duration += wire.Value(turn.Duration)
+	turn, status := record.Turn, optional.Value(record.Turn.Status)
+	s.duration += optional.Value(turn.Duration)
 	finished := status == "completed" && !s.outOfReplies
 	s.ended = &protocol.SessionEnded{IsError: new(!finished), Subtype: turn.Status, DurationMS: new(s.duration)}
 	s.tally()
@@ -142,7 +136,7 @@ func (s *session) sum(record turnRecord) *adapter.Ending {
 	case status == "interrupted" || s.Interrupted:
 		return &adapter.Ending{Reason: protocol.SteerHalt, Detail: "the last turn was interrupted"}
 	case status == "failed":
-		return s.failed(wire.Value(turn.Error))
+		return s.failed(optional.Value(turn.Error))
 	case !finished:
 		return nil // a record that says neither way is no verdict
 	case !s.Replaying && s.plan.OutputSchema != nil:
@@ -163,7 +157,7 @@ func (s *session) failed(failure turnError) *adapter.Ending {
 }
 
 func (s *session) checkAnswer() *adapter.Ending {
-	answer, err := structured(s.plan.OutputSchema, wire.Value(s.answer))
+	answer, err := structured(s.plan.OutputSchema, optional.Value(s.answer))
 	if err != nil {
 		detail := "the agent ended without the structured answer that was asked for: " + text.Line(err.Error(), 500)
 		return &adapter.Ending{Reason: protocol.Errored, Cause: protocol.CauseInvalidAnswer, Detail: detail}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -21,7 +22,7 @@ type turnParams struct {
 	Schema   jsontext.Value `json:"outputSchema,omitzero"`
 }
 
-func (s *session) threadID() string { return wire.Value(s.thread.Thread.ID) }
+func (s *session) threadID() string { return optional.Value(s.thread.Thread.ID) }
 
 func (s *session) send(m *wire.Message) {
 	params := turnParams{Thread: s.threadID(), Input: s.inputOf(*m)}

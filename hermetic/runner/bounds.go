@@ -36,7 +36,7 @@ func newBounds(req *request, plan *adapter.LaunchPlan, files realpath.View) boun
 	}
 	b.readable = slices.Concat(b.writable, req.PluginDirs)
 	for _, dir := range slices.Concat(protected.Controls(req.host.Getenv, req.host.OS), plan.ProtectedDirs) {
-		b.protected = append(b.protected, resolved(dir))
+		b.protected = append(b.protected, realpath.AbsOrAsIs(dir))
 	}
 	if source := plan.Workdir.Source; source != "" {
 		b.protected = append(b.protected, source)
@@ -59,13 +59,6 @@ func (b bounds) of(call adapter.Call) bounds {
 func (b bounds) resolved(dir string) string {
 	real, _ := b.files.Resolve(dir) // an empty one holds nothing
 	return real
-}
-
-func resolved(dir string) string {
-	if real, err := realpath.Abs(dir); err == nil {
-		return real
-	}
-	return dir
 }
 
 // reach resolves the paths of a call, and gives a reason if it would write what

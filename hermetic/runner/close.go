@@ -224,7 +224,7 @@ func lastStepOutcome(closed *protocol.StreamClosed) protocol.StepOutcome {
 func (r *Run) retainSession(lookup adapter.Lookup) error {
 	files := survey.Files(lookup)
 	// A link that the agent left in its place would lead out of the sandbox.
-	if len(files) == 0 || r.req.confined() && !realpath.Within(r.plan.Scratch.Home, resolved(files[0])) {
+	if len(files) == 0 || r.req.confined() && !realpath.Within(r.plan.Scratch.Home, realpath.AbsOrAsIs(files[0])) {
 		return nil
 	}
 	source, err := os.Open(files[0])

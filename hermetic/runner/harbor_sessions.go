@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -73,11 +74,11 @@ func bothSessions(earlier, later *protocol.SessionEnded) *protocol.SessionEnded 
 		return later
 	}
 	both := *later
-	both.NumTurns = sum(earlier.NumTurns, later.NumTurns)
-	both.DurationMS = sum(earlier.DurationMS, later.DurationMS)
-	both.DurationAPIMS = sum(earlier.DurationAPIMS, later.DurationAPIMS)
-	both.TotalCostUSD = sum(earlier.TotalCostUSD, later.TotalCostUSD)
-	both.SubagentsSpawned = sum(earlier.SubagentsSpawned, later.SubagentsSpawned)
+	both.NumTurns = optional.Sum(earlier.NumTurns, later.NumTurns)
+	both.DurationMS = optional.Sum(earlier.DurationMS, later.DurationMS)
+	both.DurationAPIMS = optional.Sum(earlier.DurationAPIMS, later.DurationAPIMS)
+	both.TotalCostUSD = optional.Sum(earlier.TotalCostUSD, later.TotalCostUSD)
+	both.SubagentsSpawned = optional.Sum(earlier.SubagentsSpawned, later.SubagentsSpawned)
 	both.TTFTMS, both.Usage = earlier.TTFTMS, nil
 	both.PermissionDenials = append(slices.Clip(earlier.PermissionDenials), later.PermissionDenials...)
 	if earlier.Usage != nil && later.Usage != nil {
@@ -88,7 +89,7 @@ func bothSessions(earlier, later *protocol.SessionEnded) *protocol.SessionEnded 
 	}
 	for model, usage := range earlier.ModelUsage {
 		if more, has := later.ModelUsage[model]; has {
-			usage.Tokens, usage.CostUSD = bothTokens(usage.Tokens, more.Tokens), sum(usage.CostUSD, more.CostUSD)
+			usage.Tokens, usage.CostUSD = bothTokens(usage.Tokens, more.Tokens), optional.Sum(usage.CostUSD, more.CostUSD)
 		}
 		both.ModelUsage[model] = usage
 	}
@@ -97,18 +98,11 @@ func bothSessions(earlier, later *protocol.SessionEnded) *protocol.SessionEnded 
 
 func bothTokens(a, b protocol.Tokens) protocol.Tokens {
 	return protocol.Tokens{
-		InputTokens:              sum(a.InputTokens, b.InputTokens),
-		OutputTokens:             sum(a.OutputTokens, b.OutputTokens),
-		CacheReadInputTokens:     sum(a.CacheReadInputTokens, b.CacheReadInputTokens),
-		CacheCreationInputTokens: sum(a.CacheCreationInputTokens, b.CacheCreationInputTokens),
-		ThinkingTokens:           sum(a.ThinkingTokens, b.ThinkingTokens),
+		InputTokens:              optional.Sum(a.InputTokens, b.InputTokens),
+		OutputTokens:             optional.Sum(a.OutputTokens, b.OutputTokens),
+		CacheReadInputTokens:     optional.Sum(a.CacheReadInputTokens, b.CacheReadInputTokens),
+		CacheCreationInputTokens: optional.Sum(a.CacheCreationInputTokens, b.CacheCreationInputTokens),
+		ThinkingTokens:           optional.Sum(a.ThinkingTokens, b.ThinkingTokens),
 		ServiceTier:              cmp.Or(b.ServiceTier, a.ServiceTier),
 	}
-}
-
-func sum[N int64 | float64](a, b *N) *N {
-	if a == nil || b == nil {
-		return nil
-	}
-	return new(*a + *b)
 }

@@ -225,7 +225,7 @@ func (req *request) readFolders() error {
 		}
 		if err != nil {
 			problems = append(problems, flagError("mount", textfile.Explain(path, err)))
-		} else if real := resolved(path); real != req.Mounts[i] {
+		} else if real := realpath.AbsOrAsIs(path); real != req.Mounts[i] {
 			req.Mounts = append(req.Mounts, real) // the link that PATH names, and what its files name
 		}
 	}

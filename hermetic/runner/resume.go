@@ -11,6 +11,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/advice"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -41,7 +42,7 @@ func (req *request) loadEarlierRun() error {
 	if err != nil {
 		return fmt.Errorf("%w %s: %w", flag, *dir, err)
 	}
-	*dir = resolved(*dir)
+	*dir = realpath.AbsOrAsIs(*dir)
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic"
 	"github.com/metaharness/metaharness/internal/base/advice"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/world"
@@ -34,7 +35,7 @@ func (req *request) confine(plan *adapter.LaunchPlan, hosts broker.Hosts, folder
 		o.Tmp = worldTmp(plan.Scratch)
 	}
 	if home := req.host.Getenv("HOME"); home != "" {
-		o.Home = resolved(home)
+		o.Home = realpath.AbsOrAsIs(home)
 	}
 	if req.Image == "" {
 		o.Tools = req.tools.View

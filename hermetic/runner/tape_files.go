@@ -57,7 +57,7 @@ func (req *request) findTapedFiles(ctx context.Context, given Options) error {
 		return nil
 	}
 	var err error
-	if req.commit, err = workspace.FindCommit(ctx, resolved(req.Workspace), commit); err != nil {
+	if req.commit, err = workspace.FindCommit(ctx, realpath.AbsOrAsIs(req.Workspace), commit); err != nil {
 		return fmt.Errorf("its starting commit %s is gone from %s; fetch it, or give --workspace a clone that has it", commit, req.Workspace)
 	}
 	return nil

@@ -74,7 +74,7 @@ func (req *request) loadTapedRun(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w %s: %w", advice.Flag("rerun"), req.Rerun, err)
 	}
-	req.Rerun, req.Tape = resolved(req.Rerun), true
+	req.Rerun, req.Tape = realpath.AbsOrAsIs(req.Rerun), true
 	return cmp.Or(req.readFork(), req.inheritPrompt())
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/world/toolchain"
 	"github.com/metaharness/metaharness/protocol"
@@ -26,7 +27,7 @@ func (req *request) findTools() {
 // ownFolders are the record and our state, which no agent is shown.
 func (req *request) ownFolders() []string {
 	if state, err := xdg.State(req.host.Getenv); err == nil {
-		return []string{req.RetainDir, resolved(state)}
+		return []string{req.RetainDir, realpath.AbsOrAsIs(state)}
 	}
 	return []string{req.RetainDir}
 }

@@ -24,7 +24,7 @@ func (req *request) warnOfFilesAbove(plan *adapter.LaunchPlan) {
 	folders := realpath.Upward(dir)
 	top := slices.IndexFunc(folders, func(dir string) bool { return realpath.Exists(filepath.Join(dir, ".git")) })
 	// A home's files are the user's configuration, and no project's.
-	if top > 0 && folders[top] == resolved(req.host.Getenv("HOME")) {
+	if top > 0 && folders[top] == realpath.AbsOrAsIs(req.host.Getenv("HOME")) {
 		top--
 	}
 	if top <= 0 {

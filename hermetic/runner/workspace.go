@@ -50,7 +50,7 @@ func (r *Run) ourFolders() []string {
 	}
 	for _, find := range []func(func(string) string) (string, error){xdg.State, xdg.Cache} {
 		if dir, err := find(r.req.host.Getenv); err == nil {
-			folders = append(folders, resolved(dir))
+			folders = append(folders, realpath.AbsOrAsIs(dir))
 		}
 	}
 	return folders

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/internal/base/filelock"
+	"github.com/metaharness/metaharness/internal/base/optional"
 )
 
 const (
@@ -103,7 +104,7 @@ func lockRunLog(ctx context.Context, dir string) (*os.File, error) {
 func costOf(attempts []*attempt) (cost *float64) {
 	for _, a := range attempts {
 		if a.Verdict != nil && a.Verdict.Result.CostUSD != nil {
-			cost = new(value(cost) + *a.Verdict.Result.CostUSD)
+			cost = new(optional.Value(cost) + *a.Verdict.Result.CostUSD)
 		}
 	}
 	return cost

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/metaharness/metaharness/internal/base/optional"
 )
 
 func TestOutcomesAreCountedApart(t *testing.T) {
@@ -32,7 +34,7 @@ tasks:
 	want := []Status{Passed, Failed, Passed, Failed, Failed, APIFailed, APIFailed, FloorBroken, FloorBroken, Errored, Errored, Errored}
 	results := f.run(Options{Jobs: 3, Retries: 5})
 	f.want(results, want...)
-	if r := results[0]; r.Denials != 1 || value(r.CostUSD) != 0.5 || value(results[3].CheckExitCode) != 3 || results[4].Points() != 0 {
+	if r := results[0]; r.Denials != 1 || optional.Value(r.CostUSD) != 0.5 || optional.Value(results[3].CheckExitCode) != 3 || results[4].Points() != 0 {
 		t.Errorf("results: %+v", results)
 	}
 	if _, err := os.Stat(f.path("never")); err == nil {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/store/record"
@@ -110,7 +111,7 @@ func (o *outcome) note(payload protocol.EventPayload) {
 	case *protocol.AuthExpired:
 		o.apiTrouble = cmp.Or(p.Detail, "the credential was refused")
 	case *protocol.RateLimit:
-		if value(p.Info.Status) == "rejected" && p.Info.ResetsAt != nil {
+		if optional.Value(p.Info.Status) == "rejected" && p.Info.ResetsAt != nil {
 			o.resets = time.Unix(*p.Info.ResetsAt, 0)
 		}
 	case *protocol.SessionEnded:
@@ -120,18 +121,11 @@ func (o *outcome) note(payload protocol.EventPayload) {
 	}
 }
 
-func value[T any](p *T) (v T) {
-	if p != nil {
-		return *p
-	}
-	return v
-}
-
 // status judges how the agent ended. Passed and Failed say only whether the agent
 // finished; a check has the last word on those. ration is the part of the
 // batch's budget that stood in for the run's own limit, if any did.
 func (o outcome) status(ration float64) (Status, string) {
-	code, reason, detail := o.closed.ExitCode, o.closed.Reason, value(o.closed.Detail)
+	code, reason, detail := o.closed.ExitCode, o.closed.Reason, optional.Value(o.closed.Detail)
 	byModel := isModels(o.closed.Cause)
 	// A solution has no floor, since no vendor runs.
 	holds := o.solved || o.closed.Floor != nil && o.closed.Floor.Verdict == protocol.OK
@@ -150,11 +144,11 @@ func (o outcome) status(ration float64) (Status, string) {
 		return APIFailed, detail
 	case reason == protocol.Budget && o.apiTrouble != "":
 		return APIFailed, detail + ", while " + o.apiTrouble
-	case reason == protocol.Budget && ration > 0 && value(o.ended.TotalCostUSD) >= ration:
+	case reason == protocol.Budget && ration > 0 && optional.Value(o.ended.TotalCostUSD) >= ration:
 		return NotRun, "the run used up its share of the batch's --max-budget-usd"
 	case o.diedInShell():
 		return Failed, detail
-	case reason == protocol.Errored && !byModel && (code == protocol.ExitUnknown || value(o.ended.IsError) || o.solved):
+	case reason == protocol.Errored && !byModel && (code == protocol.ExitUnknown || optional.Value(o.ended.IsError) || o.solved):
 		return Errored, detail
 	case reason == protocol.Budget && !o.usedModel:
 		return Errored, detail + ", before the model had answered"

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/vendors"
@@ -61,7 +62,7 @@ func (r *Result) correct(dir string) {
 		if cause := recoverCause(filepath.Join(dir, r.Record)); isModels(cause) {
 			r.Status, r.Cause = Failed, cause
 		}
-	case r.Status == Failed && value(r.CheckExitCode) == noSuchProgram:
+	case r.Status == Failed && optional.Value(r.CheckExitCode) == noSuchProgram:
 		named := missingProgram().FindStringSubmatch(tailOf(filepath.Join(dir, r.CheckLog), 4<<10))
 		if named != nil && !strings.Contains(named[1], "/") {
 			r.Status, r.Detail = Errored, "the check calls "+named[1]+", which is not on its PATH"

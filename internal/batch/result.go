@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -100,5 +101,5 @@ func (r Result) Points() float64 {
 	if r.Score == nil && r.Status == Passed {
 		return 1
 	}
-	return value(r.Score)
+	return optional.Value(r.Score)
 }

@@ -3,6 +3,7 @@ package batch
 import (
 	"slices"
 
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -60,7 +61,7 @@ func (r Result) unpriced() bool {
 // PassedUnfinished reports whether the work passed although something, such as a limit, ended the agent.
 func (r Result) PassedUnfinished() bool {
 	if r.Cause == "" { // as in the results of an earlier release
-		return r.Status == Passed && value(r.ExitCode) == protocol.ExitUnfinished
+		return r.Status == Passed && optional.Value(r.ExitCode) == protocol.ExitUnfinished
 	}
 	return r.Status == Passed && r.Cause != protocol.CauseCompleted
 }

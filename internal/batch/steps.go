@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/base/optional"
 )
 
 // An Action is what a start does about a run.
@@ -139,7 +140,7 @@ func (s *surveyor) place(r *run, traces []trace) (attempts []*attempt) {
 		if t.folder == r.folder {
 			continue
 		}
-		r.supersededUSD += value(costOf(t.attempts))
+		r.supersededUSD += optional.Value(costOf(t.attempts))
 		if last := t.last(); last.AgentDigest == r.agentDigest && last.Verdict.Gradable {
 			r.step.Why, r.step.paysAgain = "its grading has changed, and "+r.whyNoRegrade(last), true
 		} else if !r.step.paysAgain {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -192,7 +193,7 @@ func (t *Tally) add(r *Result) {
 	if r.Floor != nil {
 		t.Floors[*r.Floor]++
 	}
-	t.CostUSD += value(r.CostUSD)
+	t.CostUSD += optional.Value(r.CostUSD)
 	t.SupersededUSD += r.SupersededUSD
 	t.Seconds += r.Seconds
 	t.Denials += r.Denials

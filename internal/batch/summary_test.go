@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/metaharness/metaharness/internal/base/optional"
 )
 
 func rateOf(tasks, repeats int, passes func(task int) bool) *PassRate {
@@ -114,7 +116,7 @@ func TestJUnitIsValidWhateverWasPrinted(t *testing.T) {
 			errors++
 		}
 		status := results[i].Status
-		quoted := strings.HasPrefix(value(c.Failure).Text, "]]></failure>&")
+		quoted := strings.HasPrefix(optional.Value(c.Failure).Text, "]]></failure>&")
 		if quoted != (status == Failed) || status == NotRun && c.Skipped == nil || status == Errored && c.Error == nil {
 			t.Errorf("%s: %+v", status, c)
 		}

@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -129,7 +130,7 @@ func (s Summary) tagsTable() string {
 		{"variant", len(s.Variants) > 1, func(r row) string { return r.Variant }},
 		{"pass rate (95%)", true, func(r row) string { return rateCell(r.PassRate, r.Runs) }},
 		{"mean score (95%)", s.Layout.Scores, func(r row) string { return scoreCell(r.MeanScore, "%.4g") }},
-		{"tasks", true, func(r row) string { return strconv.Itoa(value(r.PassRate).Tasks) }},
+		{"tasks", true, func(r row) string { return strconv.Itoa(optional.Value(r.PassRate).Tasks) }},
 	})
 }
 
@@ -199,7 +200,7 @@ func (s Summary) notes(results []Result) string {
 	if s.Going {
 		lines.WriteString("the batch is still going, so these figures will change\n")
 	}
-	if slices.ContainsFunc(s.Variants, func(v VariantSummary) bool { return value(v.PassRate).Uneven }) {
+	if slices.ContainsFunc(s.Variants, func(v VariantSummary) bool { return optional.Value(v.PassRate).Uneven }) {
 		lines.WriteString("tasks have unequal numbers of judged runs; each task counts once, by its share of passes\n")
 	}
 	first := func(kind string, is func(Result) bool) {

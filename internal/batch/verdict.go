@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/store/record"
@@ -25,7 +26,7 @@ func (a *attempt) charge(o outcome) float64 {
 	if o.ended.TotalCostUSD == nil && o.usedModel {
 		return a.Grant.USD
 	}
-	return value(o.ended.TotalCostUSD)
+	return optional.Value(o.ended.TotalCostUSD)
 }
 
 // conclude gives the attempt the verdict of its own record. status and detail
@@ -78,7 +79,7 @@ func (a *attempt) judgeWork(grade *protocol.Grade, recordDir string) {
 		a.declare(Errored, grade.Detail)
 	case grade.Status != protocol.GradePassed:
 		a.declare(Failed, text.Clauses(grade.Detail, r.Detail))
-	case value(r.ExitCode) == protocol.ExitCondition:
+	case optional.Value(r.ExitCode) == protocol.ExitCondition:
 		r.Score, r.Scores = new(0.0), nil
 		a.declare(Failed, text.Clauses(r.Detail, grade.Detail))
 	default:

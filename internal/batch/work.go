@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/base/text"
 )
 
@@ -119,7 +120,7 @@ func (b *Batch) regrade(ctx context.Context, r *run, a *attempt) error {
 	if !check.isGraded() {
 		why := cmp.Or(failure, errNoRecord).Error()
 		if check.closed != nil {
-			why = value(check.closed.Detail)
+			why = optional.Value(check.closed.Detail)
 		}
 		a.declare(Errored, fmt.Sprintf("it could not be graded again (remove %s to have its agent run anew): %s", r.folder, why))
 	}

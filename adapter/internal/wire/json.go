@@ -33,14 +33,6 @@ func StringOf(value jsontext.Value) *string {
 	return &s
 }
 
-// Value is the zero value for nil.
-func Value[T any](p *T) (value T) {
-	if p != nil {
-		value = *p
-	}
-	return value
-}
-
 // SameJSON ignores layout and the order of keys.
 func SameJSON(a, b jsontext.Value) bool {
 	if bytes.Equal(a, b) {

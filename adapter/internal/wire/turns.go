@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -86,10 +87,10 @@ func (t *Turns) Command(cmd protocol.Command) adapter.Step {
 	case *protocol.Interrupt:
 		t.interrupt(cmd.ID)
 	case *protocol.MessageInject:
-		t.Queue = append(t.Queue, Message{Text: command.Text, Images: Value(command.Images)})
+		t.Queue = append(t.Queue, Message{Text: command.Text, Images: optional.Value(command.Images)})
 		t.Emit(protocol.Accept(cmd.ID, protocol.NextTurn))
 	case *protocol.Steer:
-		t.Queue = append(t.Queue, Message{Text: command.Text, Images: Value(command.Images), SteerID: cmd.ID})
+		t.Queue = append(t.Queue, Message{Text: command.Text, Images: optional.Value(command.Images), SteerID: cmd.ID})
 		t.carrier.SendSteers()
 	case *protocol.FrameSet:
 		t.NextFrame = command.Frame
@@ -146,7 +147,7 @@ func (t *Turns) interrupt(commandID string) {
 
 // EnterTurn notes that the vendor has started a turn, with the opening message if there is one.
 func (t *Turns) EnterTurn(seen *adapter.Evidence) {
-	opening := Value(t.Opening)
+	opening := optional.Value(t.Opening)
 	if opening.Frame != nil {
 		t.digest = &opening.Frame.Digest
 	}
@@ -169,7 +170,7 @@ func (t *Turns) EnterTurn(seen *adapter.Evidence) {
 func (t *Turns) LeaveTurn(stopReason *string, ending *adapter.Ending, totals *protocol.SessionEnded) {
 	ended := &protocol.TurnEnded{Turn: t.Turn, StopReason: stopReason, Cause: ending.Why(), FinalAnswer: totals.FinalAnswer}
 	ended.CostUSD = minus(totals.TotalCostUSD, t.spent.TotalCostUSD)
-	if now, before := totals.Usage, Value(t.spent.Usage); now != nil {
+	if now, before := totals.Usage, optional.Value(t.spent.Usage); now != nil {
 		ended.Usage = &protocol.Tokens{
 			InputTokens:              minus(now.InputTokens, before.InputTokens),
 			OutputTokens:             minus(now.OutputTokens, before.OutputTokens),
@@ -185,10 +186,10 @@ func (t *Turns) LeaveTurn(stopReason *string, ending *adapter.Ending, totals *pr
 
 // minus is nil for what was not reported, and for a total that has started again.
 func minus[N int64 | float64](now, before *N) *N {
-	if now == nil || *now < Value(before) {
+	if now == nil || *now < optional.Value(before) {
 		return nil
 	}
-	return new(*now - Value(before))
+	return new(*now - optional.Value(before))
 }
 
 // Landed says that the model was given a message.

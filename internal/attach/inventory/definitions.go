@@ -39,7 +39,7 @@ func (c *census) roots(kind string) (managed, user Item, project []Item) {
 			break
 		}
 	}
-	if main := c.places.Project(); c.top != "" && c.top != main && !exists(filepath.Join(c.top, claudefiles.Folder, kind)) {
+	if main := c.places.Project(); c.top != "" && c.top != main && !realpath.Leads(filepath.Join(c.top, claudefiles.Folder, kind)) {
 		borrowed := root(claudeconfig.Project, main, claudefiles.Folder, kind)
 		if kind == "skills" {
 			c.onlyNewer(&borrowed, "the main worktree's skills")
@@ -120,7 +120,7 @@ func (c *census) skillsIn(from Item, prefix string) (skills []definition) {
 
 func (c *census) pluginSkills(b bundle) (skills []definition) {
 	roots := c.pluginRoots(b, b.manifest.Skills, "skills")
-	if b.manifest.Skills == nil && !exists(roots[0].Path) && !strings.HasSuffix(b.Name, "@skills-dir") {
+	if b.manifest.Skills == nil && !realpath.Leads(roots[0].Path) && !strings.HasSuffix(b.Name, "@skills-dir") {
 		roots = []Item{b.origin(b.Path)}
 	}
 	for _, from := range roots {
@@ -140,7 +140,7 @@ func (c *census) commandsIn(from Item, prefix string) (commands []definition) {
 		named := strings.TrimSuffix(path, ".md")
 		if filepath.Base(path) == skillFile {
 			named = filepath.Dir(path)
-		} else if exists(filepath.Join(filepath.Dir(path), skillFile)) {
+		} else if realpath.Leads(filepath.Join(filepath.Dir(path), skillFile)) {
 			continue
 		}
 		if command, _, ok := c.define(from, path); ok {

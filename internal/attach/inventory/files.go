@@ -25,11 +25,6 @@ const (
 	maxImports       = 1_000
 )
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
 // resolved is the path itself when it leads nowhere.
 func resolved(path string) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {

@@ -69,7 +69,7 @@ func (i Item) in(scope claudeconfig.Scope) Item {
 func (r *reading) findClaudeMD(dir string) {
 	for _, name := range []string{"CLAUDE.md", claudefiles.Folder + "/CLAUDE.md", "CLAUDE.local.md"} {
 		path := filepath.Join(dir, name)
-		if r.claudeMD == "" && exists(path) && !r.loaded[resolved(path)] && (name == "CLAUDE.local.md" || !r.inMainWorktree(dir)) {
+		if r.claudeMD == "" && realpath.Leads(path) && !r.loaded[resolved(path)] && (name == "CLAUDE.local.md" || !r.inMainWorktree(dir)) {
 			r.claudeMD = path
 		}
 	}
@@ -154,11 +154,11 @@ func (r *reading) load(item Item, depth int) {
 func (r *reading) follow(parent Item, target string, depth int) {
 	item, dir := parent, filepath.Dir(resolved(parent.Path))
 	item.Name, item.Path, item.By = "@"+target, r.absolute(dir, target), parent.Path
-	if bare := strings.TrimRight(target, claudefiles.AfterImport); !exists(item.Path) && bare != "" {
+	if bare := strings.TrimRight(target, claudefiles.AfterImport); !realpath.Leads(item.Path) && bare != "" {
 		item.Name, item.Path = "@"+bare, r.absolute(dir, bare)
 		r.onlyNewer(&item, "an import that punctuation follows")
 	}
-	if !exists(item.Path) || realpath.IsFolder(item.Path) { // most are mentions of people and packages
+	if !realpath.Leads(item.Path) || realpath.IsFolder(item.Path) { // most are mentions of people and packages
 		return
 	}
 	if r.imports++; r.imports > maxImports {

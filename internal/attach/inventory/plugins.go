@@ -200,7 +200,7 @@ func (c *census) addPlugin(plugin Plugin, entry manifest) {
 	if realpath.IsFolder(plugin.Path) {
 		var own manifest
 		path := filepath.Join(plugin.Path, claudefiles.PluginManifest)
-		if !c.readJSON(path, &own) && exists(path) {
+		if !c.readJSON(path, &own) && realpath.Leads(path) {
 			plugin.mark(Invalid, "its manifest can't be read", path)
 		}
 		own.Name, plugin.Version = cmp.Or(own.Name, entry.Name), cmp.Or(own.Version, plugin.Version)

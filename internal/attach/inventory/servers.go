@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
@@ -93,7 +94,7 @@ func (c *census) skip(server *candidate) {
 		server.mark(Disabled, err.Error(), by)
 	case err != nil && !errors.Is(err, claudeconfig.ErrManagedOnly):
 		server.mark(Invalid, err.Error(), "")
-	case server.Scope == claudeconfig.Managed || !exists(managed):
+	case server.Scope == claudeconfig.Managed || !realpath.Leads(managed):
 	case c.readJSON(managed, new(struct{})):
 		server.mark(Disabled, claudeconfig.ErrManagedOnly.Error(), managed)
 	default:

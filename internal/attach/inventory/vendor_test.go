@@ -19,6 +19,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/conformance/model"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 )
 
@@ -93,7 +94,7 @@ func (m *machine) compare(vendor []string, dir, version string) {
 	m.must(os.RemoveAll(m.root + "/ran"))
 	m.must(os.RemoveAll(m.root + "/config/mcp-needs-auth-cache.json")) // or a plugin's server that failed is not started again
 	report := m.take(dir, version)
-	if exists(m.root+"/ran") || len(report.Problems) > 0 {
+	if realpath.Leads(m.root+"/ran") || len(report.Problems) > 0 {
 		m.t.Errorf("the inventory started something, or has problems: %q", report.Problems)
 	}
 	inAnyOrder := cmpopts.SortSlices(func(a, b string) bool { return a < b })

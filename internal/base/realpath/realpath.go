@@ -66,6 +66,14 @@ func Abs(path string) (string, error) {
 	return Resolve(cwd + "/" + path)
 }
 
+// AbsOrAsIs is [Abs] for a caller to whom a path that can't be followed stands for itself.
+func AbsOrAsIs(path string) string {
+	if real, err := Abs(path); err == nil {
+		return real
+	}
+	return path
+}
+
 // Within reports whether the clean path is dir or lies below it.
 func Within(dir, path string) bool {
 	rest, ok := strings.CutPrefix(path, dir)
@@ -79,6 +87,12 @@ func WithinAny(dirs []string, path string) bool {
 
 // Exists reports whether something is known to be at a path, even a dangling symlink.
 func Exists(path string) bool { return View{}.Exists(path) }
+
+// Leads reports whether a path leads to something, which a dangling symlink does not.
+func Leads(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
 
 // IsFolder reports whether a path leads to a folder.
 func IsFolder(path string) bool { return View{}.IsFolder(path) }

@@ -241,3 +241,12 @@ func (n Node) JSON() json.RawMessage {
 	}
 	return data
 }
+
+// OneOf reads a value that must be among the known ones.
+func OneOf[S ~string](n Node, known ...S) S {
+	value := S(n.String())
+	if !slices.Contains(known, value) {
+		n.Fail("unknown value %q; use one of %s", value, text.List(known))
+	}
+	return value
+}

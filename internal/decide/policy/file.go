@@ -123,7 +123,7 @@ func parse(data []byte, path, home string) (*file, error) {
 		"packs":     func(n yamldoc.Node) { f.readPacks(n, home) },
 		"targets":   f.readTargets,
 		"tests":     f.readTests,
-		"unbound":   func(n yamldoc.Node) { f.Unbound, f.unboundLine = oneOf(n, "defaults", "observe"), n.Line() },
+		"unbound":   func(n yamldoc.Node) { f.Unbound, f.unboundLine = yamldoc.OneOf(n, "defaults", "observe"), n.Line() },
 		"resources": func(n yamldoc.Node) { readResources = func() { n.Each(f.readBinding) } },
 		"protect":   func(n yamldoc.Node) { f.Protect = yamldoc.List(n, f.readPath) },
 		"secret":    func(n yamldoc.Node) { f.Secret = yamldoc.List(n, f.readPath) },
@@ -140,15 +140,9 @@ func parse(data []byte, path, home string) (*file, error) {
 	return f, root.Err()
 }
 
-func oneOf[S ~string](n yamldoc.Node, known ...S) S {
-	value := S(n.String())
-	if !slices.Contains(known, value) {
-		n.Fail("unknown value %q; use one of %s", value, text.List(known))
-	}
-	return value
+func readVerdict(n yamldoc.Node) verdict {
+	return verdict(yamldoc.OneOf(n, protocol.PolicyVerdicts()...))
 }
-
-func readVerdict(n yamldoc.Node) verdict { return verdict(oneOf(n, protocol.PolicyVerdicts()...)) }
 
 // CheckResource says what is wrong with a resource's name.
 func CheckResource(name string) error {
@@ -245,7 +239,7 @@ func onlyIf(some []string, words string) string {
 func (f *file) readArguments(resource, names yamldoc.Node) {
 	readings := readResource(f, f.Arguments, resource)
 	names.Each(func(name, value yamldoc.Node) {
-		argument, how := strings.ToLower(name.String()), oneOf(value, asSQL, asShell, asText)
+		argument, how := strings.ToLower(name.String()), yamldoc.OneOf(value, asSQL, asShell, asText)
 		if how == asText {
 			f.textLines = append(f.textLines, name.Line())
 		}

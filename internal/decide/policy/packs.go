@@ -32,7 +32,7 @@ func (f *file) readPacks(n yamldoc.Node, home string) {
 		},
 		"off": func(n yamldoc.Node) {
 			f.Packs.offLine = n.Line()
-			f.Packs.Off = yamldoc.List(n, func(n yamldoc.Node) string { return oneOf(n, append(packs.Names(), "*")...) })
+			f.Packs.Off = yamldoc.List(n, func(n yamldoc.Node) string { return yamldoc.OneOf(n, append(packs.Names(), "*")...) })
 			if slices.Contains(f.Packs.Off, "*") {
 				f.Packs.Off = packs.Names()
 			}

@@ -36,7 +36,7 @@ func (f *file) readTargets(n yamldoc.Node) {
 	n.Each(func(name, kinds yamldoc.Node) {
 		t := target{}
 		kinds.Each(func(key, patterns yamldoc.Node) {
-			kind := oneOf(key, targets.Kinds()...)
+			kind := yamldoc.OneOf(key, targets.Kinds()...)
 			t[kind] = yamldoc.List(patterns, func(n yamldoc.Node) string {
 				if places++; places > maxPlaces {
 					n.Fail("the targets may name %d places; use * to join some", maxPlaces)

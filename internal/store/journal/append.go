@@ -12,6 +12,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/metaharness/metaharness/internal/base/advice"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
 var (
@@ -71,7 +72,7 @@ func (j *Journal) begin() (err error) {
 	if j.key, err = firstKey(j.State); err != nil {
 		return err
 	}
-	if !exists(KeyFile(j.State)) {
+	if !realpath.Leads(KeyFile(j.State)) {
 		if err := j.key.save(); err != nil {
 			return cannotWrite(err)
 		}

@@ -113,11 +113,6 @@ func isAt(f *os.File, path string) bool {
 	return notOpen == nil && notThere == nil && os.SameFile(opened, there)
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
 // readIfThere takes a file that is gone for an empty one.
 func readIfThere(path string) ([]byte, error) {
 	data, err := os.ReadFile(path)

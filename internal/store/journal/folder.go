@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+
+	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
 // The files of a journal's folder.
@@ -24,11 +26,11 @@ func Dir(state string) string { return filepath.Join(state, "journal") }
 // Holds reports whether dir is a journal's folder.
 func Holds(dir string) bool {
 	for _, name := range []string{EntriesName, checkpointName, publicKeyName} {
-		if exists(filepath.Join(dir, name)) {
+		if realpath.Leads(filepath.Join(dir, name)) {
 			return true
 		}
 	}
-	return exists(segmentDir(dir, 1))
+	return realpath.Leads(segmentDir(dir, 1))
 }
 
 // begun reports whether anything was ever written in dir, even if its checkpoint is lost.

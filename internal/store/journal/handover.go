@@ -22,7 +22,7 @@ func stagingDir(dir string) string { return filepath.Join(dir, "rotating") }
 
 func handoverBegun(dir string, checkpoint []byte) bool {
 	noted := bytes.HasPrefix(checkpoint, []byte(handoverTag+"\n"))
-	return noted && exists(filepath.Join(stagingDir(dir), checkpointName))
+	return noted && realpath.Leads(filepath.Join(stagingDir(dir), checkpointName))
 }
 
 func beginHandover(checkpoint *os.File) error {

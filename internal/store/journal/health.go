@@ -11,6 +11,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/filelock"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
 // Diagnose says why an append to the environment's journal would fail now, or
@@ -88,7 +89,7 @@ func tryOpening(path string) error {
 // tryWriting fills a nameless file where dir is or would be. Unlike the disk's
 // count of free blocks, that heeds a quota.
 func tryWriting(dir string) error {
-	for !exists(dir) && dir != filepath.Dir(dir) {
+	for !realpath.Leads(dir) && dir != filepath.Dir(dir) {
 		dir = filepath.Dir(dir)
 	}
 	f, err := os.CreateTemp(dir, ".probe-")

@@ -53,7 +53,7 @@ func takeSnapshot(dir string, lock func(*os.File) error, known *os.File) (*snaps
 // takeSnapshotUnlocked is for a folder with no entries, and so no lock.
 func takeSnapshotUnlocked(dir string, lock func(*os.File) error, known *os.File) (*snapshot, error) {
 	s, err := readSnapshot(dir, known)
-	if err != nil || !exists(filepath.Join(dir, EntriesName)) {
+	if err != nil || !realpath.Leads(filepath.Join(dir, EntriesName)) {
 		return s, err
 	}
 	s.close() // a first writer came meanwhile

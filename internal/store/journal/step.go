@@ -3,6 +3,8 @@ package journal
 import (
 	"errors"
 	"os"
+
+	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
 // A step changes the disk once.
@@ -21,7 +23,7 @@ var perform = func(steps ...step) error {
 // move passes over what was moved before a kill.
 func move(from, to string) step {
 	return func() error {
-		if !exists(from) {
+		if !realpath.Leads(from) {
 			return nil
 		}
 		return os.Rename(from, to)

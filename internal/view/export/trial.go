@@ -3,9 +3,9 @@ package export
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/batch"
@@ -39,7 +39,7 @@ func (e *exporter) choose() (trials []trial, _ error) {
 			variants = append(variants, result.Variant)
 		}
 		if len(e.runs.Records) > 0 && result.Record != "" {
-			inBatch[resolved(result.Record)] = true
+			inBatch[realpath.AbsOrAsIs(result.Record)] = true
 		}
 		if (e.Variant == "" || e.Variant == result.Variant) && (e.Repeat == 0 || e.Repeat == result.Repeat) {
 			trials = append(trials, trial{Result: result, inBatch: true})
@@ -53,16 +53,11 @@ func (e *exporter) choose() (trials []trial, _ error) {
 			cmp.Or(text.List(variants), "none"))
 	}
 	for _, dir := range e.runs.Records {
-		if !inBatch[resolved(dir)] {
+		if !inBatch[realpath.AbsOrAsIs(dir)] {
 			trials = append(trials, trial{Result: batch.Result{Record: dir}})
 		}
 	}
 	return trials, nil
-}
-
-func resolved(path string) string {
-	real, _ := realpath.Abs(path) // a path that leads nowhere stands for itself
-	return cmp.Or(real, filepath.Clean(path))
 }
 
 // read reports whether the record can be believed. If not, the trial's run is empty.
@@ -75,7 +70,7 @@ func (e *exporter) read(t *trial, listener conversation.Listener) bool {
 	t.folder.OpenRegrade(t.CheckLog)
 	var run *conversation.Run
 	if !t.isDamaged() {
-		reader := conversation.NewReader(conversation.Value(t.folder.Plan()), t.folder.Tape(), listener)
+		reader := conversation.NewReader(optional.Value(t.folder.Plan()), t.folder.Tape(), listener)
 		t.folder.Events(reader.Add)
 		run = reader.Close()
 	}

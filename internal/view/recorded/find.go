@@ -75,22 +75,15 @@ func (r *Runs) add(dir string) bool {
 	} else if !isRecord(dir) {
 		return false
 	}
-	if real := resolved(dir); !r.seen[real] {
+	if real := realpath.AbsOrAsIs(dir); !r.seen[real] {
 		r.seen[real], *list = true, append(*list, dir)
 	}
 	return true
 }
 
-func resolved(path string) string {
-	if real, err := realpath.Abs(path); err == nil {
-		return real
-	}
-	return path
-}
-
 // CheckOutside refuses to have anything written at a path where it would spoil a run or a batch.
 func (r *Runs) CheckOutside(path string) error {
-	real := resolved(path)
+	real := realpath.AbsOrAsIs(path)
 	for _, dir := range realpath.Upward(real) {
 		if _, err := record.Open(dir); err == nil || r.seen[dir] && isRecord(dir) {
 			return fmt.Errorf(

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/batch"
 	"github.com/metaharness/metaharness/internal/view/recorded"
 	"github.com/metaharness/metaharness/protocol"
@@ -64,15 +65,15 @@ func (x *index) list(key string, r *run, result *batch.Result) string {
 	}
 	if r.Closed != nil {
 		l.ExitCode, l.Reason = &r.Closed.ExitCode, r.Closed.Reason
-		grade := valueOf(r.Closed.Grade)
-		l.Divergence = valueOf(r.Closed.Rerun).First
+		grade := optional.Value(r.Closed.Grade)
+		l.Divergence = optional.Value(r.Closed.Rerun).First
 		l.Grade, l.Flagged = grade.Status, len(grade.Flags) > 0
 	}
 	if r.Ended != nil {
 		l.CostUSD, l.TimeMS = r.Ended.TotalCostUSD, r.Ended.DurationMS
 	}
 	if result == nil {
-		l.Prompt = abridged(valueOf(r.Prompt).Text, shortestExcerpt)
+		l.Prompt = abridged(optional.Value(r.Prompt).Text, shortestExcerpt)
 	} else {
 		l.take(*result)
 	}
@@ -80,7 +81,7 @@ func (x *index) list(key string, r *run, result *batch.Result) string {
 		if row.Call == nil {
 			continue
 		}
-		if l.Calls++; valueOf(row.Call.Decision).Kind == protocol.Denied {
+		if l.Calls++; optional.Value(row.Call.Decision).Kind == protocol.Denied {
 			l.Denied++
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"os"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/view/calltext"
 	"github.com/metaharness/metaharness/internal/view/recorded"
@@ -87,7 +88,7 @@ func (r *run) take(event protocol.Event, line int) {
 	case *protocol.SessionStarted:
 		r.Started, e.Transcript, e.Hermetic, e.SlashCommands = e, nil, nil, nil
 	case *protocol.SessionEnded:
-		answer := valueOf(e.FinalAnswer)
+		answer := optional.Value(e.FinalAnswer)
 		if answer.Text != nil {
 			r.Answer = newExcerpt(*answer.Text)
 		}

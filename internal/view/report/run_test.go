@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/batch"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/view/calltext"
@@ -97,7 +98,7 @@ func TestSubagentsNestUnderTheirCalls(t *testing.T) {
 		&protocol.Text{Text: "cut ", Partial: true}, &protocol.Text{Text: "sho", Partial: true})
 	var got []string
 	for _, row := range readRun(s.write(t, t.TempDir()), runBudget).Timeline {
-		got = append(got, strings.Repeat(">", row.Depth)+valueOf(row.Call).ID+valueOf(row.Words).Text)
+		got = append(got, strings.Repeat(">", row.Depth)+optional.Value(row.Call).ID+optional.Value(row.Words).Text)
 	}
 	if diff := cmp.Diff([]string{"a", ">a1", ">>a11", "b", ">b1", ">b2", ">orphan", ">self", "whole", "unasked", "cut sho"}, got); diff != "" {
 		t.Error(diff)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/view/calltext"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -50,12 +51,12 @@ func (t *timeline) add(event protocol.Event, line int) {
 	}
 	switch e := event.Payload.(type) {
 	case *protocol.SessionStarted:
-		t.cwd = valueOf(e.Cwd)
+		t.cwd = optional.Value(e.Cwd)
 	case *protocol.TurnStarted:
 		t.place(event, &entry{Kind: "turn", Line: line, Label: fmt.Sprintf("Turn %d", e.Turn)})
 	case *protocol.TurnEnded:
 		t.flush(event.ParentCallID)
-		if reason := valueOf(e.StopReason); reason != "" && reason != "end_turn" {
+		if reason := optional.Value(e.StopReason); reason != "" && reason != "end_turn" {
 			row("note", "turn ended", reason)
 		}
 	case *protocol.Text:
@@ -76,7 +77,7 @@ func (t *timeline) add(event protocol.Event, line int) {
 		if row.AtMS = t.offset(event); len(row.nested) > 0 {
 			row.AtMS = row.nested[0].AtMS // so that the times go up along the page
 		}
-		row.Call.Result = &result{Line: line, Failed: valueOf(e.IsError), ExitCode: e.ExitCode, Content: t.texts.take(calltext.Content([]byte(e.Content)))}
+		row.Call.Result = &result{Line: line, Failed: optional.Value(e.IsError), ExitCode: e.ExitCode, Content: t.texts.take(calltext.Content([]byte(e.Content)))}
 	case *protocol.Warning:
 		row("warning", e.Code, e.Message)
 	case *protocol.AuthExpired:
@@ -86,8 +87,8 @@ func (t *timeline) add(event protocol.Event, line int) {
 			row("warning", string(refused.Code), "A command was refused: "+refused.Reason)
 		}
 	case *protocol.RateLimit:
-		if status := valueOf(e.Info.Status); status != "" && status != "allowed" {
-			row("note", "rate limit", status+" "+valueOf(e.Info.Window))
+		if status := optional.Value(e.Info.Status); status != "" && status != "allowed" {
+			row("note", "rate limit", status+" "+optional.Value(e.Info.Window))
 		}
 	case *protocol.StepEntered:
 		row("note", "step entered", stepName(e.Step)+", frame "+e.FrameDigest)
@@ -194,11 +195,4 @@ func (t *timeline) rows() (rows []*entry) {
 	}
 	walk(t.top)
 	return rows
-}
-
-func valueOf[T any](p *T) (value T) {
-	if p != nil {
-		value = *p
-	}
-	return value
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/base/yamldoc"
 	"github.com/metaharness/metaharness/internal/decide/guard"
@@ -131,7 +130,7 @@ func (r *reader) readCode(key, value yamldoc.Node) {
 		"meaning": func(n yamldoc.Node) { rule.Meaning = r.entry(n) },
 		"safer":   func(n yamldoc.Node) { rule.Safer = r.entry(n) },
 		"verdict": func(n yamldoc.Node) {
-			rule.Verdict = oneOf(n, protocol.VerdictWarn, protocol.VerdictRequireApproval, protocol.VerdictBlock)
+			rule.Verdict = yamldoc.OneOf(n, protocol.VerdictWarn, protocol.VerdictRequireApproval, protocol.VerdictBlock)
 		},
 	})
 	if rule.Meaning == "" || rule.Safer == "" {
@@ -144,14 +143,6 @@ func (r *reader) readCode(key, value yamldoc.Node) {
 func isCode(code string) bool {
 	const capitals = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 	return strings.IndexAny(code, capitals) == 0 && strings.Trim(code, capitals+"0123456789_") == ""
-}
-
-func oneOf[S ~string](n yamldoc.Node, known ...S) S {
-	value := S(n.String())
-	if !slices.Contains(known, value) {
-		n.Fail("unknown value %q; use one of %s", value, text.List(known))
-	}
-	return value
 }
 
 func (r *reader) rule(code yamldoc.Node) guard.Rule {
@@ -191,11 +182,11 @@ func (r *reader) readTool(n yamldoc.Node) tool {
 	n.Read("a tool", yamldoc.Fields{
 		"programs": func(n yamldoc.Node) { t.programs = yamldoc.List(n, r.readProgram) },
 		"style": func(n yamldoc.Node) {
-			t.spec.Style = oneOf(n, options.ExactStyle, options.GetoptStyle, options.GitStyle, options.SingleDashStyle)
+			t.spec.Style = yamldoc.OneOf(n, options.ExactStyle, options.GetoptStyle, options.GitStyle, options.SingleDashStyle)
 		},
 		"options":        func(n yamldoc.Node) { t.spec.Options = r.readOptions(n) },
 		"ignore_case":    func(n yamldoc.Node) { t.ignoreCase = n.Bool() },
-		"computed":       func(n yamldoc.Node) { t.passesComputed = oneOf(n, "ask", "pass") == "pass" },
+		"computed":       func(n yamldoc.Node) { t.passesComputed = yamldoc.OneOf(n, "ask", "pass") == "pass" },
 		"harmless_verbs": later(func(n yamldoc.Node) { t.harmlessVerbs = strings.Fields(t.fold(r.entry(n))) }),
 		"script":         later(func(n yamldoc.Node) { t.script = yamldoc.List(n, readSource) }),
 		"script_files":   later(func(n yamldoc.Node) { t.scriptFiles = yamldoc.List(n, readSource) }),

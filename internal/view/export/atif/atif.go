@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/view/calltext"
 	"github.com/metaharness/metaharness/internal/view/export/conversation"
 )
@@ -75,7 +76,7 @@ type writer struct {
 func (w writer) begin(a *conversation.Agent) *Trajectory {
 	t := &Trajectory{
 		SchemaVersion: version, TrajectoryID: w.run.ID, File: "trajectory.json",
-		SessionID: cmp.Or(conversation.Value(w.run.Started.SessionID), w.run.ID),
+		SessionID: cmp.Or(optional.Value(w.run.Started.SessionID), w.run.ID),
 		Agent:     agent{Name: cmp.Or(w.run.Vendor(), "unknown"), Version: cmp.Or(w.run.Version(), "unknown")},
 		Extra:     runExtra{Run: w.run.ID, AgentID: a.ID},
 	}
@@ -139,7 +140,7 @@ func (w writer) step(from *conversation.Step) step {
 		s.Extra.TapeRequest = from.Taped.Number
 	}
 	if request := from.Request; request != nil {
-		s.ModelName, s.Extra.RequestID = conversation.Value(request.Model), conversation.Value(request.RequestID)
+		s.ModelName, s.Extra.RequestID = optional.Value(request.Model), optional.Value(request.RequestID)
 		s.Metrics, s.LLMCallCount = metricsOf(conversation.TokensOf(request.Usage), w.exactOutput), 1
 	}
 	for _, call := range from.Calls {

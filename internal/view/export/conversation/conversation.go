@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/store/modelapi"
 	"github.com/metaharness/metaharness/internal/store/tape"
 	"github.com/metaharness/metaharness/protocol"
@@ -111,22 +112,24 @@ type Call struct {
 func (c *Call) Denied() bool { return c.Decision != nil && c.Decision.Decision.Kind == protocol.Denied }
 
 // Failed reports whether the model was told of an error.
-func (c *Call) Failed() bool { return c.Result != nil && Value(c.Result.IsError) }
+func (c *Call) Failed() bool { return c.Result != nil && optional.Value(c.Result.IsError) }
 
 // Vendor is the run's kind.
 func (r *Run) Vendor() string { return cmp.Or(r.Plan.Adapter, r.Started.Adapter) }
 
 // Version is the vendor's.
-func (r *Run) Version() string { return cmp.Or(Value(r.Started.HarnessVersion), r.Plan.Version) }
+func (r *Run) Version() string {
+	return cmp.Or(optional.Value(r.Started.HarnessVersion), r.Plan.Version)
+}
 
 // Model is the one that the vendor began with.
-func (r *Run) Model() string { return Value(r.Started.Model) }
+func (r *Run) Model() string { return optional.Value(r.Started.Model) }
 
 // Tokens are the vendor's totals, or the sum of the requests where a run that was cut short has more.
 func (r *Run) Tokens() Tokens { return r.Counted.Plus(r.Unattributed()) }
 
 // Unattributed is the part of the totals that no request accounts for.
-func (r *Run) Unattributed() Tokens { return Value(r.Reported).beyond(r.Counted) }
+func (r *Run) Unattributed() Tokens { return optional.Value(r.Reported).beyond(r.Counted) }
 
 // Span is when the agent began and ended. Without any timestamp it is reckoned from the run's id.
 func (r *Run) Span() (start, end time.Time) {
@@ -142,12 +145,4 @@ func (r *Run) Span() (start, end time.Time) {
 		start = r.First
 	}
 	return start, r.Last
-}
-
-// Value is what p points to, or else the zero value.
-func Value[T any](p *T) (value T) {
-	if p != nil {
-		value = *p
-	}
-	return value
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/store/tape"
 	"github.com/metaharness/metaharness/internal/view/calltext"
 	"github.com/metaharness/metaharness/protocol"
@@ -136,9 +137,9 @@ func (r *Reader) takeTotals(ended *protocol.SessionEnded) {
 		r.run.Reported = new(TokensOf(*ended.Usage))
 	}
 	r.run.CostUSD, r.run.Models = ended.TotalCostUSD, len(ended.ModelUsage)
-	r.run.Duration = time.Duration(Value(ended.DurationMS)) * time.Millisecond
-	answer := Value(ended.FinalAnswer)
-	r.run.Answer = Value(answer.Text)
+	r.run.Duration = time.Duration(optional.Value(ended.DurationMS)) * time.Millisecond
+	answer := optional.Value(ended.FinalAnswer)
+	r.run.Answer = optional.Value(answer.Text)
 	if len(answer.Structured) > 0 && string(answer.Structured) != "null" {
 		r.run.Answer = string(answer.Structured)
 	}

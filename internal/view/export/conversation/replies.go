@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -16,7 +17,7 @@ func (r *Reader) addBlock(agent *Agent, block *protocol.Text, thinking bool) {
 		return
 	}
 	agent.pieces = nil
-	id := Value(block.RequestID)
+	id := optional.Value(block.RequestID)
 	reply := agent.reply
 	switch {
 	case reply == nil, id != "" && reply.requestID != "" && id != reply.requestID:
@@ -38,7 +39,7 @@ func (s *Step) write(words string, thinking bool) {
 }
 
 func (r *Reader) addRequest(agent *Agent, usage *protocol.Usage) {
-	id := Value(usage.RequestID)
+	id := optional.Value(usage.RequestID)
 	reply := agent.reply
 	if reply == nil || reply.Request != nil || reply.requestID != "" && reply.requestID != id {
 		reply = r.beginReply(agent)

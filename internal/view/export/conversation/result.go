@@ -3,6 +3,7 @@ package conversation
 import (
 	"cmp"
 
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/batch"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -14,7 +15,7 @@ func (r *Run) Result() batch.Result {
 	if closed == nil {
 		return result
 	}
-	result.ExitCode, result.Cause, result.Detail = &closed.ExitCode, closed.Cause, Value(closed.Detail)
+	result.ExitCode, result.Cause, result.Detail = &closed.ExitCode, closed.Cause, optional.Value(closed.Detail)
 	if closed.Floor != nil {
 		result.Floor = &closed.Floor.Verdict
 	}

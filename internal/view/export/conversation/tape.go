@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/store/modelapi"
 	"github.com/metaharness/metaharness/internal/store/tape"
 	"github.com/metaharness/metaharness/protocol"
@@ -37,7 +38,7 @@ func (t *tapeIndex) exactUsage(shown *protocol.Usage) *protocol.Usage {
 	if t == nil {
 		return shown
 	}
-	e := t.byAnswer[Value(shown.RequestID)]
+	e := t.byAnswer[optional.Value(shown.RequestID)]
 	if e == nil || e.Answer.Played || e.Said.Usage.OutputTokens == nil {
 		return shown
 	}

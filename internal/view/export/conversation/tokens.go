@@ -1,6 +1,10 @@
 package conversation
 
-import "github.com/metaharness/metaharness/protocol"
+import (
+	"github.com/metaharness/metaharness/protocol"
+
+	"github.com/metaharness/metaharness/internal/base/optional"
+)
 
 // Tokens are counted as ATIF and OpenTelemetry both do: Input includes what
 // was read from the cache or written to it, and Output includes Reasoning.
@@ -14,10 +18,10 @@ type Tokens struct {
 
 // TokensOf takes the wire's counts, whose input is the uncached part alone.
 func TokensOf(wire protocol.Tokens) Tokens {
-	read, written := Value(wire.CacheReadInputTokens), Value(wire.CacheCreationInputTokens)
+	read, written := optional.Value(wire.CacheReadInputTokens), optional.Value(wire.CacheCreationInputTokens)
 	return Tokens{
-		Input: Value(wire.InputTokens) + read + written, CacheRead: read, CacheWrite: written,
-		Output: Value(wire.OutputTokens), Reasoning: Value(wire.ThinkingTokens),
+		Input: optional.Value(wire.InputTokens) + read + written, CacheRead: read, CacheWrite: written,
+		Output: optional.Value(wire.OutputTokens), Reasoning: optional.Value(wire.ThinkingTokens),
 	}
 }
 

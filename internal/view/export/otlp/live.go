@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/view/export/conversation"
 	"github.com/metaharness/metaharness/internal/view/recorded"
@@ -67,7 +68,7 @@ func (c *Collector) Follow(dir string, content bool) (finish func() error) {
 func (f *follower) follow(dir string, content bool) {
 	folder := recorded.Folder{Dir: dir}
 	tracer := newTracer(content, f.add)
-	reader := conversation.NewReader(conversation.Value(folder.Plan()), nil, tracer)
+	reader := conversation.NewReader(optional.Value(folder.Plan()), nil, tracer)
 	folder.Read(record.Events, func(events *os.File) error {
 		f.events = events
 		return folder.ScanEvents(f, reader.Add)

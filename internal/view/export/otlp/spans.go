@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/batch"
 	"github.com/metaharness/metaharness/internal/store/modelapi"
 	"github.com/metaharness/metaharness/internal/vendors"
@@ -57,7 +58,7 @@ func newSpan(run *conversation.Run, operation, subject string, start, end time.T
 		Start: uint64(start.UnixNano()), End: uint64(end.UnixNano()), Attributes: make(attributes, 0, 12),
 	}
 	s.Attributes.text("gen_ai.operation.name", operation)
-	s.Attributes.text("gen_ai.conversation.id", conversation.Value(run.Started.SessionID))
+	s.Attributes.text("gen_ai.conversation.id", optional.Value(run.Started.SessionID))
 	return s
 }
 
@@ -97,12 +98,12 @@ func (t *Tracer) Step(run *conversation.Run, step *conversation.Step) {
 	if step.Request == nil && step.Text == "" && step.Reasoning == "" {
 		return // only its calls were shown
 	}
-	request := conversation.Value(step.Request)
-	model := conversation.Value(request.Model)
+	request := optional.Value(step.Request)
+	model := optional.Value(request.Model)
 	s := t.chatSpan(run, model, cmp.Or(step.Asked, step.At), step.End)
 	s.SpanID, s.Parent = spanID(run, "chat", step.Seq), agentID(run, step.Agent)
 	s.Attributes.text("gen_ai.response.model", model)
-	s.Attributes.text("gen_ai.response.id", conversation.Value(request.RequestID))
+	s.Attributes.text("gen_ai.response.id", optional.Value(request.RequestID))
 	s.Attributes.text("metaharness.step", step.Stage)
 	if step.Request != nil {
 		s.Attributes.usage(conversation.TokensOf(request.Usage))
@@ -146,7 +147,7 @@ func (t *Tracer) describeRequest(s *span, step *conversation.Step) {
 
 // Call implements [conversation.Listener].
 func (t *Tracer) Call(run *conversation.Run, call *conversation.Call) {
-	request, result := call.Request, conversation.Value(call.Result)
+	request, result := call.Request, optional.Value(call.Result)
 	s := newSpan(run, "execute_tool", request.Name, call.Start, call.End)
 	s.SpanID, s.Parent = spanID(run, "call", call.Seq), agentID(run, call.Agent)
 	s.Attributes.text("gen_ai.tool.name", request.Name)
@@ -157,7 +158,7 @@ func (t *Tracer) Call(run *conversation.Run, call *conversation.Call) {
 	if len(request.Findings) > 0 {
 		s.Attributes.text("metaharness.verdict", string(request.Findings.Verdict()))
 	}
-	decided := conversation.Value(call.Decision)
+	decided := optional.Value(call.Decision)
 	s.Attributes.text("metaharness.decision", cmp.Or(string(decided.Decision.Kind), "none"))
 	if call.Decision != nil {
 		s.Attributes.text("metaharness.decided_by", string(decided.DecidedBy))
@@ -240,16 +241,16 @@ func (t *Tracer) describeRun(s *span, run *conversation.Run) {
 	if t.content && run.Answer != "" {
 		s.Attributes.put("gen_ai.output.messages", array(answered("stop", part("text", run.Answer))))
 	}
-	closed := conversation.Value(run.Closed)
+	closed := optional.Value(run.Closed)
 	if run.Closed != nil {
 		s.Attributes.count("metaharness.exit_code", int64(closed.ExitCode))
 	}
 	s.Attributes.text("metaharness.cause", string(closed.Cause))
-	s.Attributes.text("metaharness.floor", string(conversation.Value(closed.Floor).Verdict))
+	s.Attributes.text("metaharness.floor", string(optional.Value(closed.Floor).Verdict))
 	if failure := run.Failure(); failure != "" {
 		s.fail(failure)
 		if t.content {
-			s.Status.Message = *text(conversation.Value(closed.Detail)).String
+			s.Status.Message = *text(optional.Value(closed.Detail)).String
 		}
 	}
 }
