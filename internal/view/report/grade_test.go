@@ -34,23 +34,23 @@ func showsAGrade(t *testing.T, tab *tab) {
 	r.Record, r.CheckLog, r.SetupLog, r.Detail = "run", "run/check.log", "run/setup.log", grade.Detail
 	r.Score, r.Scores, r.Flags, r.CheckExitCode = grade.Score, grade.Scores, grade.Flags, grade.CheckExitCode
 	r.Tags, r.Metadata = []string{"python"}, []byte(`{"id":12345678901234567890,"source":"tracker"}`)
-	tab.open(writePage(t, writeResults(t, dir, r)), "")
-	tab.wantText(".verdict", "The grade of 1 run is flagged.")
-	tab.visit("a.cell.flagged")
-	tab.wantText(".verdict", "Failed run exit 5 The check exited with 1. flagged")
-	tab.wantText("#grade", "Score 0.5 Scores style 0.25 tests 0.75 Flags TEST_RUNNER_CHANGED the patch adds conftest.py",
+	tab.OpenFile(writePage(t, writeResults(t, dir, r)), "")
+	tab.WantText(".verdict", "The grade of 1 run is flagged.")
+	tab.Visit("a.cell.flagged")
+	tab.WantText(".verdict", "Failed run exit 5 The check exited with 1. flagged")
+	tab.WantText("#grade", "Score 0.5 Scores style 0.25 tests 0.75 Flags TEST_RUNNER_CHANGED the patch adds conftest.py",
 		"Artifacts shots/home.png 5 bytes", "Tags python Metadata id 12345678901234567890 source tracker")
-	tab.wantText("#check", "exit 1 1 of 4 failed")
-	tab.unfold()
-	tab.wantText("#setup", "installed 3 packages")
+	tab.WantText("#check", "exit 1 1 of 4 failed")
+	tab.Unfold()
+	tab.WantText("#setup", "installed 3 packages")
 }
 
 func showsALoneRunsGrade(t *testing.T, tab *tab) {
 	s, _ := failedItsCheck()
-	tab.open(writePage(t, s.write(t, t.TempDir())), "")
-	tab.wantText(".verdict.bad", "Failed exit 5", "the check exited with 1", "flagged")
-	tab.wantText("#grade", "Score 0.5", "TEST_RUNNER_CHANGED", "shots/home.png")
-	tab.wantText("#check", "1 of 4 failed")
+	tab.OpenFile(writePage(t, s.write(t, t.TempDir())), "")
+	tab.WantText(".verdict.bad", "Failed exit 5", "the check exited with 1", "flagged")
+	tab.WantText("#grade", "Score 0.5", "TEST_RUNNER_CHANGED", "shots/home.png")
+	tab.WantText("#check", "1 of 4 failed")
 }
 
 func showsALaterGrade(t *testing.T, tab *tab) {
@@ -60,14 +60,14 @@ func showsALaterGrade(t *testing.T, tab *tab) {
 	first.write(t, filepath.Join(dir, "run"))
 	later.finish("").write(t, filepath.Join(dir, "regrade-1"))
 	r.Record, r.CheckLog, r.CheckExitCode = "run", "regrade-1/check.log", new(0)
-	tab.open(writePage(t, writeResults(t, dir, r)), "#run=a/v/1")
-	tab.wantText(".verdict", "Passed The check passed. The work was checked again")
-	tab.wantText("#grade, #check", "later.xml", "4 passed")
-	tab.want(`/exit 5|exited with 1|home.png|conftest|flagged/.test(document.body.innerText)`, "false")
+	tab.OpenFile(writePage(t, writeResults(t, dir, r)), "#run=a/v/1")
+	tab.WantText(".verdict", "Passed The check passed. The work was checked again")
+	tab.WantText("#grade, #check", "later.xml", "4 passed")
+	tab.Want(`/exit 5|exited with 1|home.png|conftest|flagged/.test(document.body.innerText)`, "false")
 
 	check(t, os.WriteFile(filepath.Join(dir, r.CheckLog), []byte("5 passed"), 0o600))
-	tab.open(writePage(t, dir), "#run=a/v/1")
-	tab.wantText(".verdict", "Record changed", "regrade-1, check.log")
+	tab.OpenFile(writePage(t, dir), "#run=a/v/1")
+	tab.WantText(".verdict", "Record changed", "regrade-1, check.log")
 }
 
 func showsAFailedSetup(t *testing.T, tab *tab) {
@@ -83,27 +83,27 @@ func showsAFailedSetup(t *testing.T, tab *tab) {
 	s.write(t, filepath.Join(dir, "b"))
 	inBatch, alone := writePage(t, writeResults(t, dir, released, recorded)), writePage(t, filepath.Join(dir, "b"))
 	for place, page := range map[string]string{"#run=a/v/1": inBatch, "#run=b/v/1": inBatch, "": alone} {
-		tab.open(page, place)
-		tab.wantText("#setup", said)
-		tab.wantText(".verdict", "he setup exited with 1")
-		tab.want(`/setup.log|refused/i.test(all('.verdict')[0].innerText)`, "false")
+		tab.OpenFile(page, place)
+		tab.WantText("#setup", said)
+		tab.WantText(".verdict", "he setup exited with 1")
+		tab.Want(`/setup.log|refused/i.test(all('.verdict')[0].innerText)`, "false")
 	}
-	tab.open(alone, "")
-	tab.wantText(".verdict", "Setup failed exit 2 No agent was started.")
+	tab.OpenFile(alone, "")
+	tab.WantText(".verdict", "Setup failed exit 2 No agent was started.")
 }
 
 func saysThatALogIsLost(t *testing.T, tab *tab) {
 	dir := writeBatch(t, t.TempDir(), new(story).finish(""), resultOf("a", "v", batch.Failed, nil))
 	check(t, os.Remove(filepath.Join(dir, "check0")))
-	tab.open(writePage(t, dir), "#run=a/v/1")
-	tab.wantText("#check", "can't be shown", "check0 is missing")
+	tab.OpenFile(writePage(t, dir), "#run=a/v/1")
+	tab.WantText("#check", "can't be shown", "check0 is missing")
 
 	s, _ := failedItsCheck()
 	dir = s.write(t, t.TempDir())
 	check(t, os.Remove(filepath.Join(dir, record.SetupLog)))
-	tab.open(writePage(t, dir), "")
-	tab.unfold()
-	tab.wantText("#setup", "setup.log is missing")
+	tab.OpenFile(writePage(t, dir), "")
+	tab.Unfold()
+	tab.WantText("#setup", "setup.log is missing")
 }
 
 func opensAnOutputAtItsEnd(t *testing.T, tab *tab) {
@@ -115,15 +115,15 @@ func opensAnOutputAtItsEnd(t *testing.T, tab *tab) {
 	s := &story{stderr: strings.Repeat("noise\n", 10_000) + long, files: map[string]string{record.CheckLog: long}}
 	s.add(&protocol.StreamClosed{Grade: &protocol.Grade{Status: protocol.GradeFailed}},
 		shellCall("a", "pytest"), &protocol.ToolResult{CallID: "a", Content: encode(long), IsError: new(true)})
-	tab.open(writePage(t, s.allow("b", "pytest", long).write(t, t.TempDir())), "")
-	tab.unfold()
-	tab.wantText("#check", "Show 281 earlier lines test_281 passed", "Traceback: it broke")
-	tab.wantText("#line-2", "Show 281 earlier lines", "Traceback: it broke")
-	tab.wantText("#line-4", "test_19 passed… Show 281 more lines")
-	tab.wantText("#launch", "The last 32 KiB of", "Traceback: it broke")
-	tab.want(`all('pre').some(e => e.scrollHeight > e.clientHeight)`, "false")
-	tab.click("#check button")
-	tab.wantText("#check", "test_0 passed", "Traceback: it broke")
+	tab.OpenFile(writePage(t, s.allow("b", "pytest", long).write(t, t.TempDir())), "")
+	tab.Unfold()
+	tab.WantText("#check", "Show 281 earlier lines test_281 passed", "Traceback: it broke")
+	tab.WantText("#line-2", "Show 281 earlier lines", "Traceback: it broke")
+	tab.WantText("#line-4", "test_19 passed… Show 281 more lines")
+	tab.WantText("#launch", "The last 32 KiB of", "Traceback: it broke")
+	tab.Want(`all('pre').some(e => e.scrollHeight > e.clientHeight)`, "false")
+	tab.Click("#check button")
+	tab.WantText("#check", "test_0 passed", "Traceback: it broke")
 }
 
 func TestManyArtifactsAreCountedAndTheFirstAreNamed(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/internal/batch"
+	"github.com/metaharness/metaharness/internal/dev/browser"
 )
 
 // BenchmarkOpen times a page from the start of navigation until it has been
@@ -33,15 +34,15 @@ func BenchmarkOpen(b *testing.B) {
 			began := time.Now()
 			page := writePage(b, dir)
 			writing := time.Since(began)
-			tab := newTab(b, startChromium(b))
+			tab := newTab(b, browser.StartChromium(b))
 			number := func(expression string) float64 {
-				value, err := strconv.ParseFloat(tab.eval(expression), 64)
+				value, err := strconv.ParseFloat(tab.Eval(expression), 64)
 				check(b, err)
 				return value
 			}
 			var opening, slowest, using float64
 			for b.Loop() {
-				tab.open(page, "")
+				tab.OpenFile(page, "")
 				took := number(drawn)
 				opening, slowest = opening+took, max(slowest, took)
 				using += number(`(async began => (await ` + each.use + `, await ` + drawn + ` - began))(performance.now())`)

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/internal/batch"
+	"github.com/metaharness/metaharness/internal/dev/browser"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -34,11 +35,13 @@ var inChromiumAlone = pageTests{
 	"long names": tellsLongNamesApart, "a torn tape": showsATornTape,
 }
 
-func TestInChromium(t *testing.T) { runIn(t, startChromium(t), inEveryBrowser, inChromiumAlone) }
+func TestInChromium(t *testing.T) {
+	runIn(t, browser.StartChromium(t), inEveryBrowser, inChromiumAlone)
+}
 
-func TestInFirefox(t *testing.T) { runIn(t, startFirefox(t), inEveryBrowser) }
+func TestInFirefox(t *testing.T) { runIn(t, browser.StartFirefox(t), inEveryBrowser) }
 
-func runIn(t *testing.T, b browser, sets ...pageTests) {
+func runIn(t *testing.T, b browser.Browser, sets ...pageTests) {
 	for _, tests := range sets {
 		for name, test := range tests {
 			t.Run(name, func(t *testing.T) { test(t, newTab(t, b)) })
@@ -47,20 +50,20 @@ func runIn(t *testing.T, b browser, sets ...pageTests) {
 }
 
 func showsARealRun(t *testing.T, tab *tab) {
-	tab.open(writePage(t, sample), "")
-	tab.wantText(".verdict", "Completed exit 0")
-	tab.wantText(".tiles", "10 of 10 required checks", "3 1 denied", "2 files +2 −0", "$0.0040 400 in, 80 out")
-	tab.wantText("#prompt", "Read the notes, and write the answer.")
-	tab.wantText("#answer", "Done.")
-	tab.wantText("#timeline", "EMPTY_WORKSPACE", "Turn 1 allow file.read notes.txt frame", "deny shell touch marker frame: not admitted")
-	tab.wantText("#changes", "added answer.txt", "1 + two")
-	tab.wantText("#floor", "holds h8 Every call decided both gates were registered, and every call that ran was decided from the record")
-	tab.wantText("#cost", "Whole run 400 0 0 80 not reported $0.0040")
+	tab.OpenFile(writePage(t, sample), "")
+	tab.WantText(".verdict", "Completed exit 0")
+	tab.WantText(".tiles", "10 of 10 required checks", "3 1 denied", "2 files +2 −0", "$0.0040 400 in, 80 out")
+	tab.WantText("#prompt", "Read the notes, and write the answer.")
+	tab.WantText("#answer", "Done.")
+	tab.WantText("#timeline", "EMPTY_WORKSPACE", "Turn 1 allow file.read notes.txt frame", "deny shell touch marker frame: not admitted")
+	tab.WantText("#changes", "added answer.txt", "1 + two")
+	tab.WantText("#floor", "holds h8 Every call decided both gates were registered, and every call that ran was decided from the record")
+	tab.WantText("#cost", "Whole run 400 0 0 80 not reported $0.0040")
 
-	tab.eval(`all('.denied summary')[0].focus()`)
-	tab.press("\r")
-	tab.await(`all('.denied .body').length`)
-	tab.wantText(".denied .body", "Denied by the frame (frame.operations) at the hook.", "This run does not admit shell")
+	tab.Eval(`all('.denied summary')[0].focus()`)
+	tab.Press("\r")
+	tab.Await(`all('.denied .body').length`)
+	tab.WantText(".denied .body", "Denied by the frame (frame.operations) at the hook.", "This run does not admit shell")
 }
 
 func showsWhoDecided(t *testing.T, tab *tab) {
@@ -76,18 +79,18 @@ func showsWhoDecided(t *testing.T, tab *tab) {
 	s.parent = "swapped"
 	s.deny("inner", "ls", "no").parent = ""
 	dir := s.finish("").write(t, filepath.Join(t.TempDir(), "run"))
-	tab.open(writePage(t, dir), "")
-	tab.unfold()
-	tab.wantText("#line-1", "Allowed by a person (ada), after 4.2 s.", "Approval k7", "REQUIRE_APPROVAL FORCE it rewrites history Use a lease.")
-	tab.wantText("#line-3", "BLOCK CLEAN not enforced")
-	tab.wantText("#line-5", "Replaced by the embedder", "Asked for command make all", "Ran with command make one")
-	tab.wantText("#line-5 + .nested", "deny shell ls")
-	tab.wantText("#line-7", "undecided")
-	tab.wantText("#line-9 .cut", "Cut at 32 KiB of 1 MiB. The whole is at line 11 of "+filepath.Join(dir, record.Events))
-	tab.wantText(".tiles", "Cost not reported", "Time not reported")
-	tab.want(`/\$|\b0\b/.test(all('#cost')[0].innerText)`, "false")
-	tab.click("[data-filter=denied]")
-	tab.want(`all('.timeline > li').map(row => row.id + ' ' + row.className)`, "line-5 context,line-12 nested")
+	tab.OpenFile(writePage(t, dir), "")
+	tab.Unfold()
+	tab.WantText("#line-1", "Allowed by a person (ada), after 4.2 s.", "Approval k7", "REQUIRE_APPROVAL FORCE it rewrites history Use a lease.")
+	tab.WantText("#line-3", "BLOCK CLEAN not enforced")
+	tab.WantText("#line-5", "Replaced by the embedder", "Asked for command make all", "Ran with command make one")
+	tab.WantText("#line-5 + .nested", "deny shell ls")
+	tab.WantText("#line-7", "undecided")
+	tab.WantText("#line-9 .cut", "Cut at 32 KiB of 1 MiB. The whole is at line 11 of "+filepath.Join(dir, record.Events))
+	tab.WantText(".tiles", "Cost not reported", "Time not reported")
+	tab.Want(`/\$|\b0\b/.test(all('#cost')[0].innerText)`, "false")
+	tab.Click("[data-filter=denied]")
+	tab.Want(`all('.timeline > li').map(row => row.id + ' ' + row.className)`, "line-5 context,line-12 nested")
 }
 
 func showsVerdicts(t *testing.T, tab *tab) {
@@ -99,26 +102,26 @@ func showsVerdicts(t *testing.T, tab *tab) {
 	} {
 		new(story).add(closed).write(t, filepath.Join(root, name))
 	}
-	tab.open(writePage(t, root), "")
-	tab.wantText("h1", "1 of 5 runs completed")
-	tab.want(`all('#runs .badge').map(e => e.innerText)`, "Completed,Floor broken,Refused or failed,Outcome unknown,Stopped at a limit")
-	tab.click(`a[href="#run=b"]`)
-	tab.await(`all('#floor').length`)
-	tab.wantText(".verdict.bad", "Floor broken exit 1", "h2: other settings are in effect")
+	tab.OpenFile(writePage(t, root), "")
+	tab.WantText("h1", "1 of 5 runs completed")
+	tab.Want(`all('#runs .badge').map(e => e.innerText)`, "Completed,Floor broken,Refused or failed,Outcome unknown,Stopped at a limit")
+	tab.Click(`a[href="#run=b"]`)
+	tab.Await(`all('#floor').length`)
+	tab.WantText(".verdict.bad", "Floor broken exit 1", "h2: other settings are in effect")
 }
 
 func showsDamage(t *testing.T, tab *tab) {
 	cut, changed := copyOfSample(t), copyOfSample(t)
 	check(t, os.Remove(filepath.Join(cut, record.ManifestName)))
 	check(t, os.Truncate(filepath.Join(cut, record.Events), 4000))
-	tab.open(writePage(t, cut), "")
-	tab.wantText(".verdict.warn", "Cut off", "no manifest.json", "is torn", "without stream.closed")
-	tab.wantText(".tiles", "Floor not judged", "Cost not reported")
-	tab.wantText("#timeline", "notes.txt")
+	tab.OpenFile(writePage(t, cut), "")
+	tab.WantText(".verdict.warn", "Cut off", "no manifest.json", "is torn", "without stream.closed")
+	tab.WantText(".tiles", "Floor not judged", "Cost not reported")
+	tab.WantText("#timeline", "notes.txt")
 
 	check(t, os.WriteFile(filepath.Join(changed, record.Patch), nil, 0o600))
-	tab.open(writePage(t, changed), "")
-	tab.wantText(".verdict.bad", "Record changed it claims exit 0", "changes.patch was changed")
+	tab.OpenFile(writePage(t, changed), "")
+	tab.WantText(".verdict.bad", "Record changed it claims exit 0", "changes.patch was changed")
 }
 
 func keepsTextAsText(t *testing.T, tab *tab) {
@@ -133,26 +136,26 @@ func keepsTextAsText(t *testing.T, tab *tab) {
 	result := resultOf(markup+"\u202e", "javascript:pwned=1", batch.Failed, nil)
 	valid := strings.ToValidUTF8(hostile, "\ufffd")
 	result.Detail, result.Tags, result.Scores = markup, []string{valid}, map[string]float64{valid: 1}
-	result.Flags, result.Metadata = []protocol.Flag{{Code: valid, Detail: valid}}, encode(params{"a": valid})
-	tab.open(writePage(t, writeBatch(t, t.TempDir(), s, result)), "")
+	result.Flags, result.Metadata = []protocol.Flag{{Code: valid, Detail: valid}}, encode(browser.Params{"a": valid})
+	tab.OpenFile(writePage(t, writeBatch(t, t.TempDir(), s, result)), "")
 	harmless := func() {
 		t.Helper()
-		tab.want(`typeof pwned`, "undefined")
-		tab.want(`all('img, main script').length + ' ' + document.scripts.length`, "0 3")
-		tab.want(`all('[href]').every(e => e.getAttribute('href').startsWith('#'))`, "true")
-		tab.want(`/[\u202e\u2028\0\x1b]/.test(all('main')[0].outerHTML + document.title)`, "false")
+		tab.Want(`typeof pwned`, "undefined")
+		tab.Want(`all('img, main script').length + ' ' + document.scripts.length`, "0 3")
+		tab.Want(`all('[href]').every(e => e.getAttribute('href').startsWith('#'))`, "true")
+		tab.Want(`/[\u202e\u2028\0\x1b]/.test(all('main')[0].outerHTML + document.title)`, "false")
 	}
 	harmless()
-	tab.wantText("#tasks", markup+"U+202E")
-	tab.click("a.cell")
-	tab.await(`all('#timeline').length`)
-	tab.unfold()
+	tab.WantText("#tasks", markup+"U+202E")
+	tab.Click("a.cell")
+	tab.Await(`all('#timeline').length`)
+	tab.Unfold()
 	harmless()
 	for _, place := range []string{"#prompt", "#answer", "#check", "#grade", ".words.text", ".words.warning", ".gist", ".field", ".finding", "dd > pre", ".diff", "#launch", ".about"} {
-		tab.wantText(place, shown)
+		tab.WantText(place, shown)
 	}
-	tab.eval(`location.hash = new URLSearchParams({run: '<img src=x.png onerror="pwned=1">'})`)
-	tab.await(`all('h1')[0].innerText == 'No such run'`)
+	tab.Eval(`location.hash = new URLSearchParams({run: '<img src=x.png onerror="pwned=1">'})`)
+	tab.Await(`all('h1')[0].innerText == 'No such run'`)
 	harmless()
 }
 
@@ -164,31 +167,31 @@ func refusesAllButItself(t *testing.T, tab *tab) {
 	check(t, os.WriteFile(filepath.Join(filepath.Dir(path), "beside.js"), []byte("pwned=1"), 0o600))
 	smuggled := `<script>pwned=1</script><script src="beside.js"></script><style>h1{display:none}</style>`
 	check(t, os.WriteFile(path, append(page, smuggled...), 0o600))
-	tab.refusing = true
-	tab.open(path, "")
-	tab.want(`typeof pwned + ' ' + getComputedStyle(all('h1')[0]).display`, "undefined block")
-	tab.want(`fetch('data:,x').then(() => 'fetched', () => 'refused')`, "refused")
-	tab.want(`(async () => { document.body.innerHTML = '<b>' })().then(() => 'parsed', () => 'refused')`, "refused")
+	tab.Refusing = true
+	tab.OpenFile(path, "")
+	tab.Want(`typeof pwned + ' ' + getComputedStyle(all('h1')[0]).display`, "undefined block")
+	tab.Want(`fetch('data:,x').then(() => 'fetched', () => 'refused')`, "refused")
+	tab.Want(`(async () => { document.body.innerHTML = '<b>' })().then(() => 'parsed', () => 'refused')`, "refused")
 }
 
 func findsCallsInALongRun(t *testing.T, tab *tab) {
 	page := writePage(t, longStory(10_000, 0).write(t, filepath.Join(t.TempDir(), "long")))
-	tab.open(page, "")
-	tab.want(`all('.call').length`, "200")
-	tab.click(".pager button:last-child")
-	tab.wantText("#timeline", "Page 50 of 50", "make item-10000.")
+	tab.OpenFile(page, "")
+	tab.Want(`all('.call').length`, "200")
+	tab.Click(".pager button:last-child")
+	tab.WantText("#timeline", "Page 50 of 50", "make item-10000.")
 
-	tab.click("[data-filter=denied]")
-	tab.want(`all('.call').length + ' ' + all('.denied').length`, "10 10")
-	tab.click(`[data-filter=""]`)
-	tab.press("/OUTPUT-7777.")
-	tab.want(`all('.gist').map(e => e.innerText)`, "make item-7777.")
+	tab.Click("[data-filter=denied]")
+	tab.Want(`all('.call').length + ' ' + all('.denied').length`, "10 10")
+	tab.Click(`[data-filter=""]`)
+	tab.Press("/OUTPUT-7777.")
+	tab.Want(`all('.gist').map(e => e.innerText)`, "make item-7777.")
 
-	tab.open(page, tab.eval("location.hash"))
-	tab.wantText("#timeline", "1 match", "make item-7777.")
-	tab.open(page, "#run=long&at=line-15001")
-	tab.wantText("details[open]", "output-5001.")
-	tab.want(`document.activeElement.id + ' ' + (scrollY > 0)`, "line-15001 true")
+	tab.OpenFile(page, tab.Eval("location.hash"))
+	tab.WantText("#timeline", "1 match", "make item-7777.")
+	tab.OpenFile(page, "#run=long&at=line-15001")
+	tab.WantText("details[open]", "output-5001.")
+	tab.Want(`document.activeElement.id + ' ' + (scrollY > 0)`, "line-15001 true")
 }
 
 func twoShards(t *testing.T) []string {
@@ -203,53 +206,53 @@ func leadsIntoABatch(t *testing.T, tab *tab) {
 	shards := twoShards(t)
 	check(t, os.RemoveAll(filepath.Join(shards[1], "run2")))
 	page := writePage(t, shards...)
-	tab.open(page, "")
-	tab.wantText(".verdict", "4 of 5 judged runs passed", "1 run did not take place", "1 record is cut off, changed or missing")
-	tab.wantText(".about", "2 tasks · 3 variants · 6 runs · cost ≥ $1.60")
-	tab.wantText("#variants", "cheap 50% 9% to 91% 1 1 0 $0.200 $0.400", "free 100% 21% to 100% 1 run left out 1 0 1 not reported not reported")
-	tab.want(`all('.point').sort((a, b) => a.children[2].cx.baseVal.value - b.children[2].cx.baseVal.value).map(p => p.firstChild.textContent).join('; ')`,
+	tab.OpenFile(page, "")
+	tab.WantText(".verdict", "4 of 5 judged runs passed", "1 run did not take place", "1 record is cut off, changed or missing")
+	tab.WantText(".about", "2 tasks · 3 variants · 6 runs · cost ≥ $1.60")
+	tab.WantText("#variants", "cheap 50% 9% to 91% 1 1 0 $0.200 $0.400", "free 100% 21% to 100% 1 run left out 1 0 1 not reported not reported")
+	tab.Want(`all('.point').sort((a, b) => a.children[2].cx.baseVal.value - b.children[2].cx.baseVal.value).map(p => p.firstChild.textContent).join('; ')`,
 		"cheap: 50% (9% to 91%), $0.200 a run; dear: 100% (34% to 100%), $0.600 a run; free: 100% (21% to 100%), 1 run left out, cost not reported")
-	tab.click("#tasks .segments button:last-child")
-	tab.want(`all('#tasks tbody th').map(e => e.innerText)`, "parse")
+	tab.Click("#tasks .segments button:last-child")
+	tab.Want(`all('#tasks tbody th').map(e => e.innerText)`, "parse")
 
-	tab.eval(`all('a.cell')[0].focus()`)
-	tab.press("\r")
-	tab.await(`all('#timeline').length`)
-	tab.want(`location.hash`, "#run=parse/cheap/1")
-	tab.wantText(".verdict.bad", "Failed")
-	tab.wantText("#check", "3 tests ran")
-	tab.eval(`history.back()`)
-	tab.await(`all('#tasks').length`)
-	tab.want(`document.activeElement.ariaLabel + ' ' + all('#tasks tbody tr').length`, "parse, cheap, run 1: Failed 1")
+	tab.Eval(`all('a.cell')[0].focus()`)
+	tab.Press("\r")
+	tab.Await(`all('#timeline').length`)
+	tab.Want(`location.hash`, "#run=parse/cheap/1")
+	tab.WantText(".verdict.bad", "Failed")
+	tab.WantText("#check", "3 tests ran")
+	tab.Eval(`history.back()`)
+	tab.Await(`all('#tasks').length`)
+	tab.Want(`document.activeElement.ariaLabel + ' ' + all('#tasks tbody tr').length`, "parse, cheap, run 1: Failed 1")
 
 	for place, title := range map[string]string{"sort/cheap/1": "Passed", "sort/free/1": "Not run", "sort/dear/1": "Record missing"} {
-		tab.open(page, "#run="+place)
-		tab.wantText("h1", title)
+		tab.OpenFile(page, "#run="+place)
+		tab.WantText("h1", title)
 	}
 }
 
 func fitsAPhone(t *testing.T, tab *tab) {
 	page := writePage(t, append(twoShards(t), sample)...)
-	tab.resize(360)
-	tab.open(page, "")
+	tab.Resize(360)
+	tab.OpenFile(page, "")
 	const overflows = `document.documentElement.scrollWidth > innerWidth`
-	tab.want(overflows, "false")
-	tab.click("#runs a")
-	tab.await(`all('#timeline').length`)
-	tab.unfold()
-	tab.want(overflows, "false")
+	tab.Want(overflows, "false")
+	tab.Click("#runs a")
+	tab.Await(`all('#timeline').length`)
+	tab.Unfold()
+	tab.Want(overflows, "false")
 	page = writePage(t, comparedBatch(t))
 	for _, place := range []string{"", "#run=parse/new/1", "#run=parse/old/2&beside=parse/new/1"} {
-		tab.open(page, place)
-		tab.unfold()
-		tab.want(overflows, "false")
+		tab.OpenFile(page, place)
+		tab.Unfold()
+		tab.Want(overflows, "false")
 	}
 }
 
 func followsTheScheme(t *testing.T, tab *tab) {
-	tab.open(writePage(t, sample), "")
+	tab.OpenFile(writePage(t, sample), "")
 	for scheme, background := range map[string]string{"light": "rgb(246, 246, 244)", "dark": "rgb(17, 19, 22)"} {
-		tab.send("Emulation.setEmulatedMedia", params{"features": []params{{"name": "prefers-color-scheme", "value": scheme}}})
-		tab.want(`getComputedStyle(document.documentElement).backgroundColor`, background)
+		tab.Send("Emulation.setEmulatedMedia", browser.Params{"features": []browser.Params{{"name": "prefers-color-scheme", "value": scheme}}})
+		tab.Want(`getComputedStyle(document.documentElement).backgroundColor`, background)
 	}
 }

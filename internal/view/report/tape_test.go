@@ -20,18 +20,18 @@ func tapedStory(t *testing.T) *story {
 }
 
 func showsWhatTheModelWasSent(t *testing.T, tab *tab) {
-	tab.open(writePage(t, tapedStory(t).finish("There is a.txt.").write(t, filepath.Join(t.TempDir(), "run"))), "")
-	tab.wantText("#requests", "1 agent List the files 100 in (90 cached), 25 out 1.5 s", "2 agent a.txt status 529", "4 subagent Count them status 502 cut off")
-	tab.unfold()
+	tab.OpenFile(writePage(t, tapedStory(t).finish("There is a.txt.").write(t, filepath.Join(t.TempDir(), "run"))), "")
+	tab.WantText("#requests", "1 agent List the files 100 in (90 cached), 25 out 1.5 s", "2 agent a.txt status 529", "4 subagent Count them status 502 cut off")
+	tab.Unfold()
 	const row = "#requests details.call:nth-of-type"
-	tab.wantText(row+"(1)", "You help with <b>code</b>.", "1 tool Bash Runs a command.", "<system-reminder>Today is a Monday.",
+	tab.WantText(row+"(1)", "You help with <b>code</b>.", "1 tool Bash Runs a command.", "<system-reminder>Today is a Monday.",
 		`call Bash call1 {"command":"ls"}`, "250 ms to the first byte, 1.5 s in all")
-	tab.wantText(row+"(2)", "New result call1 a.txt Error Busy.")
-	tab.wantText(row+"(3)", "New nothing: it repeats the last request", "There is a.txt.")
-	tab.want(`all('#requests b').length`, "0")
-	tab.wantText("#launch", "Fork of 20260105-090000-aaaaaaaa in /records/first")
-	tab.resize(360)
-	tab.want(`document.documentElement.scrollWidth > innerWidth`, "false")
+	tab.WantText(row+"(2)", "New result call1 a.txt Error Busy.")
+	tab.WantText(row+"(3)", "New nothing: it repeats the last request", "There is a.txt.")
+	tab.Want(`all('#requests b').length`, "0")
+	tab.WantText("#launch", "Fork of 20260105-090000-aaaaaaaa in /records/first")
+	tab.Resize(360)
+	tab.Want(`document.documentElement.scrollWidth > innerWidth`, "false")
 }
 
 func leadsToADivergence(t *testing.T, tab *tab) {
@@ -43,20 +43,20 @@ func leadsToADivergence(t *testing.T, tab *tab) {
 	result := resultOf("build", "strict", batch.Passed, new(0.0))
 	result.Rerun = rerun
 
-	tab.open(writePage(t, writeBatch(t, t.TempDir(), s, result)), "")
-	tab.wantText(".verdict", "1 of 1 rerun diverged from the tape.")
-	tab.wantText("#divergences", "build, strict", "decision "+detail)
-	tab.visit("#divergences a")
-	tab.await(`all('#line-7').length`)
-	tab.want(`location.hash.endsWith('at=line-7')`, "true")
-	tab.wantText("#line-7", "DIVERGED", detail)
-	tab.wantText(".verdict", "The tape of earlier answered 3 of 3 requests.", "First of 2: "+detail)
+	tab.OpenFile(writePage(t, writeBatch(t, t.TempDir(), s, result)), "")
+	tab.WantText(".verdict", "1 of 1 rerun diverged from the tape.")
+	tab.WantText("#divergences", "build, strict", "decision "+detail)
+	tab.Visit("#divergences a")
+	tab.Await(`all('#line-7').length`)
+	tab.Want(`location.hash.endsWith('at=line-7')`, "true")
+	tab.WantText("#line-7", "DIVERGED", detail)
+	tab.WantText(".verdict", "The tape of earlier answered 3 of 3 requests.", "First of 2: "+detail)
 }
 
 func showsATornTape(t *testing.T, tab *tab) {
 	s := tapedStory(t).finish("")
 	s.files[record.Tape], _, _ = strings.Cut(s.files[record.Tape], `"status":529`)
-	tab.open(writePage(t, s.write(t, filepath.Join(t.TempDir(), "run"))), "")
-	tab.wantText(".verdict", "Cut off", "the last line of tape.jsonl is torn")
-	tab.wantText("#requests", "2 agent a.txt no answer")
+	tab.OpenFile(writePage(t, s.write(t, filepath.Join(t.TempDir(), "run"))), "")
+	tab.WantText(".verdict", "Cut off", "the last line of tape.jsonl is torn")
+	tab.WantText("#requests", "2 agent a.txt no answer")
 }

@@ -1,4 +1,4 @@
-package report
+package browser
 
 import (
 	"bufio"
@@ -15,9 +15,11 @@ type chromium struct {
 	commands, replies *os.File
 	messages          *bufio.Reader
 	loaded            bool
+	tabs              map[string]*Tab // by session
 }
 
-func startChromium(t testing.TB) *chromium {
+// StartChromium gives each tab cookies and storage of its own.
+func StartChromium(t testing.TB) Browser {
 	t.Helper()
 	cmd, home := browserCommand(t, "chromium")
 	theirCommands, commands, err := os.Pipe()
@@ -31,12 +33,12 @@ func startChromium(t testing.TB) *chromium {
 	cmd.Args = append(cmd.Args, "--headless", "--remote-debugging-pipe", "--user-data-dir="+home, "--no-first-run",
 		"--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--disable-extensions", // as root, in a container
 		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-pings",
-		"--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND", "about:blank")
+		"--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "about:blank")
 	cmd.ExtraFiles = []*os.File{theirCommands, theirReplies}
 	check(t, cmd.Start())
 	theirCommands.Close()
 	theirReplies.Close()
-	return &chromium{commands: commands, replies: replies, messages: bufio.NewReader(replies)}
+	return &chromium{commands: commands, replies: replies, messages: bufio.NewReader(replies), tabs: map[string]*Tab{}}
 }
 
 func (c *chromium) write(message []byte) error {
@@ -52,32 +54,36 @@ func (c *chromium) read() ([]byte, error) {
 	return bytes.TrimSuffix(data, []byte{0}), err
 }
 
-func (c *chromium) openTab(tab *tab) string {
+func (c *chromium) openTab(tab *Tab) string {
 	var target struct {
 		ID      string `json:"targetId"`
 		Session string `json:"sessionId"`
+		Context string `json:"browserContextId"`
 	}
-	tab.send("Target.createTarget", params{"url": "about:blank"}, &target)
-	tab.send("Target.attachToTarget", params{"targetId": target.ID, "flatten": true}, &target)
-	tab.session = target.Session
+	tab.Send("Target.createBrowserContext", Params{}, &target)
+	tab.Send("Target.createTarget", Params{"url": "about:blank", "browserContextId": target.Context}, &target)
+	tab.Send("Target.attachToTarget", Params{"targetId": target.ID, "flatten": true}, &target)
+	tab.session, c.tabs[target.Session] = target.Session, tab
 	for _, domain := range []string{"Page", "Runtime", "Log", "Network"} {
-		tab.send(domain+".enable", params{})
+		tab.Send(domain+".enable", Params{})
 	}
 	return target.ID
 }
 
-func (c *chromium) closeTab(tab *tab) {
+func (c *chromium) closeTab(tab *Tab) {
+	delete(c.tabs, tab.session)
 	tab.session = ""
-	tab.send("Target.closeTarget", params{"targetId": tab.id})
+	tab.Send("Target.closeTarget", Params{"targetId": tab.id})
 }
 
-func (c *chromium) notice(tab *tab, m message) {
-	if m.Session != tab.session {
+func (c *chromium) notice(reader *Tab, m message) {
+	tab := c.tabs[m.Session]
+	if tab == nil {
 		return
 	}
 	switch m.Method {
 	case "Page.loadEventFired":
-		c.loaded = true
+		c.loaded = c.loaded || tab == reader
 	case "Runtime.exceptionThrown", "Log.entryAdded", "Page.javascriptDialogOpening":
 		tab.complaints = append(tab.complaints, string(m.Params))
 	case "Network.requestWillBeSent":
@@ -85,37 +91,40 @@ func (c *chromium) notice(tab *tab, m message) {
 	}
 }
 
-func (c *chromium) navigate(tab *tab, address string) {
+func (c *chromium) navigate(tab *Tab, address string) {
 	c.loaded = false
 	if address == "" {
-		tab.send("Page.reload", params{})
+		tab.Send("Page.reload", Params{})
 	} else {
-		tab.send("Page.navigate", params{"url": address})
+		tab.Send("Page.navigate", Params{"url": address})
 	}
 	for !c.loaded {
 		c.notice(tab, tab.receive())
 	}
-	tab.await(`document.readyState == 'complete'`)
+	tab.Await(`document.readyState == 'complete'`)
 }
 
-func (c *chromium) evaluate(tab *tab, expression string) (string, jsontext.Value) {
+func (c *chromium) evaluate(tab *Tab, expression string) (string, jsontext.Value) {
 	var reply evaluation
-	tab.send("Runtime.evaluate", params{"expression": expression, "awaitPromise": true}, &reply)
+	tab.Send("Runtime.evaluate", Params{"expression": expression, "awaitPromise": true}, &reply)
 	return reply.Result.Value, reply.Thrown
 }
 
-func (c *chromium) resize(tab *tab, width int) {
-	metrics := params{"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false}
-	tab.send("Emulation.setDeviceMetricsOverride", metrics)
+func (c *chromium) resize(tab *Tab, width int) {
+	metrics := Params{"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false}
+	tab.Send("Emulation.setDeviceMetricsOverride", metrics)
 }
 
-func (c *chromium) press(tab *tab, key rune) {
+func (c *chromium) press(tab *Tab, key rune) {
 	name, code := string(key), 0
 	if key == '\r' {
 		name, code = "Enter", 13
 	}
+	if key == '\t' {
+		name, code = "Tab", 9
+	}
 	for _, kind := range []string{"keyDown", "keyUp"} {
-		event := params{"type": kind, "key": name, "windowsVirtualKeyCode": code, "text": string(key)}
-		tab.send("Input.dispatchKeyEvent", event)
+		event := Params{"type": kind, "key": name, "windowsVirtualKeyCode": code, "text": string(key)}
+		tab.Send("Input.dispatchKeyEvent", event)
 	}
 }

@@ -1,4 +1,4 @@
-package report
+package browser
 
 import (
 	"context"
@@ -28,7 +28,8 @@ type firefox struct {
 	inSession bool
 }
 
-func startFirefox(t testing.TB) *firefox {
+// StartFirefox ends with its test.
+func StartFirefox(t testing.TB) Browser {
 	t.Helper()
 	cmd, home := browserCommand(t, "firefox-esr")
 	check(t, os.WriteFile(filepath.Join(home, "user.js"), []byte(firefoxSettings), 0o600))
@@ -66,23 +67,23 @@ func (f *firefox) read() ([]byte, error) {
 	return data, err
 }
 
-func (f *firefox) openTab(tab *tab) string {
+func (f *firefox) openTab(tab *Tab) string {
 	if !f.inSession {
 		f.inSession = true
-		tab.send("session.new", params{"capabilities": params{}})
+		tab.Send("session.new", Params{"capabilities": Params{}})
 	}
 	var created struct {
 		Context string `json:"context"`
 	}
-	tab.send("browsingContext.create", params{"type": "tab"}, &created)
+	tab.Send("browsingContext.create", Params{"type": "tab"}, &created)
 	events := []string{"log.entryAdded", "browsingContext.userPromptOpened", "network.beforeRequestSent"}
-	tab.send("session.subscribe", params{"events": events, "contexts": []string{created.Context}})
+	tab.Send("session.subscribe", Params{"events": events, "contexts": []string{created.Context}})
 	return created.Context
 }
 
-func (f *firefox) closeTab(tab *tab) { tab.send("browsingContext.close", params{"context": tab.id}) }
+func (f *firefox) closeTab(tab *Tab) { tab.Send("browsingContext.close", Params{"context": tab.id}) }
 
-func (f *firefox) notice(tab *tab, m message) {
+func (f *firefox) notice(tab *Tab, m message) {
 	switch m.Method {
 	case "log.entryAdded", "browsingContext.userPromptOpened":
 		tab.complaints = append(tab.complaints, string(m.Params))
@@ -95,30 +96,30 @@ func (f *firefox) notice(tab *tab, m message) {
 // Firefox's own style sheet holds a font for the bullets of a list.
 func isBulletFont(address string) bool { return strings.HasPrefix(address, "data:font/woff2;") }
 
-func (f *firefox) navigate(tab *tab, address string) {
+func (f *firefox) navigate(tab *Tab, address string) {
 	if address == "" {
-		tab.send("browsingContext.reload", params{"context": tab.id, "wait": "complete"})
+		tab.Send("browsingContext.reload", Params{"context": tab.id, "wait": "complete"})
 	} else {
-		tab.send("browsingContext.navigate", params{"context": tab.id, "url": address, "wait": "complete"})
+		tab.Send("browsingContext.navigate", Params{"context": tab.id, "url": address, "wait": "complete"})
 	}
 }
 
-func (f *firefox) evaluate(tab *tab, expression string) (string, jsontext.Value) {
+func (f *firefox) evaluate(tab *Tab, expression string) (string, jsontext.Value) {
 	var reply evaluation
-	script := params{"expression": expression, "awaitPromise": true, "target": params{"context": tab.id}}
-	tab.send("script.evaluate", script, &reply)
+	script := Params{"expression": expression, "awaitPromise": true, "target": Params{"context": tab.id}}
+	tab.Send("script.evaluate", script, &reply)
 	return reply.Result.Value, reply.Thrown
 }
 
-func (f *firefox) resize(tab *tab, width int) {
-	tab.send("browsingContext.setViewport", params{"context": tab.id, "viewport": params{"width": width, "height": 800}})
+func (f *firefox) resize(tab *Tab, width int) {
+	tab.Send("browsingContext.setViewport", Params{"context": tab.id, "viewport": Params{"width": width, "height": 800}})
 }
 
-func (f *firefox) press(tab *tab, key rune) {
+func (f *firefox) press(tab *Tab, key rune) {
 	if key == '\r' {
 		key = '\ue006' // WebDriver's name for it
 	}
-	strokes := []params{{"type": "keyDown", "value": string(key)}, {"type": "keyUp", "value": string(key)}}
-	keyboard := params{"type": "key", "id": "keyboard", "actions": strokes}
-	tab.send("input.performActions", params{"context": tab.id, "actions": []params{keyboard}})
+	strokes := []Params{{"type": "keyDown", "value": string(key)}, {"type": "keyUp", "value": string(key)}}
+	keyboard := Params{"type": "key", "id": "keyboard", "actions": strokes}
+	tab.Send("input.performActions", Params{"context": tab.id, "actions": []Params{keyboard}})
 }
