@@ -97,7 +97,7 @@ type CodeCount struct {
 
 // Add counts an entry.
 func (w *WouldBlock) Add(e journal.Entry) {
-	if e.Kind != journal.Decided || e.Enforced == nil || *e.Enforced || e.Decision == journal.Deny {
+	if !e.WasObserved() {
 		return
 	}
 	if w.Observed++; !e.Verdict.Stops() {

@@ -77,7 +77,18 @@ func journalResult(dir string, audit journal.Audit, trust journal.Trust) Result 
 		return result
 	}
 	result.OK, result.Detail, result.Limits = true, summary(audit), limits(audit, trust)
+	if trust.Witnessed != nil {
+		result.Detail += fmt.Sprintf("; it agrees with the witness, which saw %d entries", witnessed(trust))
+	}
 	return result
+}
+
+func witnessed(trust journal.Trust) (entries int64) {
+	for _, seen := range trust.Witnessed {
+		tree, _ := seen.Open() // verifying has opened each
+		entries += tree.N
+	}
+	return entries
 }
 
 func summary(audit journal.Audit) string {
@@ -100,11 +111,13 @@ func summary(audit journal.Audit) string {
 
 func limits(audit journal.Audit, trust journal.Trust) []string {
 	limits := []string{"Whoever holds the private key can rewrite the journal."}
-	if trust.Earlier == nil {
+	if trust.Witnessed != nil {
+		limits = []string{"Whoever holds the private key can rewrite the entries that the witness has not seen yet."}
+	} else if trust.Earlier == nil {
 		limits = append(limits,
 			"A rewrite, or a return to an older copy, shows only against a checkpoint kept elsewhere (--checkpoint).")
 	}
-	if trust.Key == "" {
+	if trust.Key == "" && trust.Witnessed == nil {
 		limits = append(limits, "The public key came from the same folder; give one that you trust with --key.")
 	}
 	if audit.Alone {
@@ -129,7 +142,7 @@ func verifyRun(ctx context.Context, dir, journalDir string, trust journal.Trust)
 	switch {
 	case err != nil:
 		return result, err
-	case closed == nil && (trust.Key != "" || trust.Earlier != nil):
+	case closed == nil && (trust.Key != "" || trust.Earlier != nil || trust.Witnessed != nil):
 		return result.fails("the journal has no entry for this run, so no key vouches for it; name its journal with --journal")
 	case closed == nil:
 		result.OK, result.Limits = true, []string{"The journal has no entry for this run, so anyone could have rewritten the manifest with the files; name its journal with --journal."}

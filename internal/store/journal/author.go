@@ -51,3 +51,9 @@ func (a author) encode(entry Entry, seq int64) ([]byte, error) {
 	entry.Principal, entry.Host, entry.User = a.principal, a.host, a.user
 	return json.Marshal(&entry, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 }
+
+// Author is who this process's entries name.
+func Author(environ []string) (principal, host, user string) {
+	a := authorOf(environ)
+	return a.principal, a.host, a.user
+}

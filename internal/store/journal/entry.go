@@ -148,6 +148,14 @@ type Digest struct {
 	Partial bool `json:"partial,omitzero"`
 }
 
+// WasObserved reports whether the entry is of a call that went on with nothing enforced.
+func (e Entry) WasObserved() bool {
+	return e.Kind == Decided && e.Enforced != nil && !*e.Enforced && e.Decision != Deny
+}
+
+// WouldStop reports whether the call went on only because nothing was enforced.
+func (e Entry) WouldStop() bool { return e.WasObserved() && e.Verdict.Stops() }
+
 // Next begins another entry about the same call.
 func (e Entry) Next(kind Kind) Entry {
 	return Entry{

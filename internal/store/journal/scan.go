@@ -22,6 +22,8 @@ type scan struct {
 	gone   bool
 	newest time.Time
 	upkeep []numberedLine // those that tell of a rotation or a pruning
+	runs   []numberedLine // those that close a run
+	starts []int64        // of each line
 }
 
 type numberedLine struct {
@@ -64,13 +66,16 @@ func (s *scan) forgetTornLine() {
 	if s.torn == 0 {
 		return
 	}
-	s.upkeep = slices.DeleteFunc(s.upkeep, func(line numberedLine) bool { return line.number == s.lines })
+	isLast := func(line numberedLine) bool { return line.number == s.lines }
+	s.upkeep, s.runs = slices.DeleteFunc(s.upkeep, isLast), slices.DeleteFunc(s.runs, isLast)
 	s.lines--
+	s.starts = s.starts[:s.lines]
 	s.bytes -= s.torn
 	s.hashes = s.hashes[:tlog.StoredHashCount(s.lines)]
 }
 
 func (s *scan) add(line []byte) {
+	s.starts = append(s.starts, s.bytes)
 	s.bytes += int64(len(line))
 	line = bytes.TrimSuffix(line, []byte("\n"))
 	s.hashes = s.hashes.with(s.lines, tlog.RecordHash(line))
@@ -81,7 +86,21 @@ func (s *scan) add(line []byte) {
 	switch Kind(firstValue(line, `"kind":"`)) {
 	case Rotated, Pruned:
 		s.upkeep = append(s.upkeep, numberedLine{s.lines, line})
+	case Closed:
+		s.runs = append(s.runs, numberedLine{s.lines, line})
 	}
+}
+
+// extent is where line n is, from 0, without its newline.
+func (s *scan) extent(n int64) (start, length int64) {
+	start = s.starts[n]
+	switch {
+	case n+1 < s.lines:
+		return start, s.starts[n+1] - start - 1
+	case s.torn > 0:
+		return start, s.torn
+	}
+	return start, s.bytes - start - 1
 }
 
 // firstValue spares decoding the line. An entry's time and kind come before any text of a call's.

@@ -14,6 +14,8 @@ type Trust struct {
 	Key string // the public key; empty takes the folder's word for it
 	// Earlier is a checkpoint that was kept, which the journal must extend.
 	Earlier []byte
+	// Witnessed are checkpoints that a witness kept. Each segment must extend its own.
+	Witnessed []Witnessed
 }
 
 // An Audit is what [Verify] found.
@@ -67,9 +69,12 @@ func verifyOnce(dir string, key publicKey, trust Trust) (*verification, error) {
 	if trust.Key == "" {
 		key = parsePublicKey(string(s.publicKey))
 	}
-	v := &verification{examination: examination{snapshot: s, key: key}, trust: trust}
+	v := &verification{examination: examination{snapshot: s, key: key}, trust: trust, againstWitness: map[int]string{}}
 	v.visit = v.count
 	v.audit = Audit{Alone: isClosedSegment(dir), vouched: map[int]segment{}}
+	if v.audit.Alone && trust.Witnessed != nil {
+		return nil, errors.New("a witness speaks of a whole journal; name its folder, and not one segment's")
+	}
 	if v.audit.Alone {
 		return v, v.runAlone()
 	}
@@ -89,6 +94,8 @@ type verification struct {
 
 	earlier  *checkpoint // once a segment's key has opened it
 	extended bool
+
+	againstWitness map[int]string // by the index of a witnessed checkpoint: how its segment differs
 }
 
 func (v *verification) runAlone() error {
@@ -115,6 +122,7 @@ func (v *verification) count(f finding, lines *scan) {
 		v.audit.vouched[f.Number] = f.segment
 	}
 	v.lookForEarlier(f, lines)
+	v.holdToWitness(f, lines)
 }
 
 // lookForEarlier tries each segment, since a checkpoint does not say which it is of.
@@ -147,6 +155,8 @@ func (v *verification) conclude() Audit {
 		audit.Problem, audit.Fix = v.describe(problems), rotateToRecover
 	case v.trust.Earlier != nil && !v.extended:
 		audit.Problem = v.notExtended()
+	default:
+		audit.Problem = v.witnessProblem()
 	}
 	return audit
 }
