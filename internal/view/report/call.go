@@ -1,13 +1,11 @@
 package report
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/view/calltext"
@@ -86,26 +84,11 @@ func findings(request *protocol.ToolRequested) protocol.Findings {
 	return request.Findings
 }
 
-// fields keeps the input's order and its repeated names. What is no modest object stays JSON.
+// fields cuts each value to the allowance.
 func (a *allowance) fields(input []byte) []field {
-	const mostFields, longestName = 32, 64
-	var names, values []string
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(input), calltext.Lenient)
-	open, err := decoder.ReadToken()
-	plain := err == nil && open.Kind() == '{'
-	for plain && decoder.PeekKind() != '}' {
-		token, nameErr := decoder.ReadToken()
-		name := token.String()
-		value, valueErr := decoder.ReadValue()
-		plain = nameErr == nil && valueErr == nil && len(name) <= longestName && len(names) < mostFields
-		names, values = append(names, name), append(values, calltext.Readable(value))
-	}
-	if !plain {
-		return []field{{"input", a.take(calltext.Indented(input))}}
-	}
-	fields := make([]field, len(names))
-	for i, name := range names {
-		fields[i] = field{name, a.take(values[i])}
+	fields := []field{}
+	for _, member := range calltext.Members(input) {
+		fields = append(fields, field{member.Name, a.take(member.Value)})
 	}
 	return fields
 }

@@ -20,9 +20,11 @@ var assets embed.FS
 
 // The files are joined in this order, and so share one scope.
 const (
-	styles  = "base.css run.css overview.css"
-	scripts = `dom.js figures.js view.js text.js verdict.js call.js timeline.js changes.js grade.js tape.js run.js pair.js
-		plot.js variants.js tasks.js overview.js start.js`
+	sharedStyles  = "base.css run.css"
+	sharedScripts = "dom.js figures.js view.js text.js call.js timeline.js"
+
+	styles  = "overview.css"
+	scripts = "verdict.js changes.js grade.js tape.js run.js pair.js plot.js variants.js tasks.js overview.js start.js"
 )
 
 // Trusted Types make the browser refuse any string as HTML, even from our own script.
@@ -45,19 +47,29 @@ type page struct {
 }
 
 func (p *page) begin() {
-	style := p.join("", styles)
-	p.script = p.join("'use strict';\n", scripts)
+	script, style := Shared()
+	style = append(style, Join(assets, styles)...)
+	script = append(script, Join(assets, scripts)...)
+	p.script = script
 	fmt.Fprintf(p, head, hashSource(style), hashSource(p.script), style)
 }
 
-func (p *page) join(start, names string) []byte {
-	joined := []byte(start)
+// Join gives the named files of a folder named page, end to end.
+func Join(assets embed.FS, names string) (joined []byte) {
 	for name := range strings.FieldsSeq(names) {
 		content, err := assets.ReadFile("page/" + name)
-		joined, p.err = append(joined, content...), cmp.Or(p.err, err)
+		if err != nil {
+			panic(err) // the names are constants, and the files are embedded
+		}
+		joined = append(joined, content...)
 	}
 	// A browser hashes the text after doing this, and a checkout may have either ending.
 	return bytes.ReplaceAll(joined, []byte("\r\n"), []byte("\n"))
+}
+
+// Shared is the script and the style that draw a [Timeline], for another page to build on.
+func Shared() (script, style []byte) {
+	return append([]byte("'use strict';\n"), Join(assets, sharedScripts)...), Join(assets, sharedStyles)
 }
 
 func hashSource(content []byte) string {

@@ -46,7 +46,7 @@ const SEAMS = new Map([['hook', 'at the hook'], ['control_request', 'at the perm
 function decisionStory({ decision, result }) {
   if (!decision && !result) return 'The record ends before any decision.';
   if (!decision) return result.failed ? 'None. The vendor reports that the call failed, as when its own checks reject one before the hook.' : 'None, and yet the call has a result.';
-  const verb = { allow: 'Allowed', deny: 'Denied', replace: 'Replaced' }[decision.kind] ?? decision.kind;
+  const verb = { allow: 'Allowed', deny: 'Denied', replace: 'Replaced', ask: 'Left to the vendor’s prompt' }[decision.kind] ?? decision.kind;
   return [
     `${verb} by ${DECIDERS.get(decision.decider) ?? decision.decider}`,
     decision.by && ` (${decision.by})`,
@@ -80,9 +80,11 @@ function findingView(finding, decision) {
 const whyNoResult = entry => entry.call.decision && isUnfinished(entry)
   ? 'The record ends before this call did, so it may have done any part of its work.' : 'none was recorded';
 
+const logOf = run => run.log ?? 'events.jsonl';
+
 function callBody(entry, run) {
   const { call } = entry, { decision, result } = call;
-  const text = (selector, excerpt, line) => quote(selector, excerpt, whereIn(run, 'events.jsonl', line));
+  const text = (selector, excerpt, line) => quote(selector, excerpt, whereIn(run, logOf(run), line));
   const fields = (list, line) =>
     list.map(field => h('div.field', h('span.name', field.name), text('pre', field.value, line)));
   const outcome = () => {
@@ -134,7 +136,7 @@ function wordsRow(entry, run) {
   return h(`div.words.${entry.kind}`,
     entry.kind === 'warning' ? badge('warn', speakerOf(entry)) : h('span.speaker', speakerOf(entry)),
     h('div', labelOf(entry) && h('span.label', labelOf(entry)),
-      quote('p.prose', entry.words, whereIn(run, 'events.jsonl', entry.line))));
+      quote('p.prose', entry.words, whereIn(run, logOf(run), entry.line))));
 }
 
 // shownBy lists what a row shows when it is open, but for the headings that every row has.

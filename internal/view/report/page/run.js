@@ -98,7 +98,7 @@ function runParts(listing, side = '') {
   const run = { ...JSON.parse(document.getElementById(`run-${listing.number}`).textContent), side };
   const recorded = Boolean(run.dir) && run.condition !== 'missing';
   const begun = recorded && (run.timeline.length > 0 || !setupFailed(run, listing));
-  const timeline = begun ? new Timeline(run) : null;
+  const timeline = begun ? new Timeline(run, report.longest_excerpt) : null;
   const vendor = [run.adapter, run.started?.harness_version].filter(Boolean).join(' ');
   return {
     title: headlineOf(listing, run).title,

@@ -44,7 +44,7 @@ function strip(run) {
 
 // A Timeline keeps its filter, its search and its page in the address.
 class Timeline {
-  constructor(run) {
+  constructor(run, longestExcerpt) {
     this.run = run;
     this.search = searchBox('Search the timeline', () => this.change({ find: this.search.value }));
     const choice = ([key, { name, admits }]) => [key, name, key ? run.timeline.filter(admits).length : null];
@@ -52,7 +52,7 @@ class Timeline {
     this.list = h('ol.timeline');
     this.status = h('span.aside', { role: 'status' });
     this.pagers = [h('span.pager'), h('span.pager')];
-    const cut = run.limit < report.longest_excerpt && `To keep the page small, each text is cut at ${size(run.limit)}.`;
+    const cut = run.limit < longestExcerpt && `To keep the page small, each text is cut at ${size(run.limit)}.`;
     this.element = section(`${run.side}timeline`, 'Timeline', cut,
       strip(run), h('div.tools', this.filters.element, this.search),
       h('div.paging', this.status, this.pagers[0]), h('div.card', this.list),
