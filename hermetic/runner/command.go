@@ -102,6 +102,9 @@ func frameWarnings(frame *protocol.Frame) []protocol.Warning {
 }
 
 func (r *Run) decide(cmd *protocol.ToolDecide) *protocol.Refusal {
+	if r.isForConsole(cmd) {
+		return refusal(protocol.Shadowed, "the policy leaves this call to the console's approvers; it still waits for them")
+	}
 	held := r.takeHeld(cmd.CallID)
 	switch {
 	case held == nil && r.decided.Has(cmd.CallID):

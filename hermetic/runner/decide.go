@@ -44,6 +44,8 @@ type heldCall struct {
 	since    time.Time
 	ruled    gate.Ruling
 	withdraw func() // ends the wait for an answer
+
+	atConsole bool // so nobody here may allow it
 }
 
 // hold announces a call, and decides it unless someone has to be asked.
@@ -55,6 +57,7 @@ func (r *Run) hold(call adapter.Call) {
 	}
 	abandoned := ask && r.inputClosed && r.req.Decide == nil
 	wait := r.req.DecisionTimeout
+	onlyConsoleIsAsked := !ask && r.gate.Approvers.AtConsole
 	event, request := call.Requested(protocol.SeamHook)
 	request.Findings = held.ruled.Findings
 	switch {
@@ -67,7 +70,7 @@ func (r *Run) hold(call adapter.Call) {
 		request.ApprovalID = held.ruled.Approval.ID
 	}
 	if ask {
-		request.DecisionRequired, request.DeadlineMS = true, new(wait.Milliseconds())
+		request.DecisionRequired, request.DeadlineMS = !onlyConsoleIsAsked, new(wait.Milliseconds())
 	}
 	r.emit(event)
 	switch {

@@ -22,6 +22,7 @@ func (r *Run) openGate() error {
 	}
 	if r.req.Policy != nil {
 		options.Policy = gatePolicy{r.req.Policy}
+		options.Approvers, options.Console = approversOf(r.req.Policy)
 	}
 	r.gate = gate.Open(options)
 	if r.req.Enforce {
@@ -43,12 +44,21 @@ func byGate(denied gate.Ruling) ruling {
 	return ruling{protocol.Deny(denied.Refusal()), denied.DecidedBy, denied.By}
 }
 
-// awaitApproval lets `metaharness approve` answer a held call too. It reports
-// whether the call can wait.
+// awaitApproval puts a held call to whoever the policy names. It reports whether
+// the call can wait.
 func (r *Run) awaitApproval(held *heldCall) bool {
 	if r.gate.Request(held.ruled) != "" {
 		return false
 	}
+	if r.gate.Approvers.AtConsole {
+		r.awaitConsole(held)
+		return true
+	}
+	return r.awaitLocally(held)
+}
+
+// awaitLocally lets `metaharness approve` answer a held call too.
+func (r *Run) awaitLocally(held *heldCall) bool {
 	ticket, err := r.gate.Post(held.ruled)
 	if err != nil {
 		r.refuse(err)

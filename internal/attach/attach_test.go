@@ -218,3 +218,13 @@ func TestTheLineFailsClosedInEachShell(t *testing.T) {
 		}
 	}
 }
+
+func TestALineLeavesTimeForTheConsole(t *testing.T) {
+	for _, mode := range []Mode{{Enforce: true}, {Enforce: true, FailOpen: true}} {
+		mode.Binary, mode.WaitSeconds = "/bin/metaharness", 300
+		h := mode.Hook("PreToolUse")
+		if modeOf(h.Command) != mode || !isIntact(h.Command) || h.Timeout < 310 || !mode.FailOpen && !strings.Contains(h.Command, "sleep 310 ") {
+			t.Errorf("%+v has the hook %+v", mode, h)
+		}
+	}
+}

@@ -5,6 +5,7 @@ package attach
 import (
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/mod/semver"
@@ -20,6 +21,8 @@ type Mode struct {
 	Enforce  bool   `json:"enforce"`
 	FailOpen bool   `json:"fail_open"`
 	Policy   string `json:"policy,omitempty"`
+	// WaitSeconds is how long a call may wait for the console's approvers.
+	WaitSeconds int `json:"approval_timeout_seconds,omitzero"`
 	// Portable lines find Binary on each user's PATH, and a relative Policy in the project.
 	Portable bool `json:"portable,omitzero"`
 }
@@ -41,13 +44,15 @@ const marker = " # metaharness setup"
 
 // The vendor lets a call run when a hook crashes, is missing, times out, or prints
 // nothing that it knows (live: attach/fail-closed). So the shell goes on only if
-// it reads one of our two replies within ten seconds. It reads that through a pipe
-// of its own, so that nothing that hangs holds the vendor's.
-const failClosed = `exec 3<&0; { "$@" --acknowledge <&3 & p=$!; ` +
-	`(trap 'kill $!; exit' TERM; PATH=$PATH:/bin:/usr/bin; sleep 10 & wait $!; kill -9 $p) >/dev/null 3<&- & w=$!; wait $p; kill $w; echo; } 2>/dev/null | ` +
-	`{ read -r r; case $r in '` + hook.NoObjection + `') ;; '{"hookSpecificOutput":'*'}}') printf '%s\n' "$r";; ` +
-	`*) printf 'Blocked: the metaharness hook (%s) is missing, crashed or hung. Tell the user to run metaharness status in a terminal, ` +
-	`and then metaharness setup claude --enforce or metaharness teardown claude, or to delete its hooks from the Claude Code settings.\n' "$1" >&2; exit 2;; esac; }`
+// it reads one of our two replies within ten seconds, and the wait for an approval.
+// It reads that through a pipe of its own, so that nothing that hangs holds the vendor's.
+func (m Mode) failClosed() string {
+	return `exec 3<&0; { "$@" --acknowledge <&3 & p=$!; ` +
+		`(trap 'kill $!; exit' TERM; PATH=$PATH:/bin:/usr/bin; sleep ` + strconv.Itoa(10+m.WaitSeconds) + ` & wait $!; kill -9 $p) >/dev/null 3<&- & w=$!; wait $p; kill $w; echo; } 2>/dev/null | ` +
+		`{ read -r r; case $r in '` + hook.NoObjection + `') ;; '{"hookSpecificOutput":'*'}}') printf '%s\n' "$r";; ` +
+		`*) printf 'Blocked: the metaharness hook (%s) is missing, crashed or hung. Tell the user to run metaharness status in a terminal, ` +
+		`and then metaharness setup claude --enforce or metaharness teardown claude, or to delete its hooks from the Claude Code settings.\n' "$1" >&2; exit 2;; esac; }`
+}
 
 // The vendor's own limits, in seconds. The first is past the shell's.
 const (
@@ -66,6 +71,9 @@ func (m Mode) argv() []string {
 	if m.FailOpen {
 		argv = append(argv, "--fail-mode", "open")
 	}
+	if m.WaitSeconds > 0 {
+		argv = append(argv, "--approval-timeout", strconv.Itoa(m.WaitSeconds)+"s")
+	}
 	if m.Policy != "" {
 		argv = append(argv, "--policy", m.Policy)
 	}
@@ -75,7 +83,7 @@ func (m Mode) argv() []string {
 // around is what a line has before and after the program and its arguments.
 func (m Mode) around(event string) (before, after string) {
 	if hook.AsksAboutCall(event) && m.failsClosed() {
-		return m.preamble(event) + "set -- ", "; " + failClosed + marker
+		return m.preamble(event) + "set -- ", "; " + m.failClosed() + marker
 	}
 	return m.preamble(event), failOpen + marker
 }
@@ -92,9 +100,9 @@ func (m Mode) Hook(event string) claudeconfig.Hook {
 	case event == hook.MessageDisplay:
 		h.Async = true // or the screen would wait for it
 	case hook.AsksAboutCall(event) && m.failsClosed():
-		h.Timeout, h.OnFailure = decideTimeout, "block"
+		h.Timeout, h.OnFailure = float64(decideTimeout+m.WaitSeconds), "block"
 	case hook.AsksAboutCall(event) && m.Enforce:
-		h.Timeout *= 2
+		h.Timeout = float64(2*observeTimeout + m.WaitSeconds)
 	}
 	return h
 }
@@ -116,6 +124,9 @@ func modeOf(command string) (m Mode) {
 	m.Portable = portable
 	if i := slices.Index(argv[:len(argv)-1], "--policy"); i >= 0 {
 		m.Policy = argv[i+1]
+	}
+	if i := slices.Index(argv[:len(argv)-1], "--approval-timeout"); i >= 0 {
+		m.WaitSeconds, _ = strconv.Atoi(strings.TrimSuffix(argv[i+1], "s")) // any other spelling is not intact
 	}
 	return m
 }

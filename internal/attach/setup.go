@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/attach/selfpath"
 	"github.com/metaharness/metaharness/internal/base/digest"
@@ -72,6 +73,9 @@ func (u User) Setup(ctx context.Context, req Request) (Result, error) {
 	earlier := u.Attachments()
 	if found, err := policy.Find(req.Policy, u.environ, u.Dir); err == nil { // else each call says why
 		result.Warnings = found.Warnings(u.Dir)
+		if req.Enforce && found.Approvers().AtConsole {
+			req.WaitSeconds = cmp.Or(req.WaitSeconds, int(runner.DefaultApprovalTimeout.Seconds()))
+		}
 	}
 	attach := u.setupFile
 	if req.Scope == claudeconfig.Managed {
@@ -113,6 +117,8 @@ func (req *Request) check() (err error) {
 	switch {
 	case req.FailOpen && !req.Enforce:
 		return errors.New("--fail-mode open is for --enforce; without that, no fault stops a call anyway")
+	case req.WaitSeconds > 0 && !req.Enforce:
+		return errors.New("--approval-timeout is for --enforce; without that, no call is held")
 	case req.VersionFloor != "" && req.Scope != claudeconfig.Managed:
 		return errors.New("--version-floor is a managed setting; add --scope managed")
 	case req.VersionFloor != "" && !claudeconfig.IsVersion(req.VersionFloor):

@@ -33,5 +33,6 @@ func (o Options) Open(project string, more ...string) (*gate.Gate, *policy.Polic
 		}
 	}
 	o.Policy, o.Site = found, policy.Here(o.Environ, project)
+	o.Approvers = found.Approvers()
 	return gate.Open(o.Options), found
 }

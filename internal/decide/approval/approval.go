@@ -55,6 +55,9 @@ func (a Answer) Refusal() string {
 	case journal.Expired:
 		return "This call needs a person's approval, and none came in time, so it was not run."
 	}
+	if a.Reason != "" {
+		return "This call needs a person's approval, and was not run: " + a.Reason + "."
+	}
 	return "This call needs a person's approval, and the wait for it was cancelled, so it was not run."
 }
 

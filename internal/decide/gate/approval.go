@@ -33,35 +33,50 @@ func (g *Gate) Request(held Ruling) (refusal string) {
 	return ""
 }
 
-// Post puts a requested approval where `metaharness approve` finds it.
-func (g *Gate) Post(held Ruling) (*approval.Ticket, error) {
-	// The approver sees the whole input, also what the journal leaves out.
+// requestFor has the whole input for the approver, also what the journal leaves out.
+func (g *Gate) requestFor(held Ruling) approval.Request {
 	whole := held.Asked
 	if held.call.Input != nil {
 		whole.Input, _ = record.NewMasker(g.Secrets).Mask(held.call.Input)
 		whole.Command, whole.Paths = "", nil
 	}
+	return approval.Request{
+		ID: held.Approval.ID, Expires: time.Now().Add(g.ApprovalTimeout),
+		Surface: g.Surface, Run: g.Run, Asked: whole, Findings: held.Findings,
+	}
+}
+
+// Post puts a requested approval where `metaharness approve` finds it.
+func (g *Gate) Post(held Ruling) (*approval.Ticket, error) {
 	state, err := xdg.State(adapter.Host{Env: g.Environ}.Getenv)
 	if err != nil {
 		return nil, err
 	}
-	return approval.Open(state, approval.Request{
-		ID: held.Approval.ID, Expires: time.Now().Add(g.ApprovalTimeout),
-		Surface: g.Surface, Run: g.Run, Asked: whole, Findings: held.Findings,
-	})
+	return approval.Open(state, g.requestFor(held))
 }
 
-// Wait posts a requested approval and waits for its answer. It calls announce
-// once the request can be answered.
-func (g *Gate) Wait(ctx context.Context, held Ruling, announce func()) approval.Answer {
+// Wait puts a requested approval to whoever the policy names, and waits for their
+// answer. Once it can be answered, announce gets a notice that says where.
+func (g *Gate) Wait(ctx context.Context, held Ruling, announce func(notice string)) approval.Answer {
+	why := held.Findings.Deciding().Explain()
+	if g.Approvers.AtConsole {
+		answer, answered := g.AskConsole(ctx, held, func(notice string) {
+			g.Tell(why + "\n" + notice)
+			announce(notice)
+		})
+		if answered {
+			return answer
+		}
+		g.Tell(AskedLocally(answer))
+	}
 	ticket, err := g.Post(held)
 	if err != nil {
 		g.Tell(err.Error())
 		return approval.Answer{State: journal.Cancelled}
 	}
-	g.Tell(fmt.Sprintf("%s\nWaiting %s for approval. In another terminal: metaharness approve %s",
-		held.Findings.Deciding().Explain(), g.ApprovalTimeout, ticket.ID))
-	announce()
+	g.Tell(fmt.Sprintf("%s\nWaiting %s for approval. In another terminal: metaharness approve %s", why, g.ApprovalTimeout, ticket.ID))
+	announce("Waiting for approval. In another terminal, `metaharness approve` shows the call, " +
+		"and `metaharness approve " + ticket.ID + "` lets it run.")
 	return ticket.Wait(ctx)
 }
 

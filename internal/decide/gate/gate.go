@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/decide/approval"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -35,6 +36,8 @@ type Options struct {
 	Resource        string // comes before each call's own
 	Enforce         bool
 	ApprovalTimeout time.Duration
+	Approvers       approval.Approvers
+	Console         approval.Console // nil is unavailable
 
 	// Environ is the operator's, which says where the journal is.
 	Environ []string
@@ -116,7 +119,7 @@ func (g *Gate) Close() {
 	}
 }
 
-// Pass records a ruling, after the wait for `metaharness approve` that it may ask
+// Pass records a ruling, after the wait for an approval that it may ask
 // for. It returns why the call must not go on, if it must not.
 func (g *Gate) Pass(ctx context.Context, ruling Ruling) (refusal string) {
 	if ruling.Decision == journal.Ask {
@@ -124,7 +127,7 @@ func (g *Gate) Pass(ctx context.Context, ruling Ruling) (refusal string) {
 		if refusal := g.Request(ruling); refusal != "" {
 			return refusal
 		}
-		ruling = g.Settle(ruling, g.Wait(ctx, ruling, func() {}))
+		ruling = g.Settle(ruling, g.Wait(ctx, ruling, func(string) {}))
 	}
 	return g.Record(ruling)
 }

@@ -36,6 +36,10 @@ type file struct {
 	Tests     []test                        `json:"tests,omitempty" jsonschema_description:"Calls and their expected verdicts, for check --lint."`
 	Arguments map[string]map[string]reading `json:"arguments,omitempty" jsonschema_description:"By MCP resource, then by argument name: the guard that reads it."`
 
+	Approvers             string `json:"approvers,omitempty" jsonschema:"enum=local,enum=console" jsonschema_description:"Where a held call is answered."`
+	OnApprovalUnavailable string `json:"on_approval_unavailable,omitempty" jsonschema:"enum=block,enum=local" jsonschema_description:"What happens to a held call when the console can't be reached."`
+	OwnerMayApprove       *bool  `json:"owner_may_approve,omitempty" jsonschema_description:"False asks the console for someone other than the machine's owner."`
+
 	servers []string // the MCP servers that it names
 	path    string
 	base    string // what its relative paths start from; empty for the workspace
@@ -46,6 +50,7 @@ type file struct {
 	includeLine, unboundLine int
 	targetsLine              int
 	textLines                []int // of the arguments that no guard is to read
+	approversLine            int
 	bindings                 []binding
 	paths                    []writtenPath
 	warnings                 []yamldoc.Error
@@ -129,7 +134,12 @@ func parse(data []byte, path, home string) (*file, error) {
 		"secret":    func(n yamldoc.Node) { f.Secret = yamldoc.List(n, f.readPath) },
 		"commands":  func(n yamldoc.Node) { f.Commands = yamldoc.List(n, readCommandRule) },
 		"arguments": func(n yamldoc.Node) { n.Each(f.readArguments) },
+
+		"approvers":               func(n yamldoc.Node) { f.Approvers, f.approversLine = oneOf(n, locally, atConsole), n.Line() },
+		"on_approval_unavailable": func(n yamldoc.Node) { f.OnApprovalUnavailable = oneOf(n, "block", locally) },
+		"owner_may_approve":       func(n yamldoc.Node) { f.OwnerMayApprove = new(n.Bool()) },
 	})
+	f.checkApprovers(root)
 	readResources()
 	isEmpty := true
 	root.Each(func(key, value yamldoc.Node) { isEmpty = isEmpty && (key.String() == "format" || value.IsNull()) })

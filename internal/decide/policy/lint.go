@@ -56,6 +56,7 @@ func (p *Policy) Problems(dir string) (all []Problem) {
 		}
 		p.findLoosenings(f, warn)
 		p.findIdleTargets(f, warn)
+		p.findIdleApprovers(f, warn)
 		slices.SortStableFunc(found, func(a, b yamldoc.Error) int { return a.Line - b.Line })
 		for _, warning := range found {
 			all = appendNew(all, []Problem{{f.name, warning.Line, warning.Message}})

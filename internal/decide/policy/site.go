@@ -9,6 +9,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/xdg"
+	"github.com/metaharness/metaharness/internal/decide/approval"
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/protected"
 	"github.com/metaharness/metaharness/internal/store/journal"
@@ -83,7 +84,7 @@ func (p *Policy) survey(at adapter.Site) *knownSite {
 	slices.Sort(site.Ours)
 	site.Ours = slices.Compact(site.Ours)
 	if state, err := xdg.State(operator.Getenv); err == nil {
-		site.Keys = resolvedAll(journal.KeyFile(state))
+		site.Keys = resolvedAll(journal.KeyFile(state), filepath.Join(state, approval.StateFolder))
 	}
 	if moved := operator.Getenv(claudefiles.ConfigVariable); filepath.IsAbs(moved) {
 		site.Secret = []string{literal(resolved(filepath.Join(moved, claudefiles.Credentials)))}

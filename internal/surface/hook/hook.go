@@ -118,10 +118,18 @@ func (o Options) decide(e *event, s session) (reply string, err error) {
 	call.Instructions, g.Site.Folders = marks.with(instructionMark), marks.with(folderMark)
 	g.Unrecorded = func(cause error) { err = cause }
 	ruling := g.Judge(call)
-	s.once(o.Company(project), o.claim(e, o.Enforce, ruling.Verdict), func() bool {
-		g.Record(ruling) // a failure is in err
-		return err == nil
-	})
+	if ruling.Decision == journal.Ask && g.Approvers.AtConsole {
+		// This hook's approval is its own, so no other hook's entry can stand for it.
+		ruling = askConsole(g, ruling)
+		if refusal := g.Record(ruling); refusal != "" {
+			return decision(e.Name, journal.Deny, refusal), nil
+		}
+	} else {
+		s.once(o.Company(project), o.claim(e, o.Enforce, ruling.Verdict), func() bool {
+			g.Record(ruling) // a failure is in err
+			return err == nil
+		})
+	}
 	switch ruling.Decision {
 	case journal.Deny:
 		return decision(e.Name, journal.Deny, ruling.Refusal()), nil

@@ -22,6 +22,7 @@ const (
 	byElicitation route = methodElicit
 	byRetry       route = inputRequired
 	byTerminal    route = "metaharness approve"
+	byConsole     route = "console"
 )
 
 // maxHeld calls wait at a time, with maxLine bytes between them.
@@ -61,7 +62,9 @@ func (s *session) hold(m message, r *request, entry gate.Ruling) {
 	}
 	dialog, fits := s.dialogFor(m, entry)
 	way := s.routeFor(m)
-	if !fits {
+	if s.Gate.Approvers.AtConsole {
+		way = byConsole
+	} else if !fits {
 		way = byTerminal
 	}
 	c.entry.AskApproval()
@@ -71,8 +74,8 @@ func (s *session) hold(m message, r *request, entry gate.Ruling) {
 		s.release(c)
 		return
 	}
-	if way == byTerminal {
-		go s.askTerminal(c)
+	if way == byTerminal || way == byConsole {
+		go s.askThroughGate(c)
 	} else {
 		s.askClient(c, way, dialog)
 	}
@@ -128,10 +131,10 @@ func (s *session) routeFor(m message) route {
 	return byElicitation
 }
 
-func (s *session) askTerminal(c *heldCall) {
+func (s *session) askThroughGate(c *heldCall) {
 	entry := c.entry
 	entry.Findings = s.reasons(c.message.tool, entry)
-	answer := s.Gate.Wait(c.wanted, entry, func() { s.announce(c) })
+	answer := s.Gate.Wait(c.wanted, entry, func(notice string) { s.announce(c, notice) })
 	if cause := context.Cause(c.wanted); cause != nil && answer.State == journal.Cancelled {
 		answer.Reason = cause.Error()
 	}
@@ -151,8 +154,7 @@ func (s *session) reasons(tool string, entry gate.Ruling) protocol.Findings {
 }
 
 // announce uses whatever the client may show, since few show a server's stderr.
-func (s *session) announce(c *heldCall) {
-	notice := fmt.Sprintf("Waiting for approval. In another terminal, `metaharness approve` shows the call, and `metaharness approve %s` lets it run.", c.id)
+func (s *session) announce(c *heldCall, notice string) {
 	own := glean[meta](c.message.params.get("_meta"))
 	if own.ProgressToken != nil {
 		s.toClient.send(requestLine(nil, "notifications/progress", struct {

@@ -122,7 +122,7 @@ func (s *session) dialogAnswered(m message) {
 		s.Gate.Note(entry)
 	case m.members.get("error").Kind() == '{' && !q.expired: // the client can't ask after all
 		s.request(c, byTerminal) // the first request is on record, and the decision will have to be
-		go s.askTerminal(c)
+		go s.askThroughGate(c)
 	default:
 		s.conclude(c, q.answerIn(c, m.members.get("result")))
 	}
