@@ -36,6 +36,7 @@ var leaves = []*regexp.Regexp{
 	regexp.MustCompile(`^internal/(surface|attach)(/|$)`),
 	regexp.MustCompile(`^internal/batch(/|$)`),
 	regexp.MustCompile(`^internal/view/`),
+	regexp.MustCompile(`^internal/console(/|$)`),
 	regexp.MustCompile(`^internal/selftest/`),
 	regexp.MustCompile(`^cmd/`),
 	regexp.MustCompile(`^internal/dev/`), // never shipped
