@@ -11,6 +11,7 @@ import (
 	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/attach"
 	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/console/machine"
 	"github.com/metaharness/metaharness/internal/decide/policy"
 	"github.com/metaharness/metaharness/internal/surface"
 )
@@ -47,6 +48,7 @@ func registerApprovalTimeout(set *pflag.FlagSet, timeout *time.Duration) {
 // here completes the options, and returns the current folder.
 func (f *gateFlags) here(set *pflag.FlagSet) (dir string, err error) {
 	f.Environ, f.Tell = os.Environ(), complain
+	f.Console = machine.Console{Environ: f.Environ}
 	f.FindPolicy = attach.PolicySearch{Named: f.policyFile, Environ: f.Environ}.Find
 	if err := refuseEmpty(set); err != nil {
 		return "", err

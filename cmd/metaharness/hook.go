@@ -30,7 +30,7 @@ func hookCommand() *cobra.Command {
 		Long: `Answer one hook event of your own Claude Code, read from stdin, and record it.
 
 Under --enforce it denies what the policy blocks, and brings up the vendor's own
-prompt for what needs approval. Otherwise it says nothing.`,
+prompt for what needs approval, or waits for the console. Otherwise it says nothing.`,
 		ValidArgs: vendors.Attachable(),
 		Args:      oneAttachable,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -56,6 +56,7 @@ prompt for what needs approval. Otherwise it says nothing.`,
 	cmd.Flags().BoolVar(&f.Enforce, "enforce", false, enforceUsage)
 	f.registerPolicy(cmd.Flags())
 	failMode.register(cmd.Flags())
+	cmd.Flags().DurationVar(&f.ApprovalTimeout, "approval-timeout", 0, "wait this long for the console's approvers, where the policy names them")
 	cmd.Flags().BoolVar(&acknowledge, "acknowledge", false, "print {} in place of nothing, so that a caller can tell it from a crash")
 	return withRole(harmless, cmd)
 }

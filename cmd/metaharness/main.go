@@ -69,7 +69,7 @@ func rootCommand() *cobra.Command {
 		verbs []*cobra.Command
 	}{
 		{"Runs:", []*cobra.Command{runCommand(), runsCommand(), batchCommand(), reportCommand(), exportCommand(), replayCommand(), frameCommand(), schemaCommand()}},
-		{"Policy and the journal:", []*cobra.Command{checkCommand(), execCommand(), proxyCommand(), approveCommand(), logCommand(), verifyCommand()}},
+		{"Policy and the journal:", []*cobra.Command{checkCommand(), execCommand(), proxyCommand(), approveCommand(), logCommand(), verifyCommand(), consoleCommand()}},
 		{"Your own Claude Code:", []*cobra.Command{setupCommand(), teardownCommand(), statusCommand(), inventoryCommand(), protectCommand(), unprotectCommand(), hookCommand()}},
 		{"Vendors:", []*cobra.Command{installCommand(), doctorCommand(), capabilitiesCommand(), conformanceCommand()}},
 	} {

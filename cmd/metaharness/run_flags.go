@@ -16,6 +16,7 @@ import (
 	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/console/machine"
 	"github.com/metaharness/metaharness/internal/decide/policy"
 	"github.com/metaharness/metaharness/internal/vendors"
 	"github.com/metaharness/metaharness/internal/view/watch"
@@ -192,16 +193,28 @@ func (f *runFlags) options(set *pflag.FlagSet) (options runner.Options, err erro
 	return options, err
 }
 
-// loadPolicy lets nothing ambient into a hermetic run, which a resumed one may be.
-func (f *runFlags) loadPolicy(options *runner.Options) (err error) {
+func (f *runFlags) loadPolicy(options *runner.Options) error {
+	found, err := f.findPolicy(options)
+	if err == nil {
+		options.Policy = policyWithConsole{found, machine.Console{Environ: os.Environ()}}
+	}
+	return err
+}
+
+// A policyWithConsole gives the runner the way to the approvers that the policy may name.
+type policyWithConsole struct {
+	*policy.Policy
+	machine.Console
+}
+
+// findPolicy lets nothing ambient into a hermetic run, which a resumed one may be.
+func (f *runFlags) findPolicy(options *runner.Options) (*policy.Policy, error) {
 	if options.Hermetic != protocol.HermeticOff && (options.Hermetic != "" || options.Resume+options.Regrade+options.Rerun+options.Harbor != "" || options.Sandbox || options.Image != "") {
-		options.Policy, err = policy.Load(f.policyFile)
-		return err
+		return policy.Load(f.policyFile)
 	}
 	dir, _ := realpath.Abs(cmp.Or(f.Workspace, f.Cwd, ".")) // the runner explains a bad one
 	options.Enforce = options.Enforce || attach.Enforces(os.Environ(), dir)
-	options.Policy, err = attach.PolicySearch{Named: f.policyFile, Environ: os.Environ()}.Find(dir)
-	return err
+	return attach.PolicySearch{Named: f.policyFile, Environ: os.Environ()}.Find(dir)
 }
 
 // refuseEmpty catches an unset shell variable, which would otherwise switch a

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -24,6 +25,7 @@ type setupFlags struct {
 	attach.Request
 	vendor           vendorFlags
 	scope, tokenFile string
+	approvalTimeout  time.Duration
 	json             bool
 }
 
@@ -46,6 +48,7 @@ added before, and teardown takes that out.`,
 	set.BoolVar(&f.Enforce, "enforce", false, enforceUsage)
 	set.StringVar(&f.Policy, "policy", "", policyUsage)
 	(*failModeFlag)(&f.FailOpen).register(set)
+	set.DurationVar(&f.approvalTimeout, "approval-timeout", 0, "let a call wait this long for the console's approvers (default: 2m, if the policy names them)")
 	set.StringVar(&f.scope, "scope", "user", "whose settings: `SCOPE` is user, project, local or managed")
 	set.StringVar(&f.VersionFloor, "version-floor", "", "with --scope managed, the lowest `VERSION` of Claude Code that may start")
 	set.StringVar(&f.Endpoint, "otlp-endpoint", "", "send Claude Code's own logs and metrics to the OTLP/HTTP collector at `URL`")
@@ -87,6 +90,9 @@ func (f *setupFlags) complete(ctx context.Context) error {
 		return err
 	}
 	f.Scope = scopes[0]
+	if f.WaitSeconds = int(f.approvalTimeout.Seconds()); f.approvalTimeout != 0 && (f.WaitSeconds < 1 || f.approvalTimeout > 24*time.Hour) {
+		return errors.New("--approval-timeout must be from 1s to 24h")
+	}
 	if f.tokenFile != "" {
 		token, err := readFileOrStdin(f.tokenFile)
 		if f.Token = strings.TrimPrefix(strings.TrimSpace(string(token)), "Bearer "); err != nil {

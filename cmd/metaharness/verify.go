@@ -24,6 +24,7 @@ import (
 
 type verifyFlags struct {
 	key, checkpoint, journal string
+	witness, witnessKey      string
 	clientSHA256             string
 	json                     bool
 }
@@ -38,7 +39,8 @@ dropped, reordered or cut off. Without PATH, it checks your own journal,
 and that new entries can be written to it. PATH may be a run's id, or "last".
 
 It needs only the public key. It can't show that whoever holds the private key
-did not rewrite the journal, unless you kept a checkpoint elsewhere.
+did not rewrite the journal, unless you kept a checkpoint elsewhere, or a console
+has witnessed it.
 
 An evidence pack is judged anew from its files. Nothing in one is signed, so
 that finds mistakes and not forgery.`,
@@ -47,6 +49,8 @@ that finds mistakes and not forgery.`,
 	}
 	cmd.Flags().StringVar(&f.key, "key", "", "the public `KEY`, or a file that holds it (default: key.pub in the journal)")
 	cmd.Flags().StringVar(&f.checkpoint, "checkpoint", "", "an earlier checkpoint's `FILE`, which the journal must extend")
+	cmd.Flags().StringVar(&f.witness, "witness", "", "hold the journal to a witness's statement in this `FILE`, or with \"console\" ask your console for one")
+	cmd.Flags().StringVar(&f.witnessKey, "witness-key", "", "the witness's public `KEY` (default: that of your console)")
 	cmd.Flags().StringVar(&f.journal, "journal", "", "the journal's `DIR` (default: your own)")
 	cmd.Flags().StringVar(&f.clientSHA256, "client-sha256", "", "the digest in `HEX` that a pack's client must have")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
@@ -80,6 +84,13 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	if digest, err := hex.DecodeString(f.clientSHA256); f.clientSHA256 != "" && (err != nil || len(digest) != sha256.Size) {
 		return fmt.Errorf("--client-sha256 %q is not 64 hex digits; sha256sum prints them", f.clientSHA256)
 	}
+	statement, err := f.statement(cmd.Context())
+	if err != nil {
+		return err
+	}
+	if statement != nil {
+		trust.Witnessed = statement.Checkpoints
+	}
 	release, err := takeRecords(each(args)...)
 	if err != nil {
 		return err
@@ -100,6 +111,9 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	result, err := f.verify(cmd.Context(), append(args, f.journal)[0], trust)
 	if err != nil {
 		return err
+	}
+	if statement != nil && result.OK {
+		result.Limits = append(result.Limits, witnessLimits(statement)...)
 	}
 	if !ownJournal || f.key != "" {
 		result.Fix = "" // it would act on another journal, or the key that was given may be the wrong one
@@ -162,8 +176,8 @@ func (f *verifyFlags) verify(ctx context.Context, path string, trust journal.Tru
 
 func (f *verifyFlags) verifyPack(dir string) (audit.Result, error) {
 	result := audit.Result{Kind: "pack", Path: dir}
-	if f.key != "" || f.checkpoint != "" {
-		return result, errors.New("nothing in an evidence pack is signed; leave out --key and --checkpoint")
+	if f.key != "" || f.checkpoint != "" || f.witness != "" {
+		return result, errors.New("nothing in an evidence pack is signed; leave out --key and --checkpoint, and --witness")
 	}
 	report, err := pack.Verify(dir, strings.ToLower(f.clientSHA256))
 	if refusal, refused := errors.AsType[*pack.Refusal](err); refused {

@@ -111,6 +111,9 @@ func TestDefaults(t *testing.T) {
 		BLOCK/SELF_PROTECTION Write ../home/.claude/settings.json
 		BLOCK/SELF_PROTECTION Read ../home/.local/state/metaharness/journal.key
 		BLOCK/SELF_PROTECTION touch ~/.local/state/metaharness/approvals/x.answer
+		BLOCK/SELF_PROTECTION cat ~/.local/state/metaharness/console/enrolment.json
+		BLOCK metaharness console enroll --replace https://console.example/#enroll=a.b
+		BLOCK metaharness console invite --data team me --role admin
 		BLOCK metaharness approve abc
 		BLOCK metaharness teardown claude
 		BLOCK metaharness unprotect db

@@ -75,6 +75,53 @@ var root = verb{
 			commandFlags: "vendor-cmd",
 		},
 		{
+			names: "console", role: "harmless",
+			verbs: []verb{
+				{
+					names: "backup", role: "user only",
+					flags: "" +
+						"data= " +
+						"",
+				},
+				{
+					names: "enroll", role: "user only",
+					flags: "" +
+						"ca= " +
+						"replace " +
+						"",
+				},
+				{
+					names: "invite", role: "user only",
+					flags: "" +
+						"data= " +
+						"machine= " +
+						"role= " +
+						"",
+				},
+				{
+					names: "push", role: "user only",
+					flags: "" +
+						"follow " +
+						"json " +
+						"records " +
+						"",
+				},
+				{
+					names: "serve", role: "user only",
+					flags: "" +
+						"admin= " +
+						"behind-proxy " +
+						"data= " +
+						"listen= " +
+						"tls-cert= " +
+						"tls-key= " +
+						"url= " +
+						"webhook= " +
+						"",
+				},
+			},
+		},
+		{
 			names: "doctor", role: "harmless",
 			flags: "" +
 				"json " +
@@ -121,6 +168,7 @@ var root = verb{
 			names: "hook", role: "harmless",
 			flags: "" +
 				"acknowledge " +
+				"approval-timeout= " +
 				"enforce " +
 				"fail-mode= " +
 				"policy= " +
@@ -344,6 +392,7 @@ var root = verb{
 		{
 			names: "setup", role: "user only, unless a dry run",
 			flags: "" +
+				"approval-timeout= " +
 				"dry-run " +
 				"enforce " +
 				"fail-mode= " +
@@ -392,6 +441,8 @@ var root = verb{
 				"journal= " +
 				"json " +
 				"key= " +
+				"witness= " +
+				"witness-key= " +
 				"",
 		},
 	},
