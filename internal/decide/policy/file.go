@@ -135,8 +135,8 @@ func parse(data []byte, path, home string) (*file, error) {
 		"commands":  func(n yamldoc.Node) { f.Commands = yamldoc.List(n, readCommandRule) },
 		"arguments": func(n yamldoc.Node) { n.Each(f.readArguments) },
 
-		"approvers":               func(n yamldoc.Node) { f.Approvers, f.approversLine = oneOf(n, locally, atConsole), n.Line() },
-		"on_approval_unavailable": func(n yamldoc.Node) { f.OnApprovalUnavailable = oneOf(n, "block", locally) },
+		"approvers":               func(n yamldoc.Node) { f.Approvers, f.approversLine = yamldoc.OneOf(n, locally, atConsole), n.Line() },
+		"on_approval_unavailable": func(n yamldoc.Node) { f.OnApprovalUnavailable = yamldoc.OneOf(n, "block", locally) },
 		"owner_may_approve":       func(n yamldoc.Node) { f.OwnerMayApprove = new(n.Bool()) },
 	})
 	f.checkApprovers(root)
