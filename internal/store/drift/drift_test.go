@@ -21,6 +21,7 @@ func TestNoiseIsNoOutcome(t *testing.T) {
 		{"==== 3 passed in 0.52s ====", "==== 3 passed in 10.61s ===="},
 		{"Time:        1.234 s\n ✓ adds (3 ms)", "Time:        0.9 s\n ✓ adds (12 ms)"},
 		{"real\t0m0.004s", "real\t1m2.110s"},
+		{"on February 3, 2026", "on Sept 14, 2027"},
 		{"# duration_ms 41.5", "# duration_ms 7"},
 		{"Wed Dec 30 01:21:02 UTC 2026", "Fri Jan  1 11:00:59 CET 2027"},
 		{"-rw-r--r-- 1 me me 4 Dec 30 01:21 a.txt", "-rw-r--r-- 1 me me 4 Jan  2  2027 a.txt"},
@@ -51,6 +52,10 @@ func TestAChangedOutcomeIsQuoted(t *testing.T) {
 		{"total 12345678", "total 87654321", "87654321"},
 		{"user ID: 5", "user ID: 6", "ID: 6"},
 		{"a.go:12:3: wrong", "a.go:13:3: wrong", "a.go:13"},
+		{"Decoded 12 records", "Decoded 0 records", "Decoded 0"},
+		{"timeouts=0", "timeouts=3", "timeouts=3"},
+		{"status: success", "status: err_404", "err_404"},
+		{"aarch64", "riscv64", "riscv64"},
 		{"fixture_1 ran", "fixture_2 ran", "fixture_2"},
 		{strings.Repeat("1a", 32) + " f", strings.Repeat("b2", 32) + " f", "b2b2"},
 		{"-rw-r--r-- 1 me me 4 Dec 30 01:21 a.txt", "-rw-r--r-- 1 me me 5 Dec 30 01:21 a.txt", "me 5"},
@@ -62,6 +67,16 @@ func TestAChangedOutcomeIsQuoted(t *testing.T) {
 		if how, _ := moved().Compare(c[0], c[1]); !strings.Contains(how, c[2]) {
 			t.Errorf("%q against %q: %q", c[1], c[0], how)
 		}
+	}
+}
+
+func TestTheOrderOfAPatchsLinesIsAnOutcome(t *testing.T) {
+	watcher := NewWatcher(&Course{}, moved(), nil)
+	if found := watcher.SeePatch([]byte("+lock\n+write\n"), []byte("+write\n+lock\n")); found == nil || !strings.Contains(found.Detail, `has "+write" where`) {
+		t.Errorf("found %+v", found)
+	}
+	if found := watcher.SeePatch([]byte("+built 2026-12-30\n"), []byte("+built 2027-01-02\n")); found != nil || watcher.Noise != 1 {
+		t.Errorf("found %+v, with the noise at %d", found, watcher.Noise)
 	}
 }
 

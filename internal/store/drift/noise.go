@@ -19,7 +19,7 @@ var labelledID = regexp.MustCompile(`(\b(?:(?:with|session|cell|Chunk|[Tt]ask|Ru
 	`"(?:session|chunk|cell|agent|task)_id": ?"?|\bto: '|/tasks/|/tool-results/|<task-id>|/tmp\.)(` + dashedID + `|\w+)`)
 
 const (
-	month = `(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*`
+	month = `(?:(?:Jan|Febr?)(?:uary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Oct(?:ober)?|(?:Sept?|Nov|Dec)(?:ember)?)`
 	day   = `(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? +)?`
 	clock = `\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AP]M)?(?:Z| ?[+-]\d\d:?\d\d| [A-Z]{3,4}\b)?`
 )
@@ -33,7 +33,7 @@ var noise = regexp.MustCompile(strings.Join([]string{
 	`\b\d{1,2}:\d\d:\d\d(?:[.,]\d+)?\b`,
 	`\b1[6-9]\d{8}(?:\d{3}){0,3}(?:\.\d+)?\b`, // since 1970
 	`\b(?:\d+h ?)?(?:\d+m ?)?\d+(?:\.\d+)? ?(?:[nuµm]?s|secs?|(?:milli)?seconds?|mins?|minutes?)\b(?:/op)?`,
-	`(?i:(?:duration|elapsed|wall_time|took|\btime)\w*)"?[:=>]? ?"?\d[\d.]*(?:e-?\d+)?`,
+	`(?i:(?:duration|elapsed|wall_time|took)\w*|\btime(?:stamp|_\w+)?)"?[:=>]? ?"?\d[\d.]*(?:e-?\d+)?`,
 	`(?:token[ _]count|subagent_tokens|total_tokens)"?[:>] ?\d+`,
 	`\b\d+(?:\.\d+)? ?(?:[kKMG]i?B|it)/s\b`,
 	`\b0x[0-9a-f]{6,}\b`,
@@ -60,12 +60,14 @@ func differingWords(a, b string) (pairs [][2]string) {
 	return pairs
 }
 
+// drawn tells an id from a name that ends in a number, such as err_404 or riscv64.
+var drawn = regexp.MustCompile(`\d[A-Za-z]|^[a-f]+\d+$`)
+
 // areIDs reports whether two words look drawn at random from one kind, as two commits' ids do.
 // Those with the length of a checksum are not, since a changed one is an outcome.
 func areIDs(a, b string) bool {
 	const shortest, md5, sha256 = 7, 32, 64
-	mixed := func(w string) bool { return strings.ContainsAny(w, "0123456789") && !isNumber(w) }
-	if len(a) != len(b) || len(a) < shortest || len(a) == md5 || len(a) >= sha256 || !mixed(a) && !mixed(b) {
+	if len(a) != len(b) || len(a) < shortest || len(a) == md5 || len(a) >= sha256 || !drawn.MatchString(a) && !drawn.MatchString(b) {
 		return false
 	}
 	differing := 0
@@ -97,14 +99,35 @@ func (t *Translation) Compare(taped, now string) (how string, noisy bool) {
 	}
 	switch {
 	case len(gone) > 0 && len(come) > 0:
-		was, is := excerpts(gone[0], come[0])
-		return fmt.Sprintf(`has "%s" where the tape has "%s"`, is, was), false
+		return replaced(gone[0], come[0]), false
 	case len(gone) > 0:
 		return fmt.Sprintf(`lacks the line "%s"`, text.Line(gone[0], excerptLength)), false
 	case len(come) > 0:
 		return fmt.Sprintf(`has the new line "%s"`, text.Line(come[0], excerptLength)), false
 	}
 	return "", true
+}
+
+// compareInOrder is for files, where a line's place is part of the outcome.
+func (t *Translation) compareInOrder(taped, now string) (how string, noisy bool) {
+	if how, noisy = t.Compare(taped, now); !noisy {
+		return how, false
+	}
+	was, is := linesOf(t.withPaths(taped)), linesOf(now)
+	for i := range min(len(was), len(is)) {
+		if was[i] == is[i] {
+			continue
+		}
+		if a, b := quieted(was[i]), quieted(is[i]); a != b && !differOnlyInIDs(a, b) {
+			return replaced(was[i], is[i]), false
+		}
+	}
+	return "", true
+}
+
+func replaced(taped, now string) string {
+	was, is := excerpts(taped, now)
+	return fmt.Sprintf(`has "%s" where the tape has "%s"`, is, was)
 }
 
 // unpaired takes out of both lists the lines that have the same key.

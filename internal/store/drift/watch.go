@@ -171,8 +171,12 @@ func (w *Watcher) Unmade() *protocol.Divergence {
 
 // SeePatch compares the changes of the two runs.
 func (w *Watcher) SeePatch(taped, now []byte) *protocol.Divergence {
-	if how, _ := w.translation.Compare(string(taped), string(now)); how != "" {
+	how, noisy := w.translation.compareInOrder(string(taped), string(now))
+	if how != "" {
 		return &protocol.Divergence{Kind: protocol.DivergedPatch, Detail: "the patch " + how}
+	}
+	if noisy {
+		w.Noise++
 	}
 	return nil
 }
