@@ -82,7 +82,7 @@ func (r *Run) deniedBeforeFork(call adapter.Call) (reason string) {
 
 func (r *Run) takeFork() {
 	t := r.req.taped
-	r.taping.watcher.Forked = true
+	r.taping.watcher.Fork(func(callID string) bool { return t.tape.EndedBy(t.exchange, callID) })
 	r.say(&protocol.Warning{Code: "FORKED", Message: fmt.Sprintf(
 		"the tape has played up to the answer that made call %d (%s); a live model is asked from here on", t.callNumber, t.forkCall)})
 	if t.policy != nil {

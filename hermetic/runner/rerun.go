@@ -110,7 +110,7 @@ func (r *Run) endRerun() {
 	r.locked(func() {
 		watcher := r.taping.watcher
 		switch {
-		case watcher == nil || watcher.Forked || !r.begun || r.stopped != nil && r.stopped.Reason == protocol.Killed:
+		case watcher == nil || watcher.Forked() || !r.begun || r.stopped != nil && r.stopped.Reason == protocol.Killed:
 		case t.exchange != nil:
 			r.diverge(&protocol.Divergence{Kind: protocol.DivergedCalls, CallID: t.forkCall, Detail: "the rerun ended before the fork, so no model was asked"})
 		default:

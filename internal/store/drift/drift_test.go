@@ -147,16 +147,20 @@ func TestAWatcherTellsEachDivergenceOnce(t *testing.T) {
 	}
 }
 
-func TestACallThatIsOpenAtTheForkMayEndOtherwise(t *testing.T) {
+func TestOnlyACallThatIsOpenAtTheForkMayEndOtherwise(t *testing.T) {
 	course := &Course{}
-	for _, event := range eventsOf(step{"a", "delegate", "allow", "taped words"}) {
+	for _, event := range eventsOf(step{"open", "delegate", "allow", "taped words"}, step{"ended", "test", "allow", "ok"}) {
 		course.Add(event)
 	}
 	watcher := NewWatcher(course, moved(), func(string) bool { return true })
-	for _, event := range eventsOf(step{"a", "delegate", "allow", "live words"}) {
+	var diverged []string
+	for _, event := range eventsOf(step{"open", "delegate", "allow", "live words"}, step{"ended", "test", "allow", "error"}) {
 		if found := watcher.See(event); found != nil {
-			t.Error(found.Detail)
+			diverged = append(diverged, found.CallID)
 		}
-		watcher.Forked = true
+		watcher.Fork(func(id string) bool { return id == "ended" })
+	}
+	if diff := cmp.Diff([]string{"ended"}, diverged); diff != "" {
+		t.Error(diff)
 	}
 }

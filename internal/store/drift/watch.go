@@ -14,14 +14,21 @@ import (
 type Watcher struct {
 	// Noise counts the outcomes that differed in nothing else.
 	Noise int
-	// Forked says that a live model has taken over, whose calls are its own.
-	Forked bool
 
 	course      *Course
 	translation *Translation
 	isNamed     func(callID string) bool
 	pairs       map[string]*call // by the rerun's ids
+	// endedBeforeFork is nil until a live model has taken over.
+	endedBeforeFork func(callID string) bool
 }
+
+// Fork says that a live model has taken over, whose calls are its own. The calls that had ended
+// by then are still compared, since a vendor's event may come after its next request.
+func (w *Watcher) Fork(hadEnded func(callID string) bool) { w.endedBeforeFork = hadEnded }
+
+// Forked reports whether [Watcher.Fork] was called.
+func (w *Watcher) Forked() bool { return w.endedBeforeFork != nil }
 
 // NewWatcher takes a test for the calls whose ids an answer names. The vendor makes up
 // the others' anew in each run, as for a call within a script.
@@ -34,7 +41,7 @@ func (w *Watcher) pair(request *protocol.ToolRequested, parent string) *call {
 	if known {
 		return taped
 	}
-	if taped = w.course.byID[request.CallID]; taped == nil && !w.Forked {
+	if taped = w.course.byID[request.CallID]; taped == nil && !w.Forked() {
 		taped = w.firstLike(request, parent)
 	}
 	if taped != nil {
@@ -82,7 +89,7 @@ func (w *Watcher) See(event protocol.Event) *protocol.Divergence {
 	switch e := event.Payload.(type) {
 	case *protocol.ToolRequested:
 		// A run that was cut off may have an answer on tape, and no event of its calls.
-		if w.pair(e, event.ParentCallID) == nil && !w.Forked && !w.isNamed(e.CallID) {
+		if w.pair(e, event.ParentCallID) == nil && !w.Forked() && !w.isNamed(e.CallID) {
 			return &protocol.Divergence{Kind: protocol.DivergedCalls, Detail: fmt.Sprintf("a call (%s) is not on the tape", describe(e))}
 		}
 	case *protocol.ToolDecided:
@@ -91,11 +98,12 @@ func (w *Watcher) See(event protocol.Event) *protocol.Divergence {
 		}
 	case *protocol.ToolResult:
 		// A call that is open at the fork, such as a subagent's, has a live model's outcome.
-		if taped := w.pairs[e.CallID]; taped != nil && taped.outcome != nil && !taped.parted && !w.Forked {
+		isLive := w.Forked() && !w.endedBeforeFork(e.CallID)
+		if taped := w.pairs[e.CallID]; taped != nil && taped.outcome != nil && !taped.parted && !isLive {
 			return w.seeOutcome(taped, outcomeOf(e))
 		}
 	case *protocol.Injection:
-		if e.Origin == "embedder" && !w.Forked && !w.course.said(e.Text) {
+		if e.Origin == "embedder" && !w.Forked() && !w.course.said(e.Text) {
 			detail := fmt.Sprintf(`the message "%s" is not on the tape`, text.Line(e.Text, excerptLength))
 			return &protocol.Divergence{Kind: protocol.DivergedMessage, Detail: detail}
 		}
@@ -151,7 +159,7 @@ func (w *Watcher) seeOutcome(taped *call, now *outcome) *protocol.Divergence {
 
 func (w *Watcher) seeLateEnd(taped *call, words string) *protocol.Divergence {
 	// A subagent that outlives the fork has a live model's last words.
-	if taped.late == "" || taped.parted || w.Forked {
+	if taped.late == "" || taped.parted || w.Forked() {
 		return nil
 	}
 	if how, _ := w.translation.Compare(taped.late, words); how != "" {

@@ -30,6 +30,7 @@ type Tape struct {
 
 	byCall map[string]*Exchange
 	shown  map[string]bool
+	told   map[string]Moment // when each result was sent
 }
 
 // An Exchange is a request, and its answer if one came.
@@ -62,6 +63,12 @@ func (t *Tape) Of(callID string) *Exchange { return t.byCall[callID] }
 
 // Shows reports whether the run's events have a call. They lack a script, whose own calls are each decided.
 func (t *Tape) Shows(callID string) bool { return t.shown[callID] }
+
+// EndedBy reports whether a model had been sent a call's result by the time of a request.
+func (t *Tape) EndedBy(e *Exchange, callID string) bool {
+	at, told := t.told[callID]
+	return told && at <= e.At
+}
 
 type reader struct {
 	Tape
@@ -188,6 +195,7 @@ func (r *reader) takeAnswer(answer *Answer) error {
 func (r *reader) link() {
 	r.Exchanges = slices.SortedFunc(maps.Values(r.exchanges), func(a, b *Exchange) int { return cmp.Compare(a.Number, b.Number) })
 	r.byCall, r.shown, r.Results = map[string]*Exchange{}, map[string]bool{}, map[string]string{}
+	r.told = map[string]Moment{}
 	for _, call := range r.calls {
 		r.byCall[call.ID], r.shown[call.ID] = r.exchanges[call.Request], true
 	}
@@ -200,6 +208,7 @@ func (r *reader) link() {
 			// A subagent may inherit its parent's calls, with a stand-in for their results.
 			if made := r.byCall[item.CallID]; item.Kind == modelapi.Result && made != nil && made.Speaker == e.Speaker {
 				r.Results[item.CallID] = item.Text
+				r.told[item.CallID] = cmp.Or(r.told[item.CallID], e.At)
 			}
 		}
 		for _, id := range e.Said.Calls() {

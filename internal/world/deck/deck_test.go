@@ -273,6 +273,9 @@ func TestAForkAsksOnlyForTheRest(t *testing.T) {
 	inBubble(t, func(taped *rig) {
 		taped.ask("", calls("c1", ""), user("go"))
 		taped.ask("", calls("c2", ""), user("go"), calls("c1", ""), result("c1", "one"))
+		if read := taped.tape(); !read.EndedBy(read.Of("c2"), "c1") || read.EndedBy(read.Of("c1"), "c1") || read.EndedBy(read.Of("c2"), "c2") {
+			t.Error("only c1 has ended, by the second request")
+		}
 		fork := taped.rerun("c2", "think again")
 		fork.wants(`"output_tokens":0`, "", user("go"))
 		fork.wants("live", "", user("go"), calls("c1", ""), result("c1", "one"))
