@@ -17,6 +17,7 @@ func (r *Run) pass(event protocol.Event) {
 		return
 	}
 	r.watchForHidden(event.Payload)
+	r.watchForBypass(event.Payload)
 	r.markRerun(event.Payload)
 	switch payload := event.Payload.(type) {
 	case *protocol.SessionStarted:

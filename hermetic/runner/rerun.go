@@ -61,7 +61,7 @@ func (r *Run) markRerun(payload protocol.EventPayload) {
 	if started, ok := payload.(*protocol.SessionStarted); ok {
 		started.RerunOf = r.req.taped.plan.Run
 	}
-	if r.req.ForkAt != "" {
+	if r.req.ForkAt != "" || r.taping.bypassed {
 		return
 	}
 	none := protocol.Tokens{InputTokens: new(int64(0)), OutputTokens: new(int64(0))}

@@ -29,6 +29,7 @@ type taping struct {
 	watcher       *drift.Watcher // nil unless it is a rerun
 	rerun         protocol.Rerun
 	replacedFrame string // the digest of the frame that a fork's has taken the place of
+	bypassed      bool   // the vendor has reached a model some other way
 
 	secretsMu sync.Mutex
 	secrets   []string
@@ -159,20 +160,24 @@ func (r *Run) loseTape(cause error) {
 
 var errPastTape = errors.New("the vendor reached a model past the tape; managed settings that name an endpoint can cause that, and --sandbox shuts them out")
 
+// watchForBypass needs the vendor's own count, which a rerun then takes out.
+func (r *Run) watchForBypass(payload protocol.EventPayload) {
+	t := &r.taping
+	if e, ok := payload.(*protocol.Usage); ok && t.deck != nil && e.Usage.Total() > 0 && t.deck.Requests() == 0 {
+		t.bypassed = true
+		r.refuse(errPastTape)
+	}
+}
+
 // showTape takes each event, once it is in the record.
 func (r *Run) showTape(event protocol.Event) {
 	t := &r.taping
 	if t.deck == nil {
 		return
 	}
-	switch e := event.Payload.(type) {
-	case *protocol.ToolRequested:
+	if e, ok := event.Payload.(*protocol.ToolRequested); ok {
 		if err := t.deck.NoteCall(e.CallID, event.AgentID); err != nil {
 			r.loseTape(err)
-		}
-	case *protocol.Usage:
-		if e.Usage.Total() > 0 && t.deck.Requests() == 0 {
-			r.refuse(errPastTape)
 		}
 	}
 	if t.watcher != nil {

@@ -62,7 +62,7 @@ func (s *screen) summarize(result runner.Result) {
 }
 
 func (s *screen) cost(ended *protocol.SessionEnded, rerun *protocol.Rerun) string {
-	if rerun != nil && rerun.Live == 0 {
+	if rerun != nil && rerun.Played > 0 && rerun.Live == 0 {
 		return "nothing: the tape answered"
 	}
 	words := "not reported"
