@@ -111,6 +111,7 @@ func newRequest(ctx context.Context, a adapter.Adapter, options Options) (*reque
 		return nil, err
 	}
 	req.findTools()
+	req.findTapedSecrets(ctx)
 	// A bad flag or a missing credential should not wait for a download.
 	if _, err := req.preview(); err != nil || req.agentless() {
 		return req, err
@@ -183,6 +184,7 @@ func (req *request) plan(folder adapter.Scratch, scratchWorkdir string) (*adapte
 	req.warnOfDisabledOperations(plan)
 	req.tellOfHarbor(plan)
 	req.tellOfRerun(plan)
+	req.maskTapedSecrets(plan)
 	req.warnOfForksMessage(plan)
 	plan.Warnings = append(plan.Warnings, frameWarnings(req.Frame)...)
 	plan.Warnings = append(plan.Warnings, policyWarnings(req.Policy, cmp.Or(req.Cwd, req.Workspace))...)

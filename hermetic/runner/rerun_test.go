@@ -1,10 +1,12 @@
 package runner_test
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"testing"
 
+	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/protocol"
@@ -37,5 +39,19 @@ func TestARerunThatReachesAModelIsStoppedAndItsCostIsKept(t *testing.T) {
 	o.want(t, protocol.ExitRefused, protocol.Errored, "reached a model past the tape")
 	if counted := only[*protocol.Usage](t, o).Usage.Total(); counted != 10 {
 		t.Errorf("it counted %d tokens", counted)
+	}
+}
+
+func TestARerunAndItsRerunMaskTheTapedRunsCredential(t *testing.T) {
+	t.Parallel()
+	script := fakeOpening + fakeText("I found "+fakeKey) + fakeEnding
+	dir := taped(t, fake(t, script))
+	for range 2 {
+		dir = taped(t, rerunOf(t, dir, script))
+		events, err := os.ReadFile(filepath.Join(dir, record.Events))
+		must(t, err)
+		if !bytes.Contains(events, []byte("I found "+adapter.Mask)) {
+			t.Errorf("the events are %s", events)
+		}
 	}
 }

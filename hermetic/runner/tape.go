@@ -127,6 +127,7 @@ func (req *request) tapeStart() tape.Start {
 	}
 	if taped := req.taped; taped != nil {
 		start.Parent = tape.Parent{Run: taped.plan.Run, Record: req.Rerun, ForkAt: taped.forkCall}
+		start.Masks = taped.credentialKind()
 	}
 	return start
 }

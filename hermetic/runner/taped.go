@@ -35,6 +35,7 @@ type tapedRun struct {
 	patch   []byte // nil if it left none
 	fork
 
+	secrets  []string // of its credential, as that is now
 	warnings []protocol.Warning
 	// sameFiles says that the rerun is to start from the taped files, and not from others that the operator named.
 	sameFiles bool

@@ -38,6 +38,8 @@ type Start struct {
 	// Parent is the run that this one repeats or forks, and Resumes the record that it goes on from.
 	Parent  Parent `json:"parent,omitzero"`
 	Resumes string `json:"resumes,omitzero"`
+	// Masks is the kind of credential that the parent masked, for a rerun that has none of its own.
+	Masks adapter.CredentialKind `json:"masks,omitzero"`
 
 	Model        string            `json:"model,omitzero"`
 	Effort       string            `json:"effort,omitzero"`
