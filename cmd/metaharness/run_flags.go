@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/google/shlex"
 	"github.com/spf13/pflag"
 
+	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/attach"
 	"github.com/metaharness/metaharness/internal/base/advice"
@@ -18,6 +21,8 @@ import (
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/console/machine"
 	"github.com/metaharness/metaharness/internal/decide/policy"
+	"github.com/metaharness/metaharness/internal/store/history"
+	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/vendors"
 	"github.com/metaharness/metaharness/internal/view/watch"
 	"github.com/metaharness/metaharness/protocol"
@@ -209,12 +214,30 @@ type policyWithConsole struct {
 
 // findPolicy lets nothing ambient into a hermetic run, which a resumed one may be.
 func (f *runFlags) findPolicy(options *runner.Options) (*policy.Policy, error) {
-	if options.Hermetic != protocol.HermeticOff && (options.Hermetic != "" || options.Resume+options.Regrade+options.Rerun+options.Harbor != "" || options.Sandbox || options.Image != "") {
+	mode, project := options.Hermetic, cmp.Or(f.Cwd, ".")
+	isConfined := options.Harbor != "" || options.Sandbox || options.Image != ""
+	if taped := tapedPlan(options.Rerun); taped != nil && !isConfined {
+		mode, project = cmp.Or(mode, taped.Hermetic.Mode), cmp.Or(taped.Workdir.Original(), project)
+	}
+	if mode != protocol.HermeticOff && (mode != "" || options.Resume+options.Regrade != "" || isConfined) {
 		return policy.Load(f.policyFile)
 	}
-	dir, _ := realpath.Abs(cmp.Or(f.Workspace, f.Cwd, ".")) // the runner explains a bad one
+	dir, _ := realpath.Abs(cmp.Or(f.Workspace, project)) // the runner explains a bad one
 	options.Enforce = options.Enforce || attach.Enforces(os.Environ(), dir)
 	return attach.PolicySearch{Named: f.policyFile, Environ: os.Environ()}.Find(dir)
+}
+
+// tapedPlan is nil for no record, and for a bad one, which is refused later.
+func tapedPlan(name string) (plan *adapter.LaunchPlan) {
+	dir, err := history.Resolve(os.Getenv, name)
+	if name == "" || err != nil {
+		return nil
+	}
+	stored, err := os.ReadFile(filepath.Join(dir, record.Plan))
+	if err != nil || json.Unmarshal(stored, &plan) != nil {
+		return nil
+	}
+	return plan
 }
 
 // refuseEmpty catches an unset shell variable, which would otherwise switch a

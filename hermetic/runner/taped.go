@@ -226,6 +226,9 @@ func (req *request) tellOfRerun(plan *adapter.LaunchPlan) {
 	}
 	plan.Warnings = append(plan.Warnings, t.warnings...)
 	var lacking []string
+	if t.course.HadPolicy && !req.Enforce {
+		lacking = append(lacking, "a policy that denied calls (--policy, --enforce)")
+	}
 	for _, name := range t.plan.Declared.MCPServers {
 		isEmbedders := name == protocol.EmbedderServer && len(t.plan.Tools) > 0
 		if !isEmbedders && !slices.Contains(plan.Declared.MCPServers, name) {

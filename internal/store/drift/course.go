@@ -19,6 +19,8 @@ import (
 type Course struct {
 	Model    string
 	Messages []Message // those after the prompt
+	// HadPolicy says that one denied a call.
+	HadPolicy bool
 
 	calls  []*call
 	byID   map[string]*call
@@ -82,6 +84,7 @@ func (c *Course) Add(event protocol.Event) {
 		made := &call{ToolRequested: e, number: len(c.calls) + 1, parent: event.ParentCallID}
 		c.calls, c.byID[e.CallID], c.opened = append(c.calls, made), made, false
 	case *protocol.ToolDecided:
+		c.HadPolicy = c.HadPolicy || e.DecidedBy == protocol.ByPolicy && e.Decision.Kind == protocol.Denied
 		if made := c.byID[e.CallID]; made != nil {
 			made.decision = &e.Decision
 		}
