@@ -141,7 +141,7 @@ func TestAnAgentCantLeaveTheRateByBreakingItsRun(t *testing.T) {
 			t.Errorf("%+v gave %+v", way, r)
 		}
 	}
-	d.write("suite.yaml", strings.Replace(suite, "'false'", "'exit 1'", 1))
+	d.write("suite.yaml", strings.Replace(strings.Join(suite, "\n"), "'false'", "'exit 1'", 1))
 	if plan, _ := d.exits(0, d.program, "batch", "suite.yaml", "--out=out", "--dry-run"); !strings.Contains(plan, "0 to run, 1 to regrade, 3 to keep") {
 		t.Errorf("a new check gives these agents another try:\n%s", plan)
 	}
