@@ -139,3 +139,15 @@ func TestPruneTakesOnlyFinishedRuns(t *testing.T) {
 		t.Errorf("once the run was cut off: %+v, %v", got, err)
 	}
 }
+
+func TestACutOffRunIsNotRunningWhileItIsRead(t *testing.T) {
+	run := begin(t, t.TempDir(), january)
+	defer record.Hold(run.Dir)()
+	if !record.BeingWritten(run.Dir) {
+		t.Error("a run that goes on was taken for one that was cut off")
+	}
+	run.Abandon()
+	if record.BeingWritten(run.Dir) {
+		t.Error("its reader was taken for its writer")
+	}
+}

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/metaharness/metaharness/internal/base/filelock"
-	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
 // Hold keeps a folder from being pruned, until it is released or this process ends.
@@ -27,14 +27,28 @@ func Seize(dir string) (*os.File, error) {
 	return filelock.Open(dir, os.O_RDONLY, filelock.Exclusive.Try)
 }
 
+// markWriter locks the events until the record is sealed or abandoned. The folder's
+// lock can't tell of a writer, since its readers take it too.
+func (r *Record) markWriter() {
+	events, err := filelock.Open(filepath.Join(r.Dir, Events), os.O_RDONLY, func(f *os.File) error {
+		return filelock.Exclusive.Until(f, func(waited time.Duration) bool { return waited > time.Second })
+	})
+	if err != nil {
+		return // the run is then listed as cut off until it ends
+	}
+	releaseFolder := r.release
+	r.release = func() {
+		_ = events.Close() // it was only read
+		releaseFolder()
+	}
+}
+
 // BeingWritten tells a run that is going on from one that was cut off.
 func BeingWritten(dir string) bool {
-	if realpath.Exists(filepath.Join(dir, ManifestName)) {
-		return false
-	}
-	folder, err := Seize(dir)
+	// Opening a pipe in the file's place would wait.
+	events, err := filelock.Open(filepath.Join(dir, Events), os.O_RDONLY|syscall.O_NONBLOCK, filelock.Shared.Try)
 	if err == nil {
-		_ = folder.Close() // it was only read
+		_ = events.Close() // it was only read
 	}
 	return errors.Is(err, filelock.ErrHeld)
 }

@@ -93,6 +93,9 @@ func (r *Record) Add(name string) (*File, error) {
 	}
 	file := &File{name: name, f: f, hash: sha256.New()}
 	r.files = append(r.files, file)
+	if name == Events {
+		r.markWriter()
+	}
 	return file, nil
 }
 
