@@ -78,6 +78,8 @@ func installsAndRuns(t *testing.T, dist, getVendor, version string) {
 		u := newUser(t, dist, "node", "npm")
 		u.runs(`npm install --global --prefix . --offline "$DIST"/metaharness-[0-9]*.tgz "$DIST"/` + thisPlatform(t).npmName() + "-*.tgz")
 		u.runs("metaharness --version", version)
+		// The clients hand over a prompt so, and may find this command on PATH.
+		u.runs("echo 'unheard_of: 1' >policy; metaharness check --policy=/dev/fd/7 --shell ls 7<policy || true", "unheard_of")
 	})
 }
 

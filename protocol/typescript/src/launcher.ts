@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 // The package's `metaharness` command, which stands in for the program.
 import { spawn } from "node:child_process";
+import { fstatSync } from "node:fs";
 import { constants } from "node:os";
 import { isatty } from "node:tty";
 import { binaryPath } from "./binary.js";
@@ -10,8 +11,25 @@ function fail(error: unknown): never {
   process.exit(2);
 }
 
+/** Node hands a child only the descriptors that it is told to, and an argument may name one, as in /dev/fd/3. */
+function descriptorsFor(words: string[]): (number | "ignore")[] {
+  const named = words.map((word) => Number(/(?:^|=)\/(?:dev|proc\/self)\/fd\/(\d+)$/.exec(word)?.[1]));
+  const kept = [0, 1, 2, ...named.filter(isOpen)];
+  return Array.from({ length: Math.max(...kept) + 1 }, (_, number) => (kept.includes(number) ? number : "ignore"));
+}
+
+function isOpen(descriptor: number): boolean {
+  try {
+    fstatSync(descriptor);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 try {
-  const program = spawn(binaryPath(), process.argv.slice(2), { stdio: "inherit" });
+  const words = process.argv.slice(2);
+  const program = spawn(binaryPath(), words, { stdio: descriptorsFor(words) });
   program.on("error", fail);
   program.on("exit", (code, signal) => process.exit(signal ? 128 + constants.signals[signal] : code));
   process.on("SIGTERM", () => program.kill("SIGTERM"));
