@@ -190,6 +190,7 @@ func (o *Options) validate() error {
 		{o.Frame != nil && o.FrameFile != "", "", "Frame and FrameFile are both set; give one of them"},
 		{o.hasFrame() && allows, "allow", "%w would widen the sealed --frame; add the operations to the frame and seal it again, or drop --frame"},
 		{o.Decisions == protocol.DecideByObserve && (o.hasFrame() || allows), "decisions", "%w observe allows every call, so --frame or --allow would go unenforced; drop one or the other"},
+		{o.Decide != nil && o.Decisions != protocol.DecideByAsking && !o.Enforce, "", "Decide would never be asked, since Decisions is " + string(o.Decisions) + "; leave one of them out"},
 		{o.ModelEndpoint != "" && o.Credentials == "", "model-endpoint", "%w needs an explicit --credentials, so that no credential goes there by default; use none for a placeholder key"},
 		{o.Sandbox && o.Hermetic == protocol.HermeticOff, "sandbox", "%w hides your home, which a run that is not hermetic needs; give --hermetic"},
 		{!o.confined() && len(o.Mounts)+len(o.AllowHosts) > 0, "mount", "%w and --allow-host open parts of a sandbox, and without one nothing is closed; add --sandbox"},

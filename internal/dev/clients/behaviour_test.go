@@ -29,6 +29,7 @@ var behaviours = map[string]func(*stage){
 	"leaving the block ends the run":    leavingEndsRun,
 	"the host's death ends the run":     deathEndsRun,
 	"a refusal has a message and a fix": refusalHasFix,
+	"an unused callback is refused":     unusedCallbackIsRefused,
 }
 
 // A realVendor is the newest verified version, or with METAHARNESS_TEST_PINS set, the pin.
@@ -246,5 +247,12 @@ func refusalHasFix(s *stage) {
 	s.Tools = []protocol.Tool{ownTools[0], ownTools[0]}
 	want := Note{Note: "refused", Message: `--tools: the tool "add" is declared twice; rename one`, Fix: "rename one"}
 	s.same("the refusal", want, s.play())
+	s.same("the model's requests", 0, len(s.requests))
+}
+
+func unusedCallbackIsRefused(s *stage) {
+	s.script("- call: {op: shell, command: touch denied}\n- text: Done.")
+	s.Decides, s.Options["decisions"] = true, "observe"
+	s.same("the fix", "leave one of them out", s.failsWith("refused", "would never be asked").Fix)
 	s.same("the model's requests", 0, len(s.requests))
 }

@@ -30,7 +30,8 @@ type Scenario struct {
 }
 
 // A Step waits for the next event of a name. Each action is a method of the run and its text, or
-// "leave", which leaves the block once the driver's stdin has ended.
+// "leave", which leaves the block once the driver's stdin has ended. In TypeScript, "abort"
+// aborts the run's signal, and reads no event until the file that it names is there.
 type Step struct {
 	On string     `json:"on"`
 	Do [][]string `json:"do"`

@@ -124,6 +124,8 @@ func goOptions(scenario Scenario) runner.Options {
 			options.Vendor = []string{words}
 		case "workspace":
 			options.Workspace = words
+		case "decisions":
+			options.Decisions = protocol.DecisionMode(words)
 		case "image":
 			options.Image = words
 		case "sandbox":

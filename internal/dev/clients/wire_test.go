@@ -22,6 +22,7 @@ var ofTheWire = map[string]func(*stage){
 	"options become flags":                  optionsBecomeFlags,
 	"a run that is refused late is refused": failedSetupIsRefused,
 	"the host's death ends a setup":         deathEndsSetup,
+	"a command with an id gets its result":  ownIDIsAnswered,
 }
 
 func TestClientsOfTheWire(t *testing.T) {
@@ -143,4 +144,24 @@ func deathEndsSetup(s *stage) {
 	s.start()
 	s.eventually("the setup runs", func() bool { return slices.Contains(s.leftovers(), "sleep 600") })
 	s.killEmbedder()
+}
+
+func ownIDIsAnswered(s *stage) {
+	result := eventLine(2, `"event":"command.result","id":"\1","outcome":{"applies_at":"now"}`)
+	s.standIn(fmt.Sprintf(`cat %s; head -n 1 | sed 's|.*"id": *"\([^"]*\)".*|%s|'; cat %s`,
+		s.save("start", eventLine(1, `"event":"turn.started"`)), strings.TrimSpace(result), s.save("end", eventLine(3, closed))))
+	s.Steps = []Step{{"turn.started", [][]string{{"send", `{"id":"mine","command":"finish"}`}}}}
+	s.play()
+	s.noted("send now", "result")
+}
+
+// The program gives up on a stalled reader once it must end, and the verdict would be lost.
+func TestAnAbortedRunIsReadToItsEnd(t *testing.T) {
+	drivers := wireDrivers(t)
+	s := newStage(t, drivers[slices.IndexFunc(drivers, func(d Driver) bool { return d.Name == "typescript" })], "")
+	long := eventLine(2, `"event":"text","text":"`+strings.Repeat("x", 1<<20)+`"`)
+	s.standIn(fmt.Sprintf("trap '' TERM; cat %s; timeout 30 cat %s; touch %s/written",
+		s.save("start", eventLine(1, `"event":"turn.started"`)), s.save("rest", strings.Repeat(long, 4)+eventLine(3, closed)), s.dir))
+	s.Steps = []Step{{"turn.started", [][]string{{"abort", s.dir + "/written"}}}}
+	s.same("the last note", Note{Note: "result"}, s.play())
 }

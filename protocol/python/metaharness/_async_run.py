@@ -122,7 +122,9 @@ class AsyncRun:
         outcome = None
         if not self._started().done():
             key = f"py-{next(self._ids)}"
-            line = json.dumps({"format": _COMMAND_FORMAT, "id": key, **command}, allow_nan=False)
+            # The id comes early, so that a line which is too long is still answered, and no command replaces it.
+            envelope = {"format": _COMMAND_FORMAT, "id": key}
+            line = json.dumps({**envelope, **command, **envelope}, allow_nan=False)
             self._outcomes[key] = asyncio.get_running_loop().create_future()
             try:
                 self._process.write(line.encode())

@@ -111,7 +111,9 @@ async def _call(function: Callable[[Any], object], argument: object) -> Any:
     try:
         value = function(argument) if inspect.iscoroutinefunction(function) else await _in_thread(function, argument)
         return await value if inspect.isawaitable(value) else value
-    except (asyncio.CancelledError, SystemExit) as error:
+    except (Exception, KeyboardInterrupt, GeneratorExit):
+        raise
+    except BaseException as error:
         task = asyncio.current_task()
         if task is not None and task.cancelling():
             raise

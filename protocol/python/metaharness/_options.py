@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NotRequired
 
 from ._callbacks import Decide, Tool
+from ._errors import Refused
 from .types import Flags
 
 
@@ -23,7 +24,9 @@ def arguments(kind: str, options: Options, save: Callable[[bytes], str]) -> list
     flags: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     flags.pop("environ", None)
     if flags.pop("decide", None) is not None:
-        flags.setdefault("decisions", "ask")
+        mode = flags.setdefault("decisions", "ask")
+        if mode != "ask" and not flags.get("enforce"):
+            raise Refused(f"decide would never be asked, since decisions is {mode}; leave one of them out")
     if isinstance(flags.get("hermetic"), bool):
         flags["hermetic"] = "on" if flags["hermetic"] else "off"
     if "offer" in flags and not flags["offer"]:

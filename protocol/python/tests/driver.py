@@ -43,6 +43,14 @@ def fail(_: object) -> None:
     raise LookupError("the order is lost")
 
 
+class Abandoned(BaseException):
+    """No Exception, like what a test framework raises."""
+
+
+async def fail_async(_: object) -> None:
+    raise Abandoned("the order is lost")
+
+
 def decide(call: ToolRequestedEvent) -> Decision:
     words = json.dumps(call["input"])
     if "hangs" in words:
@@ -70,7 +78,7 @@ def options(is_async: bool) -> metaharness.Options:
     functions: dict[str, Any] = {
         "add": lambda given: {"sum": given["a"] + given["b"]},
         "echo": lambda given: "echo: " + given["text"],
-        "fail": fail,
+        "fail": fail_async if is_async else fail,
         "hang": hang_async if is_async else hang,
     }
     chosen: metaharness.Options = scenario["options"]
@@ -80,7 +88,7 @@ def options(is_async: bool) -> metaharness.Options:
     return chosen
 
 
-def steps_after(event: Event) -> list[tuple[str, list[str]]]:
+def steps_after(event: Event) -> list[tuple[str, list[Any]]]:
     if not scenario["quiet"]:
         print(json.dumps(event), flush=True)
     elif event["seq"] % 1000 == 1:
@@ -90,7 +98,7 @@ def steps_after(event: Event) -> list[tuple[str, list[str]]]:
     steps = scenario["steps"]
     if not steps or steps[0]["on"] != event["event"]:
         return []
-    return [(action, arguments) for action, *arguments in steps.pop(0)["do"]]
+    return [(action, [json.loads(words[0])] if action == "send" else words) for action, *words in steps.pop(0)["do"]]
 
 
 def play() -> None:

@@ -1,4 +1,5 @@
 import type { Decide, Tool } from "./callbacks.js";
+import { Refused } from "./errors.js";
 import type { Flags } from "./types.js";
 
 /** The flags of `metaharness run` in camel case, and what only a program can give. */
@@ -17,7 +18,12 @@ export interface Options extends Flags {
 export function commandLine(kind: string, options: Options, save: (content: string) => string): string[] {
   const { decide, tools, prompt, environ: _environ, signal: _signal, ...given } = options;
   const flags: Record<string, unknown> = given;
-  if (decide) flags.decisions ??= "ask";
+  if (decide) {
+    flags.decisions ??= "ask";
+    if (flags.decisions !== "ask" && !options.enforce) {
+      throw new Refused(`decide would never be asked, since decisions is ${flags.decisions}; leave one of them out`);
+    }
+  }
   if (typeof options.hermetic === "boolean") flags.hermetic = options.hermetic ? "on" : "off";
   if (options.offer?.length === 0) flags.offer = ""; // no tools, where leaving the flag out would offer all
   if (prompt) flags.promptFile = save(prompt);

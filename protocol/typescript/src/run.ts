@@ -29,7 +29,10 @@ export class Run implements AsyncIterable<Event>, AsyncDisposable {
     this.#isSession = options.session ?? false;
     this.#callbacks = new Callbacks(options.decide, options.tools ?? [], (command) => this.#exchange(command));
     this.#program = new Program(kind, options);
-    const abort = () => this.#program.terminate();
+    const abort = () => {
+      this.#program.terminate();
+      void this.#urgently(() => this.#verdict); // a program that is ending won't wait for a slow reader
+    };
     options.signal?.addEventListener("abort", abort);
     this.#verdict = this.#read(new Ending(options.retainDir));
     void this.#verdict.then(() => options.signal?.removeEventListener("abort", abort));
@@ -118,7 +121,9 @@ export class Run implements AsyncIterable<Event>, AsyncDisposable {
     let outcome: Outcome | null = null;
     if (!this.#over) {
       const id = `ts-${++this.#commands}`;
-      this.#program.write(JSON.stringify({ format: commandFormat, id, ...command }));
+      // The id comes early, so that a line which is too long is still answered, and no command replaces it.
+      const envelope = { format: commandFormat, id };
+      this.#program.write(JSON.stringify({ ...envelope, ...command, ...envelope }));
       outcome = await new Promise<Outcome | null>((settle) => this.#outcomes.set(id, settle));
       this.#outcomes.delete(id);
     }

@@ -1,11 +1,11 @@
 // Plays a scenario of the behaviour tests in internal/dev/clients, which say what it means, and prints what it saw.
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
 import type { Event, Options, Tool } from "metaharness";
 import { abstain, allow, type Decide, type Decision, deny, MetaharnessError, Refused, Run, replace } from "metaharness";
 
-type Action = ["leave" | "steer" | "inject" | "interrupt" | "halt" | "finish", string];
+type Action = ["leave" | "abort" | "send" | "steer" | "inject" | "interrupt" | "halt" | "finish", string];
 
 interface Scenario {
   kind: string;
@@ -25,6 +25,8 @@ function noteError(error: unknown): void {
   else if (error instanceof MetaharnessError) note("error", { message: error.message, fix: error.fix });
   else throw error;
 }
+
+const aborter = new AbortController();
 
 const hang = () => new Promise<never>(() => {});
 
@@ -58,7 +60,7 @@ function options(): Options {
       run: functions[name],
     }),
   );
-  return { ...flags, tools, decide: scenario.decides ? decide : undefined };
+  return { ...flags, tools, decide: scenario.decides ? decide : undefined, signal: aborter.signal };
 }
 
 async function stepsAfter(event: Event): Promise<Action[]> {
@@ -80,7 +82,13 @@ async function follow(run: Run): Promise<void> {
         await text(process.stdin);
         return;
       }
-      await run[action](words).then((landed) => note(action, { landed }), noteError);
+      if (action === "abort") {
+        aborter.abort();
+        while (!existsSync(words)) await setTimeout(10);
+        continue;
+      }
+      const done = action === "send" ? run.send(JSON.parse(words)) : run[action](words);
+      await done.then((landed) => note(action, { landed }), noteError);
     }
   }
 }
