@@ -131,6 +131,13 @@ func (p *play) signIn() {
 	late.Open(p.served.URL)
 	sees(late, "You are not signed in")
 	p.looks(late, "stranger")
+
+	// Nothing of a link that somebody made up gets out of the command's quotes.
+	late.Open(p.served.URL + "/#enroll=A.b';true;'")
+	sees(late, "This link is damaged")
+	late.Open(p.served.URL + "/#enroll=A.b&';true;'")
+	sees(late, "This link is for a machine")
+	late.Want("all('.secret')[0].textContent", "metaharness console enroll '"+p.served.URL+"/#enroll=A.b'")
 }
 
 func (p *play) enroll() {

@@ -76,12 +76,15 @@ const strangerPage = () => showDoor('You are not signed in',
   h('p', 'There are no passwords here. Ask an admin for a link, or add this device on the people page of one that is signed in.'),
   h('p.aside', 'On the server, this prints a link too:'), h('pre', 'metaharness console invite --data DIR NAME'));
 
-const enrollPage = () => showDoor('This link is for a machine', h('p', 'Run this on it:'), h('pre.secret', `metaharness console enroll '${location.href}'`));
+// Anyone can write a link, so only a token's own characters get into the command.
+const enrollPage = token => /^[A-Za-z0-9.]+$/.test(token)
+  ? showDoor('This link is for a machine', h('p', 'Run this on it:'), h('pre.secret', `metaharness console enroll '${location.origin}/#enroll=${token}'`))
+  : showDoor('This link is damaged', h('p', 'Ask an admin for a new one.'));
 
 function route() {
   const asked = placeOf(location.hash);
   if (asked.join) return joinPage(asked.join);
-  if (asked.enroll) return enrollPage();
+  if (asked.enroll) return enrollPage(asked.enroll);
   if (isStranger) return strangerPage();
   if (!headlines) return;
   const isArriving = !page, name = asked.approval ? 'approval' : PAGES.has(asked.page) ? asked.page : 'approvals';
