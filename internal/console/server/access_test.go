@@ -270,6 +270,15 @@ func TestWithdrawingTakesEffectAtOnce(t *testing.T) {
 	s.wantError(m.pusher().Follow(t.Context()), "access was withdrawn")
 }
 
+func TestEnrollingAgainEndsTheOldKeysWaits(t *testing.T) {
+	s := newStage(t)
+	call := s.enroll("one", "admin").hold("true", false)
+	s.enrollWith(must(s.admin.Link(t.Context(), "/api/machines", invitation{Name: "one", Owner: "admin", Again: true}))(t), "")
+	s.wantError(s.admin.Answer(t.Context(), call.id, true, ""), "waits no longer")
+	_, err := call.end()
+	s.wantError(err, "the console refuses")
+}
+
 func TestAnAdminAlwaysRemains(t *testing.T) {
 	s := newStage(t)
 	s.invite("not-yet", store.Admin)

@@ -71,7 +71,7 @@ func (s *Server) enroll(r *http.Request, key string) (any, error) {
 		return nil, err
 	}
 	enrolled, err := s.store.Enroll(r.Context(), enroll.Token, key)
-	_, err = s.told(err, ofTeam)
+	_, err = s.told(err, ofTeam, ofApprovals)
 	return enrolled, err
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/internal/console/wire"
+	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
 // How long a link works if it is not used.
@@ -99,7 +100,7 @@ func (s *Store) InviteMachine(ctx context.Context, by, name, owner string, again
 	return link, err
 }
 
-// Enroll uses up a link, and pins a machine's key.
+// Enroll uses up a link, and pins a machine's key. What an earlier key had asked waits no longer.
 func (s *Store) Enroll(ctx context.Context, token, key string) (enrolled wire.Enrolled, err error) {
 	err = s.change(ctx, func(t *tx) {
 		enrolled.Owner, enrolled.Name = t.useLink(token, true)
@@ -108,6 +109,7 @@ func (s *Store) Enroll(ctx context.Context, token, key string) (enrolled wire.En
 		}
 		t.exec(`INSERT INTO machines (name, owner, key, contact) VALUES (?1, ?2, ?3, ?4)
 			ON CONFLICT (name) DO UPDATE SET owner = ?2, key = ?3, contact = ?4, withdrawn = 0`, enrolled.Name, enrolled.Owner, key, t.now)
+		t.endWaits(journal.Cancelled, "machine = (SELECT id FROM machines WHERE key = ?)", key)
 		t.note(enrolled.Name, "was enrolled, owned by %s", enrolled.Owner)
 	})
 	return enrolled, err
