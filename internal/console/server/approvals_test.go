@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -171,12 +172,10 @@ func TestTheExactCallIsKeptOnlyWhileItWaits(t *testing.T) {
 	}
 	s.check(s.admin.Answer(t.Context(), call.id, true, ""))
 	s.wantAnswer(call, approval.Answer{State: journal.Consumed, By: "admin"})
-	s.stop()
-	for _, file := range must(filepath.Glob(filepath.Join(s.Data, store.DatabaseName+"*")))(t) {
-		if bytes.Contains(must(os.ReadFile(file))(t), []byte(secret)) {
-			t.Errorf("%s still holds the secret", file)
-		}
-	}
+	holdsSecret := func(file string) bool { return bytes.Contains(must(os.ReadFile(file))(t), []byte(secret)) }
+	s.eventually("no file of the running console held the secret", func() bool {
+		return !slices.ContainsFunc(must(filepath.Glob(filepath.Join(s.Data, store.DatabaseName+"*")))(t), holdsSecret)
+	})
 }
 
 func TestTheWebhookAnnouncesAndCannotApprove(t *testing.T) {

@@ -162,7 +162,7 @@ func (c *Console) Serve(ctx context.Context) error {
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 2 * time.Minute, WriteTimeout: 3 * time.Minute,
 		IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 32 << 10,
 	}
-	workers.Go(func() { c.expireWaits(ctx) })
+	workers.Go(func() { c.tidyWaits(ctx) })
 	if c.Webhook != "" {
 		workers.Go(func() { c.announce(ctx) })
 	}

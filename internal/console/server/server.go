@@ -95,8 +95,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mux.ServeHTTP(w, r)
 }
 
-// expireWaits ends the waits whose machine did not say so itself.
-func (s *Server) expireWaits(ctx context.Context) {
+// tidyWaits ends the waits whose machine did not say so itself, and leaves nothing on disk of the calls that waited.
+func (s *Server) tidyWaits(ctx context.Context) {
+	var erased int64 // up to this version of the approvals
 	for tick := time.Tick(time.Second); ; {
 		select {
 		case <-ctx.Done():
@@ -107,6 +108,13 @@ func (s *Server) expireWaits(ctx context.Context) {
 			s.Tell("ending waits: " + err.Error())
 		} else if some {
 			s.news.tell(ofApprovals)
+		}
+		if now, _ := s.news.now(); now[ofApprovals] != erased {
+			if emptied, err := s.store.EmptyLog(ctx); err != nil {
+				s.Tell("erasing the calls that waited: " + err.Error())
+			} else if emptied {
+				erased = now[ofApprovals]
+			}
 		}
 		for id, expires := range s.abandoned.Range {
 			if expires.(int64) < s.store.Now().UnixMilli() {

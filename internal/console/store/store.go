@@ -144,6 +144,27 @@ func (s *Store) SetURL(ctx context.Context, address string) error {
 	return s.change(ctx, func(t *tx) { t.set("url", address) })
 }
 
+// EmptyLog drops the write-ahead log, which has pages as they were before an erasure. It
+// reports false if a long read, such as a backup, is in the way, since all writes would wait with it.
+func (s *Store) EmptyLog(ctx context.Context) (emptied bool, err error) {
+	ctx = context.WithoutCancel(ctx)
+	conn, err := s.writer.Conn(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer conn.Close()
+	waitAtMost := func(d time.Duration) error {
+		_, err := conn.ExecContext(ctx, fmt.Sprint("PRAGMA busy_timeout = ", d.Milliseconds()))
+		return err
+	}
+	if err := waitAtMost(20 * time.Millisecond); err != nil {
+		return false, err
+	}
+	var blocked bool
+	err = conn.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&blocked, new(int), new(int))
+	return err == nil && !blocked, errors.Join(err, waitAtMost(time.Minute)) // which is the driver's own
+}
+
 // Backup writes the database as it is at one instant to a new file, while the console goes on.
 func (s *Store) Backup(ctx context.Context, file string) error {
 	if _, err := os.Lstat(file); err == nil {
@@ -151,7 +172,7 @@ func (s *Store) Backup(ctx context.Context, file string) error {
 	}
 	partial, err := os.CreateTemp(filepath.Dir(file), ".backup-")
 	if err != nil {
-		return err
+		return fmt.Errorf("no file can be made in %s; name another folder: %w", filepath.Dir(file), errors.Unwrap(err))
 	}
 	defer os.Remove(partial.Name())
 	defer partial.Close()

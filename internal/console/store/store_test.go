@@ -60,6 +60,27 @@ func TestADatabaseThatIsNotOursIsLeftAlone(t *testing.T) {
 	}
 }
 
+func TestEmptyingTheLogGivesWayToAReader(t *testing.T) {
+	s, err := Create(t.Context(), t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	want := func(wanted bool) {
+		if emptied, err := s.EmptyLog(t.Context()); emptied != wanted || err != nil {
+			t.Errorf("emptied: %t, want %t: %v", emptied, wanted, err)
+		}
+	}
+	err = s.view(t.Context(), func(reading *tx) {
+		reading.setting("url")
+		want(false)
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	want(true)
+}
+
 // Lines that have one time, and that this release can't read, must still each be kept once.
 func TestEachLineFindsAnIDOfItsOwn(t *testing.T) {
 	s, err := Create(t.Context(), t.TempDir())
