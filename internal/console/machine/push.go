@@ -36,7 +36,7 @@ type Pusher struct {
 	exporter journal.Exporter
 	marks    map[int]wire.Mark
 	runs     map[string]string // the folders of records that may still have to go, by manifest
-	offered  map[string]bool
+	failed   map[string]bool   // the manifests of those that could not go, and are not tried again
 	told     map[string]bool
 }
 
@@ -109,7 +109,7 @@ func (p *Pusher) keepUp(ctx context.Context) error {
 func (p *Pusher) greet(ctx context.Context) error {
 	if p.told == nil {
 		p.exporter.Dir = journal.Dir(p.state)
-		p.told, p.runs, p.offered = map[string]bool{}, map[string]string{}, map[string]bool{}
+		p.told, p.runs, p.failed = map[string]bool{}, map[string]string{}, map[string]bool{}
 	}
 	standing := wire.Standing{Marks: map[int]wire.Mark{}}
 	if err := p.call(ctx, wire.HelloPath, p.Hello(), &standing); err != nil {

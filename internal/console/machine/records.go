@@ -19,7 +19,7 @@ import (
 // noteRuns takes the folders from this machine's own journal. The console never names one.
 func (p *Pusher) noteRuns(s *journal.Segment) {
 	for _, closed := range s.NewRuns() {
-		if p.Records && closed.Record != "" && !p.offered[closed.Manifest] {
+		if p.Records && closed.Record != "" && !p.failed[closed.Manifest] {
 			p.runs[closed.Manifest] = closed.Record
 		}
 	}
@@ -38,11 +38,11 @@ func (p *Pusher) pushRecords(ctx context.Context) error {
 					return err
 				}
 				if err != nil {
+					p.failed[manifest] = true
 					p.report(fmt.Sprintf("the record in %s was not sent: %v", p.runs[manifest], err))
 				}
 			}
 			delete(p.runs, manifest)
-			p.offered[manifest] = true
 		}
 	}
 	return nil

@@ -148,6 +148,21 @@ func TestARecordGoesOnFromWhereItStopped(t *testing.T) {
 	}
 }
 
+func TestARunningPusherSendsWhatARestoredConsoleLacks(t *testing.T) {
+	s := newStage(t)
+	m, restored := s.enroll("one", "admin"), t.TempDir()
+	s.check(s.store.Backup(t.Context(), filepath.Join(restored, store.DatabaseName)))
+	dir, _ := m.finishRun(map[string][]byte{"a": nil})
+	pusher := m.pusher()
+	s.check(pusher.Once(t.Context()))
+	s.restart(restored)
+	m.client.Close()
+	s.check(pusher.Once(t.Context()))
+	if must(s.store.Record(t.Context(), 1, filepath.Base(dir)))(t) == "" {
+		t.Errorf("the record was not sent again: %+v", pusher.Sent)
+	}
+}
+
 func TestOnlyTheVouchedRecordIsTaken(t *testing.T) {
 	s := newStage(t)
 	m := s.enroll("one", "admin")
