@@ -113,7 +113,7 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if statement != nil && result.OK {
-		result.Limits = append(result.Limits, witnessLimits(statement)...)
+		result = withWitness(result, statement)
 	}
 	if !ownJournal || f.key != "" {
 		result.Fix = "" // it would act on another journal, or the key that was given may be the wrong one

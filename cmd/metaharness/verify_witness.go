@@ -12,6 +12,7 @@ import (
 	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/console/machine"
 	"github.com/metaharness/metaharness/internal/console/wire"
+	"github.com/metaharness/metaharness/internal/store/audit"
 )
 
 // ownConsole is the value of --witness that asks the console where this machine is enrolled.
@@ -57,11 +58,16 @@ func (f *verifyFlags) readStatement(ctx context.Context, client *machine.Client)
 	return strings.ReplaceAll(string(signed), "\r\n", "\n"), err
 }
 
-// witnessLimits say how far a statement reaches.
-func witnessLimits(statement *wire.Statement) []string {
-	limits := []string{fmt.Sprintf("The witness spoke of %s, at %s.", statement.Machine, statement.At.Local().Format(time.DateTime))}
-	for _, alarm := range statement.Acknowledged {
-		limits = append(limits, "It had raised an alarm: "+text.Line(alarm, 1000))
+// withWitness fails a check that passed if the witness has an open alarm, and else says how far its statement reaches.
+func withWitness(result audit.Result, statement *wire.Statement) audit.Result {
+	if len(statement.Open) > 0 {
+		result.OK, result.Limits = false, nil
+		result.Detail = "the witness has an alarm that no admin has acknowledged: " + text.Line(statement.Open[0], 1000)
+		return result
 	}
-	return limits
+	result.Limits = append(result.Limits, fmt.Sprintf("The witness spoke of %s, at %s.", statement.Machine, statement.At.Local().Format(time.DateTime)))
+	for _, alarm := range statement.Acknowledged {
+		result.Limits = append(result.Limits, "It had raised an alarm: "+text.Line(alarm, 1000))
+	}
+	return result
 }

@@ -9,10 +9,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/internal/console/wire"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
+	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
 func hookEvent(dir, command string) string {
@@ -72,6 +74,25 @@ func TestOnlyTheConsoleAnswersExec(t *testing.T) {
 	out, _ = s.exec("withdrawn")()
 	s.holds(out, "Blocked by metaharness", "access was withdrawn")
 	s.wantFile("ran", "allowed\n")
+}
+
+// The console never had a checkpoint of the first segment, so only its alarm can tell of that.
+func TestAnOpenAlarmFailsVerify(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	admin := s.enrolled()
+	s.verb("exec", "--", "true")
+	_, err := journal.Rotate(s.env)
+	s.check(err)
+	_, err = journal.Prune(s.env, time.Now())
+	s.check(err)
+	for _, args := range [][]string{{"console", "push"}, {"verify", "--witness", "console"}} {
+		if out, exit := s.start(s.command(s.program, args...))(); exit != 1 || !strings.Contains(out, "pruned or lost before they were pushed") {
+			t.Errorf("%q: exit %d: %s", args, exit, out)
+		}
+	}
+	s.check(admin.Post(t.Context(), "/api/alarms/1/acknowledge", nil))
+	s.holds(s.verb("verify", "--witness", "console"), "It had raised an alarm")
 }
 
 func TestTheProxyAsksTheConsoleAndNotItsClient(t *testing.T) {

@@ -39,6 +39,10 @@ func (t *tx) latestAlarms() []Alarm {
 		) WHERE place <= ? ORDER BY place`, alarmsShown)
 }
 
+func (t *tx) openAlarms(machine int64) []string {
+	return list(t, alone[string], "SELECT detail FROM alarms WHERE machine = ? AND acknowledged_by = '' LIMIT ?", machine, alarmsShown)
+}
+
 // Acknowledge marks an alarm with an admin's name.
 func (s *Store) Acknowledge(ctx context.Context, by string, id int64) error {
 	return s.change(ctx, func(t *tx) {
@@ -62,6 +66,7 @@ func (s *Store) Statement(ctx context.Context, machine int64) (string, error) {
 		statement.Checkpoints = list(t, func(w *journal.Witnessed) args { return args{&w.Segment, &w.Key, &w.Checkpoint} },
 			`SELECT segment, key, checkpoint FROM chains LEFT JOIN alarms ON alarms.id = ended_by
 			WHERE chains.machine = ? AND checkpoint != '' AND coalesce(acknowledged_by, '') = '' ORDER BY chains.id`, machine)
+		statement.Open = t.openAlarms(machine)
 		statement.Acknowledged = list(t, alone[string],
 			"SELECT detail || ' (acknowledged by ' || acknowledged_by || ')' FROM alarms WHERE machine = ? AND acknowledged_by != ''", machine)
 	})

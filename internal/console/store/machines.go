@@ -66,7 +66,7 @@ func (s *Store) Hello(ctx context.Context, machine int64, hello wire.Hello) (sta
 		for _, c := range list(t, (*chain).columns, "SELECT "+chainColumns+" FROM chains WHERE machine = ? AND ended_by IS NULL", machine) {
 			standing.Marks[c.segment] = c.Mark
 		}
-		standing.Alarms = list(t, alone[string], "SELECT detail FROM alarms WHERE machine = ? AND acknowledged_by = '' LIMIT ?", machine, alarmsShown)
+		standing.Alarms = t.openAlarms(machine)
 	})
 	return standing, err
 }

@@ -41,6 +41,8 @@ type Statement struct {
 	Machine     string              `json:"machine"`
 	At          time.Time           `json:"at"`
 	Checkpoints []journal.Witnessed `json:"checkpoints"`
+	// Open are the alarms that no admin has accepted. Some are of entries that no checkpoint here covers.
+	Open []string `json:"open"`
 	// Acknowledged are the alarms that an admin has accepted. The histories that they ended are left out.
 	Acknowledged []string `json:"acknowledged"`
 }
