@@ -39,7 +39,13 @@ func stricter(a, b approval.Approvers) approval.Approvers {
 }
 
 // awaitConsole puts a held call to the team. Until that fails, nobody here can allow it.
-func (r *Run) awaitConsole(held *heldCall) {
+// It reports whether the call can wait.
+func (r *Run) awaitConsole(held *heldCall) bool {
+	// It fails at once for a Go program, whose [Options.Decide] is asked next and must not come too early.
+	if r.gate.Console == nil && r.gate.Approvers.LocalFallback {
+		unanswered, _ := r.gate.AskConsole(context.Background(), held.ruled, nil)
+		return r.fallBack(held, unanswered)
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	held.withdraw, held.atConsole = cancel, true
 	whileHeld := func(do func()) {
@@ -60,13 +66,18 @@ func (r *Run) awaitConsole(held *heldCall) {
 				r.approverAnswered(r.takeHeld(held.ID), answer)
 				return
 			}
-			r.say(&protocol.Warning{Code: "CONSOLE_UNAVAILABLE", Message: gate.AskedLocally(answer)})
-			held.atConsole = false
-			if !r.awaitLocally(held) && slices.Contains(r.held, held) {
+			if !r.fallBack(held, answer) && slices.Contains(r.held, held) {
 				r.approverAnswered(r.takeHeld(held.ID), approval.Answer{State: journal.Cancelled})
 			}
 		})
 	}(held.ruled)
+	return true
+}
+
+func (r *Run) fallBack(held *heldCall, unanswered approval.Answer) bool {
+	r.say(&protocol.Warning{Code: "CONSOLE_UNAVAILABLE", Message: gate.AskedLocally(unanswered)})
+	held.atConsole = false
+	return r.awaitLocally(held)
 }
 
 // isForConsole reports whether a decision would allow a call that only the console may.

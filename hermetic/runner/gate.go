@@ -51,8 +51,7 @@ func (r *Run) awaitApproval(held *heldCall) bool {
 		return false
 	}
 	if r.gate.Approvers.AtConsole {
-		r.awaitConsole(held)
-		return true
+		return r.awaitConsole(held)
 	}
 	return r.awaitLocally(held)
 }

@@ -1,6 +1,7 @@
 package runner_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/decide/approval"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -54,6 +56,27 @@ func TestAnApprovalCoversOnlyWhatWasShown(t *testing.T) {
 			}
 		}
 	}).wantCompleted(t)
+}
+
+type consolePolicy struct {
+	runner.Policy
+	fallsBack bool
+}
+
+func (p consolePolicy) Approvers() approval.Approvers {
+	return approval.Approvers{AtConsole: true, LocalFallback: p.fallsBack}
+}
+
+func TestACallbackStandsInForTheConsoleOnlyIfThePolicySaysSo(t *testing.T) {
+	t.Parallel()
+	for fallsBack, call := range map[bool]string{true: shellCall("c").allowed(), false: shellCall("c").denied()} {
+		options := withPolicy(t, fakeOpening+call+fakeEnding, func(adapter.Call) protocol.Findings {
+			return finds(protocol.VerdictRequireApproval, "HELD")
+		})
+		options.Policy = consolePolicy{options.Policy, fallsBack}
+		options.Decide = func(context.Context, protocol.ToolRequested) protocol.Decision { return protocol.Allow() }
+		play(t, options).wantCompleted(t)
+	}
 }
 
 func TestOnlyAnEnforcingRunDependsOnTheJournal(t *testing.T) {
