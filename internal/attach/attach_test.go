@@ -228,3 +228,18 @@ func TestALineLeavesTimeForTheConsole(t *testing.T) {
 		}
 	}
 }
+
+func TestALineWithNoTimeForTheConsoleIsAProblem(t *testing.T) {
+	h := newHome(t)
+	req := Request{Mode: Mode{Enforce: true, Policy: filepath.Join(h.Dir, "policy.yaml")}}
+	must(t, os.WriteFile(req.Policy, []byte("approvers: local\n"), 0o600))
+	must(t, h.setup(req))
+	must(t, os.WriteFile(req.Policy, []byte("approvers: console\n"), 0o600))
+	if problems := h.Attachments()[0].Problems; len(problems) != 1 || !strings.Contains(problems[0], "no time to wait") {
+		t.Errorf("before setup is run again: %q", problems)
+	}
+	must(t, h.setup(req))
+	if problems := h.Attachments()[0].Problems; len(problems) != 0 {
+		t.Errorf("after it: %q", problems)
+	}
+}

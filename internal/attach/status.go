@@ -92,10 +92,13 @@ func (u User) faults(a Attachment, decides bool) (problems []string) {
 	} else if !canRun(program) {
 		problems = append(problems, fmt.Sprintf("the binary %s was moved or can't be run, %s; run setup again", program, effect))
 	}
-	if _, err := policy.Find(a.Policy, u.environ, u.Dir); err != nil && a.Enforce {
+	switch found, err := policy.Find(a.Policy, u.environ, u.Dir); {
+	case err != nil && a.Enforce:
 		problems = append(problems, fmt.Sprintf("every call is blocked by %v", err))
-	} else if err != nil {
+	case err != nil:
 		problems = append(problems, fmt.Sprintf("the defaults stand in for %v", err))
+	case a.Enforce && a.WaitSeconds == 0 && found.Approvers().AtConsole:
+		problems = append(problems, "the policy names the console, and the hook has no time to wait for it, so no held call gets there; run setup again")
 	}
 	return problems
 }

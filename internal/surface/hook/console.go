@@ -33,5 +33,5 @@ func askConsole(g *gate.Gate, held gate.Ruling) gate.Ruling {
 // A line that was written without --approval-timeout ends its hook within seconds.
 var cannotWait = approval.Answer{
 	State:  journal.Cancelled,
-	Reason: "this hook has no time to wait for the console; the user can run `metaharness setup claude --enforce --approval-timeout 2m`",
+	Reason: "this hook has no time to wait for the console; the user can run their `metaharness setup` command again, with `--approval-timeout 2m` added",
 }
