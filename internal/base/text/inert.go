@@ -10,6 +10,9 @@ import (
 // Inert spells out every character that a terminal would act on or that
 // reorders what is shown. Newlines and tabs stay.
 func Inert(s string) string {
+	if isPlainASCII(s) {
+		return s
+	}
 	var b strings.Builder
 	for _, r := range strings.ReplaceAll(s, "\r\n", "\n") {
 		switch {
@@ -24,6 +27,10 @@ func Inert(s string) string {
 		}
 	}
 	return b.String()
+}
+
+func isPlainASCII(s string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' })
 }
 
 // Visible is Inert for text that a person is to approve: it also spells out what
@@ -49,8 +56,13 @@ func Line(s string, limit int) string {
 			break
 		}
 	}
-	return strings.NewReplacer("\n", `\n`, "\t", " ").Replace(Inert(s))
+	if isPlainASCII(s) {
+		return s
+	}
+	return onOneLine.Replace(Inert(s))
 }
+
+var onOneLine = strings.NewReplacer("\n", `\n`, "\t", " ")
 
 // Some lists the first of many names, in one line of a message.
 func Some(names []string) string {
