@@ -216,8 +216,8 @@ type policyWithConsole struct {
 func (f *runFlags) findPolicy(options *runner.Options) (*policy.Policy, error) {
 	mode, project := options.Hermetic, cmp.Or(f.Cwd, ".")
 	isConfined := options.Harbor != "" || options.Sandbox || options.Image != ""
-	if taped := tapedPlan(options.Rerun); taped != nil && !isConfined {
-		mode, project = cmp.Or(mode, taped.Hermetic.Mode), cmp.Or(taped.Workdir.Original(), project)
+	if earlier := planOf(cmp.Or(options.Rerun, options.Resume)); earlier != nil && !isConfined {
+		mode, project = cmp.Or(mode, earlier.Hermetic.Mode), cmp.Or(earlier.Workdir.Original(), project)
 	}
 	if mode != protocol.HermeticOff && (mode != "" || options.Resume+options.Regrade != "" || isConfined) {
 		return policy.Load(f.policyFile)
@@ -227,8 +227,8 @@ func (f *runFlags) findPolicy(options *runner.Options) (*policy.Policy, error) {
 	return attach.PolicySearch{Named: f.policyFile, Environ: os.Environ()}.Find(dir)
 }
 
-// tapedPlan is nil for no record, and for a bad one, which is refused later.
-func tapedPlan(name string) (plan *adapter.LaunchPlan) {
+// planOf is nil for no record, and for a bad one, which is refused later.
+func planOf(name string) (plan *adapter.LaunchPlan) {
 	dir, err := history.Resolve(os.Getenv, name)
 	if name == "" || err != nil {
 		return nil
