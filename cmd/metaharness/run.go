@@ -62,11 +62,6 @@ Events go to stdout, commands come on stdin, and the exit code is the verdict:
 }
 
 func (f *runFlags) run(cmd *cobra.Command, a adapter.Adapter, _ []string) error {
-	// A tape reads each request whole, which would then set off a collection.
-	if os.Getenv("GOGC") == "" && !f.Tape && f.Rerun == "" {
-		// Little of a run's heap lives long, and many runs may share a machine. Its start shouldn't wait for that.
-		time.AfterFunc(50*time.Millisecond, func() { debug.SetGCPercent(30) })
-	}
 	// The signals stay caught until the process exits, since its code must be the record's.
 	ctx := untilUnhandled(cmd, f.interrupts.Press)
 	err := f.runUntil(ctx, cmd.Flags(), a)
@@ -135,6 +130,16 @@ func keepFromAgent(paths ...string) {
 	}
 }
 
+// startRun collects garbage sooner once the copy is made: little of the rest lives long, and many runs may
+// share a machine. A tape reads each request whole, which would then set off a collection.
+func startRun(ctx context.Context, a adapter.Adapter, options runner.Options) (*runner.Run, error) {
+	run, err := runner.Start(ctx, a, options)
+	if os.Getenv("GOGC") == "" && !options.Tape && options.Rerun == "" {
+		debug.SetGCPercent(30)
+	}
+	return run, err
+}
+
 func (f *runFlags) serveScript(ctx context.Context, options *runner.Options) (*model.Server, error) {
 	if options.ModelEndpoint != "" {
 		return nil, fmt.Errorf("%w is a model endpoint of its own; give it or --model-endpoint",
@@ -183,7 +188,7 @@ func (f *runFlags) serveWire(ctx context.Context, a adapter.Adapter, options run
 // startWhileRead ends a task's setup, which may take minutes, when the reader of the events goes away.
 func startWhileRead(ctx context.Context, a adapter.Adapter, options runner.Options) (*runner.Run, error) {
 	if options.Setup+options.Harbor == "" {
-		return runner.Start(ctx, a, options)
+		return startRun(ctx, a, options)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	started := make(chan struct{})
@@ -193,7 +198,7 @@ func startWhileRead(ctx context.Context, a adapter.Adapter, options runner.Optio
 			cancel(errReaderLeft)
 		}
 	}()
-	run, err := runner.Start(ctx, a, options)
+	run, err := startRun(ctx, a, options)
 	if err != nil && errors.Is(context.Cause(ctx), errReaderLeft) {
 		complain(err.Error())
 		return nil, exitStatus(protocol.ExitUnfinished)
@@ -229,7 +234,7 @@ func (f *runFlags) showText(ctx context.Context, a adapter.Adapter, options runn
 		view.Keyboard = tty
 	}
 	options.Attended, view.Options, view.Scripted = view.Keyboard != nil, options, f.modelScript != ""
-	run, err := runner.Start(ctx, a, options)
+	run, err := startRun(ctx, a, options)
 	if err != nil {
 		return runner.Result{}, err
 	}

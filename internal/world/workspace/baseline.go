@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
@@ -52,6 +53,14 @@ func (w *Workspace) takeBaseline(ctx context.Context, known []entry) error {
 	if err != nil {
 		return err
 	}
+	slices.SortFunc(known, func(a, b entry) int { return strings.Compare(a.name, b.name) })
+	return w.takeBaselineOf(ctx, l, func(name string) (entry, bool) {
+		e := findEntry(known, name)
+		return optional.Value(e), e != nil
+	})
+}
+
+func (w *Workspace) takeBaselineOf(ctx context.Context, l *listing, known func(name string) (entry, bool)) (err error) {
 	b := &baseline{store: w.store}
 	if b.taken, err = w.store.now(); err != nil {
 		return err
@@ -65,11 +74,10 @@ func (w *Workspace) takeBaseline(ctx context.Context, known []entry) error {
 			b.entries = append(b.entries, entry{name: name, at: notKept})
 		}
 	}
-	slices.SortFunc(known, func(a, b entry) int { return strings.Compare(a.name, b.name) })
 	err = inBatches(ctx, b.entries, func(entries []entry) error {
 		for i, e := range entries {
-			if kept := findEntry(known, e.name); kept != nil {
-				entries[i] = *kept
+			if kept, isKnown := known(e.name); isKnown {
+				entries[i] = kept
 			} else if err := b.keep(&entries[i], filepath.Join(w.dir, e.name)); err != nil {
 				return err
 			}

@@ -73,12 +73,17 @@ func (w *Workspace) changes(ctx context.Context) ([]change, error) {
 
 // touched returns the entries that may have changed. An unreadable folder stands for those in it.
 func (w *Workspace) touched(ctx context.Context, l *listing) (names []string, err error) {
+	top, err := openFolder(w.dir + "/.")
+	if err != nil {
+		return nil, err
+	}
+	defer top.close()
 	var mu sync.Mutex
 	err = inBatches(ctx, w.baseline.entries, func(entries []entry) error {
 		for i := range entries {
 			name := entries[i].name
 			if has(l.files, name) {
-				now, err := stampOf(filepath.Join(w.dir, name))
+				now, err := top.stampOf(name)
 				if err == nil && w.baseline.untouched(&entries[i], now) {
 					continue
 				}
@@ -101,8 +106,12 @@ func (w *Workspace) touched(ctx context.Context, l *listing) (names []string, er
 // even if the agent drops the rule, since the patch can't add a file that the source has.
 func (w *Workspace) added(ctx context.Context, l *listing) ([]string, error) {
 	var names []string
+	known := w.baseline.entries // in the same order as the files
 	for _, name := range l.files {
-		if w.baseline.find(name) == nil && !has(w.baseline.ignored, name) {
+		for len(known) > 0 && known[0].name < name {
+			known = known[1:]
+		}
+		if (len(known) == 0 || known[0].name != name) && !has(w.baseline.ignored, name) {
 			names = append(names, name)
 		}
 	}

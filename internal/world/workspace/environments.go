@@ -23,7 +23,7 @@ var (
 
 func environmentsIn(tree *workTree) environments {
 	found := environments{}
-	for name := range tree.originals {
+	for name := range tree.files {
 		switch folder, base := filepath.Split(name); {
 		case base == "pyvenv.cfg":
 			found[filepath.Clean(folder)] = inPythonPrefix()
@@ -63,7 +63,7 @@ var absolutePath = text.Pattern(`(?m)(?:^|[\s"'=(])(/[^\s"':;)]+)`)
 
 // aliasesOfSource finds the other paths, through a link, by which Python's tools have known the source.
 func (w *Workspace) aliasesOfSource(tree *workTree) (aliases []string) {
-	for name := range tree.originals {
+	for name := range tree.files {
 		if base := filepath.Base(name); base != "activate" && !isEditableInstall(base) {
 			continue
 		}

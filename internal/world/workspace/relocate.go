@@ -26,7 +26,7 @@ func (w *Workspace) relocate(tree *workTree) error {
 	installed := environmentsIn(tree)
 	names := tree.mentions
 	if aliases := w.aliasesOfSource(tree); len(aliases) > 0 {
-		for name := range tree.originals {
+		for name := range tree.files {
 			if installed.wrote(name) {
 				names = append(names, name)
 			}

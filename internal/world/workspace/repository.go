@@ -16,10 +16,15 @@ const maxFirstCommitFile = 100 << 20
 func (w *Workspace) readyRepositories(ctx context.Context, tree *workTree) error {
 	for _, folder := range tree.repositories {
 		err := restampIndex(filepath.Join(w.dir, folder, ".git"), func(name string, indexed indexStamp) {
-			name = filepath.Join(folder, name)
-			original, copied := tree.originals[name]
-			if e := w.baseline.find(name); e != nil && copied && indexed.fits(original) {
-				indexed.set(e.stamp)
+			if folder != "." {
+				name = folder + "/" + name
+			}
+			switch file := tree.files[name]; {
+			case file == nil || !indexed.fits(file.original):
+			case w.moved[name] != nil:
+				indexed.set(w.baseline.find(name).stamp)
+			default:
+				indexed.set(file.entry.stamp)
 			}
 		})
 		if err := cmp.Or(err, w.operator.withoutLocal().handDown(ctx, filepath.Join(w.dir, folder))); err != nil {

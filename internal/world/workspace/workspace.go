@@ -98,7 +98,7 @@ func Create(ctx context.Context, o Options) (*Workspace, error) {
 		return nil, err
 	}
 	w.Unreadable = slices.Sorted(slices.Values(tree.unreadable))
-	if err := w.takeBaseline(ctx, tree.kept); err != nil {
+	if err := w.takeBaselineOf(ctx, tree.listing, tree.kept); err != nil {
 		return nil, err
 	}
 	if err := w.relocate(tree); err != nil {
