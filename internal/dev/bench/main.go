@@ -91,6 +91,11 @@ func (b *bench) run(names []string) (err error) {
 	if err := child.Run(build); err != nil {
 		return fmt.Errorf("building metaharness, which takes its checkout: %w", err)
 	}
+	// A file that was just written may be cached in huge pieces, each of which then counts as resident.
+	forget := child.Command(ctx, "", nil, "dd", "of="+b.metaharness, "oflag=nocache", "conv=notrunc,fdatasync", "count=0")
+	if err := child.Run(forget); err != nil {
+		return err
+	}
 	fmt.Printf("%s/%s, %d cores, %s. Rounds: %d. Figures are medians.\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), b.rounds)
 	for _, name := range names {
 		if err := parts[name](b, ctx); err != nil {
