@@ -7,6 +7,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
+	"github.com/metaharness/metaharness/internal/decide/guard/own"
 	"github.com/metaharness/metaharness/internal/decide/guard/shell/foreign"
 )
 
@@ -70,6 +71,11 @@ func (w *walker) interpreter(st state, name string, args []word) (state, bool) {
 		w.show(st, guard.Command{Name: "setup.py", Args: line.Operands[1:]}) // a tool in its own right
 	}
 	code, given := line.Value(inline...)
+	if language == "node" && !given && len(line.Operands) > 0 {
+		if program := programOfScript(line.Operands[0].Text); program != "" {
+			return w.program(st, append(literals(program), line.Operands[1:]...)), true
+		}
+	}
 	switch {
 	case given || line.Has("version"):
 	case len(line.Operands) == 0 || isStdin(line.Operands[0].Text):
@@ -83,6 +89,17 @@ func (w *walker) interpreter(st state, name string, args []word) (state, bool) {
 		w.inlineCode(st, readable, code)
 	}
 	return st, false
+}
+
+// programOfScript names the command that npm installs for a script, if its path tells.
+func programOfScript(script string) string {
+	switch script = "/" + filepath.Clean(script); {
+	case strings.HasSuffix(filepath.Dir(script), "/node_modules/.bin"):
+		return filepath.Base(script)
+	case filepath.Base(script) == own.Program, strings.HasSuffix(script, "/"+own.Program+"/dist/launcher.js"):
+		return own.Program
+	}
+	return ""
 }
 
 func (w *walker) denoRunsDownload(args []word) bool {
