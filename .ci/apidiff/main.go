@@ -30,8 +30,7 @@ func main() {
 	if len(os.Args) != 3 {
 		log.Fatal("usage: apidiff OLD NEW")
 	}
-	// With -trimpath the build cache serves the release, whatever its folder.
-	released, err := load(os.Args[1], "-trimpath")
+	released, err := load(os.Args[1])
 	if err != nil {
 		log.Fatalf("loading the release: %v", err)
 	}
@@ -56,7 +55,7 @@ func main() {
 	fmt.Printf("%d public packages are compatible with the release\n", len(paths))
 }
 
-func load(dir string, flags ...string) (api, error) {
+func load(dir string) (api, error) {
 	listed, err := packages.Load(&packages.Config{Dir: dir, Mode: packages.NeedName | packages.NeedFiles}, "./...")
 	if err != nil {
 		return nil, err
@@ -70,7 +69,7 @@ func load(dir string, flags ...string) (api, error) {
 	if len(paths) == 0 {
 		return nil, errors.New("it has no public package")
 	}
-	config := &packages.Config{Dir: dir, Mode: packages.NeedName | packages.NeedTypes, BuildFlags: flags}
+	config := &packages.Config{Dir: dir, Mode: packages.NeedName | packages.NeedTypes}
 	loaded, err := packages.Load(config, paths...)
 	if err != nil {
 		return nil, err
