@@ -13,6 +13,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 	"github.com/metaharness/metaharness/internal/vendors"
@@ -42,7 +44,8 @@ var racy = regexp.MustCompile(`^(session|steering|decisions|embedder|process)/|p
 
 // These try our own side alone, so the newest version, which starts soonest, serves for all.
 var ours = regexp.MustCompile(`^(embedder|signals|cleanup|vendor|machine|workspace|policy|surfaces)/` +
-	`|^world/(host|sandbox)-|^container/(docker|faults)|^sandbox/(build|refuses)|-unprivileged$|^tape/(rerun-(sandbox|container)|killed|image|tools)`)
+	`|^world/(host|sandbox)-|^container/(docker|faults|own-files)|^attach/roll-out|^protect/states` +
+	`|^sandbox/(build|refuses)|-unprivileged$|^tape/(rerun-(sandbox|container)|killed|image|tools)`)
 
 const notRun = "-"
 
@@ -104,8 +107,8 @@ func checkMatrix(t *testing.T, tables string) {
 		if err := os.WriteFile(matrixFile, []byte(want), 0o644); err != nil {
 			t.Fatal(err)
 		}
-	} else if string(page) != want {
-		t.Errorf("%s is not what the vectors gave; run `go test ./internal/selftest/live -update`", matrixFile)
+	} else if diff := cmp.Diff(string(page), want); diff != "" {
+		t.Errorf("%s is not what the vectors gave; run `go test ./internal/selftest/live -update`\n%s", matrixFile, diff)
 	}
 }
 
@@ -169,9 +172,12 @@ func TestVectorsFailOnAVendorThatDoesNothing(t *testing.T) {
 	for _, a := range vendors.All {
 		target := Target{program, a.Kind(), install.Vendor{Command: []string{"/bin/true"}, Version: a.Capabilities(false).VersionsPinned[0]}}
 		for _, v := range Vectors(target.Kind) {
-			if result := v.Run(t.Context(), target); result.Passed {
-				t.Errorf("%s passed", v.ID)
-			}
+			t.Run(v.ID, func(t *testing.T) {
+				t.Parallel()
+				if v.Run(t.Context(), target).Passed {
+					t.Error("it passed")
+				}
+			})
 		}
 	}
 }

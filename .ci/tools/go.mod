@@ -1,4 +1,4 @@
-module apidiff
+module tools
 
 go 1.26.0
 
