@@ -209,6 +209,21 @@ func confinesTheCommands(w taskWorld) {
 		"--setup="+unseen+"; cp $SHOWN/answer ~", "--check="+unseen+`; test "$(cat code)" = "$(cat $SHOWN/answer)"`)...)
 }
 
+// A stock run's files are placed again after the setup, which ran the project's code in the same home.
+func TestASetupCannotLeadOurWritesOutOfTheSandbox(t *testing.T) {
+	t.Parallel()
+	vendortest.Tool(t, "bwrap")
+	w := taskWorld{newEvaluator(t).desk(t, "/usr/bin"), []string{"--stock", "--sandbox", "--workspace=project"}}
+	w.write("project/code", "broken\n")
+	w.write("outside/.keep", "the operator's")
+	agent := w.withAgent("true")
+	w.run(0, "file", append(agent, "--setup=ln -sf "+w.path("outside/.keep")+" ~/project/.claude/.keep")...)
+	_, said := w.exits(2, slices.Concat([]string{w.program, "run", "claude"}, w.flags, agent,
+		[]string{"--setup=rm -r ~/project/.claude && ln -s " + w.path("outside") + " ~/project/.claude"})...)
+	w.holds(said, "filling the scratch folder")
+	w.holds(w.read("outside/.keep"), "the operator's")
+}
+
 func TestATaskIsResumedWithItsRefAndSetup(t *testing.T) {
 	t.Parallel()
 	d := newEvaluator(t).desk(t)

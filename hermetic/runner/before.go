@@ -112,7 +112,7 @@ func (r *Run) afterSetup(ctx context.Context) (err error) {
 		}
 		r.plan.Warnings = append(r.plan.Warnings, copyWarnings(r.workspace)...)
 		reopens = reopens || req.Sandbox && req.Image == "" && !slices.Equal(was.Sandbox.Argv, r.plan.Sandbox.Argv)
-		if err := placeAll(r.plan.Copies); err != nil {
+		if err := r.place(r.plan.Copies); err != nil {
 			return err
 		}
 	}

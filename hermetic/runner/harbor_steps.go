@@ -258,7 +258,7 @@ func (r *Run) startNextVendor(ctx context.Context) error {
 		return err
 	}
 	var hooks *hookline.Listener
-	if err = placeAll(plan.Copies); err == nil && plan.HookLines {
+	if err = r.place(plan.Copies); err == nil && plan.HookLines {
 		hooks, err = hookline.Listen(plan.Scratch.Root)
 	}
 	if err != nil {

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/store/record"
@@ -115,7 +113,7 @@ func (r *Run) makePlan(ctx context.Context) (err error) {
 }
 
 func (r *Run) fillScratch(context.Context) (err error) {
-	if err := placeAll(r.plan.Copies); err != nil {
+	if err := r.place(r.plan.Copies); err != nil {
 		return err
 	}
 	if err := r.openRecord(); err != nil {
@@ -180,45 +178,6 @@ func orCancelled(ctx context.Context, err error) error {
 		return err
 	}
 	return fmt.Errorf("the run was cancelled before the vendor started: %w", context.Cause(ctx))
-}
-
-// removeSpentCopies takes the files that the vendor has read for good out of its shell's reach.
-func (r *Run) removeSpentCopies() {
-	for _, file := range r.plan.Copies {
-		if file.ReadOnce {
-			_ = removeWithin(r.keeper.Scratch.Root, file.To) // else it goes with the scratch folder
-		}
-	}
-}
-
-// removeWithin follows no link out of dir, which a process of an earlier step could have made.
-func removeWithin(dir, file string) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return root.Remove(strings.TrimPrefix(file, dir+"/"))
-}
-
-func placeAll(files []adapter.Copy) error {
-	for _, file := range files {
-		if err := place(file); err != nil {
-			return fmt.Errorf("filling the scratch folder: %w", err)
-		}
-	}
-	return nil
-}
-
-func place(file adapter.Copy) error {
-	if err := os.MkdirAll(filepath.Dir(file.To), 0o700); err != nil {
-		return err
-	}
-	if file.Link {
-		_ = os.Remove(file.To) // an earlier plan's
-		return os.Symlink(file.From, file.To)
-	}
-	return os.WriteFile(file.To, file.Content, 0o600)
 }
 
 func (r *Run) openRecord() (err error) {

@@ -54,7 +54,7 @@ func (req *request) confiningFlag() advice.Flag {
 
 func (r *Run) openSandbox(ctx context.Context, plan *adapter.LaunchPlan) error {
 	if plan != r.plan {
-		if err := errors.Join(placeAll(plan.Copies), makeFolders(worldTmp(r.folder))); err != nil {
+		if err := errors.Join(r.place(plan.Copies), makeFolders(worldTmp(r.folder))); err != nil {
 			return err
 		}
 	}
