@@ -3,7 +3,6 @@ package drift
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -107,19 +106,19 @@ func (c *Course) addMessage(e *protocol.Injection) {
 }
 
 var (
-	taskEnd  = regexp.MustCompile(`^(completed|failed|stopped|killed): `)
-	lateExit = regexp.MustCompile(`the call (\S+) went on after its result, and (.*)`)
+	taskEnd  = text.Pattern(`^(completed|failed|stopped|killed): `)
+	lateExit = text.Pattern(`the call (\S+) went on after its result, and (.*)`)
 )
 
 // LateEnd reads an event that tells how the work ended which a call left running. For any other, it is empty.
 func LateEnd(event protocol.Event) (callID, words string) {
 	switch e := event.Payload.(type) {
 	case *protocol.Injection:
-		if e.Origin == "task" && taskEnd.MatchString(e.Text) {
+		if e.Origin == "task" && taskEnd().MatchString(e.Text) {
 			return event.ParentCallID, e.Text
 		}
 	case *protocol.Warning:
-		if match := lateExit.FindStringSubmatch(e.Message); e.Code == "LATE_EXIT" && match != nil {
+		if match := lateExit().FindStringSubmatch(e.Message); e.Code == "LATE_EXIT" && match != nil {
 			return match[1], match[2]
 		}
 	}

@@ -1,21 +1,22 @@
 package drift
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/metaharness/metaharness/internal/base/text"
 )
 
 var (
-	listedFile   = regexp.MustCompile(`^[-dl][-rwxsStT]{9}[.+@]? +\d+ `)
-	listedBlocks = regexp.MustCompile(`^total [\d.,]+[KMGT]?$`)
+	listedFile   = text.Pattern(`^[-dl][-rwxsStT]{9}[.+@]? +\d+ `)
+	listedBlocks = text.Pattern(`^total [\d.,]+[KMGT]?$`)
 )
 
 // linesOf cuts a text up. It takes out of what `ls -l` prints all that depends on the
 // file system, or on what lies beside the workspace.
 func linesOf(words string) (lines []string) {
 	for line := range strings.SplitSeq(words, "\n") {
-		if listedFile.MatchString(line) {
-			if last := len(lines) - 1; last >= 0 && listedBlocks.MatchString(lines[last]) {
+		if listedFile().MatchString(line) {
+			if last := len(lines) - 1; last >= 0 && listedBlocks().MatchString(lines[last]) {
 				lines = lines[:last]
 			}
 			line = plainListing(line)

@@ -2,7 +2,6 @@ package drift
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,10 +11,10 @@ import (
 // dashedID is a UUID, or the id of one of Claude Code's workflows.
 const dashedID = `[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|wf_[0-9a-f]{8}-[0-9a-f]{3}`
 
-var word = regexp.MustCompile(dashedID + `|\w+`)
+var word = text.Pattern(dashedID + `|\w+`)
 
 // labelledID finds a label, and the id that it gives.
-var labelledID = regexp.MustCompile(`(\b(?:(?:with|session|cell|Chunk|[Tt]ask|Run) ID|agentId|[Pp]id|PID)[:=]? ?|` +
+var labelledID = text.Pattern(`(\b(?:(?:with|session|cell|Chunk|[Tt]ask|Run) ID|agentId|[Pp]id|PID)[:=]? ?|` +
 	`"(?:session|chunk|cell|agent|task)_id": ?"?|\bto: '|/tasks/|/tool-results/|<task-id>|/tmp\.)(` + dashedID + `|\w+)`)
 
 const (
@@ -25,7 +24,7 @@ const (
 )
 
 // noise is what differs from run to run and says nothing of the outcome.
-var noise = regexp.MustCompile(strings.Join([]string{
+var noise = text.Pattern(strings.Join([]string{
 	dashedID,
 	`\b\d{4}[-/]\d\d[-/]\d\d(?:[T ]` + clock + `)?`,
 	// A day before its month needs a year, or it could be a file's size in what ls prints.
@@ -43,16 +42,16 @@ var noise = regexp.MustCompile(strings.Join([]string{
 }, "|"))
 
 func quieted(line string) string {
-	return noise.ReplaceAllString(labelledID.ReplaceAllString(line, "$1…"), "…")
+	return noise().ReplaceAllString(labelledID().ReplaceAllString(line, "$1…"), "…")
 }
 
 // differingWords pairs those of two lines. It is nil if they differ in any other way.
 func differingWords(a, b string) (pairs [][2]string) {
-	if a == b || word.ReplaceAllString(a, "w") != word.ReplaceAllString(b, "w") {
+	if a == b || word().ReplaceAllString(a, "w") != word().ReplaceAllString(b, "w") {
 		return nil
 	}
-	others := word.FindAllString(b, -1)
-	for i, one := range word.FindAllString(a, -1) {
+	others := word().FindAllString(b, -1)
+	for i, one := range word().FindAllString(a, -1) {
 		if i < len(others) && one != others[i] {
 			pairs = append(pairs, [2]string{one, others[i]})
 		}
@@ -61,13 +60,13 @@ func differingWords(a, b string) (pairs [][2]string) {
 }
 
 // drawn tells an id from a name that ends in a number, such as err_404 or riscv64.
-var drawn = regexp.MustCompile(`\d[A-Za-z]|^[a-f]+\d+$`)
+var drawn = text.Pattern(`\d[A-Za-z]|^[a-f]+\d+$`)
 
 // areIDs reports whether two words look drawn at random from one kind, as two commits' ids do.
 // Those with the length of a checksum are not, since a changed one is an outcome.
 func areIDs(a, b string) bool {
 	const shortest, md5, sha256 = 7, 32, 64
-	if len(a) != len(b) || len(a) < shortest || len(a) == md5 || len(a) >= sha256 || !drawn.MatchString(a) && !drawn.MatchString(b) {
+	if len(a) != len(b) || len(a) < shortest || len(a) == md5 || len(a) >= sha256 || !drawn().MatchString(a) && !drawn().MatchString(b) {
 		return false
 	}
 	differing := 0

@@ -5,9 +5,10 @@ package drift
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/metaharness/metaharness/internal/base/text"
 )
 
 // A Translation turns the paths and ids of a taped run into those of its rerun. It is not safe for concurrent use.
@@ -16,7 +17,7 @@ type Translation struct {
 	ids   map[string]string
 }
 
-var notInSlug = regexp.MustCompile(`[^a-zA-Z0-9]`)
+var notInSlug = text.Pattern(`[^a-zA-Z0-9]`)
 
 // NewTranslation takes the rerun's folder for each of the taped run's.
 func NewTranslation(folders map[string]string) *Translation {
@@ -28,7 +29,7 @@ func NewTranslation(folders map[string]string) *Translation {
 		}
 		// A vendor names a folder of its own after the workspace's path.
 		t.paths = append(t.paths, [2]string{was, is},
-			[2]string{notInSlug.ReplaceAllString(was, "-"), notInSlug.ReplaceAllString(is, "-")})
+			[2]string{notInSlug().ReplaceAllString(was, "-"), notInSlug().ReplaceAllString(is, "-")})
 	}
 	slices.SortStableFunc(t.paths, func(a, b [2]string) int { return cmp.Compare(len(b[0]), len(a[0])) })
 	return t
@@ -46,7 +47,7 @@ func (t *Translation) Learn(taped, now string) {
 	if taped = t.withPaths(taped); taped == now {
 		return
 	}
-	was, is := labelledID.FindAllStringSubmatch(taped, -1), labelledID.FindAllStringSubmatch(now, -1)
+	was, is := labelledID().FindAllStringSubmatch(taped, -1), labelledID().FindAllStringSubmatch(now, -1)
 	for i := range min(len(was), len(is)) {
 		if was[i][1] == is[i][1] {
 			t.Add(was[i][2], is[i][2])
@@ -70,14 +71,14 @@ func (t *Translation) Apply(words string) string {
 	}
 	var out strings.Builder
 	done := 0
-	for _, at := range word.FindAllStringIndex(words, -1) {
+	for _, at := range word().FindAllStringIndex(words, -1) {
 		start := at[0]
 		if start > 0 && words[start-1] == '\\' { // an escape, in JSON within JSON
 			start++
 		}
 		was := words[start:at[1]]
 		is, known := t.ids[was]
-		if known && (!isNumber(was) || beforeNumberID.MatchString(words[max(0, start-32):start])) {
+		if known && (!isNumber(was) || beforeNumberID().MatchString(words[max(0, start-32):start])) {
 			out.WriteString(words[done:start] + is)
 			done = at[1]
 		}
@@ -86,7 +87,7 @@ func (t *Translation) Apply(words string) string {
 }
 
 // beforeNumberID tells a process's number from any other that happens to be the same.
-var beforeNumberID = regexp.MustCompile(`(?i)(session|cell|pid|kill|process|/proc)[\w\s\\"':=/-]{0,12}$`)
+var beforeNumberID = text.Pattern(`(?i)(session|cell|pid|kill|process|/proc)[\w\s\\"':=/-]{0,12}$`)
 
 func (t *Translation) withPaths(words string) string {
 	if !slices.ContainsFunc(t.paths, func(p [2]string) bool { return p[0] != p[1] && strings.Contains(words, p[0]) }) {

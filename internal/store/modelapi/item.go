@@ -3,10 +3,10 @@ package modelapi
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/metaharness/metaharness/internal/base/text"
 )
 
 // A Kind says what an item is.
@@ -141,14 +141,14 @@ func isNotice(words string) bool {
 		strings.HasPrefix(words, "Message Type: FINAL_ANSWER")
 }
 
-var noticedCall = regexp.MustCompile(`<tool-use-id>([^<]+)</tool-use-id>`)
+var noticedCall = text.Pattern(`<tool-use-id>([^<]+)</tool-use-id>`)
 
 // Noticed lists the calls whose background work a notice says has ended.
 func (i Item) Noticed() (callIDs []string) {
 	if !i.Notice {
 		return nil
 	}
-	for _, match := range noticedCall.FindAllStringSubmatch(i.Text, -1) {
+	for _, match := range noticedCall().FindAllStringSubmatch(i.Text, -1) {
 		callIDs = append(callIDs, match[1])
 	}
 	return callIDs

@@ -5,11 +5,11 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/metaharness/metaharness/internal/base/text"
 )
 
 // A Purpose says what a request is for.
@@ -154,10 +154,10 @@ func toolsOf(part jsontext.Value, namespace string) (tools []Tool) {
 }
 
 // asksForSummary is how Claude Code words it (live: tape/compaction).
-var asksForSummary = regexp.MustCompile(`Your task is to create a detailed summary of (the|this) (RECENT portion of the )?conversation`)
+var asksForSummary = text.Pattern(`Your task is to create a detailed summary of (the|this) (RECENT portion of the )?conversation`)
 
 func (r *Request) purpose(path string) Purpose {
-	asks := func(item Item) bool { return item.Kind == Text && asksForSummary.MatchString(item.Text) }
+	asks := func(item Item) bool { return item.Kind == Text && asksForSummary().MatchString(item.Text) }
 	isMarked := bytes.Contains(r.body.value("client_metadata"), []byte(`\"request_kind\":\"compaction\"`))
 	switch {
 	case strings.HasSuffix(path, "/count_tokens") || len(r.body) == 0:

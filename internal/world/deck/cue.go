@@ -3,10 +3,10 @@ package deck
 import (
 	"math"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/store/modelapi"
 	"github.com/metaharness/metaharness/internal/store/tape"
 )
@@ -97,10 +97,10 @@ func isOutage(answer *tape.Answer) bool {
 }
 
 var (
-	leftRunning  = regexp.MustCompile(`in (the )?background.{0,20} with ID|running with (session|cell) ID|"session_id": ?\d`)
-	sendsBehind  = regexp.MustCompile(`[^&>|<]\s&(\s|\\+n|\\*"|\)|$)`)
+	leftRunning  = text.Pattern(`in (the )?background.{0,20} with ID|running with (session|cell) ID|"session_id": ?\d`)
+	sendsBehind  = text.Pattern(`[^&>|<]\s&(\s|\\+n|\\*"|\)|$)`)
 	noneRunning  = "<command_sessions>none"
-	carriesFiles = regexp.MustCompile(`^(Write|Edit|apply_patch)$`)
+	carriesFiles = text.Pattern(`^(Write|Edit|apply_patch)$`)
 )
 
 // pace marks the answers that came while a command ran in the background. That command had the
@@ -110,7 +110,7 @@ func pace(cues []*cue) {
 	detached := false
 	for _, c := range cues {
 		for _, item := range c.Sent.Fresh() {
-			if item.Kind == modelapi.Result && leftRunning.MatchString(item.Text) {
+			if item.Kind == modelapi.Result && leftRunning().MatchString(item.Text) {
 				running[item.CallID] = c.thread
 			}
 			for id, owner := range running {
@@ -122,7 +122,7 @@ func pace(cues []*cue) {
 		c.paced = detached || len(running) > 0
 		for _, item := range c.Said.Items {
 			// Nothing says when such a command ends.
-			detached = detached || item.Kind == modelapi.Call && !carriesFiles.MatchString(item.Name) && sendsBehind.MatchString(item.Text)
+			detached = detached || item.Kind == modelapi.Call && !carriesFiles().MatchString(item.Name) && sendsBehind().MatchString(item.Text)
 		}
 	}
 }
