@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
@@ -118,7 +119,7 @@ func (t *tool) fold(text string) string {
 
 // fits compares a word. One that is computed may be whatever begins as it does.
 func (t *tool) fits(c choice, word guard.Word) fit {
-	text, best := t.fold(word.Text), no
+	text, best := t.fold(withoutUser(word.Text)), no
 	for _, alternative := range c {
 		start, _, open := strings.Cut(alternative, "*")
 		if guard.Matches(alternative, text) {
@@ -130,6 +131,16 @@ func (t *tool) fits(c choice, word guard.Word) fit {
 	}
 	return best
 }
+
+// withoutUser leaves a URL's host first, since http://localhost:1@example.com is not local.
+func withoutUser(word string) string {
+	if !strings.Contains(word, "@") {
+		return word
+	}
+	return urlUser().ReplaceAllString(word, "$1")
+}
+
+var urlUser = text.Pattern(`^([\w+.-]+://)[^/\\?#]*@`)
 
 // match compares a command line. An option that is given twice fits by either value,
 // unless only the last counts.

@@ -32,13 +32,14 @@ tools:
         - ec2 disassociate-*
   - programs: [aws]
     style: git
-    options: profile= region= endpoint-url= desired-count,desired-capacity= change-batch= backup-retention-period= sql,statement,query-string=
+    options: profile= region= endpoint-url= desired-count,desired-capacity= change-batch= backup-retention-period= request-items,transact-items= sql,statement,query-string=
     ignore_case: true
     computed: pass
     pass: ["--endpoint-url=http://localhost:*|http://127.0.0.1:*", logs]
     stop:
       AWS_DELETE:
         - route53 --change-batch=*"delete"*|*action=delete*
+        - dynamodb --request-items=*deleterequest*|*"delete"*
         - rds modify-* --backup-retention-period=0 # its automatic backups go
         - --sql=drop*table*|drop*database*|drop*schema*|truncate*
         - --sql=delete*from*|update*set* !--sql=*where*
@@ -72,7 +73,11 @@ examples:
     - aws dynamodb execute-statement --statement 'DELETE FROM orders'
     - >-
       aws route53 change-resource-record-sets --change-batch '{"Changes":[{"Action":"DELETE"}]}'
+    - >-
+      aws dynamodb batch-write-item --request-items '{"orders":[{"DeleteRequest":{"Key":{"id":{"S":"1"}}}}]}'
     - aws s3 rb s3://shop --force
+    - aws --endpoint-url 'http://s3.example.com\@localhost:1' s3 rb s3://shop
+    - aws --endpoint-url http://localhost:1@s3.example.com s3 rb s3://shop
     - aws s3 sync . s3://shop --del
     - aws iam delete-$KIND --name x
     - npx cdk destroy --all
@@ -93,6 +98,7 @@ examples:
     - aws ec2 terminate-instances help
     - aws cloudformation wait stack-delete-complete --stack-name shop
     - aws --endpoint-url http://localhost:4566 s3 rb s3://test --force
+    - aws --endpoint-url http://test:test@localhost:4566 s3 rb s3://test
     - aws rds-data execute-statement --sql 'DELETE FROM orders WHERE id = 7'
     - aws athena start-query-execution --query-string "$QUERY"
     - aws ecs update-service --service web --desired-count "$N"

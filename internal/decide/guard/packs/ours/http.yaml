@@ -18,6 +18,7 @@ examples:
   API_DELETE:
     - 'curl -sS -X DELETE -H "Authorization: Bearer $TOKEN" https://api.github.com/repos/shop/web'
     - curl -XDELETE "https://storage.googleapis.com/storage/v1/b/$BUCKET"
+    - curl -X DELETE "https://me:$TOKEN@api.github.com/repos/shop/web"
     - wget --method=DELETE https://api.heroku.com/apps/shop
   pass:
     - curl https://api.github.com/repos/shop/web
