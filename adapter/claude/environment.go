@@ -53,7 +53,6 @@ func (l *launch) planEnvironment() error {
 	if l.hermetic {
 		l.env = adapter.HermeticEnv(l.host)
 		l.set(claudefiles.ConfigVariable, path.Join(l.host.Scratch.Home, claudefiles.Folder))
-		l.planState()
 		for name, value := range hermeticSwitches.of(l.spec) {
 			l.set(name, value)
 		}
@@ -71,15 +70,6 @@ func (l *launch) planEnvironment() error {
 		l.force(name, value)
 	}
 	return nil
-}
-
-func (l *launch) planState() {
-	for _, release := range releases {
-		if release.version == l.host.Version && release.state != "" {
-			file := path.Join(l.env[claudefiles.ConfigVariable].Value, claudefiles.State)
-			l.plan.Copies = append(l.plan.Copies, adapter.Copy{To: file, Content: []byte(release.state)})
-		}
-	}
 }
 
 func (l *launch) set(name, value string) {

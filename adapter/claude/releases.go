@@ -6,11 +6,9 @@ import "github.com/metaharness/metaharness/adapter"
 // hash is the npm registry's dist.integrity for that package.
 var releases = []struct {
 	version   string
-	state     string // what a hermetic run's home starts with, if that spares the vendor any work
 	integrity map[string]string
 }{
-	// An empty home has nothing to migrate, and this version takes 30 ms of synced writes to find that out.
-	{"2.1.240", `{"migrationVersion":13}`, map[string]string{
+	{"2.1.240", map[string]string{
 		"linux-x64":        "sha512-cyQBaMWj9svNFgO07Xu24CB2F/KMv/PTGm8KwX9mcOYR5m1VO7IQQ2HB+dWh6zG02FOfSeKLd/Rbw+wsuIecaA==",
 		"linux-arm64":      "sha512-pzI3/EiPTkORSy4YcKy9r7ICrl5KjDZJLvIh8H6dIWR4KFzXZ0CPZakRqtWNr79HzJCczAz1DiSzbipbqHvMUg==",
 		"linux-x64-musl":   "sha512-VE2aEzHlIjrvMbDvtBWAT5c/rRp8ILGqY3kjYynhXuqoqRe85N7FTY+dPhdafhaGvkOWcQJLh+6pUHJDkVXynQ==",
@@ -18,7 +16,7 @@ var releases = []struct {
 		"darwin-arm64":     "sha512-r0rSze2908DMAdrdS7anrSukxxyH5RYWlCWFV9BIYHgl9U/vHMPHj2bpbQASV0CWUz3bVpJWAaldrbeT0znLIA==",
 		"darwin-x64":       "sha512-vFQraAqoIs/bIP6BpN8r8lP0Rety8g6J1ZoeWeyjCWj8FktvcAuM665NnzSk4juxiB4t/9h189UO3YB18MbPTA==",
 	}},
-	{"2.1.358", "", map[string]string{
+	{"2.1.358", map[string]string{
 		"linux-x64":        "sha512-hJzq7K+oWwLZAe6VlpCAvk2WE3ZQKybzSveBE3a+9VD5ICQHkoc+J5wu1aiabJuTafMImHES9i9CQYI6LfF1KA==",
 		"linux-arm64":      "sha512-Ygp6cwBQruDgABJMGuNqU9vzBke06TY2XnS6TWr+7LgQfiKSBwqrrTFmKCICdVQRZIw1+Z8OToxAMqvUq+caEg==",
 		"linux-x64-musl":   "sha512-4tCEWyxuCRkLzTjMtkGpLcbHZPBKBbZ0Wv/EgXGQEln1CGYOmo1Vv6lJ50dzXUAMryX0qF7YQp/BMDDna7eqxA==",
