@@ -11,12 +11,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/store/record"
 )
@@ -31,7 +31,7 @@ const (
 )
 
 // idPattern also takes the random part alone.
-var idPattern = regexp.MustCompile(`^(\d{8}-\d{6}-)?[a-z2-7]{8}$`)
+var idPattern = text.Pattern(`^(\d{8}-\d{6}-)?[a-z2-7]{8}$`)
 
 // NewID names a run that starts now.
 func NewID() string {
@@ -53,7 +53,7 @@ type Run struct {
 
 // StartOf is the time in an id, and zero for any other word.
 func StartOf(id string) time.Time {
-	if !idPattern.MatchString(id) {
+	if !idPattern().MatchString(id) {
 		return time.Time{}
 	}
 	started, _ := time.Parse(timeLayout, id[:len(id)-randomLength])
@@ -93,7 +93,7 @@ func (r Run) planned() time.Time {
 // Resolve turns a run's id, the random part of one, or [Last] into its folder.
 // Any other word, and one that is a path that exists, comes back as it is.
 func Resolve(getenv func(string) string, word string) (string, error) {
-	if word != Last && !idPattern.MatchString(word) || realpath.Exists(word) {
+	if word != Last && !idPattern().MatchString(word) || realpath.Exists(word) {
 		return word, nil
 	}
 	run, err := Find(getenv, word)

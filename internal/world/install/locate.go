@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/world/scratch"
 )
 
@@ -81,7 +81,7 @@ func rootCause(err error) error {
 	return err
 }
 
-var versionPattern = regexp.MustCompile(`\d+\.\d+\.\d+\S*`)
+var versionPattern = text.Pattern(`\d+\.\d+\.\d+\S*`)
 
 // askVersion runs --version in a scratch home, once for each path, size and time.
 func (s Store) askVersion(ctx context.Context, command []string) (string, error) {
@@ -109,7 +109,7 @@ func (s Store) askVersion(ctx context.Context, command []string) (string, error)
 	if cmd.Process == nil {
 		return "", fmt.Errorf("the vendor's binary %s can't be run (%w); check that it is built for this machine, or leave the flag out and add --install", command[0], rootCause(err))
 	}
-	version := versionPattern.Find(output)
+	version := versionPattern().Find(output)
 	if err != nil || version == nil {
 		return "", nil // row h9 says so, and the vendor's init record may still tell
 	}
