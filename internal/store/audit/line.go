@@ -3,7 +3,6 @@ package audit
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -48,10 +47,11 @@ func Call(asked journal.Asked) string {
 }
 
 func notes(all ...string) string {
-	if all = slices.DeleteFunc(all, func(note string) bool { return note == "" }); len(all) == 0 {
+	joined := text.Clauses(all...)
+	if joined == "" {
 		return ""
 	}
-	return "  (" + strings.Join(all, "; ") + ")"
+	return "  (" + joined + ")"
 }
 
 func verdictOf(e journal.Entry) string {

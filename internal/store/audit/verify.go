@@ -7,12 +7,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/metaharness/metaharness/internal/base/advice"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/store/record"
 )
@@ -57,7 +57,7 @@ func (r Result) WithFault(fault *advice.Error) Result {
 // also looked up in the journal in journalDir. An error means that no check could be made.
 func Verify(ctx context.Context, path, journalDir string, trust journal.Trust) (Result, error) {
 	for _, name := range []string{record.ManifestName, record.Events, record.Plan} {
-		if _, err := os.Stat(filepath.Join(path, name)); err == nil {
+		if realpath.Leads(filepath.Join(path, name)) {
 			return verifyRun(ctx, path, journalDir, trust)
 		}
 	}

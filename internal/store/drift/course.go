@@ -1,7 +1,6 @@
 package drift
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/store/modelapi"
 	"github.com/metaharness/metaharness/protocol"
@@ -55,7 +55,7 @@ type outcome struct {
 }
 
 func outcomeOf(result *protocol.ToolResult) *outcome {
-	o := &outcome{failed: result.IsError != nil && *result.IsError, code: result.ExitCode}
+	o := &outcome{failed: optional.Value(result.IsError), code: result.ExitCode}
 	if o.words = modelapi.TextOf([]byte(result.Content)); o.words == "" && strings.HasPrefix(string(result.Content), "{") {
 		o.words = string(result.Content)
 	}
@@ -69,7 +69,7 @@ func (c *Course) Add(event protocol.Event) {
 	}
 	switch e := event.Payload.(type) {
 	case *protocol.SessionStarted:
-		c.Model = *cmp.Or(e.Model, new(""))
+		c.Model = optional.Value(e.Model)
 	case *protocol.TurnStarted:
 		c.opened = !e.Unprompted
 	case *protocol.Usage, *protocol.Text:

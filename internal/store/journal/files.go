@@ -13,7 +13,6 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/metaharness/metaharness/internal/base/advice"
-	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
 // files are the current segment's, open for writing.
@@ -111,13 +110,4 @@ func isAt(f *os.File, path string) bool {
 	opened, notOpen := f.Stat()
 	there, notThere := os.Stat(path)
 	return notOpen == nil && notThere == nil && os.SameFile(opened, there)
-}
-
-// readIfThere takes a file that is gone for an empty one.
-func readIfThere(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
-	if realpath.IsAbsent(err) {
-		return nil, nil
-	}
-	return data, err
 }

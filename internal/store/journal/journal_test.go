@@ -129,6 +129,14 @@ func TestEachDamageIsNamedAtEachEntry(t *testing.T) {
 	f.finds(Trust{}, "entry 7 is cut off")
 }
 
+func TestAPipeForACheckpointIsDamageAndNoWait(t *testing.T) {
+	f := newFixture(t, 1)
+	path := filepath.Join(f.dir, checkpointName)
+	must(t, os.Remove(path))
+	must(t, syscall.Mkfifo(path, 0o600))
+	f.finds(Trust{}, "its checkpoint: it is missing or empty")
+}
+
 func TestAnAppendHidesNoDamage(t *testing.T) {
 	for problem, damage := range map[string]func([]byte) []byte{
 		"entry 2 was edited":   func(b []byte) []byte { return bytes.Replace(b, []byte("call-2"), []byte("call-9"), 1) },

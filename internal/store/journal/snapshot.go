@@ -64,7 +64,7 @@ func takeSnapshotUnlocked(dir string, lock func(*os.File) error, known *os.File)
 func readSnapshot(dir string, known *os.File) (*snapshot, error) {
 	s := &snapshot{dir: dir}
 	var errs [8]error
-	s.current, errs[0] = readIfThere(filepath.Join(dir, checkpointName))
+	s.current, errs[0] = s.read(checkpointName)
 	s.handingOver = handoverBegun(dir, s.current)
 	if s.handingOver {
 		s.current, errs[1] = s.read(checkpointName)

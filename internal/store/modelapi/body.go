@@ -84,7 +84,7 @@ func (b Body) Join() []byte {
 		if i > 0 {
 			object = append(object, ',')
 		}
-		object = append(append(object, quote(field.Name)...), ':')
+		object = append(append(object, Quote(field.Name)...), ':')
 		if field.List {
 			object = append(object, '[')
 		}
@@ -130,7 +130,8 @@ func (b Body) with(name string, value jsontext.Value) Body {
 	return b
 }
 
-func quote(words string) jsontext.Value {
+// Quote is words as a JSON string.
+func Quote(words string) jsontext.Value {
 	quoted, _ := jsontext.AppendQuote(nil, words) // invalid UTF-8 is replaced
 	return quoted
 }
@@ -140,7 +141,7 @@ func stringOf(value jsontext.Value) string {
 	if value.Kind() != '"' {
 		return ""
 	}
-	words, _ := jsontext.AppendUnquote(nil, value) // as in quote
+	words, _ := jsontext.AppendUnquote(nil, value) // as in Quote
 	return string(words)
 }
 

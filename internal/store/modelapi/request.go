@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/metaharness/metaharness/internal/base/text"
 )
 
@@ -22,6 +23,9 @@ const (
 	Aside   Purpose = "aside"   // a question with no conversation, such as a web search
 	Lookup  Purpose = "lookup"  // asks no model, as a count of tokens
 )
+
+// InConversation reports whether such a request builds on its speaker's last.
+func (p Purpose) InConversation() bool { return p == Turn || p == Summary }
 
 // A Speaker is the conversation that a request belongs to.
 type Speaker struct {
@@ -266,7 +270,7 @@ func (r *Request) With(messages []Message) []byte {
 	if i := body.index(r.list); i >= 0 && body[i].List {
 		parts := slices.Clone(body[i].Parts)
 		for _, message := range slices.Backward(messages) {
-			parts = slices.Insert(parts, min(message.At, len(r.Entries)), fmt.Appendf(nil, form, []byte(quote(message.Text))))
+			parts = slices.Insert(parts, min(message.At, len(r.Entries)), fmt.Appendf(nil, form, []byte(Quote(message.Text))))
 		}
 		body[i].Parts = parts
 	}

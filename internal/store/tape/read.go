@@ -201,7 +201,7 @@ func (r *reader) link() {
 	}
 	last := map[modelapi.Speaker]*Exchange{}
 	for _, e := range r.Exchanges {
-		if purpose := e.Sent.Purpose; purpose == modelapi.Turn || purpose == modelapi.Summary {
+		if e.Sent.Purpose.InConversation() {
 			e.Before, last[e.Speaker] = last[e.Speaker], e
 		}
 		for _, item := range e.Sent.Fresh() {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/base/textfile"
+	"github.com/metaharness/metaharness/internal/world/workspace"
 )
 
 const longestFileDiff = 128 << 10
@@ -44,8 +45,8 @@ func readPatch(r io.Reader, budget int) ([]*change, error) {
 			}
 			return changes, ignoreEOF(err)
 		}
-		if names, ok := bytes.CutPrefix(line, []byte("diff --git ")); ok {
-			changes = append(changes, &change{Path: pathIn(strings.TrimSuffix(string(names), "\n")), Status: "modified", Line: number})
+		if path, ok := workspace.PatchedFile(line); ok {
+			changes = append(changes, &change{Path: path, Status: "modified", Line: number})
 		} else if len(changes) > 0 {
 			budget -= changes[len(changes)-1].add(line, budget)
 		}
@@ -95,16 +96,6 @@ func (c *change) addHeader(line string) {
 			c.Size = &size
 		}
 	}
-}
-
-// pathIn takes the path from "a/PATH b/PATH". With no renames the halves are
-// alike, which settles where a path with spaces ends.
-func pathIn(names string) string {
-	path := names[min(len(names), len(names)/2+1):]
-	if unquoted, err := strconv.Unquote(path); err == nil {
-		path = unquoted
-	}
-	return strings.TrimPrefix(path, "b/")
 }
 
 func ignoreEOF(err error) error {

@@ -121,15 +121,17 @@ func (b *Broker) relay(transport *http.Transport, rewrite func(*httputil.ProxyRe
 	context.AfterFunc(b.ctx, transport.CloseIdleConnections)
 	proxy := &httputil.ReverseProxy{
 		Transport: transport, Rewrite: rewrite, FlushInterval: -1, ErrorLog: quiet(),
-		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
-			http.Error(w, fmt.Sprintf("metaharness's broker could not reach %s: %v", r.URL.Host, err), http.StatusBadGateway)
-		},
+		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) { unreachable(w, r.URL.Host, err) },
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// Otherwise a quick reply closes the request's body under the transport, which then cuts the reply off.
 		_ = http.NewResponseController(w).EnableFullDuplex() // our own server supports it
 		proxy.ServeHTTP(w, r)
 	})
+}
+
+func unreachable(w http.ResponseWriter, target string, err error) {
+	http.Error(w, fmt.Sprintf("metaharness's broker could not reach %s: %v", target, err), http.StatusBadGateway)
 }
 
 func (b *Broker) refuse(w http.ResponseWriter, target, why string) {

@@ -15,6 +15,7 @@ import (
 	"net/netip"
 	"net/url"
 	"strconv"
+	"sync"
 	"time"
 )
 
@@ -94,7 +95,7 @@ func (b *Broker) egress() http.Handler {
 			err = b.tunnel(w, r)
 		}
 		if err != nil {
-			http.Error(w, fmt.Sprintf("metaharness's broker could not reach %s: %v", target, err), http.StatusBadGateway)
+			unreachable(w, target, err)
 		}
 	})
 }
@@ -176,10 +177,10 @@ func Splice(ctx context.Context, inner net.Conn, fromInner io.Reader, outer net.
 			hangUp()
 		}
 	}
-	done := make(chan struct{})
-	go func() { pass(outer, fromInner); close(done) }()
+	var outward sync.WaitGroup
+	outward.Go(func() { pass(outer, fromInner) })
 	pass(inner, fromOuter)
-	<-done
+	outward.Wait()
 }
 
 func closeWrite(conn net.Conn) error {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os/exec"
 	"runtime"
 	"strings"
 	"time"
@@ -46,10 +47,14 @@ type Image struct {
 // answerPatience is how long an engine gets for a simple question.
 const answerPatience = 30 * time.Second
 
+func (e Engine) command(ctx context.Context, args ...string) *exec.Cmd {
+	return child.Command(ctx, "", e.Env, append([]string{e.Path}, args...)...)
+}
+
 func (e Engine) ask(ctx context.Context, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerPatience)
 	defer cancel()
-	return child.Output(child.Command(ctx, "", e.Env, append([]string{e.Path}, args...)...))
+	return child.Output(e.command(ctx, args...))
 }
 
 // installed lists the engines on PATH: the named one, or else all.
@@ -108,7 +113,7 @@ func (e Engine) Inspect(ctx context.Context, ref string) (Image, error) {
 
 // Commit saves a running container's files as an image with no name, and returns its id.
 func (e Engine) Commit(ctx context.Context, container string) (string, error) {
-	output, err := child.Output(child.Command(ctx, "", e.Env, e.Path, "commit", "--pause=false", container))
+	output, err := child.Output(e.command(ctx, "commit", "--pause=false", container))
 	words := strings.Fields(string(output))
 	if err != nil || len(words) == 0 {
 		return "", fmt.Errorf("%s could not save the container's files: %w", e.Name, cmp.Or(err, io.ErrUnexpectedEOF))

@@ -142,7 +142,7 @@ func (e Engine) build(ctx context.Context, ref, dir string, limit time.Duration,
 // show runs a long command, and returns its last line of complaint.
 func (e Engine) show(ctx context.Context, progress io.Writer, args ...string) (string, error) {
 	var said text.Tail
-	cmd := child.Command(ctx, "", e.Env, append([]string{e.Path}, args...)...)
+	cmd := e.command(ctx, args...)
 	cmd.Stdout = io.MultiWriter(progress, &said)
 	cmd.Stderr = cmd.Stdout
 	err := child.Run(cmd)

@@ -46,17 +46,13 @@ func (t *thread) after(c *cue) *cue {
 	return nil
 }
 
-func converses(request *modelapi.Request) bool {
-	return request.Purpose == modelapi.Turn || request.Purpose == modelapi.Summary
-}
-
 func layOut(t *tape.Tape) (cues []*cue, threads []*thread) {
 	for _, e := range withoutRetries(t.Exchanges) {
 		c := &cue{Exchange: e, due: never}
 		if e.Answer != nil {
 			c.due = e.Answer.First
 		}
-		if cues = append(cues, c); !converses(e.Sent) {
+		if cues = append(cues, c); !e.Sent.Purpose.InConversation() {
 			continue
 		}
 		i := slices.IndexFunc(threads, func(t *thread) bool { return t.Speaker == e.Speaker })

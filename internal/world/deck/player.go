@@ -145,7 +145,7 @@ func (p *Player) take(request tape.Request, raw []byte) *play {
 	y := &play{Player: p, body: raw, arrival: time.Now()}
 	p.update(func() {
 		y.request = p.api.Read(request.Path, body)
-		if converses(y.request) {
+		if y.request.Purpose.InConversation() {
 			y.takeTurn(request.Speaker)
 		} else if y.goesOn = p.forked; !y.goesOn {
 			y.cue, y.miss = p.matchAside(request.Path, y.request)

@@ -5,10 +5,10 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/world/workspace"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -38,12 +38,8 @@ type Change struct {
 func Changes(patch []byte, prefix string) (changes []Change) {
 	var suspect *regexp.Regexp
 	for line := range bytes.Lines(patch) {
-		if both, isHeader := bytes.CutPrefix(line, []byte("diff --git ")); isHeader {
-			name := string(both[:len(both)/2-1]) // it is there twice, since our patches have no renames
-			if unquoted, err := strconv.Unquote(name); err == nil {
-				name = unquoted
-			}
-			name, suspect = strings.TrimPrefix(name, "a/"+prefix), nil
+		if name, isHeader := workspace.PatchedFile(line); isHeader {
+			name, suspect = strings.TrimPrefix(name, prefix), nil
 			for ending, lines := range runnerLines {
 				if strings.HasSuffix(name, ending) {
 					suspect = lines()

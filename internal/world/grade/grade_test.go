@@ -40,3 +40,15 @@ func TestOneHiddenAssertionInAResultIsFlagged(t *testing.T) {
 		}
 	}
 }
+
+func TestChangesAreNamedWithinTheWorkspace(t *testing.T) {
+	for header, want := range map[string]string{
+		"diff --git a/sub/a b/c b/sub/a b/c\n":                "a b/c",
+		`diff --git "a/sub/\303\251" "b/sub/\303\251"` + "\n": "é",
+		"diff --git \n": "",
+	} {
+		if got := Changes([]byte(header), "sub/"); len(got) != 1 || got[0].Name != want {
+			t.Errorf("%q: got %v, want %q", header, got, want)
+		}
+	}
+}

@@ -156,13 +156,11 @@ func (c *Client) put(path string, entry Entry, content *os.File) error {
 	return err
 }
 
-func (c *Client) remove(path string) error {
+// Remove takes a file or a whole folder.
+func (c *Client) Remove(path string) error {
 	_, _, err := c.ask(question{Ask: askRemove, Path: path})
 	return err
 }
-
-// Remove takes a file or a whole folder.
-func (c *Client) Remove(path string) error { return c.remove(path) }
 
 // MakeFolder makes a folder and its parents, unless it is there.
 func (c *Client) MakeFolder(path string, mode fs.FileMode) error {

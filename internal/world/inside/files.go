@@ -75,7 +75,7 @@ type side interface {
 	open(path string) (*os.File, error)
 	// put replaces whatever is at path, but keeps a folder for a folder.
 	put(path string, entry Entry, content *os.File) error
-	remove(path string) error
+	Remove(path string) error
 }
 
 type local struct{}
@@ -94,7 +94,7 @@ func (local) open(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 }
 
-func (local) remove(path string) error { return scratch.Remove(path) }
+func (local) Remove(path string) error { return scratch.Remove(path) }
 
 func (l local) put(path string, entry Entry, content *os.File) error {
 	there, err := os.Lstat(path)
@@ -102,7 +102,7 @@ func (l local) put(path string, entry Entry, content *os.File) error {
 		return nil
 	}
 	if err == nil {
-		if err := l.remove(path); err != nil {
+		if err := l.Remove(path); err != nil {
 			return err
 		}
 	}

@@ -191,7 +191,7 @@ func (s *server) answer(q question, given []*os.File) (a answer, files []*os.Fil
 	case askPut:
 		err = s.put(q.Path, q.Entry, append(given, nil)[0])
 	case askRemove:
-		err = here.remove(q.Path)
+		err = here.Remove(q.Path)
 	case askListen:
 		files, err = listen(q.Addresses)
 	case askPorts:

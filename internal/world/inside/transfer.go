@@ -102,7 +102,7 @@ func (t *transfer) folder(ctx context.Context, dir string) error {
 	}
 	for base := range before {
 		if _, stays := now[base]; !stays && t.to != nil {
-			if err := t.to.remove(filepath.Join(t.target, dir, base)); err != nil {
+			if err := t.to.Remove(filepath.Join(t.target, dir, base)); err != nil {
 				return err
 			}
 		}

@@ -83,7 +83,7 @@ func (how mounts) addSystem(box *adapter.Sandbox) {
 		for _, path := range matches {
 			if target, err := os.Readlink(path); err == nil && filepath.Dir(path) == "/" {
 				how[path] = []string{"--symlink", target, path}
-			} else if _, err := os.Stat(path); err == nil {
+			} else if realpath.Leads(path) {
 				box.ReadOnly = append(box.ReadOnly, path)
 			}
 		}

@@ -122,13 +122,13 @@ func VendorFiles(plan *adapter.LaunchPlan, getenv func(string) string) (files []
 			break
 		}
 		if realpath.IsFile(word) && filepath.IsAbs(word) {
-			plan.Argv[i] = append(resolved([]string{word}), word)[0]
+			plan.Argv[i] = realpath.AbsOrAsIs(word)
 			files = append(files, packageOf(plan.Argv[i], plan.PackageFile))
 		}
 	}
 	for _, name := range adapter.CAVariables() {
 		if path := getenv(name); filepath.IsAbs(path) && !strings.HasPrefix(path, "/etc/ssl/certs") {
-			if _, err := os.Stat(path); err == nil && !slices.Contains(files, path) {
+			if realpath.Leads(path) && !slices.Contains(files, path) {
 				files = append(files, path)
 			}
 		}

@@ -89,12 +89,18 @@ func Sweep(kill func(mark uint64)) {
 	}
 }
 
-func sweepOne(root string, kill func(mark uint64)) {
-	info, err := os.Lstat(root)
+// IsOwnFolder reports whether a path is a folder of this user's, and no link to one.
+func IsOwnFolder(path string) bool {
+	info, err := os.Lstat(path)
 	if err != nil || !info.IsDir() {
-		return
+		return false
 	}
-	if stat, ok := info.Sys().(*syscall.Stat_t); !ok || int(stat.Uid) != os.Geteuid() {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	return ok && int(stat.Uid) == os.Geteuid()
+}
+
+func sweepOne(root string, kill func(mark uint64)) {
+	if !IsOwnFolder(root) {
 		return
 	}
 	held, err := filelock.Open(root, os.O_RDONLY, filelock.Exclusive.Try)

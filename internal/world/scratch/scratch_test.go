@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/metaharness/metaharness/internal/base/realpath"
 )
 
 func must(t *testing.T, err error) {
@@ -16,23 +18,18 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
 func TestCloseRemovesReadOnlyFolders(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
 	d, err := New(1)
 	must(t, err)
-	if info, err := os.Stat(d.Root); err != nil || info.Mode().Perm() != 0o700 || !exists(d.Tmp) {
+	if info, err := os.Stat(d.Root); err != nil || info.Mode().Perm() != 0o700 || !realpath.Exists(d.Tmp) {
 		t.Errorf("got %v, %v; want a private folder with its parts", info, err)
 	}
 	outside := t.TempDir()
 	must(t, errors.Join(os.MkdirAll(d.Home+"/a/b/c", 0o700), os.Symlink(outside, d.Home+"/a/link"), os.Chmod(d.Home+"/a/b", 0), os.Chmod(d.Home+"/a", 0o500)))
 	must(t, d.Close())
-	if exists(d.Root) || !exists(outside) {
-		t.Errorf("the folder exists: %t; what it linked to exists: %t", exists(d.Root), exists(outside))
+	if realpath.Exists(d.Root) || !realpath.Exists(outside) {
+		t.Errorf("the folder exists: %t; what it linked to exists: %t", realpath.Exists(d.Root), realpath.Exists(outside))
 	}
 }
 
@@ -54,7 +51,7 @@ func TestSweepTakesOnlyWhatHasLostItsRun(t *testing.T) {
 		t.Errorf("killed the marks %v, want just 2", killed)
 	}
 	for path, want := range map[string]bool{dead.Root: false, live.Home: true, starting: true, other: true, link: true} {
-		if exists(path) != want {
+		if realpath.Exists(path) != want {
 			t.Errorf("%s exists: %t", path, !want)
 		}
 	}

@@ -30,8 +30,7 @@ func markersIn(project string) map[string][]string {
 		dir := queue[i]
 		entries, _ := os.ReadDir(dir) // the copy names what can't be read
 		for _, name := range markerNames {
-			first, _, _ := strings.Cut(name, "/")
-			isListed := slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == first })
+			isListed := slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == name })
 			if isListed && realpath.IsFile(filepath.Join(dir, name)) {
 				found[name] = append(found[name], filepath.Join(dir, name))
 			}

@@ -66,7 +66,7 @@ func (t *Tools) showLinks(path string) {
 		if !filepath.IsAbs(target) {
 			target = filepath.Join(dir, target)
 		}
-		if _, err := os.Stat(target); err == nil && target != step {
+		if realpath.Leads(target) && target != step {
 			t.showLinks(target)
 		}
 	}

@@ -81,7 +81,7 @@ func gitCopier(ctx context.Context, from, to string, without []string) *copier {
 		if realpath.IsFile(target) {
 			return true, CopyFile(target, filepath.Join(to, name), 0o644)
 		}
-		return true, (&copier{from: target, to: filepath.Join(to, name)}).run(ctx)
+		return true, Copy(ctx, target, filepath.Join(to, name))
 	}}
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/gitdir"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 )
@@ -71,14 +72,7 @@ func (o operator) get(key string) (value string, isSet bool) {
 	return value, isSet
 }
 
-func (o operator) getenv(name string) (value string) {
-	for _, variable := range o.env {
-		if rest, ok := strings.CutPrefix(variable, name+"="); ok {
-			value = rest
-		}
-	}
-	return value
-}
+func (o operator) getenv(name string) string { return adapter.Host{Env: o.env}.Getenv(name) }
 
 // globalFile finds the file that a key names, or else git's default of that name.
 func (o operator) globalFile(dir, key, name string) string {
@@ -181,5 +175,5 @@ func copyFilterKeys(ctx context.Context, driver, fromGitDir, toGitDir string) er
 	if !realpath.IsFolder(from) || realpath.Exists(to) {
 		return nil
 	}
-	return (&copier{from: from, to: to}).run(ctx)
+	return Copy(ctx, from, to)
 }

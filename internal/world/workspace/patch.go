@@ -1,11 +1,14 @@
 package workspace
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
 )
@@ -71,6 +74,21 @@ func (w *Workspace) diff(ctx context.Context, names, present []string, out io.Wr
 	prefix := w.around.prefix
 	return w.ledger.git().stream(ctx, nil, out, "diff-tree", "-r", "-p", "--binary", "--full-index", "--no-renames",
 		"--src-prefix=a/"+prefix, "--dst-prefix=b/"+prefix, first, last)
+}
+
+// PatchedFile takes the path from a patch's line "diff --git a/PATH b/PATH". With no
+// renames the halves are alike, which settles where a path with spaces ends.
+func PatchedFile(line []byte) (path string, isHeader bool) {
+	both, isHeader := bytes.CutPrefix(line, []byte("diff --git "))
+	if !isHeader {
+		return "", false
+	}
+	both = bytes.TrimSuffix(both, []byte("\n"))
+	path = string(both[min(len(both), len(both)/2+1):])
+	if unquoted, err := strconv.Unquote(path); err == nil {
+		path = unquoted
+	}
+	return strings.TrimPrefix(path, "b/"), true
 }
 
 // MoveOmitted moves what the last patch left out into a new folder on the same
