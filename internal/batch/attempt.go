@@ -90,12 +90,11 @@ func lockRunLog(ctx context.Context, dir string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	for errors.Is(filelock.Exclusive.Try(log), filelock.ErrHeld) {
-		if sleep(ctx, 20*time.Millisecond); ctx.Err() != nil {
-			holders := filelock.HoldersOf(log)
-			err := fmt.Errorf("the run of an earlier start, %s, still writes %s", holders, filepath.Join(dir, recordName))
-			return nil, errors.Join(err, log.Close())
-		}
+	err = filelock.Exclusive.Until(log, func(time.Duration) bool { return ctx.Err() != nil })
+	if errors.Is(err, filelock.ErrHeld) {
+		holders := filelock.HoldersOf(log)
+		err := fmt.Errorf("the run of an earlier start, %s, still writes %s", holders, filepath.Join(dir, recordName))
+		return nil, errors.Join(err, log.Close())
 	}
 	return log, nil
 }
@@ -103,8 +102,8 @@ func lockRunLog(ctx context.Context, dir string) (*os.File, error) {
 // costOf is nil if no attempt reported any.
 func costOf(attempts []*attempt) (cost *float64) {
 	for _, a := range attempts {
-		if a.Verdict != nil && a.Verdict.Result.CostUSD != nil {
-			cost = new(optional.Value(cost) + *a.Verdict.Result.CostUSD)
+		if a.Verdict != nil {
+			cost = optional.SumReported(cost, a.Verdict.Result.CostUSD)
 		}
 	}
 	return cost

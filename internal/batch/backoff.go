@@ -45,13 +45,9 @@ func (b *backoff) wait(ctx context.Context) {
 		if left <= 0 {
 			return
 		}
-		sleep(ctx, left+rand.N(b.first/4+1)) // so that jobs and shards don't all return at once
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
+		select {
+		case <-ctx.Done():
+		case <-time.After(left + rand.N(b.first/4+1)): // so that jobs and shards don't all return at once
+		}
 	}
 }

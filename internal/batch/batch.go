@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -171,7 +172,7 @@ func (b *Batch) Notices() []string { return append(notices(b.steps()), ignoredKe
 // the results of the selected ones. An error means that the folder could not be written.
 func (b *Batch) Run(ctx context.Context, watcher Watcher) (_ []Result, err error) {
 	out := b.options.Out
-	if b.log, err = os.OpenFile(filepath.Join(out, resultsName), os.O_WRONLY|os.O_APPEND, 0); err != nil {
+	if b.log, err = os.OpenFile(filepath.Join(out, ResultsName), os.O_WRONLY|os.O_APPEND, 0); err != nil {
 		return nil, err
 	}
 	defer b.log.Close()
@@ -211,4 +212,17 @@ func (b *Batch) report(i int, result Result) error {
 	b.results[i] = result
 	defer b.watcher.Ended(result)
 	return writeLine(b.log, result)
+}
+
+// inParallel calls work with each number below count, as many at a time as there are cores.
+func inParallel(count int, work func(i int)) {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := range count {
+		group.Go(func() error {
+			work(i)
+			return nil
+		})
+	}
+	_ = group.Wait() // none fails
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/pflag"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/yamldoc"
 )
@@ -30,7 +31,7 @@ func OfHarbor(path string, words []string, vocabulary Vocabulary) (*Suite, error
 	if err != nil {
 		return nil, err
 	}
-	suite.source = absolute(path)
+	suite.source = realpath.AbsOrAsIs(path)
 	return suite, nil
 }
 

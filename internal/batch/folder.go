@@ -105,6 +105,12 @@ func readTagged(path, format string, into any) error {
 	return nil
 }
 
+// peek fills in what can be read of a record's JSON file, which may be lost or damaged.
+func peek(path string, into any) {
+	data, _ := os.ReadFile(path)
+	_ = json.Unmarshal(data, into, jsontext.AllowInvalidUTF8(true))
+}
+
 func writeJSON(path string, v any) error {
 	return replaceFile(path, func(w io.Writer) error { return writeLine(w, v) })
 }
@@ -132,7 +138,7 @@ func replaceFile(path string, write func(io.Writer) error) error {
 }
 
 func writeResults(dir string, results []Result) error {
-	return replaceFile(filepath.Join(dir, resultsName), func(w io.Writer) error {
+	return replaceFile(filepath.Join(dir, ResultsName), func(w io.Writer) error {
 		for _, r := range results {
 			if err := writeLine(w, r); err != nil {
 				return err

@@ -5,10 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
@@ -44,15 +41,7 @@ func (r suiteReader) readHarbor(listed *entry) error {
 		return named.errorf("this folder holds %d tasks, which go by their own names; leave out the id", len(dirs))
 	}
 	tasks := make([]*entry, len(dirs))
-	var loading errgroup.Group
-	loading.SetLimit(runtime.GOMAXPROCS(0))
-	for i, dir := range dirs {
-		loading.Go(func() error {
-			tasks[i] = harborEntry(listed, root, dir)
-			return nil
-		})
-	}
-	_ = loading.Wait() // each has its own obstacle
+	inParallel(len(dirs), func(i int) { tasks[i] = harborEntry(listed, root, dirs[i]) })
 	for _, task := range tasks {
 		r.add(task)
 	}

@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"hash/crc32"
@@ -48,8 +47,8 @@ func (p inputs) findCommits(ctx context.Context, jobs []*job) {
 		}
 	}
 	for written, asked := range refs {
-		dir, _ := realpath.Abs(written) // lookUp explains a bad one
-		for ref, commit := range workspace.FindCommits(ctx, cmp.Or(dir, written), asked) {
+		dir := realpath.AbsOrAsIs(written) // lookUp explains a bad one
+		for ref, commit := range workspace.FindCommits(ctx, dir, asked) {
 			p.commits[[2]string{dir, ref}] = commit
 		}
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/base/realpath"
-	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -44,16 +43,8 @@ func readOutcome(dir string) (o outcome) {
 	defer events.Close()
 	o.commands = map[string]bool{}
 	o.exists, o.solved = true, realpath.Exists(filepath.Join(dir, record.SolutionLog))
-	for lines := textfile.NewLines(events, 1<<30); ; {
-		line, err := lines.Next()
-		if err != nil {
-			break
-		}
-		var event protocol.Event
-		if event.UnmarshalJSON(line) == nil {
-			o.note(event.Payload)
-		}
-	}
+	// What can't be read says nothing of the outcome.
+	_, _ = record.ReadEvents(events, func(event protocol.Event, _ int) { o.note(event.Payload) })
 	first, errFirst := os.Stat(filepath.Join(dir, record.Plan))
 	last, errLast := os.Stat(filepath.Join(dir, record.ManifestName))
 	if errFirst != nil || errLast != nil || o.closed == nil {

@@ -27,6 +27,9 @@ type job struct {
 	agentDigest   string           // of all but its grading
 }
 
+// pair names the job's task and variant, for any repeat.
+func (j *job) pair() Key { return Key{Task: j.task.name, Variant: j.variant.name} }
+
 // written gives a variant the last word, since it is what the runs compare.
 func (j *job) written() settings { return merge(j.suite.defaults, j.task.settings, j.variant.settings) }
 

@@ -18,11 +18,12 @@ import (
 	"github.com/metaharness/metaharness/internal/base/textfile"
 )
 
-const resultsName = "results.jsonl"
+// ResultsName is the file in a batch's folder that has a line for each run.
+const ResultsName = "results.jsonl"
 
 // Holds reports whether dir is the folder of a batch.
 func Holds(dir string) bool {
-	return realpath.IsFile(filepath.Join(dir, resultsName))
+	return realpath.IsFile(filepath.Join(dir, ResultsName))
 }
 
 // Read returns the current result of each run in the folders, which may be
@@ -100,10 +101,10 @@ func readResults(dir string, found func(Result)) error {
 
 // readLines gives each line as it is stored.
 func readLines(dir string, found func(Result) error) error {
-	path := filepath.Join(dir, resultsName)
+	path := filepath.Join(dir, ResultsName)
 	f, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s has no %s; name the --out folder of a batch", dir, resultsName)
+		return fmt.Errorf("%s has no %s; name the --out folder of a batch", dir, ResultsName)
 	}
 	if err != nil {
 		return textfile.Explain(path, err)

@@ -5,12 +5,10 @@ import (
 	"context"
 	"maps"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/child"
@@ -39,15 +37,7 @@ func rehearse(ctx context.Context, runs []*run, o Options) error {
 	defer os.Remove(empty)
 
 	refusals := make([]advice.Refusal, len(jobs))
-	var rehearsals errgroup.Group
-	rehearsals.SetLimit(runtime.GOMAXPROCS(0))
-	for i, j := range jobs {
-		rehearsals.Go(func() error {
-			refusals[i] = j.rehearse(ctx, empty, o)
-			return nil
-		})
-	}
-	_ = rehearsals.Wait() // each has its own answer
+	inParallel(len(jobs), func(i int) { refusals[i] = jobs[i].rehearse(ctx, empty, o) })
 	for i, j := range jobs {
 		if refusal := refusals[i]; refusal.Message != "" {
 			at := j.task.place

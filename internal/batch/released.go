@@ -5,10 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/base/optional"
@@ -75,8 +71,7 @@ func recoverCause(dir string) protocol.Cause {
 	var plan struct {
 		Adapter string `json:"adapter"`
 	}
-	stored, _ := os.ReadFile(filepath.Join(dir, record.Plan))
-	_ = json.Unmarshal(stored, &plan, jsontext.AllowInvalidUTF8(true)) // then no vendor is found
+	peek(filepath.Join(dir, record.Plan), &plan)
 	vendor, known := vendors.Find(plan.Adapter)
 	if !known {
 		return ""
@@ -95,11 +90,7 @@ func recoverCause(dir string) protocol.Cause {
 
 // dropScratch removes the folder that a killed batch of the first release left in TMPDIR.
 func (a *attempt) dropScratch() {
-	info, err := os.Lstat(a.Scratch)
-	if err != nil || !info.IsDir() || !strings.HasPrefix(filepath.Base(a.Scratch), "mh-batch-") {
-		return
-	}
-	if stat, ok := info.Sys().(*syscall.Stat_t); ok && int(stat.Uid) == os.Geteuid() {
+	if strings.HasPrefix(filepath.Base(a.Scratch), "mh-batch-") && scratch.IsOwnFolder(a.Scratch) {
 		_ = scratch.Remove(a.Scratch) // the next start tries again
 	}
 }

@@ -4,12 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/store/record"
@@ -88,7 +85,7 @@ func OfRerun(dir, out string, suite *Suite, words []string, vocabulary Vocabular
 	if err != nil {
 		return nil, err
 	}
-	if out != "" && realpath.Within(absolute(dir), absolute(out)) {
+	if out != "" && realpath.Within(realpath.AbsOrAsIs(dir), realpath.AbsOrAsIs(out)) {
 		return nil, errors.New("--out is the batch that --rerun reads; name a new folder")
 	}
 	given, err := readOverrides(words, vocabulary)
@@ -97,7 +94,7 @@ func OfRerun(dir, out string, suite *Suite, words []string, vocabulary Vocabular
 	}
 	jobs := map[Key]*job{}
 	for _, j := range suite.jobs() {
-		jobs[Key{Task: j.task.name, Variant: j.variant.name}] = j
+		jobs[j.pair()] = j
 	}
 	for _, result := range results {
 		j := jobs[Key{Task: result.Task, Variant: result.Variant}]
@@ -112,13 +109,6 @@ func OfRerun(dir, out string, suite *Suite, words []string, vocabulary Vocabular
 
 func isTaped(result Result) bool {
 	return result.Record != "" && realpath.IsFile(filepath.Join(result.Record, record.Tape))
-}
-
-func absolute(path string) string {
-	if real, err := realpath.Abs(path); err == nil {
-		return real
-	}
-	return path // whoever uses it says what is wrong
 }
 
 // readOverrides makes paths absolute, since a run starts in the suite's folder.
@@ -138,7 +128,7 @@ func readOverrides(words []string, vocabulary Vocabulary) (*entry, error) {
 		}
 		for i, value := range given[key].values {
 			if given[key].isPath && (key != "vendor-bin" || strings.Contains(value, "/")) {
-				given[key].values[i] = absolute(value)
+				given[key].values[i] = realpath.AbsOrAsIs(value)
 			}
 		}
 	}
@@ -172,10 +162,9 @@ func (j *job) repeating(result Result, given settings) *job {
 		Check   string `json:"check"`
 		Harbor  string `json:"harbor"`
 	}
-	for _, name := range []string{record.Plan, record.Task} {
-		data, _ := os.ReadFile(filepath.Join(result.Record, name)) // the run itself refuses a damaged record
-		_ = json.Unmarshal(data, &stored)
-	}
+	// The run itself refuses a damaged record.
+	peek(filepath.Join(result.Record, record.Plan), &stored)
+	peek(filepath.Join(result.Record, record.Task), &stored)
 	if stored.Adapter != "" {
 		own["kind"] = setting{place: at, values: []string{stored.Adapter}}
 	}

@@ -65,10 +65,10 @@ func (c choice) unused() error {
 func unchosenResults(out string, suite *Suite, chosen []*job) []Result {
 	unchosen := map[Key]bool{}
 	for _, j := range suite.jobs() {
-		unchosen[Key{Task: j.task.name, Variant: j.variant.name}] = true
+		unchosen[j.pair()] = true
 	}
 	for _, j := range chosen {
-		delete(unchosen, Key{Task: j.task.name, Variant: j.variant.name})
+		delete(unchosen, j.pair())
 	}
 	var kept latest
 	if len(unchosen) > 0 {

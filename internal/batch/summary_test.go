@@ -85,7 +85,7 @@ func TestTheSampleFolderIsStillRead(t *testing.T) {
 
 func TestReadStaysInItsFolder(t *testing.T) {
 	f := newFixture(t, "")
-	f.write(resultsName, `{"format":"metaharness.result/1","status":"passed","record":"../elsewhere"}`+"\n")
+	f.write(ResultsName, `{"format":"metaharness.result/1","status":"passed","record":"../elsewhere"}`+"\n")
 	if _, err := Read(f.dir); err == nil || !strings.Contains(err.Error(), "line 1") {
 		t.Errorf("got %v", err)
 	}

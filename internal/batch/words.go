@@ -15,6 +15,9 @@ func (k Key) name() string {
 	return fmt.Sprintf("%s #%d", k.Task, k.Repeat)
 }
 
+// Path is TASK/VARIANT/REPEAT, by which a report and an export name the run.
+func (k Key) Path() string { return fmt.Sprintf("%s/%s/%d", k.Task, k.Variant, k.Repeat) }
+
 func (r Result) describe() string {
 	words := fmt.Sprintf("%s (%s)", r.name(), r.Variant)
 	detail := r.Detail

@@ -6,6 +6,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/internal/base/optional"
+	"github.com/metaharness/metaharness/protocol"
 )
 
 // Lenient takes what a vendor wrote even when it is not strictly JSON.
@@ -37,6 +40,15 @@ func Content(content jsontext.Value) string {
 		}
 	}
 	return strings.Join(parts, "\n")
+}
+
+// StructuredAnswer is the JSON that a run with a schema ended with, or nil.
+func StructuredAnswer(ended *protocol.SessionEnded) jsontext.Value {
+	structured := optional.Value(ended.FinalAnswer).Structured
+	if len(structured) == 0 || string(structured) == "null" {
+		return nil
+	}
+	return jsontext.Value(structured)
 }
 
 // Readable gives a string as it reads, and anything else as JSON.

@@ -141,7 +141,7 @@ func copiedFile(name, from string) trialFile {
 // replaceTrial leaves no half of a trial, and removes no folder but one that an export wrote.
 func (e *exporter) replaceTrial(name string, files []trialFile) error {
 	dir := filepath.Join(e.Out, name)
-	if _, err := os.Lstat(dir); err == nil && !isOurTrial(dir) {
+	if realpath.Exists(dir) && !isOurTrial(dir) {
 		return fmt.Errorf("%s is there already, and no export wrote it; move it, or give -o another folder", dir)
 	}
 	staging, err := os.MkdirTemp(e.Out, ".trial-")

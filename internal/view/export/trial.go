@@ -25,7 +25,7 @@ type trial struct {
 
 func (t *trial) name() string {
 	if t.inBatch {
-		return fmt.Sprintf("%s/%s/%d", t.Task, t.Variant, t.Repeat)
+		return t.Path()
 	}
 	return t.Record
 }

@@ -90,7 +90,7 @@ func (r *Runs) CheckOutside(path string) error {
 				"%s would be inside a run's record, which would then not match its manifest; write it elsewhere", path)
 		}
 	}
-	if filepath.Base(real) == "results.jsonl" && r.seen[filepath.Dir(real)] {
+	if filepath.Base(real) == batch.ResultsName && r.seen[filepath.Dir(real)] {
 		return fmt.Errorf("%s holds the batch's results; write it elsewhere", path)
 	}
 	return nil

@@ -1,7 +1,6 @@
 package recorded
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -13,16 +12,13 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/internal/base/textfile"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/batch"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/store/tape"
 	"github.com/metaharness/metaharness/internal/view/calltext"
 	"github.com/metaharness/metaharness/protocol"
 )
-
-// An event may repeat the longest line that a run takes from its vendor.
-const longestEvent = 512 << 20
 
 // A Condition says how far a record can be believed.
 type Condition string
@@ -80,7 +76,7 @@ func Started(result batch.Result) bool {
 func isRecord(dir string) bool {
 	found := 0
 	for _, name := range []string{record.Events, record.Plan, record.Transcript, record.ManifestName} {
-		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+		if realpath.Exists(filepath.Join(dir, name)) {
 			found++
 		}
 	}
@@ -184,32 +180,13 @@ func (f *Folder) Events(take func(event protocol.Event, line int)) {
 
 // ScanEvents is [Folder.Events] for a caller who has the file open, as to follow it while it grows.
 func (f *Folder) ScanEvents(events io.Reader, take func(event protocol.Event, line int)) error {
-	var unreadable, firstUnreadable int
-	defer func() {
-		if unreadable > 0 {
-			f.note(Changed, "line %d of %s is no event; unreadable lines are left out (%d)",
-				firstUnreadable, record.Events, unreadable)
-		}
-	}()
-	lines := textfile.NewLines(events, longestEvent)
-	for number := 1; ; number++ {
-		line, err := lines.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		var event protocol.Event
-		switch err := event.UnmarshalJSON(line); {
-		case err == nil:
-			take(event, number)
-		case !bytes.HasSuffix(line, []byte("\n")):
-			f.note(CutOff, "line %d of %s, the last, is torn", number, record.Events)
-		default:
-			if unreadable++; unreadable == 1 {
-				firstUnreadable = number
-			}
-		}
+	skipped, err := record.ReadEvents(events, take)
+	if skipped.Torn > 0 {
+		f.note(CutOff, "line %d of %s, the last, is torn", skipped.Torn, record.Events)
 	}
+	if skipped.Damaged > 0 {
+		f.note(Changed, "line %d of %s is no event; unreadable lines are left out (%d)",
+			skipped.FirstDamaged, record.Events, skipped.Damaged)
+	}
+	return err
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/view/recorded"
 )
@@ -55,7 +56,7 @@ func (r *run) readGrading(budget int) {
 		listed[file.Name] = true
 	}
 	read := func(name string) *output {
-		if _, err := os.Lstat(filepath.Join(r.Dir, name)); err != nil && !listed[name] {
+		if !realpath.Exists(filepath.Join(r.Dir, name)) && !listed[name] {
 			return nil
 		}
 		return readOutput(r.Dir, name, budget)

@@ -8,7 +8,6 @@ package report
 import (
 	"bufio"
 	"cmp"
-	"fmt"
 	"io"
 	"path/filepath"
 
@@ -55,9 +54,8 @@ func (r *Report) Write(w io.Writer) (Outcome, error) {
 	out.begin()
 	for i := range r.Results {
 		result := r.Results[i]
-		key := fmt.Sprintf("%s/%s/%d", result.Task, result.Variant, result.Repeat)
 		run := r.readBatchRun(result, budget)
-		out.data(contents.list(key, run, &result), run)
+		out.data(contents.list(result.Path(), run, &result), run)
 	}
 	for _, dir := range r.Records {
 		run := readRun(dir, budget)

@@ -92,8 +92,8 @@ func (r *run) take(event protocol.Event, line int) {
 		if answer.Text != nil {
 			r.Answer = newExcerpt(*answer.Text)
 		}
-		if len(answer.Structured) > 0 && string(answer.Structured) != "null" {
-			r.Structured = newExcerpt(calltext.Indented([]byte(answer.Structured)))
+		if structured := calltext.StructuredAnswer(e); structured != nil {
+			r.Structured = newExcerpt(calltext.Indented(structured))
 		}
 		r.Ended, r.EndedLine, e.FinalAnswer, e.PermissionDenials = e, line, nil, nil
 	case *protocol.StreamClosed:

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -178,11 +179,7 @@ func (t *timeline) offset(event protocol.Event) *int64 {
 
 // rows ends the timeline and lists it, each call followed by what its subagent did.
 func (t *timeline) rows() (rows []*entry) {
-	var left []*pieces
-	for _, p := range t.unfinished {
-		left = append(left, p)
-	}
-	slices.SortFunc(left, func(a, b *pieces) int { return cmp.Compare(a.line, b.line) })
+	left := slices.SortedFunc(maps.Values(t.unfinished), func(a, b *pieces) int { return cmp.Compare(a.line, b.line) })
 	for _, p := range left {
 		t.flush(p.event.ParentCallID)
 	}

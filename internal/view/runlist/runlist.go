@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/store/history"
 	"github.com/metaharness/metaharness/internal/store/record"
@@ -50,9 +51,7 @@ func Read(dir string) Row {
 			row.CostIsPartial = true
 		case *protocol.TurnEnded:
 			row.CostIsPartial = false
-			if e.CostUSD != nil {
-				row.CostUSD = new(*cmp.Or(row.CostUSD, new(0.0)) + *e.CostUSD)
-			}
+			row.CostUSD = optional.SumReported(row.CostUSD, e.CostUSD)
 		case *protocol.SessionEnded:
 			row.CostUSD = cmp.Or(e.TotalCostUSD, row.CostUSD)
 		case *protocol.StreamClosed:

@@ -2,7 +2,6 @@ package watch
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/view/calltext"
 	"github.com/metaharness/metaharness/protocol"
@@ -87,7 +87,7 @@ func (r *refusals) note(call *protocol.ToolRequested, decided *protocol.ToolDeci
 		if real, err := filepath.EvalSymlinks(file); err == nil {
 			file = real
 		}
-		if info, err := os.Stat(file); err != nil || !info.IsDir() {
+		if !realpath.IsFolder(file) {
 			file = filepath.Dir(file)
 		}
 		r.paths = appendNew(r.paths, file)

@@ -11,6 +11,7 @@ import (
 	"github.com/metaharness/metaharness/internal/base/shell"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/store/record"
+	"github.com/metaharness/metaharness/internal/view/calltext"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -21,9 +22,9 @@ func (s *screen) field(name, format string, args ...any) {
 func (s *screen) summarize(result runner.Result) {
 	s.line("")
 	if ended := s.ended; ended != nil {
-		if answer := ended.FinalAnswer; answer != nil && answer.Structured != nil && string(answer.Structured) != "null" {
+		if answer := calltext.StructuredAnswer(ended); answer != nil {
 			s.field("answer", "")
-			s.quote(string(answer.Structured))
+			s.quote(string(answer))
 		}
 		s.field("cost", "%s", s.cost(ended, result.Rerun))
 	}
@@ -70,12 +71,7 @@ func (s *screen) cost(ended *protocol.SessionEnded, rerun *protocol.Rerun) strin
 		words = fmt.Sprintf("$%.4f", *ended.TotalCostUSD)
 	}
 	if u := ended.Usage; u != nil && u.InputTokens != nil && u.OutputTokens != nil {
-		in := *u.InputTokens
-		for _, cached := range []*int64{u.CacheReadInputTokens, u.CacheCreationInputTokens} {
-			if cached != nil {
-				in += *cached
-			}
-		}
+		in := u.Total() - *u.OutputTokens
 		words += fmt.Sprintf(" for %d tokens in and %d out", in, *u.OutputTokens)
 	}
 	if s.Scripted {

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -114,9 +115,7 @@ func (s *screen) write(words string) {
 }
 
 func (s *screen) line(format string, args ...any) {
-	if s.midLine {
-		s.write("\n")
-	}
+	s.endLine()
 	s.write(fmt.Sprintf(format, args...) + "\n")
 }
 
@@ -248,7 +247,7 @@ func (s *screen) showResult(result *protocol.ToolResult) {
 	c := s.calls[result.CallID]
 	delete(s.calls, result.CallID)
 	switch {
-	case c == nil || c.denied || result.IsError == nil || !*result.IsError:
+	case c == nil || c.denied || !optional.Value(result.IsError):
 	case c.decided:
 		s.line("        %s", s.paint(dim, "failed: "+text.Line(contentText(result.Content), 120)))
 	default:

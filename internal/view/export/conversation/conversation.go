@@ -9,6 +9,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/optional"
+	"github.com/metaharness/metaharness/internal/store/history"
 	"github.com/metaharness/metaharness/internal/store/modelapi"
 	"github.com/metaharness/metaharness/internal/store/tape"
 	"github.com/metaharness/metaharness/protocol"
@@ -134,9 +135,8 @@ func (r *Run) Unattributed() Tokens { return optional.Value(r.Reported).beyond(r
 // Span is when the agent began and ended. Without any timestamp it is reckoned from the run's id.
 func (r *Run) Span() (start, end time.Time) {
 	if r.First.IsZero() {
-		const layout = "20060102-150405"
-		start, err := time.Parse(layout, r.ID[:min(len(r.ID), len(layout))])
-		if err != nil {
+		start = history.StartOf(r.ID)
+		if start.IsZero() {
 			start = time.Unix(0, 0).UTC()
 		}
 		return start, start.Add(r.Duration)

@@ -139,10 +139,7 @@ func (r *Reader) takeTotals(ended *protocol.SessionEnded) {
 	r.run.CostUSD, r.run.Models = ended.TotalCostUSD, len(ended.ModelUsage)
 	r.run.Duration = time.Duration(optional.Value(ended.DurationMS)) * time.Millisecond
 	answer := optional.Value(ended.FinalAnswer)
-	r.run.Answer = optional.Value(answer.Text)
-	if len(answer.Structured) > 0 && string(answer.Structured) != "null" {
-		r.run.Answer = string(answer.Structured)
-	}
+	r.run.Answer = cmp.Or(string(calltext.StructuredAnswer(ended)), optional.Value(answer.Text))
 }
 
 // speaker is the agent of the current event, which may name it by its id, its call or both.

@@ -122,18 +122,13 @@ func (r *Reader) addScripts(agent *Agent, reply *Step) {
 		}
 		input := jsontext.Value(item.Text)
 		if input.Kind() != '{' || !input.IsValid() {
-			input = quoted(item.Text)
+			input = modelapi.Quote(item.Text)
 		}
 		call := &Call{Agent: agent, Request: &protocol.ToolRequested{CallID: item.CallID, Name: item.Name, Input: []byte(input)}}
 		if words, answered := r.taped.Results[item.CallID]; answered {
-			call.Result = &protocol.ToolResult{CallID: item.CallID, Content: []byte(quoted(words))}
+			call.Result = &protocol.ToolResult{CallID: item.CallID, Content: []byte(modelapi.Quote(words))}
 		}
 		scripts = append(scripts, call)
 	}
 	reply.Calls = append(scripts, reply.Calls...)
-}
-
-func quoted(words string) jsontext.Value {
-	value, _ := jsontext.AppendQuote(nil, words) // invalid UTF-8 is replaced
-	return value
 }
