@@ -180,7 +180,7 @@ func (s *session) Busy() bool {
 
 // lingers keeps an idle conversation open for its background work.
 func (s *session) lingers() bool {
-	cause := s.evidence.Ending.Why()
+	cause := s.Seen.Ending.Why()
 	switch {
 	case !s.plan.Stock || cause != protocol.CauseCompleted && cause != protocol.CauseInvalidAnswer:
 		return false
@@ -220,8 +220,8 @@ func (s *session) closeBackground() {
 	if s.Replaying || !s.plan.Stock {
 		return
 	}
-	if s.unclaimed || !s.Over && s.evidence.Ending.Why() == protocol.CauseCompleted && (len(s.tasks) > 0 || s.notified || s.barrier != "") {
-		s.evidence.Ending = nil
+	if s.unclaimed || !s.Over && s.Seen.Ending.Why() == protocol.CauseCompleted && (len(s.tasks) > 0 || s.notified || s.barrier != "") {
+		s.Seen.Ending = nil
 	}
 	if s.scheduled {
 		s.Warn("SCHEDULE_DROPPED", "the agent scheduled a later prompt, and a run does not wait for one; --session stays open for it")

@@ -9,12 +9,12 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/adapter/internal/wire"
 	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/text"
 )
 
 const (
-	placeholderKey  = "metaharness-placeholder"
 	keyDescriptor   = "CLAUDE_CODE_API_KEY_FILE_DESCRIPTOR"
 	tokenDescriptor = "CLAUDE_CODE_OAUTH_TOKEN_FILE_DESCRIPTOR"
 	foundryResource = "ANTHROPIC_FOUNDRY_RESOURCE"
@@ -134,11 +134,10 @@ func (l *launch) planCredential() error {
 	switch credential.Kind {
 	case adapter.NoCredential:
 		if l.spec.ModelEndpoint == "" {
-			return fmt.Errorf("%w none sends a placeholder key, which no real model accepts; add --model-script or --model-endpoint",
-				advice.Flag("credentials"))
+			return wire.ErrNoModel
 		}
 		credential.Form = adapter.APIKey
-		l.pipe(keyDescriptor, placeholderKey)
+		l.pipe(keyDescriptor, wire.PlaceholderKey)
 		l.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
 	case adapter.OperatorLogin:
 		if err := l.planLogin(); err != nil {
@@ -222,7 +221,7 @@ func (l *launch) planSource(s source) error {
 func (l *launch) linkCaches(caches []string) {
 	for _, cache := range caches {
 		folder := path.Join(l.host.Getenv("HOME"), cache)
-		if l.hermetic && len(foundUnder(l.host, folder+"/")) > 0 {
+		if l.hermetic && len(wire.FoundUnder(l.host, folder+"/")) > 0 {
 			link := adapter.Copy{To: path.Join(l.host.Scratch.Home, cache), From: folder, Link: true}
 			l.plan.Copies = append(l.plan.Copies, link)
 		}

@@ -18,7 +18,6 @@ import (
 // The handshake asks the vendor to show both seams before anything is spent.
 type handshake struct {
 	initialized, surveyed bool
-	problems              []string
 	startWarnings         []protocol.Warning
 }
 
@@ -89,22 +88,13 @@ func (s *session) controlResponse(line []byte) bool {
 		return s.Replaying || strings.HasPrefix(reply.RequestID, interruptID)
 	}
 	if reply.Subtype != "success" || !read(reply.Response) {
-		s.problem("the vendor's reply to %s is not usable: %s", strings.TrimPrefix(reply.RequestID, "mh-"), text.Line(reply.Error+string(reply.Response), 200))
+		s.Problem("the vendor's reply to %s is not usable: %s", strings.TrimPrefix(reply.RequestID, "mh-"), text.Line(reply.Error+string(reply.Response), 200))
 	}
 	if s.initialized && s.surveyed && !s.Replaying {
-		s.Step.Ready = true
 		s.wantStartInstructions()
-		if len(s.problems) > 0 {
-			wire.GatesAre(&s.evidence, protocol.Gap, strings.Join(s.problems, "; "))
-		} else if s.evidence.Gates != protocol.Gap {
-			s.evidence.Gates, s.evidence.GatesDetail = protocol.OK, "the hook and the permission prompt were registered, and every call that ran was decided"
-		}
+		s.EndHandshake()
 	}
 	return true
-}
-
-func (s *session) problem(format string, args ...any) {
-	s.problems = append(s.problems, fmt.Sprintf(format, args...))
 }
 
 func (s *session) readInitialize(data jsontext.Value) bool {
@@ -125,7 +115,7 @@ func (s *session) readInitialize(data jsontext.Value) bool {
 		return false
 	}
 	if !reply.HooksApplied {
-		s.problem("the vendor did not register the PreToolUse hook")
+		s.Problem("the vendor did not register the PreToolUse hook")
 	}
 	s.sawOutputStyle(reply.OutputStyle)
 	if !s.Replaying {
@@ -140,11 +130,11 @@ func (s *session) readInitialize(data jsontext.Value) bool {
 	// init's apiKeySource is "none" for every kind but an API key, so the
 	// account is what tells the others apart (live: credentials/*).
 	if account := reply.Account; account != nil {
-		s.evidence.Credentials = []adapter.CredentialKind{}
+		s.Seen.Credentials = []adapter.CredentialKind{}
 		for _, source := range []string{account.APIKeySource, account.TokenSource, account.APIProvider} {
 			s.sawCredential(source)
 		}
-		if len(s.evidence.Credentials) == 0 && account.Subscription != "" {
+		if len(s.Seen.Credentials) == 0 && account.Subscription != "" {
 			s.sawCredential(string(adapter.OperatorLogin))
 		}
 	}
@@ -163,18 +153,18 @@ func (s *session) sawCredential(source string) {
 	case "CLAUDE_CODE_OAUTH_TOKEN", tokenDescriptor:
 		form = adapter.OAuthToken
 	}
-	if s.credentialSource == nil {
-		s.credentialSource = &source
+	if s.CredentialSource == nil {
+		s.CredentialSource = &source
 	}
-	if !slices.Contains(s.evidence.Credentials, form) {
-		s.evidence.Credentials = append(s.evidence.Credentials, form)
+	if !slices.Contains(s.Seen.Credentials, form) {
+		s.Seen.Credentials = append(s.Seen.Credentials, form)
 	}
 }
 
 // sawOutputStyle never lets a later report undo a style that was in effect.
 func (s *session) sawOutputStyle(style *string) {
-	if style != nil && (s.evidence.DefaultStyle == nil || *s.evidence.DefaultStyle) {
-		s.evidence.OutputStyle, s.evidence.DefaultStyle = *style, new(*style == "default")
+	if style != nil && (s.Seen.DefaultStyle == nil || *s.Seen.DefaultStyle) {
+		s.Seen.OutputStyle, s.Seen.DefaultStyle = *style, new(*style == "default")
 	}
 }
 
@@ -211,16 +201,16 @@ func (s *session) readSettings(data jsontext.Value) bool {
 		return true
 	}
 	for _, fault := range reply.Errors {
-		s.problem("the vendor rejected a settings file, which needs mending: %s", text.Line(string(fault), 300))
+		s.Problem("the vendor rejected a settings file, which needs mending: %s", text.Line(string(fault), 300))
 	}
 	effective := reply.Effective
 	if !slices.Contains(effective.Permissions.Ask, "*") {
-		s.problem("our ask rule is not in the vendor's effective settings")
+		s.Problem("our ask rule is not in the vendor's effective settings")
 	} else if !effective.DisableAllHooks {
-		s.problem("managed settings turn other hooks back on, and one could outrace the permission prompt")
+		s.Problem("managed settings turn other hooks back on, and one could outrace the permission prompt")
 	}
 	if effective.ManagedRulesOnly {
-		s.problem("managed settings (allowManagedPermissionRulesOnly) switch off our ask rule")
+		s.Problem("managed settings (allowManagedPermissionRulesOnly) switch off our ask rule")
 	}
 	if optional.Value(wire.StringOf(effective.PeerMessages)) == "accept" {
 		s.startWarnings = append(s.startWarnings, protocol.Warning{
@@ -231,15 +221,15 @@ func (s *session) readSettings(data jsontext.Value) bool {
 	decode(s.plan.Settings, &ours)
 	for _, name := range slices.Concat([]string{"CLAUDE_CODE_SIMPLE"}, endpointVariables, credentialSelectors) {
 		if want, set := ours.Env[name]; set && effective.Env[name] != nil && string(effective.Env[name]) != string(encode(want)) {
-			s.problem("managed settings override %s, on which the run's controls rest", name)
+			s.Problem("managed settings override %s, on which the run's controls rest", name)
 		}
 	}
 	if reply.Sources != nil {
-		s.evidence.OtherSettings = []string{}
+		s.Seen.OtherSettings = []string{}
 	}
 	for _, source := range reply.Sources {
 		if source.Source != ourSource {
-			s.evidence.OtherSettings = append(s.evidence.OtherSettings, source.Source)
+			s.Seen.OtherSettings = append(s.Seen.OtherSettings, source.Source)
 			s.readOtherHooks(source.Source, source.Settings)
 		}
 	}
@@ -249,7 +239,7 @@ func (s *session) readSettings(data jsontext.Value) bool {
 func (s *session) readOtherHooks(source string, other vendorSettings) {
 	// On 2.1.240 this one reaches our callback too (live: gates/managed-disarm).
 	if source == managedSource && other.DisableAllHooks {
-		s.problem("managed settings (disableAllHooks) switch off the hook")
+		s.Problem("managed settings (disableAllHooks) switch off the hook")
 	}
 	if len(other.Hooks) == 0 {
 		return
@@ -260,7 +250,7 @@ func (s *session) readOtherHooks(source string, other vendorSettings) {
 	if source == managedSource {
 		warning = protocol.Warning{Code: "MANAGED_HOOKS", Message: fmt.Sprintf("the machine's managed hooks (%s) run, and no flag turns them off", events)}
 		if _, ok := other.Hooks["PermissionRequest"]; ok {
-			s.problem("a managed PermissionRequest hook could answer in the permission prompt's place")
+			s.Problem("a managed PermissionRequest hook could answer in the permission prompt's place")
 		}
 	}
 	s.startWarnings = append(s.startWarnings, warning)

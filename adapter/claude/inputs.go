@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/adapter/internal/wire"
 	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
@@ -123,7 +124,7 @@ func (l *launch) planPlugins() (skills []string, err error) {
 		// This spelling leaves out the plugin's MCP servers (live: inputs/plugin).
 		l.arg("--plugin-dir-no-mcp", dir)
 		l.plan.Declared.Plugins = append(l.plan.Declared.Plugins, dir)
-		for _, file := range foundUnder(l.host, path.Join(dir, "skills")+"/") {
+		for _, file := range wire.FoundUnder(l.host, path.Join(dir, "skills")+"/") {
 			name := cmp.Or(manifest.Name, path.Base(dir)) + ":" + path.Base(path.Dir(file))
 			if about := frontMatter(l.host.Found[file]); !about.Hidden {
 				skills = append(skills, "- "+name+": "+strings.Join(strings.Fields(about.Description), " "))

@@ -23,7 +23,7 @@ func (s *session) instructionsLoaded(requestID string, request theirRequest) boo
 		File string `json:"file_path"`
 	}
 	readable := decode(request.Input, &input)
-	s.evidence.Instructions = including(s.evidence.Instructions, cmp.Or(input.File, "one that it did not name"))
+	s.Seen.Instructions = including(s.Seen.Instructions, cmp.Or(input.File, "one that it did not name"))
 	s.reply(controlReply{RequestID: requestID, Response: &seamReply{}})
 	return readable
 }
@@ -87,7 +87,7 @@ func (s *session) instructionsFor(c *call) (texts []string) {
 		}
 		if key := [2]string{c.AgentID, name}; applies && !s.deeper.given[key] {
 			s.deeper.given[key] = true
-			s.evidence.Instructions = including(s.evidence.Instructions, name)
+			s.Seen.Instructions = including(s.Seen.Instructions, name)
 			texts = append(texts, instructionText(name, body))
 		}
 	}

@@ -51,7 +51,7 @@ func (s *session) foundAtStart(files map[string][]byte) (imports []adapter.Looku
 			continue
 		}
 		s.start.listed[file] = true
-		s.evidence.Instructions = including(s.evidence.Instructions, file)
+		s.Seen.Instructions = including(s.Seen.Instructions, file)
 		if s.start.depth < claudefiles.MaxImportDepth && !s.handedOver(file) {
 			imports = append(imports, s.importsOf(file, content)...)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/adapter/internal/wire"
 	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
@@ -155,9 +156,8 @@ func (l *launch) planModel() error {
 		l.force("CLAUDE_CODE_SUBAGENT_MODEL_FORCE", "1")
 	}
 	if spec.Effort != "" {
-		if !slices.Contains(efforts, spec.Effort) {
-			return fmt.Errorf("%w: unknown value %q; use one of %s",
-				advice.Flag("effort"), spec.Effort, text.List(efforts))
+		if err := wire.CheckEffort(spec.Effort, efforts); err != nil {
+			return err
 		}
 		l.arg("--effort", spec.Effort)
 	}

@@ -192,7 +192,7 @@ func (s *session) toolResult(from origin, b block, detail stdjson.RawMessage, me
 	if c == nil {
 		// A result with no request has no place in the events.
 		if outcome == ran && !s.Replaying {
-			s.coverageGap("the call %s ran with no request and no decision", b.ToolUseID)
+			s.CoverageGap("the call %s ran with no request and no decision", b.ToolUseID)
 		}
 		return false
 	}

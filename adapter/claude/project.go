@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/adapter/internal/wire"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
@@ -96,7 +97,7 @@ func (p project) parts() map[string]part {
 	}
 	for _, dir := range p.folders {
 		prefix := path.Join(p.surveyed(dir), claudefiles.Folder) + "/"
-		for _, file := range foundUnder(p.host, prefix) {
+		for _, file := range wire.FoundUnder(p.host, prefix) {
 			name, content := strings.TrimPrefix(file, prefix), p.host.Found[file]
 			kind, _, _ := strings.Cut(name, "/")
 			switch {

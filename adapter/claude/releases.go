@@ -1,6 +1,9 @@
 package claude
 
-import "github.com/metaharness/metaharness/adapter"
+import (
+	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/adapter/internal/wire"
+)
 
 // releases are the versions that pass the live vectors, the pin first. Each
 // hash is the npm registry's dist.integrity for that package.
@@ -32,7 +35,7 @@ func (Adapter) Distribution() adapter.Distribution {
 		Program: "claude",
 		Binary:  "claude",
 		ProbeEnv: []string{
-			"ANTHROPIC_API_KEY=" + placeholderKey, "ANTHROPIC_BASE_URL=http://127.0.0.1:1",
+			"ANTHROPIC_API_KEY=" + wire.PlaceholderKey, "ANTHROPIC_BASE_URL=http://127.0.0.1:1",
 			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 		},
 	}

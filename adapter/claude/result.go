@@ -76,14 +76,14 @@ func (s *session) result(line []byte) bool {
 		record.Structured = optional.Value(s.ended.FinalAnswer).Structured
 	}
 	ended := record.sessionEnded()
-	s.evidence.Tokens = max(s.evidence.Tokens, optional.Value(ended.Usage).Total())
+	s.Seen.Tokens = max(s.Seen.Tokens, optional.Value(ended.Usage).Total())
 	maps.DeleteFunc(s.counted, func(request string, _ int64) bool { return !strings.HasPrefix(request, "workflow ") })
 	if s.ended != nil {
 		addEarlierTurns(ended, s.ended)
 	}
 	s.ended, s.endedAt = ended, record.Timestamp
-	s.evidence.Ending = s.ending(record)
-	if ending := s.evidence.Ending; ending != nil && !s.Replaying && s.plan.Session && !s.Interrupted && !s.Over && ending.Reason != protocol.Completed {
+	s.Seen.Ending = s.ending(record)
+	if ending := s.Seen.Ending; ending != nil && !s.Replaying && s.plan.Session && !s.Interrupted && !s.Over && ending.Reason != protocol.Completed {
 		s.Warn("TURN_UNFINISHED", "%s", ending.Detail)
 		// The budget is the session's, so no later turn could do anything.
 		if optional.Value(record.Subtype) == "error_max_budget_usd" {
@@ -97,7 +97,7 @@ func (s *session) result(line []byte) bool {
 // count raises what is known of one request's tokens.
 func (s *session) count(request string, tokens int64) {
 	if !s.Replaying && s.plan.CountTokens && tokens > s.counted[request] {
-		s.evidence.Tokens += tokens - s.counted[request]
+		s.Seen.Tokens += tokens - s.counted[request]
 		s.counted[request] = tokens
 	}
 }
@@ -133,14 +133,8 @@ func (r resultRecord) sessionEnded() *protocol.SessionEnded {
 			CacheCreationInputTokens: u.CacheCreation, ThinkingTokens: u.Thinking,
 		}
 		ended.ModelUsage[model] = protocol.ModelUsage{Tokens: tokens, CostUSD: u.Cost}
-		sum = protocol.Tokens{
-			InputTokens:              optional.SumReported(sum.InputTokens, u.Input),
-			OutputTokens:             optional.SumReported(sum.OutputTokens, u.Output),
-			CacheReadInputTokens:     optional.SumReported(sum.CacheReadInputTokens, u.CacheRead),
-			CacheCreationInputTokens: optional.SumReported(sum.CacheCreationInputTokens, u.CacheCreation),
-			ThinkingTokens:           optional.SumReported(sum.ThinkingTokens, u.Thinking),
-			ServiceTier:              optional.Value(r.Usage).ServiceTier,
-		}
+		sum = wire.AddTokens(sum, tokens)
+		sum.ServiceTier = optional.Value(r.Usage).ServiceTier
 		ended.Usage = &sum
 	}
 	return ended

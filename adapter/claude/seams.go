@@ -3,7 +3,6 @@ package claude
 import (
 	"cmp"
 	stdjson "encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -142,7 +141,7 @@ func (s *session) atHook(requestID string, request theirRequest) bool {
 	readable := decode(request.Input, &input)
 	id := cmp.Or(input.ToolUseID, optional.Value(wire.StringOf(request.ToolUseID)))
 	if !readable || id == "" || input.ToolName == "" {
-		s.answerHook(requestID, hookOutput{Decision: "deny", Reason: "metaharness could not read this call, so it was not run."})
+		s.answerHook(requestID, hookOutput{Decision: "deny", Reason: wire.Unreadable})
 		return false
 	}
 	c := s.calls[id]
@@ -150,7 +149,7 @@ func (s *session) atHook(requestID string, request theirRequest) bool {
 		c = s.open(&call{Call: adapter.Call{ID: id}}) // a subagent's hook comes before its message
 	}
 	if c.state != wire.Announced {
-		s.answerHook(requestID, hookOutput{Decision: "deny", Reason: "Another call has this call's id, so it was not run. Send it again."})
+		s.answerHook(requestID, hookOutput{Decision: "deny", Reason: wire.DuplicateID})
 		s.Warn("DUPLICATE_CALL", "a second call with the id %s was denied", id)
 		return true
 	}
@@ -169,7 +168,7 @@ func (s *session) atHook(requestID string, request theirRequest) bool {
 	}
 	s.wantInstructions(c)
 	if s.Over {
-		c.Objection = "The run is over, so this call was not run."
+		c.Objection = wire.RunOver
 	} else if s.Interrupted {
 		c.Objection = "The turn was interrupted, so this call was not run."
 	}
@@ -181,7 +180,7 @@ func (s *session) atHook(requestID string, request theirRequest) bool {
 func (s *session) Describe(callID string, input stdjson.RawMessage) adapter.Call {
 	c := s.calls[callID]
 	if c == nil {
-		return adapter.Call{ID: callID, Objection: "There is no such call."}
+		return adapter.Call{ID: callID, Objection: wire.NoSuchCall}
 	}
 	described := s.describe(c.ID, c.Name, settled(c.Name, input, c.at), c.at)
 	described.ParentCallID, described.AgentID, described.OutputDir = c.ParentCallID, c.AgentID, c.OutputDir
@@ -230,20 +229,16 @@ func (s *session) atPrompt(requestID string, request theirRequest) {
 	}
 	switch {
 	case c.state == wire.Announced:
-		const reason = "This call got past the hook unseen, so it was not run and the run is being stopped."
 		s.report(c, protocol.SeamControlRequest)
 		c.state = wire.Denied
-		s.Step.Events = append(s.Step.Events, c.Event(&protocol.ToolDecided{
-			CallID: id, Decision: protocol.Deny(reason), DecidedBy: protocol.ByAdapter, Seam: protocol.SeamControlRequest,
-		}))
-		s.denyAtPrompt(requestID, reason)
-		s.coverageGap("the %s call %s reached the permission prompt unseen by the hook", name, id)
+		s.DenyUnseen(c.Call)
+		s.denyAtPrompt(requestID, wire.PastTheHook)
 	case c.state != wire.Allowed:
-		s.denyAtPrompt(requestID, "This call was not allowed, so it was not run.")
+		s.denyAtPrompt(requestID, wire.NotAllowed)
 		s.Warn("SECOND_GATE", "the %s call %s reached the permission prompt with no allow to use, and was denied there", name, id)
 	case s.Over || s.Interrupted:
 		c.state = wire.Denied
-		s.denyAtPrompt(requestID, "The turn is over, so this call was not run.")
+		s.denyAtPrompt(requestID, wire.TurnOver)
 	case name != c.Name || !wire.SameJSON(request.Input, jsontext.Value(c.Input)):
 		c.state = wire.Denied
 		s.denyAtPrompt(requestID, "This call's input changed after it was decided, so it was not run.")
@@ -292,16 +287,12 @@ func (s *session) settle(c *call, outcome callOutcome) {
 	switch {
 	case s.Replaying || c.state == wire.Allowed || c.state == wire.Passed:
 	case outcome == ran && c.state == wire.Denied:
-		s.coverageGap("the %s call %s ran though it was denied", c.Name, c.ID)
+		s.CoverageGap("the %s call %s ran though it was denied", c.Name, c.ID)
 	case outcome == ran:
-		s.coverageGap("the %s call %s ran with no decision", c.Name, c.ID)
+		s.CoverageGap("the %s call %s ran with no decision", c.Name, c.ID)
 	case outcome == failed && c.state == wire.Reported:
-		s.CoverageUnknown(&s.evidence, fmt.Sprintf("the %s call %s failed with no decision, and the vendor did not say whether it ran", c.Name, c.ID))
+		s.CoverageUnknown("the %s call %s failed with no decision, and the vendor did not say whether it ran", c.Name, c.ID)
 	}
-}
-
-func (s *session) coverageGap(format string, args ...any) {
-	s.CoverageGap(&s.evidence, fmt.Sprintf(format, args...))
 }
 
 func (s *session) closeCalls() {

@@ -17,7 +17,6 @@ type session struct {
 	plan        *adapter.LaunchPlan // nil in a replay
 	at          place               // where the vendor started
 	attachments bool                // whether @path can read a file
-	evidence    adapter.Evidence
 
 	wire.Turns
 	handshake
@@ -30,11 +29,9 @@ type session struct {
 	worktree  string // that the main agent has entered
 	scheduled bool   // a prompt for later
 
-	started          bool
-	credentialSource *string
-	authExpired      bool
-	requests         recent.Set        // model requests whose usage was sent
-	streaming        map[string]string // the request being streamed, by parent call
+	started   bool
+	requests  recent.Set        // model requests whose usage was sent
+	streaming map[string]string // the request being streamed, by parent call
 }
 
 // NewSession implements [adapter.Adapter].
@@ -42,7 +39,6 @@ func (Adapter) NewSession(plan *adapter.LaunchPlan) adapter.Session {
 	s := &session{plan: plan, streaming: map[string]string{}, seams: newSeams()}
 	s.Turns = wire.NewTurns(plan, wire.Carrier{Send: s.send, SendSteers: s.sendSteers, Interrupt: s.interrupt, Lingers: s.lingers})
 	s.tasks, s.counted = map[string]task{}, map[string]int64{}
-	s.evidence.Gates, s.evidence.GatesDetail = protocol.Unknown, "the vendor did not answer the handshake"
 	if plan != nil {
 		s.at = place{plan.Workdir.Path, s.getenv("HOME")}
 		s.attachments = s.getenv(noAttachments) != "1" || plan.Hermetic.Mode == protocol.HermeticOff
@@ -59,8 +55,6 @@ func (s *session) getenv(name string) string {
 	}
 	return ""
 }
-
-func (s *session) Evidence() adapter.Evidence { return s.evidence }
 
 var (
 	decode = wire.Decode
@@ -144,7 +138,7 @@ func (s *session) opaque(line []byte) {
 func (s *session) Close() adapter.Step {
 	s.closeCalls()
 	s.closeBackground()
-	s.CloseTurns(&s.evidence, s.ended)
+	s.CloseTurns(s.ended)
 	if s.ended != nil {
 		s.Step.Events = append(s.Step.Events, protocol.Event{At: s.endedAt, Payload: s.ended})
 	}

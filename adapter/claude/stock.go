@@ -39,7 +39,7 @@ func (l *launch) planStock() error {
 
 	p := findProject(l.host)
 	if l.hermetic {
-		l.plan.OwnDirs = append(l.plan.OwnDirs, memoryFolder(l.env[claudefiles.ConfigVariable].Value, p.top()))
+		l.plan.OwnDirs = append(l.plan.OwnDirs, claudefiles.MemoryFolder(l.env[claudefiles.ConfigVariable].Value, p.top()))
 		l.plan.Declared.InstructionDirs = append([]string{p.top()}, l.plan.OwnDirs...)
 	}
 	if semver.Compare("v"+l.host.Version, firstWithConfigRoot) >= 0 {
@@ -63,8 +63,7 @@ func (l *launch) planConfigRoot(p project) {
 		return
 	}
 	l.arg("--setting-sources", "project,local")
-	for dir := p.top(); dir != "/"; {
-		dir = path.Dir(dir)
+	for _, dir := range foldersAbove(p.top(), true)[1:] {
 		l.excludeInstructions(dir)
 	}
 }
@@ -130,11 +129,4 @@ func (l *launch) linkParts(p project, folder string) int {
 		l.plan.Copies = append(l.plan.Copies, placed)
 	}
 	return len(parts)
-}
-
-var notInSlug = text.Pattern(`[^a-zA-Z0-9]`)
-
-// memoryFolder is where the system prompt tells the model to keep its notes.
-func memoryFolder(userFolder, project string) string {
-	return path.Join(userFolder, "projects", notInSlug().ReplaceAllString(project, "-"), "memory")
 }

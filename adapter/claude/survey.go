@@ -1,12 +1,11 @@
 package claude
 
 import (
-	"maps"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/adapter/internal/wire"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
@@ -40,24 +39,20 @@ func (Adapter) Survey(spec adapter.Spec, host adapter.Host) []adapter.Lookup {
 	return lookups
 }
 
-func foundUnder(host adapter.Host, prefix string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(host.Found)), func(file string) bool { return !strings.HasPrefix(file, prefix) })
-}
-
 func managedInstructions(host adapter.Host) string {
 	return path.Join(claudefiles.ManagedFolder(host.OS), "CLAUDE.md")
 }
 
 func managedSettingsFiles(host adapter.Host) []string {
-	return foundUnder(host, path.Join(claudefiles.ManagedFolder(host.OS), "managed-settings"))
+	return wire.FoundUnder(host, path.Join(claudefiles.ManagedFolder(host.OS), "managed-settings"))
 }
 
 // ambientInputs are the files that reach the vendor or its shell whatever the
 // flags say (live: isolation/machine-wide).
 func ambientInputs(host adapter.Host, spec adapter.Spec) []string {
-	inputs := append([]string{}, foundUnder(host, "/etc/")...)
+	inputs := append([]string{}, wire.FoundUnder(host, "/etc/")...)
 	if dir := claudefiles.ManagedFolder(host.OS); !strings.HasPrefix(dir, "/etc/") {
-		inputs = append(inputs, foundUnder(host, dir)...)
+		inputs = append(inputs, wire.FoundUnder(host, dir)...)
 	}
 	if !spec.IsHermetic() {
 		inputs = append(inputs, "the operator's home and environment")

@@ -82,10 +82,10 @@ func (s *session) init(line []byte) bool {
 }
 
 func (s *session) announceSession(record initRecord) {
-	s.credentialSource = cmp.Or(s.credentialSource, record.APIKeySource)
+	s.CredentialSource = cmp.Or(s.CredentialSource, record.APIKeySource)
 	started := &protocol.SessionStarted{
 		Adapter: identity.ID, AdapterClass: identity.Class, HarnessVersion: record.Version, SessionID: record.SessionID,
-		Model: record.Model, PermissionMode: record.PermissionMode, CredentialSource: s.credentialSource,
+		Model: record.Model, PermissionMode: record.PermissionMode, CredentialSource: s.CredentialSource,
 		OutputStyle: record.OutputStyle, Cwd: record.Cwd, OfferedTools: record.Tools, SlashCommands: record.SlashCommands,
 		Skills: record.Skills, Agents: record.Agents, MCPServers: record.MCPServers,
 	}
@@ -111,7 +111,7 @@ func (s *session) announceSession(record initRecord) {
 // witness adds an init record to the evidence. Lists only grow, so that a
 // later turn can't undo what an earlier one had loaded.
 func (s *session) witness(record initRecord) {
-	e := &s.evidence
+	e := &s.Seen
 	e.Version = cmp.Or(e.Version, optional.Value(record.Version))
 	e.Cwd = cmp.Or(e.Cwd, optional.Value(record.Cwd))
 	s.sawOutputStyle(record.OutputStyle)
@@ -175,9 +175,9 @@ func (s *session) apiRetry(line []byte) bool {
 	}
 	// A vendor that holds its own login may refresh it on the first 401.
 	mayRefresh := !s.Replaying && s.plan.Credential.Kind == "" && record.Attempt < 2
-	if record.Status == 401 && !mayRefresh && !s.authExpired {
+	if record.Status == 401 && !mayRefresh && !s.AuthExpired {
 		// Left alone, the vendor retries a 401 for three minutes (live: api/401).
-		s.expireAuth(record.origin, "401 "+record.Error)
+		s.emitFrom(record.origin, s.ExpireAuth("401 "+record.Error))
 		return true
 	}
 	cause := "the connection to the model's API failed"
@@ -192,17 +192,11 @@ func (s *session) apiError(from origin, kind, words string) {
 	if from.Parent == "" {
 		s.failure = kind
 	}
-	if kind == authFailed && !s.authExpired {
-		s.expireAuth(from, words)
+	if kind == authFailed && !s.AuthExpired {
+		s.emitFrom(from, s.ExpireAuth(words))
 		return
 	}
 	s.emitFrom(from, &protocol.Warning{Code: "API_ERROR", Message: "the vendor reports " + kind + ": " + words})
-}
-
-func (s *session) expireAuth(from origin, words string) {
-	s.authExpired = true
-	s.emitFrom(from, &protocol.AuthExpired{CredentialSource: s.credentialSource, Detail: words, SourceLine: s.LineNumber})
-	s.Abort(protocol.Errored, protocol.CauseAuth, "the model's API refused the credential ("+words+"); renew it, or pick another with --credentials")
 }
 
 func (s *session) rateLimit(line []byte) bool {

@@ -101,7 +101,7 @@ func unreadable(tool string) string {
 func (s *session) describe(id, name string, input stdjson.RawMessage, at place) adapter.Call {
 	call := adapter.Call{ID: id, Name: name, Input: input, Dir: at.cwd, Root: s.worktreeOf(at.cwd), Answer: name == answerTool}
 	if mcpname.Is(name) {
-		wire.MCP(&call, name, s.evidence.MCPServers)
+		wire.MCP(&call, name, s.Seen.MCPServers)
 		return call
 	}
 	if call.Operation.Op = opOf(name); call.Operation.Op == "" && name != enterWorktree && !schedules(name) {

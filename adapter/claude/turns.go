@@ -133,7 +133,7 @@ func (s *session) startTurn() {
 		m.Frame, s.NextFrame, s.frameText = s.NextFrame, nil, s.NextFrame.Text()
 	}
 	s.failure, s.unprompted = "", s.Opening == nil && !s.Replaying
-	s.EnterTurn(&s.evidence)
+	s.EnterTurn()
 }
 
 func (s *session) overdueFrameText() string {
@@ -144,7 +144,7 @@ func (s *session) overdueFrameText() string {
 
 func (s *session) endTurn(stopReason *string) {
 	if s.InTurn {
-		s.LeaveTurn(stopReason, s.evidence.Ending, s.ended)
+		s.LeaveTurn(stopReason, s.Seen.Ending, s.ended)
 	}
 	if !s.InTurn || !s.unprompted { // or our message still waits behind this turn
 		if s.Opening != nil && s.Opening.SteerID != "" {

@@ -40,7 +40,7 @@ func (s *session) request(m message[jsontext.Value]) bool {
 		}
 		return true
 	case m.Method == "account/chatgptAuthTokens/refresh":
-		s.expireAuth("the login's access token has expired, and a run never refreshes it")
+		s.Emit(s.ExpireAuth("the login's access token has expired, and a run never refreshes it"))
 		known = false
 	default:
 		known = false
@@ -70,10 +70,8 @@ func (s *session) atPrompt(a approval) (passes bool) {
 	c := s.calls[a.Item]
 	switch {
 	case c != nil && c.state == wire.Announced:
-		const reason = "This call got past the hook unseen, so it was not run and the run is being stopped."
 		s.report(c, protocol.SeamControlRequest)
-		s.Step.Events = append(s.Step.Events, c.Event(&protocol.ToolDecided{CallID: c.ID, Decision: protocol.Deny(reason), DecidedBy: protocol.ByAdapter, Seam: protocol.SeamControlRequest}))
-		s.coverageGap("the %s call %s reached the permission prompt unseen by the hook", c.Name, c.ID)
+		s.DenyUnseen(c.Call)
 	case c == nil || c.state != wire.Allowed:
 		s.Warn("SECOND_GATE", "the call %s reached the permission prompt with no allow to use, and was denied there", a.Item)
 		return false

@@ -31,9 +31,9 @@ type effectiveConfig struct {
 }
 
 func (s *session) audit() {
-	e := &s.evidence
+	e := &s.Seen
 	s.listHooks(func(hook listedHook) {
-		s.problem("the hook in %s runs too, and could answer in our place", hook.Source)
+		s.Problem("the hook in %s runs too, and could answer in our place", hook.Source)
 	})
 	s.askConfig(s.readConfig)
 	if s.plan.Conversation != nil {
@@ -50,7 +50,7 @@ func (s *session) audit() {
 	) {
 		e.Credentials, e.CredentialsFinal = []adapter.CredentialKind{}, true
 		if reply.Account != nil {
-			s.credentialSource = &reply.Account.Type
+			s.CredentialSource = &reply.Account.Type
 			form := map[string]adapter.CredentialKind{"apiKey": adapter.APIKey, "chatgpt": adapter.OAuthToken}[reply.Account.Type]
 			e.Credentials = append(e.Credentials, cmp.Or(form, adapter.CredentialKind(reply.Account.Type)))
 		}
@@ -77,12 +77,12 @@ func (s *session) listTools(server string) {
 }
 
 func (s *session) readConfig(reply effectiveConfig) {
-	e, config := &s.evidence, reply.Config
+	e, config := &s.Seen, reply.Config
 	s.boundModel = config.Model
 	isOff := func(feature string) bool { return string(config.Features[feature]) == "false" }
 	searchIsSeen := s.plan.Stock && string(config.Features["standalone_web_search"]) == "true"
 	if config.WebSearch != "disabled" && !searchIsSeen || !isOff("unified_exec_tty") {
-		s.problem("other settings switch on web search or terminals, which no hook sees")
+		s.Problem("other settings switch on web search or terminals, which no hook sees")
 	}
 	if isOff("plugins") {
 		e.Plugins = []string{}
@@ -121,7 +121,7 @@ func (s *session) refuseTrustedWorkspace(reply effectiveConfig) {
 
 // noteInputs tells the floor what instructs the model, and the runner where the conversation is kept.
 func (s *session) noteInputs() {
-	e := &s.evidence
+	e := &s.Seen
 	if file := s.thread.Thread.File; file != "" {
 		e.SessionFile = adapter.Lookup{Dir: path.Dir(file), Pattern: path.Base(file)}
 	}

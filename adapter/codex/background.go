@@ -142,7 +142,7 @@ func (s *session) goalChanged(params jsontext.Value) bool {
 }
 
 func (s *session) lastTurnCompleted() bool {
-	return s.evidence.Ending.Why() == protocol.CauseCompleted
+	return s.Seen.Ending.Why() == protocol.CauseCompleted
 }
 
 // modelsAtWork reports whether a model is still to answer, though no message of ours waits.

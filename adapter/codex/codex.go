@@ -9,9 +9,9 @@
 package codex
 
 import (
-	"slices"
-	"strconv"
 	"strings"
+
+	"golang.org/x/mod/semver"
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/protocol"
@@ -64,15 +64,7 @@ func (Adapter) Distribution() adapter.Distribution {
 
 // whyTooOld is empty for a version from the pin on.
 func whyTooOld(version string) string {
-	numbers := func(version string) (all []int) {
-		release, _, _ := strings.Cut(version, "-")
-		for part := range strings.SplitSeq(release, ".") {
-			n, _ := strconv.Atoi(part) // zero, which is too old
-			all = append(all, n)
-		}
-		return all
-	}
-	if order := slices.Compare(numbers(version), numbers(pin)); order > 0 || version == pin {
+	if semver.Compare("v"+version, "v"+pin) > 0 || version == pin {
 		return ""
 	}
 	return "Codex " + version + " is not known to obey a hook's onFailure, so a hook that fails could let a call run; use " + pin + " or later, which --install fetches"

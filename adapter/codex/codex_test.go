@@ -102,3 +102,16 @@ func TestANoticeAboutCodexsOwnSandboxIsNoWarning(t *testing.T) {
 		}
 	}
 }
+
+func TestTheHandshakesEndUndoesNoGap(t *testing.T) {
+	p, err := plan(pin)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := Adapter{}.NewSession(p).(*session)
+	s.Line([]byte(`{"method":"item/completed","params":{"item":{"type":"commandExecution","id":"c1","command":"ls"}}}`))
+	s.conclude()
+	if e := s.Evidence(); e.Gates != protocol.Gap || !strings.Contains(e.GatesDetail, "c1 ran with no decision") {
+		t.Errorf("the gates are %s: %s", e.Gates, e.GatesDetail)
+	}
+}

@@ -8,14 +8,12 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/adapter/internal/wire"
 	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/text"
 )
 
-const (
-	loginName      = "auth.json"
-	placeholderKey = "metaharness-placeholder"
-)
+const loginName = "auth.json"
 
 var credentialVariables = []string{"CODEX_API_KEY", "OPENAI_API_KEY", "CODEX_ACCESS_TOKEN"}
 
@@ -46,8 +44,7 @@ func (l *launch) planCredential() error {
 	switch c.Kind {
 	case adapter.NoCredential:
 		if l.spec.ModelEndpoint == "" {
-			return fmt.Errorf("%w none sends a placeholder key, which no real model accepts; add --model-script or --model-endpoint",
-				advice.Flag("credentials"))
+			return wire.ErrNoModel
 		}
 		return nil
 	case adapter.APIKey:
@@ -84,7 +81,9 @@ type loginParams struct {
 	Account string `json:"chatgptAccountId,omitzero"`
 }
 
-func secretOf(c adapter.Credential) string { return append(slices.Clone(c.Secrets), placeholderKey)[0] }
+func secretOf(c adapter.Credential) string {
+	return append(slices.Clone(c.Secrets), wire.PlaceholderKey)[0]
+}
 
 func loginOf(plan *adapter.LaunchPlan) loginParams {
 	if plan.Broker != nil {

@@ -69,19 +69,12 @@ func (s *session) apiError(params jsontext.Value) bool {
 	switch readable := decode(params, &record); {
 	case !readable:
 		return false
-	case record.Error.status() == 401 && !s.authExpired:
-		s.expireAuth(record.Error.String())
+	case record.Error.status() == 401 && !s.AuthExpired:
+		s.Emit(s.ExpireAuth(record.Error.String()))
 	case record.Retry:
 		s.warn("API_RETRY", "the model's API failed, and the vendor tries again: "+record.Error.String())
 	default:
 		s.warn("API_ERROR", "the vendor reports: "+record.Error.String())
 	}
 	return true
-}
-
-func (s *session) expireAuth(words string) {
-	s.authExpired = true
-	s.Emit(&protocol.AuthExpired{CredentialSource: s.credentialSource, Detail: words, SourceLine: s.LineNumber})
-	s.Abort(protocol.Errored, protocol.CauseAuth,
-		"the model's API refused the credential ("+words+"); renew it, or pick another with --credentials")
 }

@@ -3,7 +3,6 @@ package codex
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -17,9 +16,8 @@ import (
 // The handshake trusts our hook, starts the thread, and only then has the vendor
 // show both seams: starting a thread can load settings that remove one.
 type handshake struct {
-	waiting  int // for so many replies, before the next stage
-	stages   []func()
-	problems []string
+	waiting int // for so many replies, before the next stage
+	stages  []func()
 
 	hook       listedHook
 	skills     []skill
@@ -84,10 +82,6 @@ func (s *session) arrived() {
 	}
 }
 
-func (s *session) problem(format string, args ...any) {
-	s.problems = append(s.problems, fmt.Sprintf(format, args...))
-}
-
 type inFolders struct {
 	Folders []string `json:"cwds"`
 }
@@ -146,34 +140,31 @@ func (s *session) sawThread(data jsontext.Value) bool {
 }
 
 func (s *session) conclude() {
-	e, thread := &s.evidence, s.thread.Thread
+	e, thread := &s.Seen, s.thread.Thread
 	e.Version, e.Cwd = optional.Value(thread.Version), optional.Value(thread.Cwd)
 	if why := whyTooOld(e.Version); why != "" {
-		s.problem("%s", why)
+		s.Problem("%s", why)
 	}
 	if readsAgentsFiles(s.plan) && e.Cwd != s.plan.Workdir.Path {
-		s.problem("the thread is in %s, and not in the workspace", e.Cwd)
+		s.Problem("the thread is in %s, and not in the workspace", e.Cwd)
 	}
 	if !s.hook.Enabled || s.hook.Trust != "trusted" {
-		s.problem("our PreToolUse hook is not listed as enabled and trusted")
+		s.Problem("our PreToolUse hook is not listed as enabled and trusted")
 	}
 	if string(s.thread.Policy) != `"`+askAboutAll+`"` || s.thread.Reviewer != "user" || thread.ID == nil {
-		s.problem("the thread does not put its approvals to us")
+		s.Problem("the thread does not put its approvals to us")
 	}
 	s.noteInputs()
-	s.Step.Ready, e.Gates, e.GatesDetail = true, protocol.OK, "the hook and the permission prompt were registered, and every call that ran was decided"
-	if len(s.problems) > 0 {
-		e.Gates, e.GatesDetail = protocol.Gap, strings.Join(s.problems, "; ")
-	}
+	s.EndHandshake()
 }
 
 func (s *session) announce() {
 	thread := s.thread.Thread
 	started := &protocol.SessionStarted{
 		Adapter: identity.ID, AdapterClass: identity.Class, HarnessVersion: thread.Version, SessionID: thread.ID,
-		Model: thread.Model, Cwd: thread.Cwd, PermissionMode: wire.StringOf(s.thread.Policy), CredentialSource: s.credentialSource,
+		Model: thread.Model, Cwd: thread.Cwd, PermissionMode: wire.StringOf(s.thread.Policy), CredentialSource: s.CredentialSource,
 	}
-	for _, name := range s.evidence.MCPServers {
+	for _, name := range s.Seen.MCPServers {
 		started.MCPServers = append(started.MCPServers, protocol.MCPServer{Name: name})
 	}
 	if !s.Replaying && s.plan.Stock {

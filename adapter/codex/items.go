@@ -132,7 +132,7 @@ func (s *session) acted(it *item, completed bool) {
 	}
 	stopped := it.Status == "declined" || it.Status == "failed" && it.Type != "commandExecution" && c.state == wire.Denied
 	if !s.Replaying && !stopped && c.state != wire.Allowed && c.state != wire.Passed {
-		s.coverageGap("the %s call %s ran with no decision that allowed it", c.Name, c.ID)
+		s.CoverageGap("the %s call %s ran with no decision that allowed it", c.Name, c.ID)
 	}
 	s.delegated(c, it)
 	failed := it.Status == "failed" || it.Status == "declined"

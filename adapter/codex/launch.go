@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/adapter/internal/wire"
 	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/text"
-	"github.com/metaharness/metaharness/protocol"
 )
 
 const systemDir = "/etc/codex"
@@ -55,7 +55,7 @@ func (Adapter) PlanLaunch(spec adapter.Spec, host adapter.Host) (*adapter.Launch
 		plan.Instructions = strings.TrimPrefix(plan.Instructions+"\n\n"+string(document.Content), "\n\n")
 	}
 	if !spec.MayRunShell {
-		plan.Warnings = append(plan.Warnings, protocol.Warning{Code: "NO_SHELL", Message: "Codex reads and searches only through its shell, which this run does not admit; add --allow shell"})
+		l.warn("NO_SHELL", "Codex reads and searches only through its shell, which this run does not admit; add --allow shell")
 	}
 	plan.PackageFile = "codex-package.json" // its rg and the host of its scripts lie beside the binary
 	plan.Hermetic.Mode, plan.MaxTurns = spec.Hermetic, spec.MaxTurns
@@ -104,7 +104,7 @@ func (l *launch) planEnvironment() error {
 	if l.hermetic {
 		env = adapter.HermeticEnv(l.host)
 	} else {
-		l.plan.Warnings = append(l.plan.Warnings, protocol.Warning{Code: "SETTINGS_IGNORED", Message: "Codex has your home and environment, but a configuration of this run's own, since yours could switch the hook off"})
+		l.warn("SETTINGS_IGNORED", "Codex has your home and environment, but a configuration of this run's own, since yours could switch the hook off")
 	}
 	for _, name := range credentialVariables {
 		delete(env, name)
@@ -155,8 +155,8 @@ func (l *launch) planModel() error {
 		l.config["model"] = l.spec.Model
 	}
 	if effort := l.spec.Effort; effort != "" {
-		if !slices.Contains(efforts, effort) {
-			return fmt.Errorf("%w: unknown value %q; use one of %s", advice.Flag("effort"), effort, text.List(efforts))
+		if err := wire.CheckEffort(effort, efforts); err != nil {
+			return err
 		}
 		l.config["model_reasoning_effort"] = effort
 	}

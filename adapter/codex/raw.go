@@ -2,7 +2,6 @@ package codex
 
 import (
 	stdjson "encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -101,7 +100,7 @@ func (s *session) told(c *call, output stdjson.RawMessage) {
 	words := optional.Value(wire.StringOf(jsontext.Value(output)))
 	rejected := slices.ContainsFunc(rejections, func(start string) bool { return strings.HasPrefix(words, start) })
 	if c.state == wire.Announced && !s.Replaying && !c.blocked && !rejected && !s.wasStopped(c.agent) && !s.Over {
-		s.CoverageUnknown(&s.evidence, fmt.Sprintf("the %s call %s was answered with no decision, and the vendor did not say whether it ran", c.Name, c.ID))
+		s.CoverageUnknown("the %s call %s was answered with no decision, and the vendor did not say whether it ran", c.Name, c.ID)
 	}
 	// A patch that gets to no item did not apply.
 	if c.blocked || rejected || c.state == wire.Denied || c.Name == patchTool && c.item == nil {

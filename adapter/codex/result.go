@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/adapter/internal/wire"
 	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/protocol"
@@ -23,9 +24,6 @@ type totals struct {
 	byModel   map[string]protocol.Tokens // the sum of every agent's requests
 	standIns  map[*subagent]*string      // the model that answers an agent's turn in the place of its own
 	mainTotal *protocol.Tokens           // all that a recording without the requests has
-
-	credentialSource *string
-	authExpired      bool
 }
 
 type tokenCounts struct {
@@ -48,16 +46,6 @@ func (t tokenCounts) neutral() protocol.Tokens {
 	return tokens
 }
 
-func addTokens(a, b protocol.Tokens) protocol.Tokens {
-	return protocol.Tokens{
-		InputTokens:              optional.SumReported(a.InputTokens, b.InputTokens),
-		OutputTokens:             optional.SumReported(a.OutputTokens, b.OutputTokens),
-		CacheReadInputTokens:     optional.SumReported(a.CacheReadInputTokens, b.CacheReadInputTokens),
-		CacheCreationInputTokens: optional.SumReported(a.CacheCreationInputTokens, b.CacheCreationInputTokens),
-		ThinkingTokens:           optional.SumReported(a.ThinkingTokens, b.ThinkingTokens),
-	}
-}
-
 func (s *session) usage(params jsontext.Value) bool {
 	var record struct {
 		ID    *string     `json:"responseId"`
@@ -72,8 +60,8 @@ func (s *session) usage(params jsontext.Value) bool {
 	}
 	model = cmp.Or(s.standIns[s.speaker], model)
 	tokens := record.Usage.neutral()
-	s.byModel[optional.Value(model)] = addTokens(s.byModel[optional.Value(model)], tokens)
-	s.evidence.Tokens += tokens.Total()
+	s.byModel[optional.Value(model)] = wire.AddTokens(s.byModel[optional.Value(model)], tokens)
+	s.Seen.Tokens += tokens.Total()
 	s.say(&protocol.Usage{RequestID: record.ID, Model: model, Usage: tokens})
 	if s.speaker == nil {
 		s.requests++
@@ -112,7 +100,7 @@ func (s *session) tally() {
 	}
 	ended.Usage, ended.ModelUsage = &protocol.Tokens{}, map[string]protocol.ModelUsage{}
 	for model, tokens := range byModel {
-		*ended.Usage = addTokens(*ended.Usage, tokens)
+		*ended.Usage = wire.AddTokens(*ended.Usage, tokens)
 		if model != "" {
 			ended.ModelUsage[model] = protocol.ModelUsage{Tokens: tokens}
 		}

@@ -85,7 +85,7 @@ func (s *session) HookLine(connection int, line []byte) adapter.Step {
 	_, twice := s.hooks[hook.ID]
 	switch {
 	case !readable:
-		s.refuseHook(connection, "metaharness could not read this call, so it was not run.")
+		s.refuseHook(connection, wire.Unreadable)
 	case twice:
 		s.refuseDuplicate(hook)
 	case s.started.Has(hook.ID):
@@ -97,7 +97,7 @@ func (s *session) HookLine(connection int, line []byte) adapter.Step {
 }
 
 func (s *session) refuseDuplicate(hook hookLine) {
-	s.refuseHook(hook.connection, "Another call has this call's id, so it was not run. Send it again.")
+	s.refuseHook(hook.connection, wire.DuplicateID)
 	s.Warn("DUPLICATE_CALL", "a second call with the id %s was denied", hook.ID)
 }
 
@@ -177,9 +177,9 @@ func (s *session) atHook(hook hookLine) {
 		inTurn = c.agent.turn != ""
 	}
 	if s.Over {
-		c.Objection = "The run is over, so this call was not run."
+		c.Objection = wire.RunOver
 	} else if s.wasStopped(c.agent) || !inTurn {
-		c.Objection = "The turn is over, so this call was not run."
+		c.Objection = wire.TurnOver
 	}
 	s.Step.Held = append(s.Step.Held, c.Call)
 }
@@ -187,7 +187,7 @@ func (s *session) atHook(hook hookLine) {
 func (s *session) Describe(callID string, input stdjson.RawMessage) adapter.Call {
 	c := s.calls[callID]
 	if c == nil {
-		return adapter.Call{ID: callID, Objection: "There is no such call."}
+		return adapter.Call{ID: callID, Objection: wire.NoSuchCall}
 	}
 	described := s.describe(c.ID, c.Name, input, c.Dir)
 	described.ParentCallID, described.AgentID = c.ParentCallID, c.AgentID
@@ -220,10 +220,6 @@ func (s *session) Decide(callID string, decision protocol.Decision) adapter.Step
 func (s *session) report(c *call, seam protocol.Seam) {
 	s.Report(c.Call, seam)
 	c.state = wire.Reported
-}
-
-func (s *session) coverageGap(format string, args ...any) {
-	s.CoverageGap(&s.evidence, fmt.Sprintf(format, args...))
 }
 
 func (s *session) inOrder() []*call {

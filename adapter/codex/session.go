@@ -17,8 +17,7 @@ import (
 // A session maps the app server's JSON-RPC, and answers its requests and its hook.
 type session struct {
 	wire.Turns
-	plan     *adapter.LaunchPlan // nil in a replay
-	evidence adapter.Evidence
+	plan *adapter.LaunchPlan // nil in a replay
 
 	speaker *subagent // whose line is being mapped
 	turnID  string
@@ -41,11 +40,8 @@ func (Adapter) NewSession(plan *adapter.LaunchPlan) adapter.Session {
 	s.tools, s.unanswered = map[string][]string{}, map[string]bool{}
 	s.subagents, s.commands = map[string]*subagent{}, map[string]string{}
 	s.byModel, s.standIns = map[string]protocol.Tokens{}, map[*subagent]*string{}
-	s.evidence.Gates, s.evidence.GatesDetail = protocol.Unknown, "the vendor did not answer the handshake"
 	return s
 }
-
-func (s *session) Evidence() adapter.Evidence { return s.evidence }
 
 var (
 	decode = wire.Decode
@@ -178,7 +174,7 @@ func (s *session) Close() adapter.Step {
 	if s.ended != nil && !s.InTurn {
 		s.tally() // subagents may have gone on after the last turn
 	}
-	s.CloseTurns(&s.evidence, s.ended)
+	s.CloseTurns(s.ended)
 	if s.ended == nil && s.Over && s.Turn > 0 {
 		s.ended = &protocol.SessionEnded{} // a first turn that we stopped has still used its tokens
 		s.tally()

@@ -61,7 +61,7 @@ func (s *session) describe(id, name string, input stdjson.RawMessage, dir string
 		call.Operation.Op = protocol.FileRead
 		wire.Reach(&call, absolute(dir, in.Path), false)
 	case name == "read_mcp_resource":
-		wire.MCP(&call, mcpname.Join(in.Server, name), s.evidence.MCPServers)
+		wire.MCP(&call, mcpname.Join(in.Server, name), s.Seen.MCPServers)
 	case name == webTool:
 		call.Operation.Op = protocol.WebRead
 	case slices.Contains(bookkeepingTools, name):
@@ -69,7 +69,7 @@ func (s *session) describe(id, name string, input stdjson.RawMessage, dir string
 	case slices.Contains(slices.Concat(spawnTools, taskTools, contactTools), name):
 		readable = s.readTask(&call)
 	default:
-		wire.MCP(&call, name, s.evidence.MCPServers)
+		wire.MCP(&call, name, s.Seen.MCPServers)
 		s.restoreToolName(&call)
 		readable = true
 	}

@@ -95,7 +95,7 @@ func (s *session) turnStarted(params jsontext.Value) bool {
 	if s.Opening != nil {
 		s.replies = 0 // the turns that a goal brings on count toward their message's limit
 	}
-	s.EnterTurn(&s.evidence)
+	s.EnterTurn()
 	s.limitReplies()
 	s.sendSteers()
 	return true
@@ -112,7 +112,7 @@ func (s *session) turnCompleted(params jsontext.Value) bool {
 	}
 	s.closeCalls(nil)
 	ending := s.sum(record)
-	s.evidence.Ending = ending
+	s.Seen.Ending = ending
 	unfinished := ending != nil && ending.Reason != protocol.Completed && ending.Reason != protocol.SteerHalt
 	if unfinished && !s.Replaying && s.plan.Session && !s.Over {
 		s.Warn("TURN_UNFINISHED", "%s", ending.Detail)

@@ -1,7 +1,6 @@
 package codex
 
 import (
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/adapter/internal/wire"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -52,12 +52,6 @@ func (l *launch) projectDirs() []string {
 	return dirs[:min(len(dirs), max(root, 0)+1)]
 }
 
-// foundIn lists the surveyed files below a folder.
-func (l *launch) foundIn(dir string) []string {
-	files := slices.Sorted(maps.Keys(l.host.Found))
-	return slices.DeleteFunc(files, func(file string) bool { return !strings.HasPrefix(file, dir+"/") })
-}
-
 // planWorkspace takes what instructs the model, and names what would have run by itself.
 func (l *launch) planWorkspace() error {
 	if !readsAgentsFiles(l.plan) {
@@ -71,7 +65,7 @@ func (l *launch) planWorkspace() error {
 		if dir += "/.codex"; dir == operatorsHome(l.host) {
 			continue
 		}
-		for _, file := range l.foundIn(dir) {
+		for _, file := range wire.FoundUnder(l.host, dir+"/") {
 			if l.spec.Stock && strings.HasPrefix(file, dir+"/agents/") {
 				ignored = append(ignored, l.takeRole(file)...)
 			} else {
@@ -102,7 +96,7 @@ func (l *launch) takeOperatorsFiles() {
 			l.plan.Copies = append(l.plan.Copies, copied)
 		}
 	}
-	for _, file := range l.foundIn(home) {
+	for _, file := range wire.FoundUnder(l.host, home+"/") {
 		switch parts := strings.Split(strings.TrimPrefix(file, home+"/"), "/"); {
 		case parts[0] == "agents":
 			for _, left := range l.takeRole(file) {

@@ -32,7 +32,7 @@ func (a Answers) Give(answer protocol.ToolAnswer) {
 func (a Answers) Ask(callID string, reply func(protocol.ToolAnswer)) {
 	call := a[callID]
 	if call == nil || call.reply != nil {
-		reply(protocol.ToolAnswer{Text: "This call was not allowed, so it was not run.", IsError: true})
+		reply(protocol.ToolAnswer{Text: NotAllowed, IsError: true})
 		return
 	}
 	call.reply = reply

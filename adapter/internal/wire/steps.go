@@ -17,7 +17,16 @@ type Steps struct {
 	Step       adapter.Step // under construction
 	LineNumber int64        // of the line being mapped
 	Replaying  bool
+
+	Seen             adapter.Evidence // so far
+	CredentialSource *string          // in the vendor's word
+	AuthExpired      bool
+
+	problems []string // that the handshake has shown
 }
+
+// Evidence implements [adapter.Session].
+func (s *Steps) Evidence() adapter.Evidence { return s.Seen }
 
 // Take hands over the step that has been built.
 func (s *Steps) Take() adapter.Step {
@@ -66,22 +75,10 @@ func (s *Steps) Opaque(line []byte) *protocol.Opaque {
 	return &protocol.Opaque{Digest: hex.EncodeToString(digest[:]), SourceLine: s.LineNumber}
 }
 
-// GatesAre keeps the first gap.
-func GatesAre(seen *adapter.Evidence, verdict protocol.Verdict, detail string) {
-	if seen.Gates != protocol.Gap {
-		seen.Gates, seen.GatesDetail = verdict, detail
-	}
-}
-
-// CoverageGap stops a run in which a call got past a seam.
-func (s *Steps) CoverageGap(seen *adapter.Evidence, detail string) {
-	GatesAre(seen, protocol.Gap, detail)
-	s.Warn("COVERAGE_GAP", "%s", detail)
-	s.Abort(protocol.Errored, protocol.CauseError, "COVERAGE_GAP: "+detail)
-}
-
-// CoverageUnknown notes an undecided call that may have run.
-func (s *Steps) CoverageUnknown(seen *adapter.Evidence, detail string) {
-	GatesAre(seen, protocol.Unknown, detail)
-	s.Warn("COVERAGE_UNKNOWN", "%s", detail)
+// ExpireAuth stops a run whose credential was refused, and returns the event that says so.
+func (s *Steps) ExpireAuth(words string) *protocol.AuthExpired {
+	s.AuthExpired = true
+	s.Abort(protocol.Errored, protocol.CauseAuth,
+		"the model's API refused the credential ("+words+"); renew it, or pick another with --credentials")
+	return &protocol.AuthExpired{CredentialSource: s.CredentialSource, Detail: words, SourceLine: s.LineNumber}
 }

@@ -57,7 +57,9 @@ type Turns struct {
 
 // NewTurns takes a nil plan for a replay.
 func NewTurns(plan *adapter.LaunchPlan, carrier Carrier) Turns {
-	return Turns{Steps: Steps{Replaying: plan == nil}, plan: plan, carrier: carrier}
+	t := Turns{Steps: Steps{Replaying: plan == nil}, plan: plan, carrier: carrier}
+	t.gatesAre(protocol.Unknown, "the vendor did not answer the handshake")
+	return t
 }
 
 // Busy implements [adapter.Session].
@@ -146,13 +148,13 @@ func (t *Turns) interrupt(commandID string) {
 }
 
 // EnterTurn notes that the vendor has started a turn, with the opening message if there is one.
-func (t *Turns) EnterTurn(seen *adapter.Evidence) {
+func (t *Turns) EnterTurn() {
 	opening := optional.Value(t.Opening)
 	if opening.Frame != nil {
 		t.digest = &opening.Frame.Digest
 	}
 	t.Turn++
-	t.InTurn, seen.Ending = true, nil
+	t.InTurn, t.Seen.Ending = true, nil
 	t.Emit(&protocol.TurnStarted{Turn: t.Turn, FrameDigest: t.digest, Unprompted: t.Opening == nil && !t.Replaying})
 	if opening.Frame != nil {
 		t.Emit(&protocol.Injection{Text: opening.Frame.Text(), Origin: "frame"})
@@ -184,6 +186,17 @@ func (t *Turns) LeaveTurn(stopReason *string, ending *adapter.Ending, totals *pr
 	t.Emit(ended)
 }
 
+// AddTokens sums what either has reported, and names no service tier.
+func AddTokens(a, b protocol.Tokens) protocol.Tokens {
+	return protocol.Tokens{
+		InputTokens:              optional.SumReported(a.InputTokens, b.InputTokens),
+		OutputTokens:             optional.SumReported(a.OutputTokens, b.OutputTokens),
+		CacheReadInputTokens:     optional.SumReported(a.CacheReadInputTokens, b.CacheReadInputTokens),
+		CacheCreationInputTokens: optional.SumReported(a.CacheCreationInputTokens, b.CacheCreationInputTokens),
+		ThinkingTokens:           optional.SumReported(a.ThinkingTokens, b.ThinkingTokens),
+	}
+}
+
 // minus is nil for what was not reported, and for a total that has started again.
 func minus[N int64 | float64](now, before *N) *N {
 	if now == nil || *now < optional.Value(before) {
@@ -204,7 +217,7 @@ func (t *Turns) Landed(m Message, at protocol.Landing) {
 
 // CloseTurns answers the steers that never landed, and keeps an earlier turn's
 // result, if there is one, from passing for that of a turn that was cut off.
-func (t *Turns) CloseTurns(seen *adapter.Evidence, ended *protocol.SessionEnded) {
+func (t *Turns) CloseTurns(ended *protocol.SessionEnded) {
 	if t.InTurn && ended != nil {
 		ended.FinalAnswer, ended.IsError, ended.Subtype = nil, nil, nil
 		ended.StopReason, ended.TerminalReason, ended.APIErrorStatus = nil, nil, nil
@@ -215,10 +228,10 @@ func (t *Turns) CloseTurns(seen *adapter.Evidence, ended *protocol.SessionEnded)
 		waiting = append(waiting, *t.Opening)
 	}
 	if t.InTurn || len(waiting) > 0 {
-		seen.Ending = nil // an earlier turn's result is not this run's
+		t.Seen.Ending = nil // an earlier turn's result is not this run's
 	}
 	if ended != nil {
-		ended.Cause = seen.Ending.Why()
+		ended.Cause = t.Seen.Ending.Why()
 	}
 	for _, m := range waiting {
 		if m.SteerID != "" {

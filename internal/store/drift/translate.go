@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
 // A Translation turns the paths and ids of a taped run into those of its rerun. It is not safe for concurrent use.
@@ -16,8 +17,6 @@ type Translation struct {
 	paths [][2]string // the longest first
 	ids   map[string]string
 }
-
-var notInSlug = text.Pattern(`[^a-zA-Z0-9]`)
 
 // NewTranslation takes the rerun's folder for each of the taped run's.
 func NewTranslation(folders map[string]string) *Translation {
@@ -29,7 +28,7 @@ func NewTranslation(folders map[string]string) *Translation {
 		}
 		// A vendor names a folder of its own after the workspace's path.
 		t.paths = append(t.paths, [2]string{was, is},
-			[2]string{notInSlug().ReplaceAllString(was, "-"), notInSlug().ReplaceAllString(is, "-")})
+			[2]string{claudefiles.Slug(was), claudefiles.Slug(is)})
 	}
 	slices.SortStableFunc(t.paths, func(a, b [2]string) int { return cmp.Compare(len(b[0]), len(a[0])) })
 	return t

@@ -5,6 +5,7 @@ package claudefiles
 import (
 	"cmp"
 	"path"
+	"unicode/utf16"
 )
 
 // ConfigVariable moves the user's folder out of the home.
@@ -55,4 +56,22 @@ func ManagedFolder(goos string) string {
 		return "/Library/Application Support/ClaudeCode" // unverified: only Linux is tested
 	}
 	return "/etc/claude-code"
+}
+
+// Slug is a project's path, as the vendor names a folder after it. Being
+// JavaScript, it writes a hyphen for each UTF-16 unit that is no letter or digit.
+func Slug(project string) string {
+	var slug []byte
+	for _, unit := range utf16.Encode([]rune(project)) {
+		if letter := unit | 0x20; (letter < 'a' || letter > 'z') && (unit < '0' || unit > '9') {
+			unit = '-'
+		}
+		slug = append(slug, byte(unit))
+	}
+	return string(slug)
+}
+
+// MemoryFolder is where the system prompt tells the model to keep its notes.
+func MemoryFolder(userFolder, project string) string {
+	return path.Join(userFolder, "projects", Slug(project), "memory")
 }
