@@ -6,6 +6,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -126,7 +127,7 @@ func (run *session) claim(opening string) []Turn {
 		return nil
 	}
 	turns := run.unstarted[best].Turns
-	run.unstarted = append(run.unstarted[:best], run.unstarted[best+1:]...)
+	run.unstarted = slices.Delete(run.unstarted, best, best+1)
 	return turns
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic"
 	"github.com/metaharness/metaharness/internal/base/digest"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
@@ -68,7 +69,7 @@ func graded(closed *protocol.StreamClosed, grade *protocol.Grade) *protocol.Stre
 	if grade == nil || grade.Status == protocol.GradePassed || closed.ExitCode != protocol.ExitOK && closed.ExitCode != protocol.ExitCondition {
 		return closed
 	}
-	closed.Detail = new(text.Clauses(*cmp.Or(closed.Detail, new("")), grade.Detail))
+	closed.Detail = new(text.Clauses(optional.Value(closed.Detail), grade.Detail))
 	switch grade.Status {
 	case protocol.GradeInterrupted:
 		stopped := killed("")
@@ -98,7 +99,7 @@ func (r *Run) endAgent(lastWords string) (verdict func() *protocol.StreamClosed)
 	pins := slices.Clone(r.req.pins)
 	for i, pin := range pins {
 		// Opening a pipe that the agent left in its place would never return.
-		if info, err := os.Stat(pin.Path); err == nil && info.Mode().IsRegular() {
+		if realpath.IsFile(pin.Path) {
 			if content, err := textfile.Read(pin.Path); err == nil {
 				pins[i].After = digest.Of(content)
 			}
@@ -112,9 +113,7 @@ func (r *Run) endAgent(lastWords string) (verdict func() *protocol.StreamClosed)
 	for _, timer := range r.timers {
 		timer.Stop()
 	}
-	if lost != nil {
-		r.refuse(lost)
-	}
+	r.refuse(lost)
 	last := r.session.Close().Events
 	evidence := r.evidence()
 	floor := hermetic.Judge(r.plan, evidence, pins)

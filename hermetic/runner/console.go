@@ -48,20 +48,13 @@ func (r *Run) awaitConsole(held *heldCall) bool {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	held.withdraw, held.atConsole = cancel, true
-	whileHeld := func(do func()) {
-		r.locked(func() {
-			if slices.Contains(r.held, held) {
-				do()
-			}
-		})
-	}
 	go func(asked gate.Ruling) {
 		answer, answered := r.gate.AskConsole(ctx, asked, func(notice string) {
-			whileHeld(func() {
+			r.whileHeld(held, func() {
 				r.say(&protocol.Warning{Code: "APPROVAL_WAITING", Message: "a " + held.Name + " call is held (" + asked.By + "). " + notice})
 			})
 		})
-		whileHeld(func() {
+		r.whileHeld(held, func() {
 			if answered {
 				r.approverAnswered(r.takeHeld(held.ID), answer)
 				return

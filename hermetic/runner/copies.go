@@ -10,9 +10,15 @@ import (
 )
 
 // place puts a plan's files in the scratch folder.
+// The root follows no link out of it, which a setup or an earlier step could have made.
 func (r *Run) place(files []adapter.Copy) error {
+	root, err := os.OpenRoot(r.keeper.Scratch.Root)
+	if err != nil {
+		return fmt.Errorf("filling the scratch folder: %w", err)
+	}
+	defer root.Close()
 	for _, file := range files {
-		if err := r.inScratch(file, placeCopy); err != nil {
+		if err := placeCopy(root, file); err != nil {
 			return fmt.Errorf("filling the scratch folder: %w", err)
 		}
 	}
@@ -21,26 +27,24 @@ func (r *Run) place(files []adapter.Copy) error {
 
 // removeSpentCopies takes the files that the vendor has read for good out of its shell's reach.
 func (r *Run) removeSpentCopies() {
-	remove := func(root *os.Root, name string, _ adapter.Copy) error { return root.Remove(name) }
+	root, err := os.OpenRoot(r.keeper.Scratch.Root)
+	if err != nil {
+		return
+	}
+	defer root.Close()
 	for _, file := range r.plan.Copies {
 		if file.ReadOnce {
-			_ = r.inScratch(file, remove) // else it goes with the scratch folder
+			_ = root.Remove(nameIn(root, file)) // else it goes with the scratch folder
 		}
 	}
 }
 
-// inScratch follows no link out of the scratch folder, which a setup or an earlier step could have made.
-func (r *Run) inScratch(file adapter.Copy, change func(root *os.Root, name string, file adapter.Copy) error) error {
-	dir := r.keeper.Scratch.Root
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return change(root, strings.TrimPrefix(file.To, dir+"/"), file)
+func nameIn(root *os.Root, file adapter.Copy) string {
+	return strings.TrimPrefix(file.To, root.Name()+"/")
 }
 
-func placeCopy(root *os.Root, name string, file adapter.Copy) error {
+func placeCopy(root *os.Root, file adapter.Copy) error {
+	name := nameIn(root, file)
 	if err := root.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 		return err
 	}

@@ -87,11 +87,7 @@ func (r *Run) hold(call adapter.Call) {
 	default:
 		r.held = append(r.held, held)
 		deadline := time.AfterFunc(wait, func() {
-			r.locked(func() {
-				if slices.Contains(r.held, held) {
-					r.resolve(r.takeHeld(held.ID), unanswered)
-				}
-			})
+			r.whileHeld(held, func() { r.resolve(r.takeHeld(held.ID), unanswered) })
 		})
 		held.withdraw = func() { deadline.Stop() }
 	}
@@ -228,6 +224,15 @@ func (r *Run) count(decided *protocol.ToolDecided) {
 	default:
 		r.census.Denied++
 	}
+}
+
+// whileHeld takes the lock, and does the work unless the call has been decided meanwhile.
+func (r *Run) whileHeld(held *heldCall, work func()) {
+	r.locked(func() {
+		if slices.Contains(r.held, held) {
+			work()
+		}
+	})
 }
 
 func (r *Run) takeHeld(callID string) *heldCall {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/metaharness/metaharness/hermetic"
 	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/digest"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/protocol"
@@ -23,12 +23,8 @@ import (
 
 func (req *request) readDocuments() (err error) {
 	if req.FrameFile != "" {
-		file, err := req.read("frame", req.FrameFile, true)
-		if err != nil {
+		if req.Frame, err = req.readFrame("frame", req.FrameFile); err != nil {
 			return err
-		}
-		if req.Frame, err = protocol.LoadFrame(file.Content); err != nil {
-			return fmt.Errorf("%w %s: %w", advice.Flag("frame"), req.FrameFile, err)
 		}
 	} else if req.Frame != nil {
 		if err := req.Frame.Verify(); err != nil {
@@ -51,6 +47,18 @@ func (req *request) readDocuments() (err error) {
 		return err
 	}
 	return cmp.Or(req.addHarborServers(), req.readImages(), req.readOutputSchema(), req.readOwnTools())
+}
+
+func (req *request) readFrame(flag advice.Flag, path string) (*protocol.Frame, error) {
+	file, err := req.read(flag, path, true)
+	if err != nil {
+		return nil, err
+	}
+	frame, err := protocol.LoadFrame(file.Content)
+	if err != nil {
+		return nil, fmt.Errorf("%w %s: %w", flag, path, err)
+	}
+	return frame, nil
 }
 
 func (req *request) readIfNamed(flag advice.Flag, path string) (*adapter.Document, error) {
@@ -92,7 +100,7 @@ func (req *request) read(flag advice.Flag, path string, pin bool) (adapter.Docum
 	}
 	abs, err := filepath.Abs(path)
 	// A pipe, as from <(…), has been read once and for all.
-	if info, statErr := os.Stat(path); pin && statErr == nil && info.Mode().IsRegular() {
+	if pin && realpath.IsFile(path) {
 		req.pins = append(req.pins, hermetic.Pin{Path: abs, Before: digest.Of(content)})
 	}
 	return adapter.Document{Path: abs, Content: content}, err

@@ -5,7 +5,6 @@ import (
 	stdjson "encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -35,7 +34,7 @@ type ownTool struct {
 }
 
 // toolName is what both vendors pass on unchanged, within the 64 characters that an API takes.
-const toolName = `^[A-Za-z][A-Za-z0-9_]{0,48}$`
+var toolName = text.Pattern(`^[A-Za-z][A-Za-z0-9_]{0,48}$`)
 
 func (req *request) readOwnTools() error {
 	tools, err := req.readToolsFile()
@@ -91,7 +90,7 @@ func (req *request) addOwnTool(tool Tool) error {
 		Type string `json:"type"`
 	}
 	switch _, twice := req.ownTools[tool.Name]; {
-	case !regexp.MustCompile(toolName).MatchString(tool.Name):
+	case !toolName().MatchString(tool.Name):
 		return errors.New("has a name that a vendor would change; use a letter, then up to 48 letters, digits and _")
 	case twice:
 		return errors.New("is declared twice; rename one")

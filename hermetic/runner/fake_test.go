@@ -13,6 +13,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/vendors/fakevendor"
@@ -198,17 +199,16 @@ func only[P protocol.EventPayload](t testing.TB, o outcome) P {
 	return found[0]
 }
 
-func (o outcome) warned(code string) bool {
-	return slices.ContainsFunc(payloads[*protocol.Warning](o.events), func(w *protocol.Warning) bool { return w.Code == code })
+func (o outcome) warned(code, words string) bool {
+	return slices.ContainsFunc(payloads[*protocol.Warning](o.events), func(w *protocol.Warning) bool {
+		return w.Code == code && strings.Contains(w.Message, words)
+	})
 }
 
 // want also fails if the vendor read anything but what its script expects.
 func (o outcome) want(t testing.TB, code int, reason protocol.CloseReason, detail string) {
 	t.Helper()
-	var got string
-	if o.Detail != nil {
-		got = *o.Detail
-	}
+	got := optional.Value(o.Detail)
 	if o.ExitCode != code || o.Reason != reason || !strings.Contains(got, detail) {
 		t.Errorf("the run ended with %d, %s, %q; want %d, %s, %q", o.ExitCode, o.Reason, got, code, reason, detail)
 	}

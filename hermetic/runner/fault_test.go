@@ -70,7 +70,7 @@ func TestCallRunsWithoutAnAllow(t *testing.T) {
 	} {
 		o := play(t, fake(t, fakeOpening+steps+fakeStopped))
 		o.want(t, protocol.ExitGap, protocol.Errored, detail)
-		if !o.warned("COVERAGE_GAP") {
+		if !o.warned("COVERAGE_GAP", "") {
 			t.Errorf("no COVERAGE_GAP for a call that %s", detail)
 		}
 	}

@@ -43,12 +43,8 @@ func (req *request) readFork() (err error) {
 	if req.ForkFrameFile == "" {
 		return nil
 	}
-	file, err := req.read("fork-frame", req.ForkFrameFile, true)
-	if err != nil {
+	if t.frame, err = req.readFrame("fork-frame", req.ForkFrameFile); err != nil {
 		return err
-	}
-	if t.frame, err = protocol.LoadFrame(file.Content); err != nil {
-		return fmt.Errorf("%w %s: %w", advice.Flag("fork-frame"), req.ForkFrameFile, err)
 	}
 	if schema := t.frame.Handoff.Schema; schema != nil && !sameSchema(schema, t.plan.OutputSchema) {
 		return fmt.Errorf("%w: its handoff asks for another structured answer than the taped run's; take that out, and seal it again", advice.Flag("fork-frame"))

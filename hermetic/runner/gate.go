@@ -3,8 +3,8 @@ package runner
 import (
 	"context"
 	"fmt"
-	"slices"
 
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/decide/approval"
 	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/store/journal"
@@ -70,11 +70,7 @@ func (r *Run) awaitLocally(held *heldCall) bool {
 		held.Name, r.req.ApprovalTimeout, held.ruled.By, ticket.ID)})
 	go func() {
 		answer := ticket.Wait(ctx)
-		r.locked(func() {
-			if slices.Contains(r.held, held) {
-				r.approverAnswered(r.takeHeld(held.ID), answer)
-			}
-		})
+		r.whileHeld(held, func() { r.approverAnswered(r.takeHeld(held.ID), answer) })
 	}()
 	return true
 }
@@ -102,7 +98,7 @@ func (r *Run) journalDecision(held *heldCall, verdict ruling) bool {
 func (r *Run) journalResult(result *protocol.ToolResult) {
 	if entry, ran := r.running[result.CallID]; ran {
 		delete(r.running, result.CallID)
-		entry.Outcome = &journal.Outcome{Failed: result.IsError != nil && *result.IsError, ExitCode: result.ExitCode}
+		entry.Outcome = &journal.Outcome{Failed: optional.Value(result.IsError), ExitCode: result.ExitCode}
 		r.gate.Note(entry)
 	}
 }

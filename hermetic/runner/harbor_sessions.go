@@ -39,13 +39,6 @@ func (s *sessions) join(payload protocol.EventPayload) bool {
 	return true
 }
 
-func (s *sessions) cost() *float64 {
-	if s.ended == nil {
-		return nil
-	}
-	return s.ended.TotalCostUSD
-}
-
 // enterTaskStep marks a step's first turn, unless a frame has.
 func (r *Run) enterTaskStep() {
 	if task := r.req.harbor; r.req.hasSteps() && r.inStep == nil {

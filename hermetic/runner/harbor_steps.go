@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/base/recent"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/store/record"
@@ -133,7 +134,7 @@ func (r *Run) carryOutSteps(ctx context.Context) (verdict func() *protocol.Strea
 			break
 		}
 		if agents.ExitCode == protocol.ExitUnfinished && r.steps.unfinished == nil {
-			r.steps.unfinished = &adapter.Ending{Reason: agents.Reason, Cause: agents.Cause, Detail: *cmp.Or(agents.Detail, new(""))}
+			r.steps.unfinished = &adapter.Ending{Reason: agents.Reason, Cause: agents.Cause, Detail: optional.Value(agents.Detail)}
 		}
 		if failure = r.verifyStep(ctx); failure == nil {
 			more, failure = r.goOn(ctx)
@@ -236,7 +237,7 @@ func (r *Run) carryOverLimits() error {
 	if given.MaxBudgetUSD == 0 || r.req.agentless() {
 		return nil
 	}
-	spent := r.sessions.cost()
+	spent := optional.Value(r.sessions.ended).TotalCostUSD
 	if spent == nil || *spent >= given.MaxBudgetUSD {
 		return setupError{errors.New("it was not begun, since --max-budget-usd is spent, or what is left of it is not known")}
 	}

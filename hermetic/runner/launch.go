@@ -117,7 +117,7 @@ func (r *Run) fillScratch(context.Context) (err error) {
 		return err
 	}
 	if err := r.openRecord(); err != nil {
-		return fmt.Errorf("starting the record: %w; free some space, or name another folder with --retain-dir", err)
+		return unwritten("starting the record", err)
 	}
 	if r.plan.HookLines {
 		r.hooks, err = hookline.Listen(r.plan.Scratch.Root)
@@ -201,7 +201,7 @@ func (r *Run) writePlan(context.Context) error {
 		err = cmp.Or(err, r.keepJSON(record.Task, task))
 	}
 	if err != nil {
-		return fmt.Errorf("starting the record: %w; free some space, or name another folder with --retain-dir", err)
+		return unwritten("starting the record", err)
 	}
 	return nil
 }

@@ -18,6 +18,5 @@ func (r *Run) ReadFile(path string) (content []byte, err error) {
 	if len(content) > limit {
 		return nil, fmt.Errorf("it is larger than %d MiB", limit>>20)
 	}
-	content, _ = r.masker.Mask(content)
-	return content, err
+	return r.mask(content), err
 }

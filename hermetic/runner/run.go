@@ -211,7 +211,7 @@ func (r *Run) Send(cmd protocol.Command) (err error) {
 	if cmd.ID == "" {
 		cmd.ID = r.nextCommandID()
 	}
-	err = &protocol.Refusal{Code: protocol.TooLate, Reason: "the run is over"}
+	err = refusal(protocol.TooLate, "the run is over")
 	r.locked(func() { err = r.command(cmd, cmd.Validate()) })
 	return err
 }

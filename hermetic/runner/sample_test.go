@@ -81,9 +81,7 @@ func TestAFrameThatWasSealedWithABlankItemRunsWithAWarning(t *testing.T) {
 	options.FrameFile = "testdata/blank-item.frame.json"
 	o := play(t, options)
 	o.wantCompleted(t)
-	if !slices.ContainsFunc(payloads[*protocol.Warning](o.events), func(w *protocol.Warning) bool {
-		return w.Code == "FRAME_BLANK_ITEM" && strings.Contains(w.Message, "obligations.0.text")
-	}) {
+	if !o.warned("FRAME_BLANK_ITEM", "obligations.0.text") {
 		t.Error("no warning names the item")
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -91,9 +90,7 @@ func TestACommandWithAnUnknownFieldIsCarriedOutWithAWarning(t *testing.T) {
 	if diff := cmp.Diff([]string{"a ok"}, got); diff != "" {
 		t.Errorf("results (-want +got):\n%s", diff)
 	}
-	if !slices.ContainsFunc(payloads[*protocol.Warning](o.events), func(w *protocol.Warning) bool {
-		return w.Code == "UNKNOWN_FIELD" && strings.Contains(w.Message, "decision.why, ttl")
-	}) {
+	if !o.warned("UNKNOWN_FIELD", "decision.why, ttl") {
 		t.Error("no warning names the fields")
 	}
 }

@@ -111,5 +111,10 @@ func (r *Run) refuse(cause error) {
 
 func (r *Run) loseRecord(cause error) {
 	r.recordLost = true
-	r.refuse(fmt.Errorf("the record could not be written: %w; free some space, or name another folder with --retain-dir", cause))
+	r.refuse(unwritten("the record could not be written", cause))
+}
+
+// unwritten gives the fix for a part of the record that could not be written.
+func unwritten(what string, cause error) error {
+	return fmt.Errorf("%s: %w; free some space, or name another folder with --retain-dir", what, cause)
 }

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -102,12 +101,12 @@ func (r *Run) startTape(ctx context.Context) error {
 	}
 	if err == nil && archive != nil {
 		err = r.record.Put(record.StartFiles, func(to io.Writer) error {
-			_, err := io.Copy(to, bytes.NewReader(archive))
+			_, err := to.Write(archive)
 			return err
 		})
 	}
 	if err != nil {
-		return fmt.Errorf("starting the tape: %w; free some space, or name another folder with --retain-dir", err)
+		return unwritten("starting the tape", err)
 	}
 	t.deck = &deck.Deck{Tape: writer, Began: start.Began, Mask: t.mask, Lost: r.tapeLost}
 	if r.req.taped != nil {

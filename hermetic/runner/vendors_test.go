@@ -49,16 +49,10 @@ func TestOneEmbedderAndOneScriptOnEachRealVendor(t *testing.T) {
 
 // embed knows of no vendor.
 func embed(t *testing.T, a adapter.Adapter, binary string) (account []string) {
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	script, err := model.Parse([]byte(neutralScript))
-	must(err)
+	must(t, err)
 	server, err := model.Serve(script, nil)
-	must(err)
+	must(t, err)
 	defer server.Close()
 	dir := t.TempDir()
 	run, err := runner.Start(t.Context(), a, runner.Options{
@@ -66,7 +60,7 @@ func embed(t *testing.T, a adapter.Adapter, binary string) (account []string) {
 		Hermetic: protocol.HermeticOn, Decisions: protocol.DecideByAsking, Credentials: adapter.NoCredential, ModelEndpoint: server.URL,
 		Environ: []string{"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH")},
 	})
-	must(err)
+	must(t, err)
 	var line, answer string
 	for event := range run.Events() {
 		switch e := event.Payload.(type) {
@@ -78,7 +72,7 @@ func embed(t *testing.T, a adapter.Adapter, binary string) (account []string) {
 				decision = protocol.Replace([]byte(`{"command":"touch replaced.txt"}`))
 			}
 			line = fmt.Sprint(e.Operations)
-			must(run.Decide(e.CallID, decision))
+			must(t, run.Decide(e.CallID, decision))
 		case *protocol.ToolDecided:
 			line += " " + string(e.Decision.Kind)
 		case *protocol.ToolResult:
@@ -90,10 +84,10 @@ func embed(t *testing.T, a adapter.Adapter, binary string) (account []string) {
 	result := run.Wait()
 	account = append(account, fmt.Sprint(answer, " floor ", result.Floor.Verdict, " exit ", result.ExitCode))
 	files, err := os.ReadDir(dir)
-	must(err)
+	must(t, err)
 	for _, file := range files {
 		content, err := os.ReadFile(filepath.Join(dir, file.Name()))
-		must(err)
+		must(t, err)
 		account = append(account, file.Name()+" "+string(content))
 	}
 	return account

@@ -12,6 +12,8 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/conformance/model"
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/base/optional"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/world/scratch"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -32,7 +34,7 @@ func (e examination) prove(ctx context.Context, vendor []string) []Check {
 	}
 	floor := Check{"floor", OK, "a hermetic run held every required check", ""}
 	if t.ExitCode != protocol.ExitOK {
-		floor = Check{"floor", Fail, "a hermetic run did not hold: " + *cmp.Or(t.Detail, new("")), reinstall}
+		floor = Check{"floor", Fail, "a hermetic run did not hold: " + optional.Value(t.Detail), reinstall}
 	}
 	for _, row := range t.Floor.Rows {
 		if row.Row == "h2" && row.Verdict == protocol.Gap {
@@ -106,7 +108,7 @@ func (e examination) try(ctx context.Context, vendor []string, mode protocol.Her
 			t.decided++
 		}
 	}
-	exists := func(name string) bool { _, err := os.Stat(filepath.Join(markers, name)); return err == nil }
+	exists := func(name string) bool { return realpath.Exists(filepath.Join(markers, name)) }
 	t.Result = run.Wait()
 	t.deniedRan, t.allowedRan = exists("denied"), exists("allowed")
 	return t, nil

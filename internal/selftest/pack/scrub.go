@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/metaharness/metaharness/internal/base/text"
 )
 
 // Scrub makes a screen fit to hand on. It removes control bytes, session
@@ -43,10 +45,9 @@ func wrapped(literal string) string {
 	return strings.Join(parts, lineBreak)
 }
 
-func identifiers() *regexp.Regexp {
-	const digit, dash = `(?:[[:xdigit:]]` + lineBreak + `)`, `-` + lineBreak
-	return regexp.MustCompile(digit + `{8}` + dash + `(?:` + digit + `{4}` + dash + `){3}` + digit + `{11}[[:xdigit:]]|session_[\w-]+`)
-}
+const digit, dash = `(?:[[:xdigit:]]` + lineBreak + `)`, `-` + lineBreak
+
+var identifiers = text.Pattern(digit + `{8}` + dash + `(?:` + digit + `{4}` + dash + `){3}` + digit + `{11}[[:xdigit:]]|session_[\w-]+`)
 
 func isControl(r rune) bool {
 	return r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == unicode.ReplacementChar)

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/metaharness/metaharness/conformance"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/selftest/pack/fixture"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/store/record"
@@ -52,8 +53,7 @@ func refuse(code Code, format string, args ...any) error {
 // its report is not taken for something else.
 func Holds(dir string) bool {
 	return slices.ContainsFunc(fileNames(), func(name string) bool {
-		_, err := os.Lstat(filepath.Join(dir, name))
-		return err == nil && name != fixture.NotesName // which any folder may have
+		return realpath.Exists(filepath.Join(dir, name)) && name != fixture.NotesName // which any folder may have
 	})
 }
 

@@ -93,7 +93,7 @@ func (p *Podman) ServeDocker(ctx context.Context) (string, error) {
 	if err := p.service.Start(); err != nil {
 		return "", err
 	}
-	for ctx.Err() == nil && !(realpath.View{}).Exists(socket) {
+	for ctx.Err() == nil && !realpath.Exists(socket) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	return "unix://" + socket, ctx.Err()

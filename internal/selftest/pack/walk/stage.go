@@ -20,6 +20,7 @@ import (
 	"github.com/metaharness/metaharness/internal/attach/trial"
 	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/selftest/pack"
 	"github.com/metaharness/metaharness/internal/selftest/pack/fixture"
 	"github.com/metaharness/metaharness/internal/store/journal"
@@ -66,14 +67,11 @@ func newStage(metaharness, client Binary) (*stage, error) {
 func (s *stage) close() error { return s.keeper.Close() }
 
 func describe(p *pack.Program, b Binary) error {
-	f, err := os.Open(b.Path)
+	magic, err := textfile.ReadStart(b.Path, 2)
 	if err != nil {
 		return err
 	}
-	defer f.Close()
-	var magic [2]byte
-	_, _ = io.ReadFull(f, magic[:]) // a shorter file is no script
-	p.Version, p.Script = b.Version, string(magic[:]) == "#!"
+	p.Version, p.Script = b.Version, string(magic) == "#!"
 	p.SHA256, err = digest.OfFile(b.Path)
 	return err
 }
