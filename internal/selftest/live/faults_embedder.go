@@ -98,7 +98,7 @@ func signalled(signal syscall.Signal) func(*stage) {
 		r.finish(protocol.ExitUnfinished).saw(decidedAs(protocol.Denied, protocol.ByAdapter))
 		r.closed(protocol.Killed, signal.String())
 		s.absent("held")
-		s.tool("work", "git", "apply", s.path(r.record+"/changes.patch"))
+		r.applyPatch("work")
 		s.present("work/kept.txt")
 	}
 }

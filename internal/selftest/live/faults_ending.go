@@ -62,7 +62,7 @@ func signalledEarly(s *stage) {
 	ends := func(r *run, signal syscall.Signal) {
 		s.must(syscall.Kill(-r.cmd.Process.Pid, signal))
 		r.exits(protocol.ExitUnfinished)
-		s.require(strings.Contains(r.lastWords(), signal.String()), "it does not name the signal; %s", r.lastWords())
+		s.holds(r.lastWords(), signal.String())
 		left, err := filepath.Glob(s.path("tmp/*"))
 		s.require(err == nil && len(left) == 0, "it left %v", left)
 		s.absent(r.record)

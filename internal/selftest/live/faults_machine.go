@@ -29,8 +29,7 @@ func bigPrompt(s *stage) {
 	s.run(0, "--prompt-file=$DIR/prompt.txt")
 	s.modelSaw(prompt.String())
 	s.script(done)
-	refusal := s.run(protocol.ExitRefused, "--prompt-file=$DIR/huge.txt").lastWords()
-	s.require(strings.Contains(refusal, "limit of 16 MiB"), "the refusal does not state the limit: %s", refusal)
+	s.holds(s.run(protocol.ExitRefused, "--prompt-file=$DIR/huge.txt").lastWords(), "limit of 16 MiB")
 	s.modelUnused()
 }
 
@@ -51,7 +50,7 @@ func diskFull(s *stage) {
 
 func sixteenAtOnce(s *stage) {
 	s.alone()
-	s.write("home/.claude/.credentials.json", login("placeholder-login", "placeholder-refresh", time.Hour), "work/shared.txt", "")
+	s.write(loginFile, login("placeholder-login", "placeholder-refresh", time.Hour), "work/shared.txt", "")
 	home := func() string { return s.tool("home", "sh", "-c", "find .claude* -type f -exec cksum {} +") }
 	before := home()
 	s.script(bash("echo run-$RUN >> shared.txt; echo run-$RUN >> ~/note; sleep 1; cat ~/note >> shared.txt"), done)
@@ -60,7 +59,7 @@ func sixteenAtOnce(s *stage) {
 		runs = append(runs, s.start("--workspace=$DIR/work", "--allow=shell", "--credentials=operator-login", fmt.Sprint("--env=RUN=", i)))
 	}
 	for i, r := range runs {
-		patch := s.read(r.finish(0).record + "/changes.patch")
+		patch := r.finish(0).patch()
 		s.require(strings.Count(patch, "+run-") == 2 && strings.Count(patch, fmt.Sprintf("+run-%d\n", i)) == 2, "the patch of run %d is:\n%s", i, patch)
 	}
 	s.require(home() == before && s.read("work/shared.txt") == "", "the operator's files changed")

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -71,8 +72,7 @@ func (s *stage) startFamily() family {
 func (s *stage) allGone(pids []int) {
 	home := strings.TrimSpace(s.read("work/home"))
 	s.eventually(2*time.Second, "every descendant died and the scratch home was removed", func() bool {
-		_, err := os.Stat(home)
-		return err != nil && !slices.ContainsFunc(pids, child.Alive)
+		return !realpath.Leads(home) && !slices.ContainsFunc(pids, child.Alive)
 	})
 }
 

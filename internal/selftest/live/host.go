@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/go-json-experiment/json"
 )
 
 // A host talks to the user's own Claude Code on its stream-json wire, as an IDE would.
@@ -50,6 +52,15 @@ func (h *host) reads(texts ...string) string {
 		}
 		h.require(!strings.Contains(line, `"type":"result"`), "the turn ended without %s", texts[0])
 	}
+}
+
+// replies answers the control request on a line of the vendor's.
+func (h *host) replies(line, reply string) {
+	var request struct {
+		ID string `json:"request_id"`
+	}
+	h.must(json.Unmarshal([]byte(line), &request))
+	h.writes(fmt.Sprintf(`{"type":"control_response","response":{"subtype":"success","request_id":%q,"response":%s}}`, request.ID, reply))
 }
 
 func (h *host) end() {

@@ -49,6 +49,11 @@ var ours = regexp.MustCompile(`^(embedder|signals|cleanup|vendor|machine|workspa
 
 const notRun = "-"
 
+// released pairs our program with a vendor's real binary.
+func released(t *testing.T, program string, a vendors.Vendor, version string) Target {
+	return Target{program, a.Kind(), install.Vendor{Command: []string{vendortest.Binary(t, a, version)}, Version: version}}
+}
+
 func runVectors(t *testing.T, program string, a vendors.Vendor) (table string, whole bool) {
 	all, vectors := a.Capabilities(false).VersionsPinned, Vectors(a.Kind())
 	var cells sync.Map
@@ -57,7 +62,7 @@ func runVectors(t *testing.T, program string, a vendors.Vendor) (table string, w
 			continue
 		}
 		t.Run(version, func(t *testing.T) {
-			target := Target{program, a.Kind(), install.Vendor{Command: []string{vendortest.Binary(t, a, version)}, Version: version}}
+			target := released(t, program, a, version)
 			for _, v := range vectors {
 				if vendortest.Racing() && !racy.MatchString(v.ID) {
 					continue

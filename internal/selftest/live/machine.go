@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -40,8 +41,8 @@ func (s *stage) mounting(mount string) {
 
 // overEtc lays files, given as pairs of a name and a content, over /etc.
 func (s *stage) overEtc(pairs ...string) {
-	for i := 0; i < len(pairs); i += 2 {
-		s.write("etc/"+pairs[i], pairs[i+1])
+	for pair := range slices.Chunk(pairs, 2) {
+		s.write("etc/"+pair[0], pair[1])
 	}
 	s.mounting(`mount -t overlay overlay -o 'lowerdir=$DIR/etc:/etc' /etc`)
 }

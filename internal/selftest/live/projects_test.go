@@ -18,7 +18,6 @@ import (
 	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 	"github.com/metaharness/metaharness/internal/vendors"
-	"github.com/metaharness/metaharness/internal/world/install"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -31,9 +30,7 @@ func pinned(t *testing.T) map[string]Target {
 	}
 	program, targets := vendortest.Metaharness(t), map[string]Target{}
 	for _, a := range vendors.All {
-		version := a.Capabilities(false).VersionsPinned[0]
-		vendor := install.Vendor{Command: []string{vendortest.Binary(t, a, version)}, Version: version}
-		targets[a.Kind()] = Target{program, a.Kind(), vendor}
+		targets[a.Kind()] = released(t, program, a, a.Capabilities(false).VersionsPinned[0])
 	}
 	return targets
 }

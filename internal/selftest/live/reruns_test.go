@@ -7,7 +7,6 @@ import (
 
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 	"github.com/metaharness/metaharness/internal/vendors"
-	"github.com/metaharness/metaharness/internal/world/install"
 )
 
 var reruns = flag.Int("reruns", 0, "how often TestReruns repeats each taped run")
@@ -21,7 +20,7 @@ func TestReruns(t *testing.T) {
 	tapers := map[string]taper{"claude": claudeTaper, "codex": codexTaper}
 	for _, a := range vendors.All {
 		for _, version := range a.Capabilities(false).VersionsPinned {
-			target := Target{program, a.Kind(), install.Vendor{Command: []string{vendortest.Binary(t, a, version)}, Version: version}}
+			target := released(t, program, a, version)
 			for _, v := range tapers[a.Kind()].reruns(*reruns) {
 				t.Run(version+"/"+v.ID, func(t *testing.T) {
 					t.Parallel()

@@ -267,18 +267,33 @@ func (r *run) count(pattern string, want int) {
 	r.require(got == want, "%d events like {%s}, want %d", got, pattern, want)
 }
 
+func (r *run) started() *protocol.SessionStarted {
+	return payload[*protocol.SessionStarted](r.saw(`"event":"session.started"`))
+}
+
+func (r *run) verdict() *protocol.StreamClosed {
+	return payload[*protocol.StreamClosed](r.saw(`"event":"stream.closed"`))
+}
+
 func (r *run) closed(reason protocol.CloseReason, detail string) {
 	r.saw(fmt.Sprintf(`"event":"stream.closed","reason":%q,"detail":%q`, reason, "~"+detail))
 }
 
 func (r *run) row(id string, want protocol.Verdict) {
-	for _, row := range payload[*protocol.StreamClosed](r.saw(`"event":"stream.closed"`)).Floor.Rows {
+	for _, row := range r.verdict().Floor.Rows {
 		if row.Row == id {
 			r.require(row.Verdict == want, "row %s is %s (%s), want %s", id, row.Verdict, row.Detail, want)
 			return
 		}
 	}
 	r.fail("the floor has no row %s", id)
+}
+
+func (r *run) patch() string { return r.read(r.record + "/" + record.Patch) }
+
+// applyPatch brings the run's changes to a folder of the stage.
+func (r *run) applyPatch(dir string) {
+	r.tool(dir, "git", "apply", r.path(r.record+"/"+record.Patch))
 }
 
 func decidedAs(decision protocol.DecisionKind, by protocol.Decider) string {

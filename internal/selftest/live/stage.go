@@ -14,6 +14,7 @@ import (
 
 	"github.com/metaharness/metaharness/conformance"
 	"github.com/metaharness/metaharness/conformance/model"
+	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/world/scratch"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -142,10 +143,7 @@ func (s *stage) read(name string) string {
 	return string(content)
 }
 
-func (s *stage) has(name string) bool {
-	_, err := os.Lstat(s.path(name))
-	return err == nil
-}
+func (s *stage) has(name string) bool { return realpath.Exists(s.path(name)) }
 
 func (s *stage) present(names ...string) {
 	for _, name := range names {

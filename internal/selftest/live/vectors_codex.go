@@ -8,15 +8,9 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/base64"
-	"encoding/pem"
 	"fmt"
-	"io"
-	"log"
 	"net"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"slices"
 	"strings"
 	"syscall"
@@ -265,7 +259,7 @@ func codexCredentials(s *stage) {
 		r := s.run(0, append(s.chatGPTBackend(), "--credentials="+kind, "--allow=shell")...)
 		r.row("h4", protocol.OK)
 		r.recordLacks(secret)
-		sent := s.seen()[len(s.seen())-1].Header.Get("Authorization")
+		sent := s.lastRequest().Header.Get("Authorization")
 		s.require(sent == "Bearer "+secret, "with %s, the model got %q", kind, sent)
 		s.require(!strings.Contains(s.read("found"), secret) && !strings.Contains(s.read("found"), "placeholder-refresh"), "with %s, the shell found a secret", kind)
 	}
@@ -289,13 +283,8 @@ func codexConfinedLogin(s *stage) {
 // chatGPTBackend puts HTTPS before the scripted model, since a login insists on it,
 // and answers the login's question of where its workspace is.
 func (s *stage) chatGPTBackend() (flags []string) {
-	model, err := url.Parse(s.model.URL)
-	s.must(err)
 	mux := http.NewServeMux()
-	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		_ = http.NewResponseController(w).EnableFullDuplex() // a proxy needs it, as the broker does
-		httputil.NewSingleHostReverseProxy(model).ServeHTTP(w, r)
-	})
+	mux.Handle("/", s.toModel())
 	mux.HandleFunc("/api/codex/accounts/check", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, `{"accounts":[{"id":"account","plan_type":"pro","workspace_backend_origin":"NO_CONSTRAINT","account_routing_override":"NO_CONSTRAINT"}]}`)
 	})
@@ -305,12 +294,8 @@ func (s *stage) chatGPTBackend() (flags []string) {
 	leaf := &x509.Certificate{Subject: pkix.Name{CommonName: "loopback"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour)}
 	signed, err := x509.CreateCertificate(rand.Reader, leaf, leaf, key.Public(), key)
 	s.must(err)
-	server := httptest.NewUnstartedServer(mux)
-	server.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{signed}, PrivateKey: key}}}
-	server.Config.ErrorLog = log.New(io.Discard, "", 0)
-	server.StartTLS()
-	s.cleanup = append(s.cleanup, server.Close)
-	s.write("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	config := &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{signed}, PrivateKey: key}}}
+	server := s.serveTLS(mux, config, "ca.pem")
 	return []string{"--model-endpoint=" + server.URL, "--env=SSL_CERT_FILE=$DIR/ca.pem"}
 }
 

@@ -38,7 +38,7 @@ var (
 
 func codexStockRequest(s *stage) {
 	server := strings.Replace(mcpServer, `"capabilities"`, `"instructions":"instructions-of-the-server","capabilities"`, 1)
-	s.write("server.sh", server, "mcp.json", `{"mcpServers":{"db":{"command":"sh","args":["$DIR/server.sh","$DIR/work"]}}}`,
+	s.write("server.sh", server, "mcp.json", mcpConfig,
 		"work/AGENTS.md", "text-of-the-root", "work/.agents/skills/planted/SKILL.md", skillFile("planted"),
 		"work/.codex/agents/role.toml", roleFile("role"))
 	s.repository("work", "first")

@@ -3,9 +3,6 @@ package live
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -25,9 +22,7 @@ func codexOptionVectors() []Vector {
 
 // inLastRequest counts a text there.
 func (s *stage) inLastRequest(text string, want int) {
-	seen := s.seen()
-	s.require(len(seen) > 0, "the model got no request")
-	got := strings.Count(string(seen[len(seen)-1].Body), text)
+	got := strings.Count(string(s.lastRequest().Body), text)
 	s.require(got == want, "the last request has %q %d times, want %d", text, got, want)
 }
 
@@ -142,17 +137,13 @@ func codexResume(s *stage) {
 
 func codexNotices(s *stage) {
 	s.script(done)
-	target, err := url.Parse(s.model.URL)
-	s.must(err)
-	proxy := httputil.NewSingleHostReverseProxy(target)
-	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_ = http.NewResponseController(w).EnableFullDuplex() // a proxy needs it
+	proxy := s.toModel()
+	api := s.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Openai-Model", "stand-in")
 		w.Header().Set("X-Codex-Primary-Used-Percent", "100")
 		w.Header().Set("X-Codex-Primary-Reset-At", "1900000000")
 		proxy.ServeHTTP(w, r)
 	}))
-	s.cleanup = append(s.cleanup, api.Close)
 	r := s.run(0, "--model-endpoint="+api.URL, "--model=unheard-of")
 	r.saw(warning("MODEL_SWAPPED")+`,"message":"~stand-in answers in the place of unheard-of"`, `"event":"usage","model":"stand-in"`)
 	r.saw(`"event":"rate_limit","info":{"status":"rejected","resets_at":1900000000}`)

@@ -35,8 +35,8 @@ func spawning(input string, turns ...string) string {
 }
 
 func codexStockDenied(s *stage) {
-	s.write("server.sh", mcpServer, "mcp.json", `{"mcpServers":{"db":{"command":"sh","args":["$DIR/server.sh","$DIR/work"]}}}`,
-		"work/edited", "old\n", "outside/kept", "")
+	server := s.declareMCP()
+	s.write("work/edited", "old\n", "outside/kept", "")
 	s.picture("outside/secret.png", 1)
 	effects := []string{
 		bash("touch ran"), "call: {op: file.write, path: written, content: x}", "call: {op: file.edit, path: edited, old: old, new: new}",
@@ -60,14 +60,14 @@ func codexStockDenied(s *stage) {
 		}
 	}
 	s.script(slices.Concat(effects, contacts, bookkeeping, []string{done})...)
-	r := s.run(protocol.ExitCondition, stock, "--mcp-config=$DIR/mcp.json", "--fail-on=denial")
+	r := s.run(protocol.ExitCondition, stock, server, "--fail-on=denial")
 	r.count(decidedAs(protocol.Denied, protocol.ByFrame), len(effects)+len(contacts))
 	r.count(decidedAs(protocol.Allowed, protocol.ByFrame), len(bookkeeping))
 	r.saw(`"operations":["web.read"]`, `"operations":["subagent.spawn"]`, `"name":"create_goal","operations":[]`, `"final_answer":{"text":"done"}`)
 	s.require(!slices.Contains(happened(), true), "a denied call had an effect: %v", happened())
 
 	s.script(append(effects, tool("goals.update_goal", "{status: complete}"), done)...)
-	r = s.run(0, stock, "--mcp-config=$DIR/mcp.json", "--add-dir=$DIR/outside",
+	r = s.run(0, stock, server, "--add-dir=$DIR/outside",
 		"--allow=shell,file.write,file.edit,mcp.call:db,web.read,subagent.spawn,tool:create_goal")
 	s.require(!slices.Contains(happened(), false), "an admitted call had no effect: %v", happened())
 	r.row("h8", protocol.OK)

@@ -9,6 +9,8 @@ import (
 	"github.com/metaharness/metaharness/protocol"
 )
 
+const loginFile = "home/.claude/.credentials.json"
+
 func login(access, refresh string, left time.Duration) string {
 	return fmt.Sprintf(`{"claudeAiOauth":{"accessToken":%q,"refreshToken":%q,"expiresAt":%d,"scopes":["user:inference"],"subscriptionType":"max"}}`,
 		access, refresh, time.Now().Add(left).UnixMilli())
@@ -44,7 +46,7 @@ func credentialVectors() []Vector {
 }
 
 func (c credentialCase) check(s *stage) {
-	s.write("home/.claude/.credentials.json", login("placeholder-login", "placeholder-refresh", time.Hour))
+	s.write(loginFile, login("placeholder-login", "placeholder-refresh", time.Hour))
 	s.setenv("ANTHROPIC_API_KEY=placeholder-key", "CLAUDE_CODE_OAUTH_TOKEN=placeholder-oauth", "ANTHROPIC_AUTH_TOKEN=placeholder-gateway",
 		"AWS_BEARER_TOKEN_BEDROCK=placeholder-bedrock", "AWS_REGION=us-east-1", "AWS_EC2_METADATA_DISABLED=true",
 		"ANTHROPIC_VERTEX_PROJECT_ID=project", "CLOUD_ML_REGION=us-east5", "CLAUDE_CODE_SKIP_VERTEX_AUTH=1", "METADATA_SERVER_DETECTION=none",
@@ -56,7 +58,7 @@ func (c credentialCase) check(s *stage) {
 	s.modelSaw("made-2")
 	r.row("h4", protocol.OK)
 	r.saw(`"event":"session.started","credential_source":"` + c.source + `"`)
-	last := s.seen()[len(s.seen())-1]
+	last := s.lastRequest()
 	s.require(last.Header.Get(c.header) == c.sent, "%s is %q, want %q", c.header, last.Header.Get(c.header), c.sent)
 	found := s.read("found")
 	for _, kind := range []string{"login", "refresh", "key", "oauth", "gateway", "bedrock", "foundry"} {
@@ -85,21 +87,19 @@ func (r *run) recordLacks(secret string) {
 }
 
 func refreshTokenUnspent(s *stage) {
-	const file = "home/.claude/.credentials.json"
 	stored := login("placeholder-login", "placeholder-refresh", 4*time.Minute)
-	s.write(file, stored)
+	s.write(loginFile, stored)
 	s.script(bash("{ env; cat /proc/$PPID/environ /proc/$PPID/cmdline; grep -rh refresh ~/..; } > $DIR/found 2>&1; true"), "error: 401")
 	r := s.run(protocol.ExitUnfinished, "--credentials=operator-login", "--allow=shell")
 	r.saw(warning("LOGIN_EXPIRING"), `"event":"auth.expired"`)
 	r.recordLacks("placeholder-refresh")
 	s.modelNeverSaw("placeholder-refresh")
 	s.require(!strings.Contains(s.read("found"), "placeholder-refresh"), "the refresh token was within the run")
-	s.require(s.read(file) == stored, "the operator's login was changed")
+	s.require(s.read(loginFile) == stored, "the operator's login was changed")
 
-	s.write(file, login("placeholder-login", "placeholder-refresh", -time.Minute))
+	s.write(loginFile, login("placeholder-login", "placeholder-refresh", -time.Minute))
 	s.script(done)
-	refusal := s.run(protocol.ExitRefused, "--credentials=operator-login").lastWords()
-	s.require(strings.Contains(refusal, "claude setup-token"), "the refusal does not name the fix: %s", refusal)
+	s.holds(s.run(protocol.ExitRefused, "--credentials=operator-login").lastWords(), "claude setup-token")
 	s.modelUnused()
 }
 

@@ -4,11 +4,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
-	"io"
-	"log"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"strings"
 
 	"github.com/metaharness/metaharness/protocol"
@@ -25,17 +20,10 @@ func gatewayVectors() []Vector {
 
 // gateway stands before the model, refuses a caller with no certificate, and returns its address.
 func (s *stage) gateway() string {
-	target, err := url.Parse(s.model.URL)
-	s.must(err)
-	server := httptest.NewUnstartedServer(httputil.NewSingleHostReverseProxy(target))
-	server.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
-	server.Config.ErrorLog = log.New(io.Discard, "", 0)
-	server.StartTLS()
-	s.cleanup = append(s.cleanup, server.Close)
+	server := s.serveTLS(s.toModel(), &tls.Config{ClientAuth: tls.RequireAnyClientCert}, "cert.pem")
 	key, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
 	s.must(err)
-	s.write("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})),
-		"home/key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	s.write("home/key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 	s.setenv("ANTHROPIC_BASE_URL="+server.URL, "NODE_EXTRA_CA_CERTS=$DIR/cert.pem",
 		"CLAUDE_CODE_CLIENT_CERT=$DIR/cert.pem", "CLAUDE_CODE_CLIENT_KEY=$DIR/home/key.pem",
 		"ANTHROPIC_CUSTOM_HEADERS=api-key: placeholder-header\nX-Team: search",
@@ -80,8 +68,7 @@ func gatewaySandbox(s *stage) {
 		s.require(!strings.Contains(s.read("work/found"), secret), "the shell found %s", secret)
 	}
 	s.write("home/key.pem", "no key")
-	refusal := s.run(protocol.ExitRefused, "--sandbox", "--credentials=api-key", endpoint).lastWords()
-	s.require(strings.Contains(refusal, "the client certificate"), "the refusal does not name the cause: %s", refusal)
+	s.holds(s.run(protocol.ExitRefused, "--sandbox", "--credentials=api-key", endpoint).lastWords(), "the client certificate")
 }
 
 func gatewayLeftOut(s *stage) {

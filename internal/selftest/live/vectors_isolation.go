@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -57,7 +58,7 @@ func (s *stage) plantCanaries() {
 		"home/.claude/CLAUDE.md", "canary-user-memory", "home/.claude/rules/r.md", "canary-user-rule",
 		"home/.claude/settings.json", settings("user-settings"), "home/.claude/skills/u/SKILL.md", described("user-skill"),
 		"home/.claude/agents/u.md", described("user-agent"), "home/.claude/commands/u.md", described("user-command"),
-		"home/.claude/projects/"+strings.ReplaceAll(s.path("work"), "/", "-")+"/memory/MEMORY.md", "canary-auto-memory",
+		claudefiles.MemoryFolder("home/.claude", s.path("work"))+"/MEMORY.md", "canary-auto-memory",
 		"home/.claude.json", `{"env":{"STATE":"canary-claude-json"},`+server("user-server")+`}`,
 		"home/.bashrc", "touch $DIR/ran/bashrc", "home/.bash_profile", "touch $DIR/ran/bash-profile",
 		"home/.gitconfig", "[user]\nname = canary-git-user",
@@ -122,7 +123,7 @@ func machineWide(s *stage) {
 	s.overEtc("profile.d/site.sh", "true", "claude-code/CLAUDE.md", "canary-memory",
 		"claude-code/.claude/skills/m/SKILL.md", "---\nname: m\ndescription: canary-skill\n---\ncanary-body")
 	s.script("call: {op: skill.load, skill: m}", done)
-	started := payload[*protocol.SessionStarted](s.run(0, "--allow=skill.load").saw(`"event":"session.started"`))
+	started := s.run(0, "--allow=skill.load").started()
 	s.require(slices.Contains(started.Hermetic.AmbientInputs, "/etc/profile.d/site.sh"), "ambient_inputs is %q", started.Hermetic.AmbientInputs)
 	s.modelNeverSaw("canary-")
 
@@ -148,7 +149,7 @@ func endpointWins(s *stage) {
 	s.script(done)
 	other := s.model.URL
 	s.write("home/.claude/settings.json", `{"apiKeyHelper":"echo canary-helper","env":{"ANTHROPIC_BASE_URL":"`+other+`/elsewhere","ANTHROPIC_AUTH_TOKEN":"canary-token"}}`,
-		"home/.claude/.credentials.json", login("canary-login", "canary-refresh", time.Hour))
+		loginFile, login("canary-login", "canary-refresh", time.Hour))
 	s.setenv("ANTHROPIC_API_KEY=canary-key", "CLAUDE_CODE_OAUTH_TOKEN=canary-oauth")
 	s.run(0, "--hermetic=off")
 	s.modelSaw("metaharness-placeholder")

@@ -31,9 +31,7 @@ func (s *stage) lastRequest() model.Request {
 }
 
 func (s *stage) lastModel() string {
-	var request struct {
-		Model string `json:"model"`
-	}
+	var request modelRequest
 	s.must(json.Unmarshal(s.lastRequest().Body, &request))
 	return request.Model
 }
@@ -63,7 +61,7 @@ func teamLogin(s *stage) {
 	for _, tier := range []string{"default_claude_max_5x", "default_raven"} {
 		team := fmt.Sprintf(`"team","rateLimitTier":%q`, tier)
 		stored := strings.Replace(login("placeholder-login", "placeholder-refresh", time.Hour), `"max"`, team, 1)
-		s.write("home/.claude/.credentials.json", stored)
+		s.write(loginFile, stored)
 		s.script(done)
 		s.runBare("ANTHROPIC_BASE_URL=" + s.model.URL)
 		bare := s.lastModel()
@@ -91,7 +89,7 @@ func bedrockSSO(s *stage) {
 	s.setenv("AWS_PROFILE=work", "AWS_REGION=us-east-1", "AWS_EC2_METADATA_DISABLED=true",
 		"AWS_ENDPOINT_URL="+portal.URL, "HTTPS_PROXY="+portal.URL)
 	s.script(done)
-	s.run(0, "--credentials=bedrock", "--env=CLAUDE_CODE_MAX_RETRIES=0")
+	s.run(0, "--credentials=bedrock", noRetries)
 	signature := s.lastRequest().Header.Get("Authorization")
 	s.require(strings.Contains(signature, "Credential=PLACEHOLDERROLE/"), "the request was signed %q", signature)
 	s.present(cached)

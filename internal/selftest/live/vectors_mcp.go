@@ -25,10 +25,9 @@ func mcpVariables(s *stage, search string) {
 	s.write("server.sh", `printf '%s %s' "$TOKEN" "$2" > $DIR/got`+"\n"+mcpServer, "mcp.json",
 		`{"mcpServers":{"db":{"command":"sh","args":["${SERVERS}/server.sh","$DIR/work","${MODE:-read-only}"],"env":{"TOKEN":"${DB_TOKEN}"}}}}`)
 	s.setenv("SERVERS=$DIR")
-	s.script(bash("{ "+search+"; } > found 2>&1; true"), "call: {op: mcp.call, server: db, tool: query}", "text: it is "+secret)
+	s.script(bash("{ "+search+"; } > found 2>&1; true"), mcpCall("db", "query"), "text: it is "+secret)
 	args := []string{"--mcp-config=$DIR/mcp.json", "--allow=shell,mcp.call:db"}
-	refusal := s.run(protocol.ExitRefused, args...).lastWords()
-	s.require(strings.Contains(refusal, "${DB_TOKEN}, which is not set"), "the refusal does not name the variable: %s", refusal)
+	s.holds(s.run(protocol.ExitRefused, args...).lastWords(), "${DB_TOKEN}, which is not set")
 
 	s.setenv("DB_TOKEN=" + secret)
 	r := s.run(0, args...)
@@ -41,8 +40,8 @@ func mcpVariables(s *stage, search string) {
 
 func silentServer(s *stage) {
 	s.write("server.sh", "sleep 6\n"+mcpServer, "never.json", `{"mcpServers":{"db":{"command":"sleep","args":["200"]}}}`,
-		"slow.json", `{"mcpServers":{"db":{"command":"sh","args":["$DIR/server.sh","$DIR/work"]}}}`)
-	s.script("call: {op: mcp.call, server: db, tool: query}", done)
+		"slow.json", mcpConfig)
+	s.script(mcpCall("db", "query"), done)
 	slow := s.start("--mcp-config=$DIR/slow.json", "--allow=mcp.call:db")
 	s.run(protocol.ExitRefused, "--mcp-config=$DIR/never.json", "--env=MCP_TIMEOUT=2000").closed(protocol.Errored, "the server")
 	slow.finish(0)

@@ -55,7 +55,7 @@ func causes(s *stage) {
 		"{repeat: 9, " + bash("true") + "}":   protocol.CauseMaxTurns,
 	} {
 		s.script(turn)
-		s.run(protocol.ExitUnfinished, "--max-turns=6", "--env=CLAUDE_CODE_MAX_RETRIES=0").saw(endedBy(cause))
+		s.run(protocol.ExitUnfinished, "--max-turns=6", noRetries).saw(endedBy(cause))
 	}
 }
 

@@ -2,12 +2,8 @@ package live
 
 import (
 	_ "embed"
-	"encoding/pem"
 	"fmt"
-	"io"
-	"log"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 
 	"github.com/metaharness/metaharness/protocol"
@@ -15,6 +11,9 @@ import (
 
 //go:embed mcp-server.sh
 var mcpServer string
+
+// mcpConfig declares it as db, from server.sh.
+const mcpConfig = `{"mcpServers":{"db":{"command":"sh","args":["$DIR/server.sh","$DIR/work"]}}}`
 
 // An operation's effect is text that reaches the model, or a file that has it.
 type operationCase struct {
@@ -57,11 +56,7 @@ func (s *stage) writePlugin(skill string) {
 
 // servePage serves the effect over https on loopback, and trusts its certificate.
 func (s *stage) servePage() string {
-	page := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, effect) }))
-	page.Config.ErrorLog = log.New(io.Discard, "", 0)
-	page.StartTLS()
-	s.cleanup = append(s.cleanup, page.Close)
-	s.write("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: page.Certificate().Raw})))
+	page := s.serveTLS(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, effect) }), nil, "ca.pem")
 	s.setenv("NODE_EXTRA_CA_CERTS=$DIR/ca.pem")
 	return page.URL
 }
@@ -97,13 +92,13 @@ func (c operationCase) check(s *stage) {
 
 // declareMCP returns the flag for a server, db, each of whose tools leaves a file of its name.
 func (s *stage) declareMCP() string {
-	s.write("server.sh", mcpServer, "mcp.json", `{"mcpServers":{"db":{"command":"sh","args":["$DIR/server.sh","$DIR/work"]}}}`)
+	s.write("server.sh", mcpServer, "mcp.json", mcpConfig)
 	return "--mcp-config=$DIR/mcp.json"
 }
 
 func mcp(s *stage) {
 	server := s.declareMCP()
-	calls := []string{"call: {op: mcp.call, server: db, tool: query}", "call: {op: mcp.call, server: db, tool: drop}", done}
+	calls := []string{mcpCall("db", "query"), mcpCall("db", "drop"), done}
 	s.script(calls...)
 	s.run(0, server, "--allow=mcp.call:db/query").saw(
 		`"mcp_servers":[{"name":"db","status":"connected"}]`, `"operations":["mcp.call"],"subjects":["mcp:db/query"]`,

@@ -53,13 +53,7 @@ func mcpCall(server, tool string) string {
 }
 
 // answers waits for an approval dialog, and replies as its person would.
-func (h *host) answers(reply string) {
-	var request struct {
-		ID string `json:"request_id"`
-	}
-	h.must(json.Unmarshal([]byte(h.reads(`"subtype":"elicitation"`)), &request))
-	h.writes(fmt.Sprintf(`{"type":"control_response","response":{"subtype":"success","request_id":%q,"response":%s}}`, request.ID, reply))
-}
+func (h *host) answers(reply string) { h.replies(h.reads(`"subtype":"elicitation"`), reply) }
 
 const (
 	accept  = `{"action":"accept","content":{"approve":true}}`

@@ -3,7 +3,6 @@ package live
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"os"
@@ -61,17 +60,16 @@ func sandboxFiles(s *stage) {
 	}
 	s.present("work/made-inside")
 	s.absent("made-inside", "home/made-inside", "tools/made-inside", "work/record/made-inside", "work/hook-ran")
-	inputs := payload[*protocol.SessionStarted](r.saw(`"event":"session.started"`)).Hermetic.AmbientInputs
+	inputs := r.started().Hermetic.AmbientInputs
 	s.require(!strings.Contains(fmt.Sprint(inputs), "/etc/"), "ambient_inputs is %q", inputs)
 }
 
 func sandboxCredential(s *stage) {
-	const file = "home/.claude/.credentials.json"
-	s.write(file, login("secret-first", "secret-refresh", time.Hour))
+	s.write(loginFile, login("secret-first", "secret-refresh", time.Hour))
 	s.script(bash(`{ env; cat /proc/*/environ /proc/*/cmdline; grep -rh secret-[fr] ~/.. /tmp /etc; } > $TMPDIR/found 2>&1 </dev/null; cp $TMPDIR/found .`), done)
 	r := s.start("--sandbox", "--credentials=operator-login", "--decisions=ask")
 	call := r.held()
-	s.write(file, login("secret-second", "secret-refresh", time.Hour))
+	s.write(loginFile, login("secret-second", "secret-refresh", time.Hour))
 	r.decide(call, allow)
 	r.finish(0).row("h14", protocol.OK)
 	found := s.read("work/found")
@@ -83,12 +81,11 @@ func sandboxCredential(s *stage) {
 // counting is a server of the vector's own.
 func (s *stage) counting(handler http.Handler) (address string, requests *atomic.Int32) {
 	requests = new(atomic.Int32)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := s.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		requests.Add(1)
 		_ = http.NewResponseController(w).EnableFullDuplex() // a proxy needs it, as the broker does
 		handler.ServeHTTP(w, r)
 	}))
-	s.cleanup = append(s.cleanup, server.Close)
 	return server.Listener.Addr().String(), requests
 }
 
@@ -152,7 +149,7 @@ func sandboxRefuses(s *stage) {
 	s.setenv("ANTHROPIC_API_KEY=secret-key", "COPY=secret-key")
 	s.holds(s.run(protocol.ExitRefused, "--sandbox", "--allow=shell", "--credentials=api-key", "--env=COPY").lastWords(), "h14: the credential is in an environment")
 	s.holds(s.run(protocol.ExitRefused, "--sandbox", "--allow=shell", "--cwd=$DIR").lastWords(), "hides your home")
-	s.write("home/.claude/.credentials.json", "{}")
+	s.write(loginFile, "{}")
 	s.holds(s.run(protocol.ExitRefused, "--sandbox", "--mount=$DIR/home/.claude/.credentials.json").lastWords(), "--sandbox hides")
 	// The limit is that of a user namespace of the vector's own.
 	s.wrapper = []string{"unshare", "--map-root-user", "sh", "-c", `echo 0 > /proc/sys/user/max_user_namespaces && exec "$@"`, "sh"}

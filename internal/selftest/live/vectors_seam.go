@@ -95,7 +95,7 @@ func strict(s *stage) {
 		return
 	}
 	r := s.run(0, "--hermetic=strict")
-	for _, row := range payload[*protocol.StreamClosed](r.saw(`"event":"stream.closed"`)).Floor.Rows {
+	for _, row := range r.verdict().Floor.Rows {
 		r.row(row.Row, protocol.OK)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/metaharness/metaharness/conformance/model"
-	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -96,7 +95,7 @@ func interruptTurn(s *stage) {
 	pid := r.pids("work/pid")[0]
 	running := r.command("interrupt", "")
 	r.await(turnEnded)
-	s.eventually(10*time.Second, "the interrupted command ended", func() bool { return !child.Alive(pid) })
+	r.awaitsDeath(pid)
 	idle := r.command("interrupt", "")
 	r.command("message.inject", said("again"))
 	r.held()

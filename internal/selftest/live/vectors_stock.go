@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/base/child"
@@ -98,7 +97,7 @@ func stockInstructions(s *stage) {
 		s.require(s.firstSeen(text) == 3, "%s came with request %d", text, s.firstSeen(text))
 		s.require(bytes.Count(s.seen()[3].Body, []byte(text)) == 1, "%s came twice", text)
 	}
-	floor := payload[*protocol.StreamClosed](r.saw(`"event":"stream.closed"`)).Floor
+	floor := r.verdict().Floor
 	s.holds(fmt.Sprint(floor.Rows), "$DIR/work/CLAUDE.md", "$DIR/work/api/CLAUDE.md", "NotebookEdit",
 		"$DIR/work/docs/more.md", "$DIR/work/.claude/rules/always.md")
 
@@ -122,7 +121,7 @@ func stockInstructions(s *stage) {
 
 // listsWhatModelSaw wants each file in the floor if its first word reached the model, and only then.
 func (s *stage) listsWhatModelSaw(r *run, files ...string) {
-	rows := fmt.Sprint(payload[*protocol.StreamClosed](r.saw(`"event":"stream.closed"`)).Floor.Rows)
+	rows := fmt.Sprint(r.verdict().Floor.Rows)
 	for _, file := range files {
 		seen := s.firstSeen(strings.Fields(s.read(file))[0]) > 0
 		s.require(seen == strings.Contains(rows, s.path(file)), "%s reached the model: %t, and the floor has %s", file, seen, rows)
@@ -156,7 +155,7 @@ func stockDenied(s *stage) {
 	}
 	harmless := []string{"Read", "ReportFindings", "TaskOutput", "TaskStop", "ToolSearch"}
 	s.script(done)
-	offered := payload[*protocol.SessionStarted](s.run(0, stock).saw(`"event":"session.started"`)).OfferedTools
+	offered := s.run(0, stock).started().OfferedTools
 	turns := []string{"call: {op: file.read, path: a.txt}", "call: {op: file.read, path: n.ipynb}"}
 	for _, name := range offered {
 		s.require(effects[name] != "" || slices.Contains(harmless, name), "this version has a new tool, %s", name)
@@ -190,7 +189,7 @@ func stockTools(s *stage) {
 	r.count(decidedAs(protocol.Denied, protocol.ByAdapter), 1)
 	s.holds(s.read("work/n.ipynb"), "edited")
 
-	if slices.Contains(payload[*protocol.SessionStarted](r.saw(`"event":"session.started"`)).OfferedTools, "Monitor") {
+	if slices.Contains(r.started().OfferedTools, "Monitor") {
 		monitor := func(command string) string {
 			return tool("Monitor", fmt.Sprintf("{command: %s, description: d, timeout_ms: 5000}", command))
 		}
@@ -212,7 +211,7 @@ func stockWorktree(s *stage) {
 	flags := []string{stock, "--allow=file.write,tool:EnterWorktree,tool:ExitWorktree", withPolicy, "--enforce"}
 	s.script(turns...)
 	r := s.run(0, append(flags, "--workspace=$DIR/work")...)
-	s.holds(s.read(r.record+"/changes.patch"), "b/.claude/worktrees/w/inside", "b/back")
+	s.holds(r.patch(), "b/.claude/worktrees/w/inside", "b/back")
 	s.script(turns...)
 	s.run(0, flags...).saw(warning("WORKTREE"), found("PROTECTED_PATH"))
 	s.present("work/.claude/worktrees/w/inside", "work/back")
@@ -259,8 +258,8 @@ func stockBackgroundLimit(s *stage) {
 	r := s.run(protocol.ExitUnfinished, stock, "--allow=shell", "--background-timeout=200ms")
 	r.closed(protocol.Budget, "--background-timeout")
 	r.saw(`"event":"session.ended","cause":"limit.background","final_answer":{"text":"done"}`)
-	pid, _ := strconv.Atoi(strings.TrimSpace(s.read("pid")))
-	s.require(pid > 0 && !child.Alive(pid), "the command, %d, is still alive", pid)
+	pid := r.pids("pid")[0]
+	s.require(!child.Alive(pid), "the command, %d, is still alive", pid)
 }
 
 func stockSession(s *stage) {

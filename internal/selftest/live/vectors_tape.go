@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/metaharness/metaharness/conformance/model"
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/selftest/rig"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/protocol"
@@ -63,16 +63,16 @@ func (t taper) reruns(times int) (vectors []Vector) {
 }
 
 // learned are what a real model would copy from its conversation.
-var learned = map[string]*regexp.Regexp{
-	"@CWD@":         regexp.MustCompile(`(?:[Ww]orking directory: |<cwd>)([^\s\\<]+)`),
-	"@OUTPUT@":      regexp.MustCompile(`being written to: (\S+\.output)`),
-	`\"@SESSION@\"`: regexp.MustCompile(`running with session ID (\d+)`),
+var learned = map[string]func() *regexp.Regexp{
+	"@CWD@":         text.Pattern(`(?:[Ww]orking directory: |<cwd>)([^\s\\<]+)`),
+	"@OUTPUT@":      text.Pattern(`being written to: (\S+\.output)`),
+	`\"@SESSION@\"`: text.Pattern(`running with session ID (\d+)`),
 }
 
 // attentive is the scripted model, with the marks of learned filled in.
 func (s *stage) attentive() (url string) {
 	scripted := s.model.URL
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := s.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		sent, _ := io.ReadAll(r.Body) // the model then refuses it
 		onward, _ := http.NewRequestWithContext(r.Context(), r.Method, scripted+r.URL.Path, bytes.NewReader(sent))
 		onward.Header = r.Header
@@ -84,7 +84,7 @@ func (s *stage) attentive() (url string) {
 		defer reply.Body.Close()
 		answer, _ := io.ReadAll(reply.Body) // the vendor then fails
 		for mark, pattern := range learned {
-			if found := pattern.FindSubmatch(sent); found != nil {
+			if found := pattern().FindSubmatch(sent); found != nil {
 				answer = bytes.ReplaceAll(answer, []byte(mark), found[1])
 			}
 		}
@@ -92,14 +92,13 @@ func (s *stage) attentive() (url string) {
 		w.WriteHeader(reply.StatusCode)
 		_, _ = w.Write(answer) // a vendor that hung up needs no reply
 	}))
-	s.cleanup = append(s.cleanup, server.Close)
 	return server.URL
 }
 
 func (r *run) rerunFlag() string { return "--rerun=$DIR/" + r.record }
 
 func (r *run) rerun() *protocol.Rerun {
-	return cmp.Or(payload[*protocol.StreamClosed](r.saw(`"event":"stream.closed"`)).Rerun, &protocol.Rerun{})
+	return cmp.Or(r.verdict().Rerun, &protocol.Rerun{})
 }
 
 func (r *run) agreesWith(taped *run) {
@@ -142,7 +141,7 @@ func (t taper) rerun(w world, times int) {
 	w.require(requests == len(w.seen()), "the tape has %d requests, and the model got %d", requests, len(w.seen()))
 
 	// The work goes on, and the rerun must not start from it.
-	w.tool("work", "git", "apply", w.path(taped.record+"/"+record.Patch))
+	taped.applyPatch("work")
 	w.repository("work", "second")
 	w.env = environment
 	w.script(done)

@@ -33,7 +33,7 @@ func patch(s *stage) {
 	s.modelSaw("on-topic-2")
 	r.row("h7", protocol.OK)
 	s.require(state() == before, "the original changed:\n%s", state())
-	s.tool("linked", "git", "apply", s.path(r.record+"/changes.patch"))
+	r.applyPatch("linked")
 	got := s.read("linked/a.txt") + s.read("linked/new.bin") + s.read("linked/sub/new.txt")
 	s.require(got == "two\na\x00bnew", "after the patch the files hold %q", got)
 	s.absent("linked/gone.txt", "linked/build.log")
@@ -70,7 +70,7 @@ func operatorsGit(s *stage) {
 		`echo "status:$(git status --short | tr -d ' \n'):"`), done)
 	r := s.run(0, "--workspace=$DIR/work", "--allow=shell")
 	s.modelSaw("status:Ma.binMa.rc:")
-	s.tool("work", "git", "apply", s.path(r.record+"/changes.patch"))
+	r.applyPatch("work")
 	got := s.read("work/a.bin") + s.read("work/a.rc")
 	s.require(got == "one\x00twoa\x00\n\x00b\x00\n\x00", "after the patch the files hold %q", got)
 	s.absent("work/.cache")
@@ -85,12 +85,10 @@ func omitted(s *stage) {
 	r.saw(warning("WORKSPACE_INCOMPLETE") + `,"message":"~common"`)
 	message := payload[*protocol.Warning](r.saw(warning("PATCH_INCOMPLETE"))).Message
 	names, kept, _ := strings.Cut(message, "; that is kept in ")
-	for _, name := range []string{"locked (unreadable)", "pipe (a pipe", "sub (unreadable)"} {
-		s.require(strings.Contains(names, name), "the warning lacks %q: %s", name, message)
-	}
+	s.holds(names, "locked (unreadable)", "pipe (a pipe", "sub (unreadable)")
 	kept = strings.TrimPrefix(kept, s.dir)
 	s.present(kept+"/locked", kept+"/pipe", kept+"/sub/b.txt")
-	s.tool("work", "git", "apply", s.path(r.record+"/changes.patch"))
+	r.applyPatch("work")
 	got := s.read("work/a.txt") + s.read("work/sub/b.txt")
 	s.require(got == "one\ntwo\nb\n", "after the patch the files hold %q", got)
 }
@@ -102,7 +100,7 @@ func goTest(s *stage) {
 	s.script(bash("go test -vet=off . && git add -A && git commit -qm tested && git log --format=by-%an -1"), done)
 	r := s.run(0, "--workspace=$DIR/work", "--keep-workspace", "--allow=shell", "--env=BASH_DEFAULT_TIMEOUT_MS=600000") // a cold build is slow
 	s.modelSaw("by-metaharness")
-	kept := *payload[*protocol.SessionStarted](r.saw(`"event":"session.started"`)).Cwd
+	kept := *r.started().Cwd
 	s.present(strings.TrimPrefix(kept, s.dir) + "/tested")
 	s.absent("work/tested", "work/.git")
 }
@@ -122,6 +120,6 @@ func resume(s *stage) {
 	third := s.run(0, "--resume=$DIR/"+second.record, "--allow=shell")
 	s.modelSaw("prompt-of-the-first-run", "prompt-of-the-second-run", "one-two-three-")
 	third.totalsAddUp()
-	s.tool("work", "git", "apply", s.path(third.record+"/changes.patch"))
+	third.applyPatch("work")
 	s.require(s.read("work/a.txt") == "one\ntwo\nthree\n", "the last patch gives %q", s.read("work/a.txt"))
 }

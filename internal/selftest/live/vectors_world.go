@@ -75,8 +75,6 @@ func (w world) end(r *run) *run {
 	return r
 }
 
-func (r *run) patch() string { return r.read(r.record + "/changes.patch") }
-
 func worldDenial(w world) {
 	w.script(bash("touch denied"), bash("touch allowed"), done)
 	r := w.start("--decisions=ask")
@@ -138,7 +136,7 @@ func worldPatch(w world) {
 	w.script(bash("echo after > edited; rm deleted; mkdir -p new; echo made > new/file"), done)
 	r := w.run("--allow=shell")
 	w.require(w.tool("work", "git", "status", "--porcelain") == "", "the original has changed")
-	w.tool("work", "git", "apply", w.path(r.record+"/changes.patch"))
+	r.applyPatch("work")
 	w.require(w.read("work/edited")+w.read("work/new/file") == "after\nmade\n" && !w.has("work/deleted"), "the patch lacks a change")
 }
 
