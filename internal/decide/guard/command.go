@@ -31,8 +31,7 @@ type Command struct {
 
 // Spend counts a guard's work against the limit of the script around the command, and reports whether it may go on.
 func (c Command) Spend(steps int) bool {
-	script, ok := c.Context.(interface{ Spend(steps int) bool })
-	return !ok || script.Spend(steps)
+	return c.Context == nil || c.Context.Spend(steps)
 }
 
 // A Word is one argument.
@@ -100,4 +99,12 @@ type Context interface {
 	ReadFile(path Word) (string, error)
 	// Shell judges a script that the command would hand to a shell.
 	Shell(script Word)
+	// IsFolder knows the folders that the script has made too.
+	IsFolder(path string) bool
+	// Minded reports whether the script has looked for a file, or made a copy of it.
+	Minded(path string) bool
+	// Printed reports whether the command's output is the call's own.
+	Printed() bool
+	// Spend lets a guard count its own work against the call's limit.
+	Spend(steps int) bool
 }

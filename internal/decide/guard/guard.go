@@ -5,6 +5,7 @@ package guard
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
@@ -17,6 +18,12 @@ type Rule struct {
 	Verdict protocol.PolicyVerdict `json:"verdict"`
 	Meaning string                 `json:"meaning"` // for the manual's table
 	Safer   string                 `json:"safer"`   // for the model, in a sentence
+}
+
+// IsCode reports whether a name is spelled as a reason code must be.
+func IsCode(name string) bool {
+	const capitals = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	return strings.IndexAny(name, capitals) == 0 && strings.Trim(name, capitals+"0123456789_") == ""
 }
 
 // The rules that every guard may report.

@@ -18,6 +18,8 @@ import (
 	"github.com/metaharness/metaharness/internal/decide/guard/sql"
 )
 
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
 // An argumentReader finds SQL, commands and paths in an MCP call by the names of its
 // arguments: at any depth, in any letter case, and each time that one comes.
 type argumentReader struct {
@@ -36,7 +38,7 @@ func (p *Policy) readArguments(s *guard.Scan, call gate.Call, resources []string
 }
 
 func (r argumentReader) read(input []byte) {
-	in := jsontext.NewDecoder(bytes.NewReader(input), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	in := jsontext.NewDecoder(bytes.NewReader(input), lenient)
 	var objects []splitCommand // one for each that is open
 	for {
 		token, err := in.ReadToken()
@@ -171,7 +173,6 @@ func wordsOf(name string) []string {
 
 // readValue takes a string, or a list, which may be of commands or one's argv.
 func (r argumentReader) readValue(value jsontext.Value, readings []reading) (texts []string) {
-	lenient := json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	items := []jsontext.Value{value}
 	if value.Kind() == '[' && json.Unmarshal(value, &items, lenient) != nil {
 		return nil // the caller reports it

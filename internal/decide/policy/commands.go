@@ -1,22 +1,19 @@
 package policy
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 	"github.com/metaharness/metaharness/protocol"
 )
 
 // A commandRule is the user's own word on a command.
 type commandRule struct {
-	Match   string  `json:"match" jsonschema_description:"A program, and words that come among its arguments in this order, with its options anywhere. For ALLOW, all of its arguments."`
-	Verdict verdict `json:"verdict"`
-	Code    string  `json:"code,omitempty" jsonschema:"pattern=^[A-Z][A-Z0-9_]*$"`
-	Message string  `json:"message,omitempty"`
-	Safer   string  `json:"safer,omitempty"`
+	Match string `json:"match" jsonschema_description:"A program, and words that come among its arguments in this order, with its options anywhere. For ALLOW, all of its arguments."`
+	outcome
 
 	words []string
 	line  int
@@ -28,24 +25,21 @@ func (r commandRule) names(c guard.Command) bool {
 
 // exempts wants the whole command, so that no further argument rides along.
 func (r commandRule) exempts(c guard.Command) bool {
-	return protocol.PolicyVerdict(r.Verdict) == protocol.VerdictAllow && r.names(c) &&
+	return r.allows() && r.names(c) &&
 		slices.EqualFunc(r.words[1:], c.Args, func(pattern string, arg guard.Word) bool {
 			return !arg.Unknown && allowedBy(pattern, arg.Text)
 		})
 }
 
 func (r commandRule) check(s *guard.Scan, c guard.Command) {
-	rule := guard.Rule{Code: r.Code, Verdict: protocol.PolicyVerdict(r.Verdict), Safer: cmp.Or(r.Safer, commandMatched.Safer)}
-	if rule.Verdict == protocol.VerdictAllow || !r.names(c) {
+	if r.allows() || !r.names(c) {
 		return
 	}
-	var args []string
-	for _, arg := range c.Args {
-		args = append(args, arg.Text)
-	}
+	rule := r.rule(commandMatched)
+	args := options.Texts(c.Args)
 	switch {
 	case inOrder(r.words[1:], args) || withOptionsAnywhere(r.words[1:], args):
-		s.Report(rule, c.Source, cmp.Or(r.Message, "the policy has a rule for `"+r.Match+"`"))
+		s.Report(rule, c.Source, r.messageFor(r.Match))
 	case len(c.Args) > 0 && c.Args[0].Unknown && strings.HasPrefix(r.words[1], c.Args[0].Text[:c.Args[0].Known]):
 		if rule.Verdict.Stops() {
 			rule.Verdict = protocol.VerdictRequireApproval

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -223,11 +222,11 @@ func matchesCode(rules []guard.Rule, pattern string) bool {
 // ownRules are the codes and verdicts of the file's packs, commands and tools.
 func (f *file) ownRules() []guard.Rule {
 	rules := f.Packs.rules()
-	for _, rule := range f.Commands {
-		rules = append(rules, guard.Rule{Code: rule.Code, Verdict: protocol.PolicyVerdict(rule.Verdict)})
+	for _, r := range f.Commands {
+		rules = append(rules, r.rule(commandMatched))
 	}
-	for _, rule := range f.Tools {
-		rules = append(rules, guard.Rule{Code: rule.Code, Verdict: protocol.PolicyVerdict(rule.Verdict)})
+	for _, r := range f.Tools {
+		rules = append(rules, r.rule(toolMatched))
 	}
 	return rules
 }
@@ -276,8 +275,8 @@ func (f *file) readPath(n yamldoc.Node) string {
 }
 
 func readCommandRule(n yamldoc.Node) commandRule {
-	rule := commandRule{Code: commandMatched.Code, line: n.Line()}
-	n.Read("a command rule", yamldoc.Fields{
+	rule := commandRule{outcome: outcome{Code: commandMatched.Code}, line: n.Line()}
+	n.Read("a command rule", rule.fieldsWith(yamldoc.Fields{
 		"match": func(n yamldoc.Node) {
 			rule.Match = n.String()
 			var err error
@@ -285,11 +284,7 @@ func readCommandRule(n yamldoc.Node) commandRule {
 				n.Fail("want one program and its words here, as in `kubectl delete`, with its quotes closed")
 			}
 		},
-		"verdict": func(n yamldoc.Node) { rule.Verdict = readVerdict(n) },
-		"code":    func(n yamldoc.Node) { rule.Code = readOwnCode(n) },
-		"message": yamldoc.Into(&rule.Message),
-		"safer":   yamldoc.Into(&rule.Safer),
-	})
+	}))
 	if len(rule.words) == 0 || rule.Verdict == "" {
 		n.Fail("a command rule needs a match and a verdict")
 	}
@@ -298,7 +293,7 @@ func readCommandRule(n yamldoc.Node) commandRule {
 
 func readOwnCode(n yamldoc.Node) string {
 	code := n.String()
-	if ok, _ := regexp.MatchString(`^[A-Z][A-Z0-9_]*$`, code); !ok || isReserved(code) {
+	if !guard.IsCode(code) || isReserved(code) {
 		n.Fail("want a code of your own here, in capitals, as in K8S_DELETE")
 	}
 	return code

@@ -108,16 +108,20 @@ func (p *Policy) checkAct(s *guard.Scan, c guard.Command, spared exemption) {
 		if spared != exemptFromOurPacks {
 			p.checkOurPacks(s, c)
 		}
-		p.user.Packs.check(s, c)
-		for _, rule := range p.user.Commands {
-			rule.check(s, c)
-		}
+		p.user.check(s, c)
 	}
 	for _, repository := range p.repository {
-		repository.Packs.check(s, c)
-		for _, rule := range repository.Commands {
-			rule.check(s, c)
-		}
+		repository.check(s, c)
+	}
+}
+
+// check puts a command to the file's own packs and command rules.
+func (f *file) check(s *guard.Scan, c guard.Command) {
+	for _, pack := range f.Packs.added {
+		pack.Check(s, c)
+	}
+	for _, rule := range f.Commands {
+		rule.check(s, c)
 	}
 }
 

@@ -120,7 +120,7 @@ func (p *Policy) findLoosenings(f *file, warn func(line int, message string)) {
 		loosens(f.Packs.offLine, "switching a pack off")
 	}
 	for _, rule := range f.Commands {
-		if protocol.PolicyVerdict(rule.Verdict) == protocol.VerdictAllow {
+		if rule.allows() {
 			loosens(rule.line, fmt.Sprintf("ALLOW for %q", rule.Match))
 		}
 	}

@@ -2,11 +2,10 @@ package policy
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
 	"github.com/metaharness/metaharness/internal/decide/guard/shell"
 	"github.com/metaharness/metaharness/internal/vendors/mcpname"
@@ -60,8 +59,8 @@ func looksLikeRegexp(word string) bool {
 }
 
 var (
-	choices  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w-]+(\|[\w-]+)+$|\{[\w-]+(,[\w-]+)+\}`) })
-	variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{?[A-Z_]`) })
+	choices  = text.Pattern(`^[\w-]+(\|[\w-]+)+$|\{[\w-]+(,[\w-]+)+\}`)
+	variable = text.Pattern(`\$\{?[A-Z_]`)
 )
 
 func listsChoices(word string) bool {

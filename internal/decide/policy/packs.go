@@ -67,12 +67,6 @@ func (c packChoice) rules() (rules []guard.Rule) {
 	return rules
 }
 
-func (c packChoice) check(s *guard.Scan, command guard.Command) {
-	for _, pack := range c.added {
-		pack.Check(s, command)
-	}
-}
-
 func hasCode(rules []guard.Rule, code string) bool {
 	return slices.ContainsFunc(rules, func(r guard.Rule) bool { return r.Code == code })
 }

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -27,10 +26,7 @@ var toolMatched = guard.Rule{
 type toolRule struct {
 	Match     string            `json:"match" jsonschema_description:"A tool's name, mcp:SERVER/TOOL, mcp:SERVER or web:HOST. A * matches any text."`
 	Arguments map[string]string `json:"arguments,omitempty" jsonschema_description:"Patterns for the call's arguments, by name. A dot leads into an object."`
-	Verdict   verdict           `json:"verdict"`
-	Code      string            `json:"code,omitempty" jsonschema:"pattern=^[A-Z][A-Z0-9_]*$"`
-	Message   string            `json:"message,omitempty"`
-	Safer     string            `json:"safer,omitempty"`
+	outcome
 
 	resource string // the match, as calls are looked up
 	line     int
@@ -55,18 +51,14 @@ func (f *file) readTools(n yamldoc.Node) {
 }
 
 func readToolRule(n yamldoc.Node) toolRule {
-	rule := toolRule{Code: toolMatched.Code, line: n.Line()}
-	n.Read("a tool rule", yamldoc.Fields{
+	rule := toolRule{outcome: outcome{Code: toolMatched.Code}, line: n.Line()}
+	n.Read("a tool rule", rule.fieldsWith(yamldoc.Fields{
 		"match": func(n yamldoc.Node) { rule.Match, rule.resource = n.String(), readToolMatch(n) },
 		"arguments": func(n yamldoc.Node) {
 			rule.Arguments = map[string]string{}
 			n.Each(func(name, pattern yamldoc.Node) { rule.Arguments[name.String()] = readArgumentPattern(pattern) })
 		},
-		"verdict": func(n yamldoc.Node) { rule.Verdict = readVerdict(n) },
-		"code":    func(n yamldoc.Node) { rule.Code = readOwnCode(n) },
-		"message": yamldoc.Into(&rule.Message),
-		"safer":   yamldoc.Into(&rule.Safer),
-	})
+	}))
 	if rule.Match == "" || rule.Verdict == "" {
 		n.Fail("a tool rule needs a match and a verdict")
 	}
@@ -106,8 +98,6 @@ func readToolMatch(n yamldoc.Node) string {
 	}
 	return spelled(match)
 }
-
-func (r toolRule) allows() bool { return protocol.PolicyVerdict(r.Verdict) == protocol.VerdictAllow }
 
 func (r toolRule) isShadowedBy(earlier toolRule) bool {
 	covers := matches(earlier.resource, r.resource) || strings.HasPrefix(r.resource, earlier.resource+"/") ||
@@ -158,8 +148,7 @@ func (f *file) toolRuleFor(call gate.Call, resources []string) (toolRule, bool) 
 func (p *Policy) checkTools(s *guard.Scan, call gate.Call, resources []string) {
 	for _, f := range p.all() {
 		if r, found := f.toolRuleFor(call, resources); found && !r.allows() {
-			rule := guard.Rule{Code: r.Code, Verdict: protocol.PolicyVerdict(r.Verdict), Safer: cmp.Or(r.Safer, toolMatched.Safer)}
-			s.Report(rule, call.Name, cmp.Or(r.Message, "the policy has a rule for `"+r.Match+"`"))
+			s.Report(r.rule(toolMatched), call.Name, r.messageFor(r.Match))
 		}
 	}
 }

@@ -1,34 +1,30 @@
 package content
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/metaharness/metaharness/internal/base/text"
 )
 
 var (
-	cardShape = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\b(?:(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|6011|65\d\d)(?:[ -]?\d{4}){3}|3[47]\d\d[ -]?\d{6}[ -]?\d{5})\b`)
-	})
-	socialShape  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[^\w-])([0-8]\d\d)-(\d\d)-(\d{4})(?:$|[^\w-])`) })
-	accountShape = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){3,7}(?: ?[A-Z0-9]{1,3})?\b`)
-	})
-	emailShape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-zA-Z]{2,}`) })
+	cardShape    = text.Pattern(`\b(?:(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|6011|65\d\d)(?:[ -]?\d{4}){3}|3[47]\d\d[ -]?\d{6}[ -]?\d{5})\b`)
+	socialShape  = text.Pattern(`(?:^|[^\w-])([0-8]\d\d)-(\d\d)-(\d{4})(?:$|[^\w-])`)
+	accountShape = text.Pattern(`\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){3,7}(?: ?[A-Z0-9]{1,3})?\b`)
+	emailShape   = text.Pattern(`[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-zA-Z]{2,}`)
 )
 
 // A few addresses are in any repository's log; many are a list of people.
 const manyAddresses = 10
 
-func personalData(text string) (kinds []string) {
+func personalData(result string) (kinds []string) {
 	found := func(kind string, is bool) {
 		if is && !slices.Contains(kinds, kind) {
 			kinds = append(kinds, kind)
 		}
 	}
 	addresses := map[string]bool{}
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(result) {
 		digits := 0
 		for _, c := range []byte(line) {
 			if '0' <= c && c <= '9' {

@@ -85,9 +85,7 @@ func (c *check) place(line options.Line, u use) []guard.Word {
 func (c *check) matches(word guard.Word) (words []guard.Word) {
 	if word.Glob && !word.Unknown && !word.Found && !c.Remote && len(word.Text) <= maxPath {
 		if g, ok := c.glob(word); ok {
-			for _, path := range c.expand(g) {
-				words = append(words, guard.Word{Text: path})
-			}
+			words = options.Literals(c.expand(g)...)
 		}
 	}
 	if len(words) == 0 {

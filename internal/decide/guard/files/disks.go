@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
@@ -20,9 +19,7 @@ func isDisk(path string) bool {
 // disks judges the programs that format, erase or partition a device.
 func (c *check) disks() {
 	line := c.line()
-	says := func(verbs string) bool {
-		return slices.ContainsFunc(line.Operands, func(arg guard.Word) bool { return options.Among(arg.Text, verbs) })
-	}
+	says := func(verbs string) bool { return options.AnyAmong(line.Operands, verbs) }
 	var wipes bool
 	switch family, _, _ := strings.Cut(c.Name, "."); family {
 	case "mkfs", "mke2fs", "mkswap", "mkdosfs", "mkntfs", "newfs", "blkdiscard", "pvcreate", "pvremove":

@@ -26,8 +26,7 @@ func (c *check) move(line options.Line) {
 	if !located || destination.Unknown || len(to) > maxPath {
 		return
 	}
-	script, ok := c.Context.(interface{ IsFolder(path string) bool })
-	into = into || !line.Has("no-target-directory") && (len(sources) > 1 || ok && script.IsFolder(filepath.Clean(to)))
+	into = into || !line.Has("no-target-directory") && (len(sources) > 1 || c.IsFolder(filepath.Clean(to)))
 	to = c.resolve(to, into)
 	for _, source := range sources {
 		from, located := c.absolute(source.Text)

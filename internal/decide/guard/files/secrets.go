@@ -105,7 +105,7 @@ func (c *check) replaces(words ...guard.Word) {
 		if !ok || c.isFixture(path) || c.scan.IsScratch(path) {
 			continue
 		}
-		if script, ok := c.Context.(interface{ Minded(path string) bool }); ok && script.Minded(path) {
+		if c.Context != nil && c.Minded(path) { // a tool has no script
 			continue
 		}
 		if info, err := c.scan.Files.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
@@ -145,8 +145,7 @@ func tokenCommands(program string) []string {
 // tokens lets a credential pass into a pipe, a variable or a file, where the model doesn't see it.
 func (c *check) tokens() {
 	commands := tokenCommands(c.Name)
-	script, ok := c.Context.(interface{ Printed() bool })
-	if commands == nil || !ok || !script.Printed() {
+	if commands == nil || !c.Printed() {
 		return
 	}
 	given := func(text string) bool { return slices.Contains(c.Args, guard.Word{Text: text}) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
+	"github.com/metaharness/metaharness/protocol"
 )
 
 // A call is one run of git, as its global options set it up.
@@ -90,7 +91,7 @@ func (g *call) subcommand(name string, args []guard.Word) bool {
 	if judge == nil {
 		return options.Among(name, harmless)
 	}
-	if len(args) > 0 && options.Among(args[0].Text, "-h --help") {
+	if options.FirstAmong(args, "-h --help") {
 		return true
 	}
 	if spec == "" {
@@ -103,10 +104,7 @@ func (g *call) subcommand(name string, args []guard.Word) bool {
 	}
 	before := len(g.scan.Findings)
 	judge(g, l)
-	stopped := false
-	for _, finding := range g.scan.Findings[before:] {
-		stopped = stopped || finding.Verdict.Stops()
-	}
+	stopped := protocol.Findings(g.scan.Findings[before:]).Verdict().Stops()
 	if !stopped && !options.Among(name, "config fetch pull rebase tag remote") &&
 		(len(l.Unresolved) > 0 || slices.ContainsFunc(beforeDashes(l), options.SuggestsOptions)) {
 		g.report(unresolved, "runs git "+name+" with options that can't be resolved")

@@ -130,5 +130,5 @@ func (g *call) wouldStop(judge func()) bool {
 	defer func() { g.scan.Findings, g.redirected = kept, redirected }()
 	g.scan.Findings, g.redirected = nil, true // a setting may be used in any repository
 	judge()
-	return slices.ContainsFunc(g.scan.Findings, func(f protocol.Finding) bool { return f.Verdict.Stops() })
+	return protocol.Findings(g.scan.Findings).Verdict().Stops()
 }

@@ -19,10 +19,7 @@ type sandbox struct {
 }
 
 func (s sandbox) git(args string) (string, error) {
-	cmd := exec.Command("git")
-	for _, word := range options.Split(args) {
-		cmd.Args = append(cmd.Args, word.Text)
-	}
+	cmd := exec.Command("git", options.Texts(options.Split(args))...)
 	cmd.Dir = s.Dir
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.Home, "GIT_CONFIG_NOSYSTEM=1", "GIT_CEILING_DIRECTORIES=" + s.Workspace}
 	out, err := cmd.CombinedOutput()

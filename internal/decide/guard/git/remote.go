@@ -32,7 +32,7 @@ func (g *call) push(l options.Line) {
 	case l.Has("prune"):
 		g.report(trunkDelete, "deletes every branch on the remote that this repository lacks")
 	case options.Opaque(remote) && !suggestsName(remote),
-		options.Opaque(remote) && len(refspecs) > 0 && options.Among(refspecs[0].Text, "origin upstream"):
+		options.Opaque(remote) && options.FirstAmong(refspecs, "origin upstream"):
 		g.report(unresolved, "pushes with "+remote.Text+", which may be an option")
 	}
 	for _, refspec := range refspecs {

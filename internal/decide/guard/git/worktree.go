@@ -147,10 +147,7 @@ func (g *call) apply(l options.Line) {
 func (g *call) deleteUntracked() {
 	for _, arg := range g.Args {
 		if l := arg.Listing; l != nil && l.Untracked && l.Whole {
-			var roots []guard.Word
-			for _, root := range l.Roots {
-				roots = append(roots, guard.Word{Text: root})
-			}
+			roots := options.Literals(l.Roots...)
 			g.discard(g.widest(roots), cleanAll, "deletes untracked files", roots)
 		}
 	}
@@ -172,11 +169,7 @@ func (g *call) discard(r reach, whole guard.Rule, loss string, paths []guard.Wor
 		return
 	}
 	if len(paths) > 0 {
-		names := make([]string, len(paths))
-		for i, path := range paths {
-			names[i] = path.Text
-		}
-		loss += " in " + strings.Join(names, ", ")
+		loss += " in " + strings.Join(options.Texts(paths), ", ")
 	}
 	if r == folder {
 		g.report(discardFolder, loss)

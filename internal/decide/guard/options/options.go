@@ -2,6 +2,7 @@ package options
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
@@ -164,6 +165,13 @@ func (l Line) Has(names ...string) bool {
 		option, ok := l.Last(name)
 		return ok && !option.Negated
 	})
+}
+
+// IsOn reports whether a switch that may be given as --name=false is plainly true.
+func (l Line) IsOn(name string) bool {
+	value, given := l.Value(name)
+	on, _ := strconv.ParseBool(value.Text)
+	return given && (on || value.Text == "")
 }
 
 // HasOnly reports whether no option is given but those named.

@@ -1,6 +1,7 @@
 package options
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/base/shell"
@@ -28,6 +29,34 @@ func Among(name, list string) bool {
 		}
 	}
 	return false
+}
+
+// FirstAmong reports whether there is a first word, and it is [Among] the list.
+func FirstAmong(words []guard.Word, list string) bool {
+	return len(words) > 0 && Among(words[0].Text, list)
+}
+
+// AnyAmong reports whether one of the words is [Among] the list.
+func AnyAmong(words []guard.Word, list string) bool {
+	return slices.ContainsFunc(words, func(word guard.Word) bool { return Among(word.Text, list) })
+}
+
+// Literals makes words that stand for their texts and nothing else.
+func Literals(texts ...string) []guard.Word {
+	words := make([]guard.Word, len(texts))
+	for i, text := range texts {
+		words[i].Text = text
+	}
+	return words
+}
+
+// Texts gives each word's text.
+func Texts(words []guard.Word) []string {
+	texts := make([]string, len(words))
+	for i, word := range words {
+		texts[i] = word.Text
+	}
+	return texts
 }
 
 // SuggestsOptions reports whether an opaque word is named like a holder of

@@ -2,7 +2,6 @@ package own
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/google/shlex"
@@ -118,21 +117,16 @@ func isComputed(word guard.Word) bool { return word.Unknown || word.Glob }
 
 // isOn reports whether a switch is surely set.
 func isOn(line options.Line, name string) bool {
-	value, given := line.Value(name)
-	on, _ := strconv.ParseBool(value.Text)
-	return given && !line.Unlisted && (on || value.Text == "")
+	return !line.Unlisted && line.IsOn(name)
 }
 
 // split cuts a flag's value into words, with the library that the flag itself uses.
-func split(command guard.Word) (argv []guard.Word) {
+func split(command guard.Word) []guard.Word {
 	if command.Unknown {
 		return inShell(command)
 	}
 	texts, _ := shlex.Split(command.Text) // the verb refuses what doesn't split
-	for _, text := range texts {
-		argv = append(argv, guard.Word{Text: text})
-	}
-	return argv
+	return options.Literals(texts...)
 }
 
 func inShell(script guard.Word) []guard.Word {

@@ -80,8 +80,7 @@ func affords(c guard.Command, scripts []string) bool {
 	for _, script := range scripts {
 		size += len(script)
 	}
-	budget, ok := c.Context.(interface{ Spend(steps int) bool })
-	return !ok || budget.Spend(size/bytesPerStep)
+	return c.Spend(size / bytesPerStep)
 }
 
 // readings gives the ways to read the arguments. No pack lists every option of a

@@ -123,7 +123,7 @@ func (r *reader) entry(n yamldoc.Node) string {
 
 func (r *reader) readCode(key, value yamldoc.Node) {
 	rule := guard.Rule{Code: r.entry(key), Verdict: protocol.VerdictRequireApproval}
-	if !isCode(rule.Code) || r.taken(rule.Code) {
+	if !guard.IsCode(rule.Code) || r.taken(rule.Code) {
 		key.Fail("want a code of your own here, in capitals, as in SHOP_PURGE")
 	}
 	value.Read("a code", yamldoc.Fields{
@@ -138,11 +138,6 @@ func (r *reader) readCode(key, value yamldoc.Node) {
 	}
 	r.Rules = append(r.Rules, rule)
 	r.lines[rule.Code] = key.Line()
-}
-
-func isCode(code string) bool {
-	const capitals = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-	return strings.IndexAny(code, capitals) == 0 && strings.Trim(code, capitals+"0123456789_") == ""
 }
 
 func (r *reader) rule(code yamldoc.Node) guard.Rule {

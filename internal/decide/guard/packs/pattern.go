@@ -110,19 +110,19 @@ func (t *tool) compileOption(term string) (option optionTerm, err error) {
 	return option, nil
 }
 
-func (t *tool) fold(text string) string {
+func (t *tool) fold(word string) string {
 	if t.ignoreCase {
-		return strings.ToLower(text)
+		return strings.ToLower(word)
 	}
-	return text
+	return word
 }
 
 // fits compares a word. One that is computed may be whatever begins as it does.
 func (t *tool) fits(c choice, word guard.Word) fit {
-	text, best := t.fold(withoutUser(word.Text)), no
+	given, best := t.fold(withoutUser(word.Text)), no
 	for _, alternative := range c {
 		start, _, open := strings.Cut(alternative, "*")
-		if guard.Matches(alternative, text) {
+		if guard.Matches(alternative, given) {
 			return yes
 		}
 		if word.Unknown && (!open || start != "") && strings.HasPrefix(start, t.fold(word.Text[:word.Known])) {

@@ -207,14 +207,10 @@ func isStdin(path string) bool {
 	return path == "-" || path == "/dev/stdin" || path == "/dev/fd/0" || path == "/proc/self/fd/0"
 }
 
-// IsFolder knows the folders that the script has made too.
 func (s surroundings) IsFolder(path string) bool { return s.walker.isFolder(path) }
 
-// Printed reports whether the command's output is the call's own.
 func (s surroundings) Printed() bool { return !s.walker.captured && !s.walker.diverted }
 
-// Minded reports whether the script has looked for a file, or made a copy of it.
 func (s surroundings) Minded(path string) bool { return s.walker.minded[path] }
 
-// Spend lets a guard count its own work against the call's limit.
 func (s surroundings) Spend(steps int) bool { return s.walker.spend(steps, 0) }

@@ -47,7 +47,7 @@ type search struct {
 // find stands a pattern in for the paths that it would select, and shows
 // -delete as the rm that it amounts to.
 func (w *walker) find(st state, args []word) state {
-	for len(args) > 0 && options.Among(args[0].Text, "-H -L -P -E -x -s -O1 -O2 -O3 --") {
+	for options.FirstAmong(args, "-H -L -P -E -x -s -O1 -O2 -O3 --") {
 		args = args[1:]
 	}
 	end := slices.IndexFunc(args, func(arg word) bool { return strings.HasPrefix(arg.Text, "-") || arg.Text == "(" || arg.Text == "!" })
@@ -55,7 +55,7 @@ func (w *walker) find(st state, args []word) state {
 		end = len(args)
 	}
 	s := search{walker: w, st: st, roots: args[:end], rest: args[end:]}
-	s.depthFirst = slices.ContainsFunc(s.rest, func(arg word) bool { return options.Among(arg.Text, "-depth -d -delete") })
+	s.depthFirst = options.AnyAmong(s.rest, "-depth -d -delete")
 	if end == 0 {
 		s.roots = literals(".")
 	}
@@ -220,7 +220,7 @@ func (s *search) act(action string, filters []filter) {
 		// A command is a test too: -exec grep -q x {} \; -delete.
 		for i := range filters {
 			filters[i].tests += 2
-			filters[i].narrowed = filters[i].narrowed || len(argv) > 0 && options.Among(argv[0].Text, "grep test [ cmp")
+			filters[i].narrowed = filters[i].narrowed || options.FirstAmong(argv, "grep test [ cmp")
 		}
 	}
 }

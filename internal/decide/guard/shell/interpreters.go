@@ -105,7 +105,7 @@ func programOfScript(script string) string {
 func (w *walker) denoRunsDownload(args []word) bool {
 	spec := options.Of("deno").Leading()
 	operands := spec.Parse(args).Operands
-	if len(operands) > 0 && options.Among(operands[0].Text, "run serve install") {
+	if options.FirstAmong(operands, "run serve install") {
 		operands = spec.Parse(operands[1:]).Operands
 	}
 	if len(operands) == 0 {

@@ -130,7 +130,7 @@ func parseManager(manager string, args []word) options.Line {
 	}
 	spec := options.Exact(common + "C,cwd,dir= F,filter= r,recursive reporter=").Leading()
 	line := spec.Parse(args)
-	if len(line.Operands) > 0 && options.Among(line.Operands[0].Text, "run install i") {
+	if options.FirstAmong(line.Operands, "run install i") {
 		rest := spec.Parse(line.Operands[1:])
 		line.Options = append(line.Options, rest.Options...)
 		line.Operands = append(line.Operands[:1:1], rest.Operands...)

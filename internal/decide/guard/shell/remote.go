@@ -54,10 +54,10 @@ func (w *walker) elsewhere(st state, name string, args []word) (state, bool) {
 // compose forms, and the variables that it is given.
 func containerCommand(args []word) (argv, env []word) {
 	args = options.Of("docker").Parse(args).Operands
-	if len(args) > 0 && options.Among(args[0].Text, "compose container") {
+	if options.FirstAmong(args, "compose container") {
 		args = options.Of("docker").Parse(args[1:]).Operands
 	}
-	if len(args) == 0 || !options.Among(args[0].Text, "exec run") {
+	if !options.FirstAmong(args, "exec run") {
 		return nil, nil
 	}
 	line := options.Of("docker run").Parse(args[1:])

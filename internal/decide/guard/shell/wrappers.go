@@ -109,7 +109,7 @@ func (w *walker) wrapped(st state, name string, args []word) (state, bool) {
 	case "go":
 		return w.goRun(st, args)
 	case "k3s", "k0s", "microk8s", "tsh", "rancher":
-		if len(args) > 0 && options.Among(args[0].Text, "kubectl helm") {
+		if options.FirstAmong(args, "kubectl helm") {
 			return w.program(st, args), true
 		}
 	case "mise", "doppler", "op", "infisical", "chamber", "saml2aws":
@@ -162,7 +162,7 @@ func (spec wrapper) parse(name string, args []word) (options.Line, bool) {
 		rest := spec.options.Parse(line.Operands[min(n, len(line.Operands)):])
 		line = options.Line{Options: append(line.Options, rest.Options...), Operands: rest.Operands}
 	}
-	next := func(verbs string) bool { return len(line.Operands) > 0 && options.Among(line.Operands[0].Text, verbs) }
+	next := func(verbs string) bool { return options.FirstAmong(line.Operands, verbs) }
 	switch name {
 	case "pnpm", "yarn", "bun":
 		if next("workspace") {

@@ -127,10 +127,7 @@ func (r *reader) sqliteCommand(text string) (rest string, ok bool) {
 	is := func(name string, least int) bool {
 		return abbreviates(words[0].Text, name, least)
 	}
-	args := make([]string, len(words)-1)
-	for i, w := range words[1:] {
-		args[i] = w.Text
-	}
+	args := options.Texts(words[1:])
 	outer := r.part
 	r.part = line
 	r.openedFile = r.openedFile || is("open", 2)

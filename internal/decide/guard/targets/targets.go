@@ -98,9 +98,7 @@ type Reader struct {
 
 // Note is told of each command, once that has been judged.
 func (r *Reader) Note(c guard.Command) {
-	has := func(list string) bool {
-		return slices.ContainsFunc(c.Args, func(arg guard.Word) bool { return options.Among(arg.Text, list) })
-	}
+	has := func(list string) bool { return options.AnyAmong(c.Args, list) }
 	switched := func(kind Kind) {
 		if !slices.Contains(r.switched, kind) {
 			r.switched = append(r.switched, kind)

@@ -31,14 +31,7 @@ func (l line) may(name string) bool {
 	return ok && (on || err != nil)
 }
 
-// surely reports whether a flag is given, and is plainly true.
-func (l line) surely(name string) bool {
-	value, ok := l.Value(name)
-	on, _ := strconv.ParseBool(value.Text)
-	return ok && (on || value.Text == "")
-}
-
-func (l line) asksForHelp() bool { return l.surely("help") }
+func (l line) asksForHelp() bool { return l.IsOn("help") }
 
 func (l line) operand(i int) guard.Word {
 	if i < len(l.Operands) {
@@ -82,11 +75,7 @@ func ShowArgs(argv []string) (args []string, file string, ok bool) {
 	if len(argv) == 0 || !isTerraform(filepath.Base(argv[0])) {
 		return nil, "", false
 	}
-	words := make([]guard.Word, len(argv)-1)
-	for i, arg := range argv[1:] {
-		words[i].Text = arg
-	}
-	l := parse(words)
+	l := parse(options.Literals(argv[1:]...))
 	if len(l.Operands) != 2 || l.Operands[0].Text != "apply" || l.asksForHelp() {
 		return nil, "", false
 	}

@@ -31,7 +31,7 @@ func Check(s *guard.Scan, c guard.Command) {
 		s.Report(destroy, c.Source, "destroys the infrastructure that the configuration manages")
 	case name == "apply":
 		apply(s, c, l)
-	case name == "state" && options.Among(action.Text, "rm remove mv move push replace-provider") && !l.surely("dry-run"):
+	case name == "state" && options.Among(action.Text, "rm remove mv move push replace-provider") && !l.IsOn("dry-run"):
 		edits("changes state with `state " + action.Text + "`, outside any plan")
 	case options.Among(name, "import taint untaint"):
 		edits("changes state with `" + name + "`, outside any plan")
