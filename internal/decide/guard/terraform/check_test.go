@@ -2,6 +2,7 @@ package terraform
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -65,4 +66,14 @@ func FuzzCheck(f *testing.F) {
 		ShowArgs(strings.Fields(text))
 		Plan(&guard.Scan{}, []byte(text))
 	})
+}
+
+func TestStateInATempFolder(t *testing.T) {
+	site := guardtest.NewSite(t, map[string]string{"../../link -> home/project": ""})
+	temp := filepath.Dir(site.Home)
+	site.Temp = []string{temp}
+	for folder, want := range map[string]string{"trial": "", "link": stateCommand.Code, "home/other": stateCommand.Code} {
+		c := guardtest.Case{Text: "rm " + filepath.Join(temp, folder, "terraform.tfstate"), Codes: want}
+		c.Want(t, tested.Judge(site, c.Text))
+	}
 }

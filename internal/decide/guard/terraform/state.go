@@ -4,7 +4,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
@@ -26,9 +25,8 @@ func deleteState(s *guard.Scan, c guard.Command) {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(c.Dir, path)
 		}
-		scratch := !realpath.Within(s.Workspace, path) && realpath.WithinAny(s.Temp, path)
 		// The one in .terraform only names the backend.
-		if !scratch && filepath.Base(filepath.Dir(path)) != ".terraform" {
+		if !s.IsScratch(path) && filepath.Base(filepath.Dir(path)) != ".terraform" {
 			s.Report(stateCommand, c.Source, "deletes the state in "+arg.Text+", so that what it tracks is no longer managed")
 		}
 	}
