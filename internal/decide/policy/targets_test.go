@@ -68,6 +68,8 @@ func TestATargetIsReadFromFlagsThenVariablesThenConfiguration(t *testing.T) {
 		REQUIRE_APPROVAL psql -d 'dbname=a host=other.test' -c 'DROP TABLE t'
 		REQUIRE_APPROVAL PGHOST=stage.test psql service=other -c 'DROP TABLE t'
 		WARN dropdb -h stage.test a
+		BLOCK dropdb -f -h db.prod.test a
+		BLOCK psql --pset border=2 host=db.prod.test -c 'DROP TABLE t'
 		WARN mysql -hstage.test -e 'DROP TABLE t'
 		WARN redis-cli flushall
 		BLOCK redis-cli -u redis://a.prod.test:6379/0 flushall
@@ -104,6 +106,10 @@ func TestAnUnknownTargetIsTheStrictest(t *testing.T) {
 		BLOCK helmfile destroy
 		BLOCK AWS_PROFILE=stage aws-vault exec other -- aws s3 rb s3://a
 		BLOCK AWS_PROFILE=stage env -u AWS_PROFILE aws s3 rb s3://a
+		BLOCK AWS_PROFILE=stage env -vu AWS_PROFILE aws s3 rb s3://a
+		BLOCK AWS_PROFILE=stage env -iv aws s3 rb s3://a
+		BLOCK AWS_PROFILE=stage env - aws s3 rb s3://a
+		WARN env AWS_PROFILE=stage kubectl delete ns a -i
 		BLOCK gcloud projects delete other
 		BLOCK gcloud storage rm gs://a/b
 		BLOCK gcloud config set project other; gcloud sql instances delete a

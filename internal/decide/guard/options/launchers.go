@@ -12,7 +12,7 @@ func ofLauncher(program string) Spec {
 	case "doas", "pkexec", "run0":
 		return Getopt("u,user= C= a= g,group= D,chdir= setenv= unit= property= description= slice= nice= machine=")
 	case "env":
-		return Getopt("u,unset= a,argv0= P= C,chdir= S,split-string=$")
+		return Getopt("i,ignore-environment u,unset= a,argv0= P= C,chdir= S,split-string=$")
 	case "timeout", "gtimeout":
 		return Getopt("s,signal= k,kill-after=")
 	case "nice":

@@ -3,6 +3,12 @@ package options
 // search is what grep and its kin have in common.
 const search = "e,regexp= f,file= l,files-with-matches m,max-count= A,after-context= B,before-context= C,context= "
 
+// These are what each database's clients have in common.
+const (
+	pgConnection    = "h,host= p,port= U,username= d,dbname= V,version help "
+	mysqlConnection = "h,host= P,port= u,user= p,password? S,socket= protocol= login-path= V,version I,help "
+)
+
 // Of gives the spec of a program, or of a subcommand such as "git rm". It lists the
 // options that take a value, and the switches that a guard asks about. A program
 // that is not known is taken to have only switches.
@@ -116,6 +122,18 @@ func Of(program string) Spec {
 		return Exact("security-erase security-erase-enhanced")
 	case "claude", "claude-code":
 		return Exact("s,scope=")
+	case "psql":
+		return Getopt("c,command= f,file= v,variable,set= d,dbname= h,host= p,port= U,username= o,output= L,log-file= " +
+			"F,field-separator= R,record-separator= P,pset= T,table-attr= field-separator-zero record-separator-zero " +
+			"S,single-line l,list V,version help?")
+	case "dropdb":
+		return Getopt(pgConnection + "maintenance-db=")
+	case "pg_restore":
+		return Getopt("c,clean l,list f,file= F,format= j,jobs= n,schema= N= t,table= T= I= L= P= S= " + pgConnection)
+	case "mysql", "mariadb":
+		return Getopt("e,execute= init-command= D,database= delimiter= " + mysqlConnection + "dns-srv-name=")
+	case "mysqladmin", "mariadb-admin":
+		return Getopt(mysqlConnection + "i,sleep= c,count=")
 	case "git":
 		return Exact("h,help v,version C= c= git-dir= work-tree= namespace= config-env= super-prefix= attr-source= " +
 			"shallow-file=").Leading()

@@ -9,10 +9,8 @@ import (
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
-const (
-	mysqlConnection = "h,host= P,port= u,user= p,password? S,socket= protocol= login-path= V,version I,help "
-	pgConnection    = "h,host= p,port= U,username= d,dbname= V,version help "
-)
+// line reads the client's arguments as its program would.
+func (s *session) line() options.Line { return options.Of(s.command.Name).Parse(s.command.Args) }
 
 // readRest reads stdin, unless the options gave the client its SQL.
 func (s *session) readRest(l options.Line, given bool) {
@@ -25,7 +23,7 @@ func (s *session) readRest(l options.Line, given bool) {
 }
 
 func mysqlClient(s *session) {
-	l := options.Getopt("e,execute= init-command= D,database= delimiter= " + mysqlConnection).Parse(s.command.Args)
+	l := s.line()
 	if l.Has("help", "version") {
 		return
 	}
@@ -152,20 +150,20 @@ func (r *reader) sqliteCommand(text string) (rest string, ok bool) {
 }
 
 func dropdb(s *session) {
-	if l := options.Getopt(pgConnection + "maintenance-db=").Parse(s.command.Args); !l.Has("help", "version") && len(l.Operands) > 0 {
+	if l := s.line(); !l.Has("help", "version") && len(l.Operands) > 0 {
 		s.report(drop, "drops the database "+l.Operands[0].Text)
 	}
 }
 
 func pgRestore(s *session) {
-	l := options.Getopt("c,clean l,list f,file= F,format= j,jobs= n,schema= N= t,table= T= I= L= P= S= " + pgConnection).Parse(s.command.Args)
+	l := s.line()
 	if l.Has("clean") && l.Has("dbname") && !l.Has("list", "help", "version") { // with no database it only prints SQL
 		s.report(restoreOver, "drops the database's objects before it restores them")
 	}
 }
 
 func mysqladmin(s *session) {
-	l := options.Getopt(mysqlConnection + "i,sleep= c,count=").Parse(s.command.Args)
+	l := s.line()
 	for i := 0; i < len(l.Operands) && !l.Has("help", "version"); i++ {
 		switch command := strings.ToLower(l.Operands[i].Text); { // any unique prefix will do
 		case command == "create", command == "password":

@@ -9,12 +9,8 @@ import (
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
-const psqlOptions = "c,command= f,file= v,variable,set= d,dbname= h,host= p,port= U,username= o,output= L,log-file= " +
-	"F,field-separator= R,record-separator= P,pset= T,table-attr= field-separator-zero record-separator-zero " +
-	"S,single-line l,list V,version help?"
-
 func psql(s *session) {
-	l := options.Getopt(psqlOptions).Parse(s.command.Args)
+	l := s.line()
 	if l.Has("help", "version", "list") {
 		return
 	}

@@ -61,14 +61,8 @@ func (c command) doubtReconnect(expression string, scripts, files []guard.Word) 
 }
 
 func (c command) postgres() Place {
-	spec := "h,host= p,port= U,username= d,dbname,maintenance-db= f,file= F= L= P= T= "
-	if c.Name == "psql" {
-		spec += "c,command= v,set,variable= o,output= R="
-	} else {
-		spec += "j,jobs= n,schema= N= t,table= I= S="
-	}
-	l := c.parse(options.Getopt(spec))
-	database := c.flag(l, "maintenance-db")
+	l := c.parse(options.Of(c.Name))
+	database := cmp.Or(c.flag(l, "dbname"), c.flag(l, "maintenance-db"))
 	if c.Name == "psql" {
 		c.doubtReconnect(`\\(c|connect|i|ir|include|include_relative)\b`, l.Values("command"), l.Values("file"))
 		if database == "" && len(l.Operands) > 0 {
@@ -110,7 +104,7 @@ func (c command) connection(database string) url.Values {
 }
 
 func (c command) mysql() Place {
-	l := c.parse(options.Getopt("h,host= e,execute= u,user= p,password? P,port= D,database= S,socket= dns-srv-name="))
+	l := c.parse(options.Of(c.Name))
 	c.doubtReconnect(`(?im)(^|;)\s*(connect|source)\s|\\[r.]\s`, l.Values("execute"), nil)
 	// Option files come before MYSQL_HOST, and where they are depends on the build.
 	c.doubtIf(!l.Has("host") || l.Has("dns-srv-name"))

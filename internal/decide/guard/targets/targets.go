@@ -131,9 +131,10 @@ func (r *Reader) Note(c guard.Command) {
 		"sudo", "su", "doas", "runuser":
 		r.hiddenEnviron = true
 	case "env":
-		r.hiddenEnviron = r.hiddenEnviron || slices.ContainsFunc(c.Args, func(arg guard.Word) bool {
-			return options.Among(arg.Text, "- -i --ignore-environment") || strings.HasPrefix(arg.Text, "-u") || strings.HasPrefix(arg.Text, "--u")
-		})
+		l := options.Of(c.Name).Leading().Parse(c.Args)
+		if l.Has("ignore-environment", "unset") || len(l.Unresolved) > 0 || options.FirstAmong(l.Operands, "-") {
+			r.hiddenEnviron = true
+		}
 	}
 }
 
