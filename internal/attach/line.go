@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/mod/semver"
-
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/base/shell"
 	"github.com/metaharness/metaharness/internal/surface/hook"
@@ -155,13 +153,11 @@ func eventsOf(version string) []string {
 		SessionStart SessionEnd UserPromptSubmit UserPromptExpansion Stop StopFailure SubagentStart SubagentStop
 		PreCompact PostCompact Notification TeammateIdle TaskCreated TaskCompleted Elicitation ElicitationResult
 		ConfigChange WorktreeRemove InstructionsLoaded CwdChanged FileChanged MessageDisplay`)
-	if version == "" || !older(version, "2.1.219") {
+	if version == "" || !claudeconfig.IsOlder(version, "2.1.219") {
 		events = append(events, "DirectoryAdded")
 	}
-	if !older(version, newestVerified) {
+	if !claudeconfig.IsOlder(version, newestVerified) {
 		events = append(events, "Interrupt", "PreModelSwitch", "PostModelSwitch", "PreSkillShellCommand")
 	}
 	return events
 }
-
-func older(version, than string) bool { return semver.Compare("v"+version, "v"+than) < 0 }

@@ -109,7 +109,7 @@ func (u User) setFloor(req Request, result *Result) error {
 	case want && !ours:
 		result.Warnings = append(result.Warnings, fmt.Sprintf("no floor was written, since %s was not written by metaharness", path))
 	case want:
-		if req.Vendor.Version != "" && older(req.Vendor.Version, req.VersionFloor) {
+		if req.Vendor.Version != "" && claudeconfig.IsOlder(req.Vendor.Version, req.VersionFloor) {
 			result.Warnings = append(result.Warnings, fmt.Sprintf("Claude Code %s is below the floor, and will refuse to start", req.Vendor.Version))
 		}
 		content := stamped(fmt.Appendf(nil, "{\n  \"requiredMinimumVersion\": %q\n}\n", req.VersionFloor))

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/attach/selfpath"
 	"github.com/metaharness/metaharness/internal/base/realpath"
-	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/decide/policy"
 	"github.com/metaharness/metaharness/internal/surface/hook"
 )
@@ -48,10 +48,9 @@ func (m Mode) preamble(event string) string {
 
 // lookedAt lists the files that a portable line tries, up to the one that it runs.
 func (u User) lookedAt() (files []string, found bool) {
-	getenv := adapter.Host{Env: u.environ}.Getenv
-	folders := filepath.SplitList(getenv("PATH"))
-	if data, err := xdg.Data(getenv); err == nil {
-		folders = append(folders, filepath.Join(data, "bin"))
+	folders := filepath.SplitList(adapter.Host{Env: u.environ}.Getenv("PATH"))
+	if spare, err := selfpath.Spare(u.environ); err == nil {
+		folders = append(folders, filepath.Dir(spare))
 	}
 	for _, folder := range folders {
 		if !filepath.IsAbs(folder) {
@@ -93,11 +92,10 @@ func (u User) controls(a Attachment) []string {
 // name what can't be written that way.
 func (u User) makePortable(req *Request) (warnings []string, err error) {
 	req.Portable, req.Binary = true, programName
-	data, err := xdg.Data(adapter.Host{Env: u.environ}.Getenv)
+	spare, err := selfpath.Spare(u.environ)
 	if err != nil {
 		return nil, err
 	}
-	spare := filepath.Join(data, "bin", programName)
 	if found := u.program(req.Mode); found == "" || found == spare {
 		req.Program.Path = spare
 		warnings = append(warnings, fmt.Sprintf("metaharness is not on your PATH, so your hooks run a copy at %s", spare))

@@ -2,14 +2,12 @@ package attach
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/decide/policy"
 	"github.com/metaharness/metaharness/internal/surface/hook"
@@ -60,7 +58,7 @@ func (u User) Attachments() (all []Attachment) {
 }
 
 func attachmentIn(source claudeconfig.Source) (a Attachment, decides bool) {
-	a = Attachment{Scope: source.Scope, Path: source.Path, Telemetry: unquoted(source.Env[endpointVariable])}
+	a = Attachment{Scope: source.Scope, Path: source.Path, Telemetry: strings.Trim(string(source.Env[endpointVariable]), `"`)}
 	source.EachHook(func(event, matcher string, h claudeconfig.Hook) {
 		if !IsOurs(h.Command) {
 			return
@@ -74,8 +72,6 @@ func attachmentIn(source claudeconfig.Source) (a Attachment, decides bool) {
 	a.Mode = modeOf(a.line).from(filepath.Dir(filepath.Dir(source.Path)))
 	return a, decides
 }
-
-func unquoted(value jsontext.Value) string { return strings.Trim(string(value), `"`) }
 
 func (u User) faults(a Attachment, decides bool) (problems []string) {
 	if !decides {
@@ -109,14 +105,9 @@ func (u User) disarmers(sources []claudeconfig.Source, scope claudeconfig.Scope)
 	var state claudeconfig.Settings
 	_ = claudeconfig.ReadJSON(u.State, &state) // only its variables matter
 	by := claudeconfig.HookSwitches(sources, scope == claudeconfig.Managed)
-	value, where := adapter.Host{Env: u.environ}.Getenv(simple), "the environment"
-	for _, source := range append([]claudeconfig.Source{{Path: u.State, Settings: state}}, sources...) {
-		if raw, has := source.Env[simple]; has && source.Err == nil {
-			value, where = unquoted(raw), source.Path
-		}
-	}
-	if claudeconfig.IsOn(value) {
-		by[simple] = where
+	withState := append([]claudeconfig.Source{{Path: u.State, Settings: state}}, sources...)
+	if on, file := claudeconfig.SwitchedOn(simple, u.environ, withState); on {
+		by[simple] = cmp.Or(file, "the environment")
 	}
 	for _, key := range []string{"disableAllHooks", "allowManagedHooksOnly", simple} {
 		if by[key] != "" {

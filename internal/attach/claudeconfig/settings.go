@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/mod/semver"
 
+	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
@@ -109,7 +109,7 @@ func ReadJSON(path string, into any) error {
 	if data = text.TrimBOM(data); len(bytes.TrimSpace(data)) == 0 {
 		return nil
 	}
-	if err := json.Unmarshal(data, into, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)); err != nil {
+	if err := Decode(data, into); err != nil {
 		return fmt.Errorf("%s: %w", path, text.ExplainJSON(data, err))
 	}
 	return nil
@@ -139,10 +139,23 @@ func (s Settings) EachHook(visit func(event, matcher string, hook Hook)) {
 	}
 }
 
-// IsOn reads a variable that is a switch, as the vendor does.
-func IsOn(value string) bool {
-	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(strings.TrimSpace(value)))
+// SwitchedOn reads a variable that is a switch, as the vendor does: the settings'
+// env lies over its own. By is the file that decides, if one does.
+func SwitchedOn(name string, environ []string, sources []Source) (on bool, by string) {
+	value := adapter.Host{Env: environ}.Getenv(name)
+	for _, source := range sources {
+		if raw := source.Env[name]; raw != nil && source.Err == nil {
+			by = source.Path
+			if Decode(raw, &value) != nil {
+				value = string(raw)
+			}
+		}
+	}
+	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(strings.TrimSpace(value))), by
 }
+
+// IsOlder compares two versions. What is not a version is older than any that is.
+func IsOlder(version, than string) bool { return semver.Compare("v"+version, "v"+than) < 0 }
 
 // IsVersion reports whether s is like 2.1.358.
 func IsVersion(s string) bool { return semver.Canonical("v"+s) == "v"+s }

@@ -4,6 +4,8 @@ import (
 	"io/fs"
 	"maps"
 	"testing"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 func TestHookSwitches(t *testing.T) {
@@ -32,6 +34,15 @@ func TestHookSwitches(t *testing.T) {
 		own, managed := HookSwitches(c.sources, false), HookSwitches(c.sources, true)
 		if !maps.Equal(own, c.own) || !maps.Equal(managed, c.managed) {
 			t.Errorf("%s: a user's hook is stopped by %v, and a managed one by %v", name, own, managed)
+		}
+	}
+}
+
+func TestSwitchedOn(t *testing.T) {
+	for raw, want := range map[string]bool{`"1"`: true, `"\u0031"`: true, `true`: true, `"0"`: false, `null`: false} {
+		source := Source{Path: "settings", Settings: Settings{Env: map[string]jsontext.Value{"A": jsontext.Value(raw)}}}
+		if on, by := SwitchedOn("A", []string{"A=1"}, []Source{source}); on != want || by != source.Path {
+			t.Errorf("%s: got %t by %q", raw, on, by)
 		}
 	}
 }

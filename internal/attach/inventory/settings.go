@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 )
 
@@ -54,22 +53,8 @@ func (c *census) managedSetting(key string, into any) *claudeconfig.Source {
 	return nil
 }
 
-// getenv prefers the settings' env, which the vendor lays over its own.
-func (c *census) getenv(name string) (value, by string) {
-	for _, source := range slices.Backward(c.sources) {
-		if raw := source.Env[name]; raw != nil {
-			if claudeconfig.Decode(raw, &value) != nil {
-				value = string(raw)
-			}
-			return value, source.Path
-		}
-	}
-	return adapter.Host{Env: c.environ}.Getenv(name), ""
-}
-
 func (c *census) switchedOn(name string) (on bool, by string) {
-	value, by := c.getenv(name)
-	return claudeconfig.IsOn(value), by
+	return claudeconfig.SwitchedOn(name, c.environ, c.sources)
 }
 
 // lockToPlugins applies the administrator's ban on a user's own skills, agents,

@@ -3,8 +3,6 @@ package inventory
 import (
 	"path/filepath"
 
-	"golang.org/x/mod/semver"
-
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/textfile"
@@ -46,20 +44,20 @@ func isVendorPackage(name string) bool {
 
 // onlyNewer marks an item that the newer measured version loads and the older doesn't.
 func (c *census) onlyNewer(item *Item, what string) {
-	switch version := "v" + c.Version; {
-	case c.Version != "" && semver.Compare(version, "v"+olderMeasured) <= 0:
+	switch {
+	case c.Version != "" && !claudeconfig.IsOlder(olderMeasured, c.Version):
 		item.mark(Disabled, c.Version+" does not read "+what, "")
-	case semver.Compare(version, "v"+newerMeasured) < 0:
+	case claudeconfig.IsOlder(c.Version, newerMeasured):
 		item.mark(Unverified, newerMeasured+" reads "+what+" and "+olderMeasured+" does not", "")
 	}
 }
 
 // onlyOlder marks an item that a cause stops on the newer measured version alone.
 func (c *census) onlyOlder(item *Item, cause, by string) {
-	switch version := "v" + c.Version; {
-	case semver.Compare(version, "v"+newerMeasured) >= 0:
+	switch {
+	case !claudeconfig.IsOlder(c.Version, newerMeasured):
 		item.mark(Disabled, "stopped by "+cause, by)
-	case c.Version == "" || semver.Compare(version, "v"+olderMeasured) > 0:
+	case c.Version == "" || claudeconfig.IsOlder(olderMeasured, c.Version):
 		item.mark(Unverified, cause+" stops it on "+newerMeasured+" and not on "+olderMeasured, by)
 	}
 }

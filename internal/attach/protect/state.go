@@ -4,7 +4,6 @@
 package protect
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/url"
@@ -18,6 +17,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/internal/base/filelock"
 )
 
@@ -71,7 +71,7 @@ type Lease struct {
 }
 
 func folderOf(state, project string) string {
-	return filepath.Join(state, "protections", fmt.Sprintf("%.16x", sha256.Sum256([]byte(project))))
+	return filepath.Join(state, "protections", digest.Of([]byte(project))[:32])
 }
 
 func fileOf(folder, server string) string {

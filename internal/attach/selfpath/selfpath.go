@@ -30,8 +30,8 @@ func Lasting(environ []string) (Program, error) {
 		return Program{}, fmt.Errorf("finding this program's file: %w", err)
 	}
 	if builtByGoRun(self) {
-		data, err := xdg.Data(adapter.Host{Env: environ}.Getenv)
-		return Program{filepath.Join(data, "bin/metaharness"), self}, err
+		spare, err := Spare(environ)
+		return Program{spare, self}, err
 	}
 	if named, err := exec.LookPath(os.Args[0]); err == nil {
 		a, _ := os.Stat(named) // SameFile says no to nil
@@ -41,6 +41,12 @@ func Lasting(environ []string) (Program, error) {
 		}
 	}
 	return Program{self, self}, nil
+}
+
+// Spare is where a user's copy of this program goes.
+func Spare(environ []string) (string, error) {
+	data, err := xdg.Data(adapter.Host{Env: environ}.Getenv)
+	return filepath.Join(data, "bin/metaharness"), err
 }
 
 // builtByGoRun knows the go command's work folder, and its cache's entries.
