@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter/claude"
@@ -67,7 +66,7 @@ type toolUse struct {
 
 // decode leaves empty what is not of the expected kind.
 func decode[T any](value []byte) (decoded T) {
-	_ = json.Unmarshal(value, &decoded, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	_ = claudeconfig.Decode(value, &decoded)
 	return decoded
 }
 

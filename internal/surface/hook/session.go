@@ -1,9 +1,7 @@
 package hook
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +9,7 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/internal/base/xdg"
 )
 
@@ -38,7 +37,7 @@ func sessionsDir(environ []string) string {
 func openSession(environ []string, id string) session {
 	s := session{dir: sessionsDir(environ)}
 	if id != "" {
-		s.file = filepath.Join(s.dir, fmt.Sprintf("%.16x", sha256.Sum256([]byte(id))))
+		s.file = filepath.Join(s.dir, digest.Of([]byte(id))[:32])
 	}
 	return s
 }

@@ -11,6 +11,8 @@ import (
 	"net/http/httptrace"
 	"sync"
 	"time"
+
+	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 )
 
 // send keeps the client's order: it returns once a request is on the wire, and
@@ -35,7 +37,7 @@ func (c *Conn) send(line []byte) {
 	c.mu.Unlock()
 	sent := make(chan struct{})
 	markSent := sync.OnceFunc(func() { close(sent) })
-	if m.Method != methodInitialize {
+	if m.Method != mcpwire.Initialize {
 		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { markSent() }})
 	}
 	c.calls.Go(func() {
@@ -43,7 +45,7 @@ func (c *Conn) send(line []byte) {
 		defer cancel()
 		err := c.post(ctx, m, line)
 		if err != nil && ctx.Err() == nil {
-			c.deliver(m, m.failure(err))
+			c.deliver(m, mcpwire.Failure(m.ID, err.Error()))
 		}
 		c.endIfExpired(err)
 	})
@@ -55,7 +57,7 @@ func (c *Conn) notify(m message, line []byte) {
 	const patience = 30 * time.Second
 	ctx, cancel := context.WithTimeout(c.ctx, patience)
 	defer cancel()
-	if m.Method == methodCancelled {
+	if m.Method == mcpwire.Cancelled {
 		defer c.abandon(m.Params.RequestID)
 		if _, version := c.state(); version == "" {
 			return // with no handshake, closing a request's stream is what cancels it
@@ -66,7 +68,7 @@ func (c *Conn) notify(m message, line []byte) {
 		c.server.Tell(fmt.Sprintf("a message of the client's was not delivered: %v", err))
 	}
 	c.endIfExpired(err)
-	if err == nil && m.Method == methodInitialized && !c.listening {
+	if err == nil && m.Method == mcpwire.Initialized && !c.listening {
 		c.listening = true
 		go c.listen()
 	}
@@ -103,7 +105,7 @@ func (c *Conn) post(ctx context.Context, m message, line []byte) error {
 	}
 	defer response.Body.Close()
 	refusal := refusalIn(response)
-	if refusal == nil && m.Method == methodInitialize {
+	if refusal == nil && m.Method == mcpwire.Initialize {
 		c.mu.Lock()
 		c.session = response.Header.Get(sessionHeader)
 		c.mu.Unlock()

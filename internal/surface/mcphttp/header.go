@@ -15,15 +15,14 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 )
 
 const (
 	sessionHeader   = "Mcp-Session-Id"
 	versionHeader   = "Mcp-Protocol-Version"
 	lastEventHeader = "Last-Event-Id"
-
-	// From this version on, headers repeat parts of the message. Versions sort as text.
-	mirroringVersion = "2026-07-28"
 )
 
 // CheckHeader says why the operator can't send a header. It never quotes the value.
@@ -73,12 +72,12 @@ func setIfAny(header http.Header, name, value string) {
 // nothing on the way can route by other words.
 func (c *Conn) describe(header http.Header, m message) {
 	setIfAny(header, versionHeader, m.Params.Meta.Version)
-	if header.Get(versionHeader) < mirroringVersion {
-		return
+	if header.Get(versionHeader) < mcpwire.StatelessVersion {
+		return // only from that version on do headers repeat parts of the message
 	}
 	setIfAny(header, "Mcp-Method", m.Method)
 	setIfAny(header, "Mcp-Name", headerText(cmp.Or(m.Params.Name, m.Params.URI)))
-	if m.Method != methodCall {
+	if m.Method != mcpwire.CallTool {
 		return
 	}
 	c.mu.Lock()
@@ -109,13 +108,11 @@ type mirror struct {
 
 func (m mirror) valueIn(value jsontext.Value) (text string, ok bool) {
 	for _, name := range m.path {
-		var members map[string]jsontext.Value
-		_ = json.Unmarshal(value, &members, lenient) // then it has none
-		value = members[name]
+		value = mcpwire.Glean[map[string]jsontext.Value](value)[name]
 	}
 	switch value.Kind() {
 	case '"':
-		err := json.Unmarshal(value, &text, lenient)
+		err := json.Unmarshal(value, &text, mcpwire.Lenient)
 		return text, err == nil
 	case '0':
 		number, err := strconv.ParseFloat(string(value), 64)
@@ -132,7 +129,7 @@ func mirrorsOf(schema jsontext.Value, path []string) (all []mirror) {
 		Header     string                    `json:"x-mcp-header"`
 		Properties map[string]jsontext.Value `json:"properties"`
 	}
-	if len(path) > deepest || json.Unmarshal(schema, &node, lenient) != nil {
+	if len(path) > deepest || json.Unmarshal(schema, &node, mcpwire.Lenient) != nil {
 		return nil // a schema can also be true or false
 	}
 	if node.Header != "" && path != nil {
@@ -146,7 +143,7 @@ func mirrorsOf(schema jsontext.Value, path []string) (all []mirror) {
 
 // learn keeps from an answer what later requests' headers need.
 func (c *Conn) learn(request message, answer []byte) {
-	if request.Method != methodInitialize && request.Method != methodList {
+	if request.Method != mcpwire.Initialize && request.Method != mcpwire.ListTools {
 		return
 	}
 	var wire struct {
@@ -158,10 +155,10 @@ func (c *Conn) learn(request message, answer []byte) {
 			} `json:"tools"`
 		} `json:"result"`
 	}
-	_ = json.Unmarshal(answer, &wire, lenient) // the client judges the answer
+	_ = json.Unmarshal(answer, &wire, mcpwire.Lenient) // the client judges the answer
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if request.Method == methodInitialize {
+	if request.Method == mcpwire.Initialize {
 		c.version = wire.Result.Version
 	}
 	for _, tool := range wire.Result.Tools {

@@ -3,17 +3,9 @@ package mcphttp
 import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-)
 
-const (
-	methodInitialize  = "initialize"
-	methodInitialized = "notifications/initialized"
-	methodCancelled   = "notifications/cancelled"
-	methodList        = "tools/list"
-	methodCall        = "tools/call"
+	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 )
-
-var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 // A message is what the transport has to know of one.
 type message struct {
@@ -39,12 +31,10 @@ func readMessage(data []byte) message {
 		Method string         `json:"method"`
 		Params jsontext.Value `json:"params"`
 	}
-	if json.Unmarshal(data, &wire, lenient) != nil {
+	if json.Unmarshal(data, &wire, mcpwire.Lenient) != nil {
 		return message{}
 	}
-	m := message{ID: wire.ID, Method: wire.Method}
-	_ = json.Unmarshal(wire.Params, &m.Params, lenient)
-	return m
+	return message{ID: wire.ID, Method: wire.Method, Params: mcpwire.Glean[params](wire.Params)}
 }
 
 func (m message) isRequest() bool { return m.Method != "" && m.ID != nil }
@@ -58,10 +48,4 @@ func (m message) key() string {
 
 func (m message) answers(request message) bool {
 	return request.isRequest() && m.Method == "" && m.ID != nil && m.key() == request.key()
-}
-
-// failure is the answer to a request that got none.
-func (m message) failure(cause error) []byte {
-	words, _ := jsontext.AppendQuote(nil, "metaharness: "+cause.Error()) // invalid UTF-8 is replaced
-	return []byte(`{"jsonrpc":"2.0","id":` + string(m.ID) + `,"error":{"code":-32603,"message":` + string(words) + `}}`)
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 )
 
 const (
@@ -145,7 +147,7 @@ func (c *Conn) relay(s *stream, body io.Reader) error {
 func (c *Conn) dispatch(s *stream, kind string, data []byte) {
 	switch {
 	case kind != "" && kind != "message", len(bytes.TrimSpace(data)) == 0:
-	case jsontext.Value(data).IsValid(lenient):
+	case jsontext.Value(data).IsValid(mcpwire.Lenient):
 		s.answered = c.deliver(s.request, data)
 	default:
 		c.server.Tell("an event of the server's is not JSON, and was dropped")

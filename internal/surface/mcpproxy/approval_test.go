@@ -8,6 +8,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/decide/approval"
 	"github.com/metaharness/metaharness/internal/store/journal"
+	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 )
 
 const (
@@ -48,7 +49,7 @@ func (r *rig) asked(id int, arguments string) seen {
 	r.t.Helper()
 	r.client.says("%s", callLine(id, "write", arguments))
 	m := r.client.next()
-	if m.Method != methodElicit {
+	if m.Method != mcpwire.Elicit {
 		r.t.Fatalf("no dialog: %+v", m)
 	}
 	return m
@@ -60,7 +61,7 @@ func (r *rig) answers(dialog seen, result string) {
 
 func (r *rig) withdrawn(dialog seen) {
 	r.t.Helper()
-	if m := r.client.next(); m.Method != methodCancelled || string(m.Params.RequestID) != string(dialog.ID) {
+	if m := r.client.next(); m.Method != mcpwire.Cancelled || string(m.Params.RequestID) != string(dialog.ID) {
 		r.t.Fatalf("the dialog stays: %+v", m)
 	}
 }
@@ -132,7 +133,7 @@ func TestAnswerRightBehindTheCancellation(t *testing.T) {
 	for id := 1; id < 20; id++ {
 		r.client.says("%s", callLine(id, "write", note))
 		dialog := r.client.next()
-		for dialog.Method == methodCancelled {
+		for dialog.Method == mcpwire.Cancelled {
 			dialog = r.client.next()
 		}
 		r.client.says("%s\n"+`{"id":%s,"result":%s}`, cancelLine(id), dialog.ID, yes)
@@ -162,6 +163,7 @@ func TestAnotherSpellingIsGuardedToo(t *testing.T) {
 }
 
 func TestBacklog(t *testing.T) {
+	t.Parallel()
 	r := guarded(t, setup{})
 	for id := range maxHeld {
 		r.asked(id+1, note)
@@ -283,6 +285,7 @@ func (r *rig) atTheTerminal(arguments string, state journal.State) {
 }
 
 func TestTerminalWhenTheCallDoesNotFit(t *testing.T) {
+	t.Parallel()
 	long := `{"text":"` + strings.Repeat("x", 20_000) + `"}`
 	r := guarded(t, setup{})
 	r.client.says("%s", callLine(1, "write", long))
@@ -302,6 +305,7 @@ func TestTerminalWhenTheCallDoesNotFit(t *testing.T) {
 }
 
 func TestTerminalWhenTheClientCannotAsk(t *testing.T) {
+	t.Parallel()
 	for _, capabilities := range []string{`{}`, `{"elicitation":{"url":{}}}`} {
 		r := newRig(t, setup{approve: []string{"write"}})
 		r.shakeHands(capabilities)

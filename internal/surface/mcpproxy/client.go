@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/store/journal"
+	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -67,13 +68,13 @@ func (s *session) fromClient(line []byte) {
 		s.ambiguous(m, err)
 	case m.method == "" && s.isOurs(m.id):
 		s.dialogAnswered(m)
-	case m.method == methodCancelled && m.id == nil:
+	case m.method == mcpwire.Cancelled && m.id == nil:
 		s.cancel(m)
 	case m.method == "" || m.id == nil:
 		s.toServer.send(line)
 	case s.isOurs(m.id) || s.inFlight(m.id):
 		s.ambiguous(m, errors.New("its id is that of a request that has no answer yet"))
-	case m.method == methodCall:
+	case m.method == mcpwire.CallTool:
 		s.decide(m)
 	default:
 		s.pass(m)
@@ -88,11 +89,11 @@ func (s *session) isOurs(value jsontext.Value) bool {
 func (s *session) pass(m message) {
 	r := &request{}
 	switch params := m.members.get("params"); m.method {
-	case methodList:
-		r.cursor = glean[listParams](params).Cursor
-	case methodInitialize:
+	case mcpwire.ListTools:
+		r.cursor = mcpwire.Glean[listParams](params).Cursor
+	case mcpwire.Initialize:
 		s.mu.Lock()
-		s.handshake.capabilities = glean[initializeParams](params).Capabilities
+		s.handshake.capabilities = mcpwire.Glean[initializeParams](params).Capabilities
 		s.mu.Unlock()
 	}
 	s.forward(s.track(m, r), m.line)
@@ -100,7 +101,7 @@ func (s *session) pass(m message) {
 
 // cancel tells the server only of a request that it may have seen.
 func (s *session) cancel(m message) {
-	id := glean[cancelledParams](m.members.get("params")).RequestID
+	id := mcpwire.Glean[cancelledParams](m.members.get("params")).RequestID
 	s.mu.Lock()
 	r := s.requests[keyOf(id)]
 	running := r != nil && !r.cancelled && !r.sent.IsZero()
@@ -150,7 +151,7 @@ func refusalOf(m message, fault error, e rpcError) []byte {
 		return errorLine(jsontext.Value("null"), e)
 	}
 	var replies [][]byte
-	for _, item := range glean[[]jsontext.Value](m.line) {
+	for _, item := range mcpwire.Glean[[]jsontext.Value](m.line) {
 		if m, _ := readMessage(item); m.isRequest() && len(replies) < maxBatchReplies {
 			replies = append(replies, bytes.TrimSpace(errorLine(m.id, e)))
 		}

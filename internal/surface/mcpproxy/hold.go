@@ -12,6 +12,7 @@ import (
 	"github.com/metaharness/metaharness/internal/decide/approval"
 	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/store/journal"
+	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -19,7 +20,7 @@ import (
 type route string
 
 const (
-	byElicitation route = methodElicit
+	byElicitation route = mcpwire.Elicit
 	byRetry       route = inputRequired
 	byTerminal    route = "metaharness approve"
 	byConsole     route = "console"
@@ -113,7 +114,7 @@ func (s *session) release(c *heldCall) {
 func (s *session) peerOf(m message) peer {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if own := glean[meta](m.params.get("_meta")); s.handshake.version == "" && own.Version != "" {
+	if own := mcpwire.Glean[meta](m.params.get("_meta")); s.handshake.version == "" && own.Version != "" {
 		return peer{own.Version, own.Capabilities}
 	}
 	return s.handshake
@@ -125,7 +126,7 @@ func (s *session) routeFor(m message) route {
 	switch client := s.peerOf(m); {
 	case !client.capabilities.showsForms():
 		return byTerminal
-	case client.version >= statelessVersion:
+	case client.version >= mcpwire.StatelessVersion:
 		return byRetry
 	}
 	return byElicitation
@@ -155,7 +156,7 @@ func (s *session) reasons(tool string, entry gate.Ruling) protocol.Findings {
 
 // announce uses whatever the client may show, since few show a server's stderr.
 func (s *session) announce(c *heldCall, notice string) {
-	own := glean[meta](c.message.params.get("_meta"))
+	own := mcpwire.Glean[meta](c.message.params.get("_meta"))
 	if own.ProgressToken != nil {
 		s.toClient.send(requestLine(nil, "notifications/progress", struct {
 			Token    jsontext.Value `json:"progressToken"`
@@ -164,7 +165,7 @@ func (s *session) announce(c *heldCall, notice string) {
 		}{own.ProgressToken, 0, notice}))
 	}
 	// Without a handshake, logs go only to a request that asks for them.
-	if s.peerOf(c.message).version < statelessVersion || slices.Contains([]string{"debug", "info", "notice", "warning"}, own.LogLevel) {
+	if s.peerOf(c.message).version < mcpwire.StatelessVersion || slices.Contains([]string{"debug", "info", "notice", "warning"}, own.LogLevel) {
 		s.toClient.send(requestLine(nil, "notifications/message", struct {
 			Level  string `json:"level"`
 			Logger string `json:"logger"`

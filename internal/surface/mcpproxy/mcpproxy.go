@@ -114,9 +114,17 @@ func await(ctx context.Context, done <-chan struct{}) {
 	select {
 	case <-done:
 	case <-ctx.Done():
-		select {
-		case <-done:
-		case <-time.After(time.Second):
-		}
+		endsWithin(done, time.Second, nil)
 	}
+}
+
+// endsWithin waits for done, until the limit or until impatient is closed.
+func endsWithin(done <-chan struct{}, limit time.Duration, impatient <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	case <-impatient:
+	case <-time.After(limit):
+	}
+	return false
 }

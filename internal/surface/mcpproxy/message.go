@@ -12,10 +12,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 )
 
 // A message is a line from the client. Its values are slices of that line.
@@ -68,10 +68,10 @@ func readMessage(line []byte) (message, error) {
 		return m, errors.New("its method is not a name")
 	case m.members.get("result") != nil || m.members.get("error") != nil:
 		return m, errors.New("it is both a request and an answer")
-	case m.method == methodCall:
+	case m.method == mcpwire.CallTool:
 		err = m.readCall()
-	case fold(m.method) == fold(methodCall):
-		err = fmt.Errorf("its method %q could be read as %s", text.Line(m.method, 40), methodCall)
+	case fold(m.method) == fold(mcpwire.CallTool):
+		err = fmt.Errorf("its method %q could be read as %s", text.Line(m.method, 40), mcpwire.CallTool)
 	}
 	return m, err
 }
@@ -147,13 +147,9 @@ type member struct {
 	value jsontext.Value
 }
 
-func lenient() json.Options {
-	return json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-}
-
 // readObject also returns the members that came before a fault.
 func readObject(data []byte) (o object, err error) {
-	in := jsontext.NewDecoder(bytes.NewBuffer(data), lenient())
+	in := jsontext.NewDecoder(bytes.NewBuffer(data), mcpwire.Lenient)
 	if token, err := in.ReadToken(); err != nil || token.Kind() != '{' {
 		return nil, errNotJSON
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/internal/decide/gate"
+	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 )
 
 const (
@@ -119,7 +120,7 @@ func FuzzForwarded(f *testing.F) {
 
 		inspected := map[[2]string]bool{}
 		for line := range bytes.Lines(forwarded.Bytes()) {
-			if m, _ := readMessage(line); m.method == methodCall && s.allows(m) {
+			if m, _ := readMessage(line); m.method == mcpwire.CallTool && s.allows(m) {
 				inspected[[2]string{m.tool, string(m.params.get("arguments"))}] = true
 			}
 		}
@@ -137,7 +138,7 @@ func FuzzForwarded(f *testing.F) {
 					}
 				}
 				_ = json.Unmarshal(value, &call) // as a careless server, take what was read
-				if strings.EqualFold(call.Method, methodCall) && (!inspected[[2]string{call.Params.Name, string(call.Params.Arguments)}] || call.Params.Name == "write") {
+				if strings.EqualFold(call.Method, mcpwire.CallTool) && (!inspected[[2]string{call.Params.Name, string(call.Params.Arguments)}] || call.Params.Name == "write") {
 					t.Fatalf("forwarded a call that was not allowed: %s", value)
 				}
 			}

@@ -85,8 +85,8 @@ func (p *process) Read(b []byte) (int, error) {
 // stop follows the specification once stdin is closed: a wait, SIGTERM, then
 // SIGKILL. ctx cuts the first wait short. It returns the exit code as a shell does.
 func (p *process) stop(ctx context.Context, grace time.Duration) int {
-	if !p.endsWithin(grace, ctx.Done()) {
-		if p.signal(syscall.SIGTERM); !p.endsWithin(termGrace, nil) {
+	if !endsWithin(p.exited, grace, ctx.Done()) {
+		if p.signal(syscall.SIGTERM); !endsWithin(p.exited, termGrace, nil) {
 			p.signal(syscall.SIGKILL)
 			_ = p.cmd.Process.Kill() // in case it has left its group
 			<-p.exited
@@ -94,16 +94,6 @@ func (p *process) stop(ctx context.Context, grace time.Duration) int {
 	}
 	code, _ := child.ExitCode(p.cmd.ProcessState)
 	return code
-}
-
-func (p *process) endsWithin(limit time.Duration, impatient <-chan struct{}) bool {
-	select {
-	case <-p.exited:
-		return true
-	case <-impatient:
-	case <-time.After(limit):
-	}
-	return false
 }
 
 func (p *process) close() {

@@ -11,6 +11,7 @@ import (
 	"github.com/metaharness/metaharness/internal/decide/approval"
 	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/store/journal"
+	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -51,10 +52,10 @@ func (s *session) askClient(c *heldCall, way route, d dialog) {
 	s.questions[token] = q
 	s.mu.Unlock()
 	if way == byElicitation {
-		s.toClient.send(requestLine(quote(token), methodElicit, d))
+		s.toClient.send(requestLine(quote(token), mcpwire.Elicit, d))
 	} else {
 		result := inputRequiredResult{ResultType: inputRequired, RequestState: token}
-		result.InputRequests.Approval.Method, result.InputRequests.Approval.Params = methodElicit, d
+		result.InputRequests.Approval.Method, result.InputRequests.Approval.Params = mcpwire.Elicit, d
 		c.request = nil
 		s.answer(r, resultLine(r.id, result))
 	}
@@ -83,7 +84,7 @@ func (s *session) giveUp(token string, way route, cause error) {
 		answer = approval.Answer{State: journal.Expired}
 	}
 	if way == byElicitation {
-		s.toClient.send(requestLine(nil, methodCancelled, cancelledParams{quote(token), "the approval is " + string(answer.State)}))
+		s.toClient.send(requestLine(nil, mcpwire.Cancelled, cancelledParams{quote(token), "the approval is " + string(answer.State)}))
 	}
 	s.conclude(c, answer)
 }
@@ -146,7 +147,7 @@ func (s *session) retried(m message, r *request, entry gate.Ruling) {
 		s.refuse(r, entry, &journal.Receipt{ID: receipt.ID, State: answer.State}, explain(answer))
 		return
 	}
-	answer := q.answerIn(c, glean[inputResponses](m.params.get("inputResponses")).Approval)
+	answer := q.answerIn(c, mcpwire.Glean[inputResponses](m.params.get("inputResponses")).Approval)
 	if fingerprintOf(m) != c.call {
 		answer = approval.Answer{State: journal.Refused, Reason: "its tool or arguments are not those that were shown"}
 	}

@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"errors"
 	"io"
+
+	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 )
 
 func (s *session) relayServer(stdout io.Reader) {
@@ -17,7 +19,7 @@ func (s *session) relayServer(stdout io.Reader) {
 // of its answer, after which it may use the id again or send a retry.
 func (s *session) relayLine(in *bufio.Reader) error {
 	part, err := in.ReadSlice('\n')
-	if errors.Is(err, bufio.ErrBufferFull) && s.OnTools != nil && s.awaits(func(r *request) bool { return r.method == methodList }) {
+	if errors.Is(err, bufio.ErrBufferFull) && s.OnTools != nil && s.awaits(func(r *request) bool { return r.method == mcpwire.ListTools }) {
 		part, err = readLine(in, bytes.Clone(part)) // its id may come last
 	}
 	var o outline
@@ -47,10 +49,10 @@ func (s *session) deliver(o *outline, last, whole []byte) {
 	answer, ok := o.reply()
 	if ok && s.enter() {
 		r = s.returned(answer)
-		if r != nil && r.method == methodList && s.OnTools != nil && !answer.failed {
+		if r != nil && r.method == mcpwire.ListTools && s.OnTools != nil && !answer.failed {
 			if err := s.listed(r.cursor, whole); err != nil {
 				s.fail(err)
-				s.toClient.send(errorLine(r.id, rpcError{Code: codeInternal, Message: "metaharness: " + err.Error()}))
+				s.toClient.send(mcpwire.Failure(r.id, err.Error()))
 				last = nil
 			}
 		}
@@ -76,7 +78,7 @@ func (s *session) returned(answer reply) *request {
 	switch {
 	case r.cancelled:
 		return nil
-	case r.method == methodInitialize:
+	case r.method == mcpwire.Initialize:
 		s.handshake.version = stringOf(answer.result.get("protocolVersion"))
 	case r.approved != nil && answer.wantsInput():
 		s.allowResumption(*r.approved, stringOf(answer.result.get("requestState")))

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/metaharness/metaharness/internal/store/journal"
@@ -122,6 +123,7 @@ func TestFullPipes(t *testing.T) {
 	}
 }
 
+// It counts what the whole process allocates, so it can't run in parallel.
 func TestHugeResultIsStreamed(t *testing.T) {
 	r := newRig(t, setup{enforce: true})
 	r.passes(callLine(1, "q", "{}"))
@@ -151,6 +153,7 @@ func TestHugeResultIsStreamed(t *testing.T) {
 }
 
 func TestOverlongRequest(t *testing.T) {
+	t.Parallel()
 	line := callLine(1, "q", `{"text":"`+strings.Repeat("x", maxLine+3*partSize)+`"}`)
 	r := newRig(t, setup{enforce: true})
 	r.client.write(line + "\n")
@@ -197,6 +200,8 @@ func TestAnswersStillComeAfterTheClientsEOF(t *testing.T) {
 
 // The rig's end waits for every process that holds the server's descriptors.
 func TestNoServerOutlivesTheProxy(t *testing.T) {
+	t.Parallel()
+	var cases sync.WaitGroup // they only wait, so all run at once, however few cores there are
 	for name, test := range map[string]struct {
 		script   string
 		end      func(*rig)
@@ -208,17 +213,20 @@ func TestNoServerOutlivesTheProxy(t *testing.T) {
 		"leaves a child":     {"sleep 100 & echo up; exit 9", func(*rig) {}, 9},
 		"closes its stdout ": {"echo up; exec sleep 100 >&-", func(*rig) {}, 143},
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			r := newRig(t, setup{command: exec.Command("sh", "-c", test.script)})
-			r.client.gets("up")
-			test.end(r)
-			r.ended(test.exitCode)
+		cases.Go(func() {
+			t.Run(name, func(t *testing.T) {
+				r := newRig(t, setup{command: exec.Command("sh", "-c", test.script)})
+				r.client.gets("up")
+				test.end(r)
+				r.ended(test.exitCode)
+			})
 		})
 	}
+	cases.Wait()
 }
 
 func TestClientThatStopsReading(t *testing.T) {
+	t.Parallel()
 	for name, end := range map[string]func(*rig){"and closes": func(r *rig) { r.client.in.Close() }, "and signals": func(r *rig) { r.signal() }} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

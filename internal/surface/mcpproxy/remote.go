@@ -20,11 +20,7 @@ type remote struct{ *mcphttp.Conn }
 func (r remote) ended() <-chan struct{} { return r.Done() }
 
 func (r remote) stop(ctx context.Context, grace time.Duration) int {
-	select {
-	case <-r.Done():
-	case <-ctx.Done():
-	case <-time.After(grace):
-	}
+	endsWithin(r.Done(), grace, ctx.Done())
 	r.End()
 	<-r.Done()
 	if r.Expired() {

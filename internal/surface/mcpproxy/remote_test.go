@@ -16,6 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/metaharness/metaharness/internal/surface/mcphttp"
+	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 )
 
 const bearer = "Bearer placeholder"
@@ -46,10 +47,10 @@ func TestOfficialSDKOverHTTP(t *testing.T) {
 		version string
 		options mcp.StreamableHTTPOptions
 	}{
-		"a session":       {handshakeVersion, mcp.StreamableHTTPOptions{}},
-		"plain JSON":      {handshakeVersion, mcp.StreamableHTTPOptions{JSONResponse: true}},
-		"stateless":       {statelessVersion, mcp.StreamableHTTPOptions{Stateless: true}},
-		"stateless, JSON": {statelessVersion, mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true}},
+		"a session":       {mcpwire.HandshakeVersion, mcp.StreamableHTTPOptions{}},
+		"plain JSON":      {mcpwire.HandshakeVersion, mcp.StreamableHTTPOptions{JSONResponse: true}},
+		"stateless":       {mcpwire.StatelessVersion, mcp.StreamableHTTPOptions{Stateless: true}},
+		"stateless, JSON": {mcpwire.StatelessVersion, mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := sdkServer("notes")
@@ -91,11 +92,11 @@ func TestABrokenStreamIsTakenUpAndTheCallIsNotSentAgain(t *testing.T) {
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: fmt.Sprint("run ", runs.Add(1))}}}, nil, nil
 	})
 	remote := overHTTP(t, server, mcp.StreamableHTTPOptions{EventStore: mcp.NewMemoryEventStore(nil)})
-	newRig(t, setup{remote: remote}).connect(handshakeVersion).call("slow", arguments{}, "run 1")
+	newRig(t, setup{remote: remote}).connect(mcpwire.HandshakeVersion).call("slow", arguments{}, "run 1")
 }
 
 func TestACancelledCallEndsOnTheServer(t *testing.T) {
-	for _, version := range []string{handshakeVersion, statelessVersion} {
+	for _, version := range []string{mcpwire.HandshakeVersion, mcpwire.StatelessVersion} {
 		server, ended := sdkServer("notes"), make(chan struct{})
 		ctx, cancel := context.WithCancel(t.Context())
 		mcp.AddTool(server, &mcp.Tool{Name: "wait"}, func(ctx context.Context, _ *mcp.CallToolRequest, _ arguments) (*mcp.CallToolResult, any, error) {
@@ -107,7 +108,7 @@ func TestACancelledCallEndsOnTheServer(t *testing.T) {
 			}
 			return nil, nil, ctx.Err()
 		})
-		stateless := version == statelessVersion
+		stateless := version == mcpwire.StatelessVersion
 		remote := overHTTP(t, server, mcp.StreamableHTTPOptions{Stateless: stateless, PropagateRequestCancellation: stateless})
 		c := newRig(t, setup{remote: remote}).connect(version)
 		_, _ = c.CallTool(ctx, &mcp.CallToolParams{Name: "wait", Arguments: arguments{}})
@@ -140,7 +141,7 @@ func TestEachFailureOverHTTPAnswersTheRequest(t *testing.T) {
 	} {
 		r := newRig(t, setup{remote: onLoopback(t, handler)})
 		r.client.says(`{"jsonrpc":"2.0","id":1,"method":"ping"}`)
-		if got := r.client.getsError("1", codeInternal, want); strings.Contains(got.Error.Message, "not-to-be-shown") {
+		if got := r.client.getsError("1", mcpwire.CodeInternal, want); strings.Contains(got.Error.Message, "not-to-be-shown") {
 			t.Errorf("the URL's query is in %q", got.Error.Message)
 		}
 	}
@@ -166,7 +167,7 @@ func TestTheServersOwnStreamAndItsEnd(t *testing.T) {
 	r.client.next()
 	r.client.gets(changed)
 	r.client.says(`{"jsonrpc":"2.0","id":2,"method":"ping"}`)
-	r.client.getsError("2", codeInternal, "no longer knows the session")
+	r.client.getsError("2", mcpwire.CodeInternal, "no longer knows the session")
 	if <-r.done; r.exitCode != 1 {
 		t.Errorf("exit code %d", r.exitCode)
 	}

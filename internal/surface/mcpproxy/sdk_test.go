@@ -19,6 +19,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
+	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 )
 
 type arguments struct {
@@ -63,7 +64,7 @@ func sdkServer(role string) *mcp.Server {
 	case "stateless notes":
 		server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 			return func(ctx context.Context, method string, r mcp.Request) (mcp.Result, error) {
-				if method == methodInitialize {
+				if method == mcpwire.Initialize {
 					return nil, &jsonrpc.Error{Code: codeNoMethod}
 				}
 				return next(ctx, method, r)
@@ -120,7 +121,7 @@ func (c *sdkClient) call(tool string, a arguments, want string) {
 }
 
 func TestOfficialSDKOnBothSides(t *testing.T) {
-	for version, way := range map[string]route{handshakeVersion: byElicitation, statelessVersion: byRetry} {
+	for version, way := range map[string]route{mcpwire.HandshakeVersion: byElicitation, mcpwire.StatelessVersion: byRetry} {
 		t.Run(version, func(t *testing.T) {
 			r := newRig(t, setup{approve: []string{"write", "sign"}, command: testServer("notes")})
 			c := r.connect(version)

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/store/journal"
+	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 )
 
 // A session is one client's traffic with one server.
@@ -144,7 +145,7 @@ func (s *session) answer(r *request, line []byte) {
 }
 
 func (s *session) abandon(r *request, why string) {
-	s.answer(r, errorLine(r.id, rpcError{Code: codeInternal, Message: "metaharness: " + why}))
+	s.answer(r, mcpwire.Failure(r.id, why))
 	s.noteOutcome(r, true, why)
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 )
 
 type toolsPage struct {
@@ -26,7 +27,7 @@ type toolsPage struct {
 // readPage adds a page's tools to those before it.
 func readPage(before []string, result jsontext.Value) (names []string, next string, err error) {
 	var page toolsPage
-	if err := json.Unmarshal(result, &page, lenient()); err != nil {
+	if err := json.Unmarshal(result, &page, mcpwire.Lenient); err != nil {
 		return nil, "", errors.New("the server's list of tools can't be read")
 	}
 	names = slices.Clip(before)
@@ -103,20 +104,20 @@ var errDenied = errors.New("the server refused")
 func (c *caller) listTools() (names []string, err error) {
 	var params listParams
 	us := program{"metaharness", "1"}
-	switch _, err := c.call(methodInitialize, initializeParams{Version: handshakeVersion, Client: us}); {
+	switch _, err := c.call(mcpwire.Initialize, initializeParams{Version: mcpwire.HandshakeVersion, Client: us}); {
 	case errors.Is(err, errDenied):
-		params.Meta = &meta{Version: statelessVersion, Client: us}
+		params.Meta = &meta{Version: mcpwire.StatelessVersion, Client: us}
 		if _, second := c.call("server/discover", params); second != nil {
 			return nil, fmt.Errorf("%w, and %w", err, second)
 		}
 	case err != nil:
 		return nil, err
 	default:
-		c.out.send(requestLine(nil, "notifications/initialized", struct{}{}))
+		c.out.send(requestLine(nil, mcpwire.Initialized, struct{}{}))
 	}
 	for seen := map[string]bool{}; !seen[params.Cursor]; {
 		seen[params.Cursor] = true
-		result, err := c.call(methodList, params)
+		result, err := c.call(mcpwire.ListTools, params)
 		if err == nil {
 			names, params.Cursor, err = readPage(names, result)
 		}

@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 )
 
 func TestOnTools(t *testing.T) {
@@ -31,7 +33,7 @@ func TestOnTools(t *testing.T) {
 
 	r.passes(`{"id":5,"method":"tools/list"}`)
 	r.server.says(`{"id":5,"result":{"tools":[]}}` + "\n" + `{"method":"note"}`)
-	r.client.getsError("5", codeInternal, vanished.Error())
+	r.client.getsError("5", mcpwire.CodeInternal, vanished.Error())
 	r.client.says(`{"method":"note"}`)
 	if <-r.done; !errors.Is(r.err, vanished) {
 		t.Errorf("Serve returned %v", r.err)

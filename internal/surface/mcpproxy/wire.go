@@ -7,31 +7,16 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/store/journal"
+	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 	"github.com/metaharness/metaharness/protocol"
 )
 
-const (
-	methodCall       = "tools/call"
-	methodList       = "tools/list"
-	methodInitialize = "initialize"
-	methodElicit     = "elicitation/create"
-	methodCancelled  = "notifications/cancelled"
-
-	inputRequired = "input_required"
-)
-
-// The last version with a handshake, and the first in which each request says
-// who sends it and a server sends none. Versions sort as text.
-const (
-	handshakeVersion = "2025-11-25"
-	statelessVersion = "2026-07-28"
-)
+const inputRequired = "input_required"
 
 // JSON-RPC error codes.
 const (
 	codeBlocked  = -32000
 	codeNoMethod = -32601
-	codeInternal = -32603
 	codeNotJSON  = -32700
 )
 
@@ -90,14 +75,8 @@ type cancelledParams struct {
 	Reason    string         `json:"reason"`
 }
 
-// glean reads what it can of a value on which no decision to forward depends.
-func glean[T any](value jsontext.Value) (v T) {
-	_ = json.Unmarshal(value, &v, lenient())
-	return v
-}
-
 func encode(v any) jsontext.Value {
-	data, err := json.Marshal(v, lenient(), jsontext.PreserveRawStrings(true))
+	data, err := json.Marshal(v, mcpwire.Lenient, jsontext.PreserveRawStrings(true))
 	if err != nil {
 		panic(err) // the types are ours, and their raw values have been parsed
 	}

@@ -136,8 +136,7 @@ func (d *Draft) folder(dir string) folder {
 	if known {
 		return at
 	}
-	resolved, _ := realpath.Resolve(dir)
-	resolved = cmp.Or(resolved, dir)
+	resolved := realpath.AbsOrAsIs(dir)
 	at = folder{site: policy.Here(d.environ, resolved), gone: !realpath.IsFolder(resolved)}
 	if found, err := d.find(resolved); err == nil {
 		at.policy = found

@@ -1,0 +1,44 @@
+// Package mcpwire has what the MCP proxy and its HTTP transport both know of the protocol.
+package mcpwire
+
+import (
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// The methods that we look at, or send.
+const (
+	Initialize  = "initialize"
+	Initialized = "notifications/initialized"
+	Cancelled   = "notifications/cancelled"
+	ListTools   = "tools/list"
+	CallTool    = "tools/call"
+	Elicit      = "elicitation/create"
+)
+
+// The last version with a handshake, and the first in which each request says
+// who sends it and a server sends none. Versions sort as text.
+const (
+	HandshakeVersion = "2025-11-25"
+	StatelessVersion = "2026-07-28"
+)
+
+// CodeInternal is JSON-RPC's code for a [Failure].
+const CodeInternal = -32603
+
+// Lenient takes repeated keys and invalid UTF-8, as many clients and servers do.
+var Lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
+// Glean reads what it can of a value on which no decision to forward depends.
+func Glean[T any](value jsontext.Value) (v T) {
+	_ = json.Unmarshal(value, &v, Lenient)
+	return v
+}
+
+// Failure is the line that answers a request in the server's place, when the server can't.
+func Failure(id jsontext.Value, why string) []byte {
+	message, _ := jsontext.AppendQuote(nil, "metaharness: "+why) // invalid UTF-8 is replaced
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`+"\n", id, CodeInternal, message)
+}
