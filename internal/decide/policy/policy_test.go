@@ -365,3 +365,11 @@ func FuzzPolicy(f *testing.F) {
 		}
 	})
 }
+
+func TestAListingReadsGitsPathspecs(t *testing.T) {
+	newProject(t, "sub/a", "").gives(`
+		BLOCK git ls-files -o :/ | xargs rm
+		BLOCK cd sub && git ls-files -o ':(top)' | xargs rm
+		BLOCK git ls-files -o ':(top,exclude)sub' | xargs rm
+		WARN git ls-files -o :/sub/a | xargs rm`)
+}

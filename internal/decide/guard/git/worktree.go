@@ -182,11 +182,11 @@ func (g *call) discard(r reach, whole guard.Rule, loss string, paths []guard.Wor
 func (g *call) widest(pathspecs []guard.Word) reach {
 	widest, included := file, false
 	for _, word := range pathspecs {
-		path, magic := cutMagic(word.Text)
-		if strings.ContainsAny(magic, "!^") || strings.Contains(magic, "exclude") {
+		spec := options.ReadPathspec(word.Text)
+		if spec.Excludes {
 			continue
 		}
-		word.Text = path
+		word.Text = spec.Path
 		widest, included = max(widest, g.reachOf(word)), true
 	}
 	if !included {
@@ -217,20 +217,6 @@ func (g *call) reachOf(word guard.Word) reach {
 		return folder
 	}
 	return file
-}
-
-// cutMagic splits a pathspec such as ":/src" or ":(top,glob)src".
-func cutMagic(pathspec string) (path, magic string) {
-	rest, ok := strings.CutPrefix(pathspec, ":")
-	if !ok {
-		return pathspec, ""
-	}
-	if strings.HasPrefix(rest, "(") {
-		magic, path, _ = strings.Cut(rest, ")")
-		return path, magic
-	}
-	path = strings.TrimLeft(rest, "/!^")
-	return strings.TrimPrefix(path, ":"), rest[:len(rest)-len(path)]
 }
 
 // isPath decides whether checkout's first operand is a path or a revision. As

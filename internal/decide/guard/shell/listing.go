@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -52,24 +53,24 @@ func (w *walker) below(st state, paths []word) *guard.Listing {
 	l := &guard.Listing{Whole: true}
 	var wanted, unwanted []string
 	for _, path := range paths {
-		text, excludes := path.Text, false
-		for _, magic := range []string{":!", ":^", ":(exclude)"} {
-			if rest, ok := strings.CutPrefix(text, magic); ok {
-				text, excludes = rest, true
-			}
+		spec := options.ReadPathspec(path.Text)
+		text, from := spec.Path, st
+		if spec.FromTop {
+			text = cmp.Or(text, ".")
+			from.dir = cmp.Or(w.repository(st.dir), st.dir)
 		}
-		located := w.locate(st, word{Text: text, Unknown: path.Unknown})
+		located := w.locate(from, word{Text: text, Unknown: path.Unknown})
 		switch {
 		case located == "":
 			return nil
-		case excludes:
+		case spec.Excludes:
 			unwanted = append(unwanted, located)
 			continue
 		}
 		wanted = append(wanted, located)
 		if at := strings.IndexAny(text, "*?["); at >= 0 {
 			l.Whole = l.Whole && strings.Trim(text[at:], "*/") == "" && (at == 0 || text[at-1] == '/')
-			located = w.locate(st, literal(filepath.Dir(text[:at]+"x")))
+			located = w.locate(from, literal(filepath.Dir(text[:at]+"x")))
 		}
 		l.Roots = append(l.Roots, located)
 	}
