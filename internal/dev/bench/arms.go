@@ -26,7 +26,7 @@ const (
 	uncontrolledArm
 	sandboxArm
 	defaultArm
-	clientArm // not of the process part, and so last
+	clientArm
 	armCount
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/batch"
-	"github.com/metaharness/metaharness/internal/world/install"
+	"github.com/metaharness/metaharness/internal/dev/vendortest"
 )
 
 var batchRuns = flag.Int("runs", 200, "how many runs the batch part has")
@@ -33,8 +33,7 @@ func (b *bench) batch(ctx context.Context) error {
 	if runs < 8 {
 		return errors.New("-runs takes a number from 8")
 	}
-	store := install.NewStore(claude.Adapter{}.Distribution(), os.Environ())
-	vendor, err := store.Install(ctx, store.Pin(), os.Stderr)
+	vendor, err := vendortest.Install(ctx, claude.Adapter{}, "")
 	if err != nil {
 		return err
 	}

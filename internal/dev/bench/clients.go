@@ -6,7 +6,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/dev/clients"
-	"github.com/metaharness/metaharness/internal/selftest/live"
 )
 
 //go:embed client.mjs
@@ -32,31 +30,14 @@ func (b *bench) client(ctx context.Context) error {
 		"Our embedder's memory", "The SDK's")
 	return b.eachCell(ctx, func(c *cell) error {
 		c.client = host
-		server, err := c.serve(ctx, b.dir)
-		if err != nil {
+		if err := b.timeArms(ctx, c, clientArm, sdkArm); err != nil {
 			return err
-		}
-		defer server.Close()
-		for round := range b.rounds + 1 {
-			pair := []int{clientArm, sdkArm}
-			rand.Shuffle(len(pair), func(i, j int) { pair[i], pair[j] = pair[j], pair[i] })
-			if err := b.playRound(ctx, c, pair, round); err != nil {
-				return err
-			}
 		}
 		ours, theirs := c.times[clientArm], c.times[sdkArm]
 		fmt.Printf("| %s | %d | %.0f ms | %.0f ms | %s | %s | %s |\n", c.version, c.calls, median(ours), median(theirs),
 			ratio(ours, theirs), megabytes(c.peaks[clientArm]), megabytes(c.peaks[sdkArm]))
-		return c.askedAsBare(ctx, b)
+		return nil
 	})
-}
-
-// askedAsBare fails unless the client's run asked the model what the bare CLI does.
-func (c *cell) askedAsBare(ctx context.Context, b *bench) error {
-	if err := b.playRound(ctx, c, []int{bareArm}, 0); err != nil {
-		return err
-	}
-	return live.SameRequest(c.firstRequests[bareArm], c.firstRequests[clientArm])
 }
 
 // installClient returns the host's script.

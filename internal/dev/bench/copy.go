@@ -17,7 +17,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/internal/base/child"
-	"github.com/metaharness/metaharness/internal/world/install"
+	"github.com/metaharness/metaharness/internal/dev/vendortest"
 	"github.com/metaharness/metaharness/internal/world/scratch"
 )
 
@@ -48,8 +48,7 @@ type copyRig struct {
 }
 
 func (b *bench) copies(ctx context.Context) error {
-	store := install.NewStore(claude.Adapter{}.Distribution(), os.Environ())
-	vendor, err := store.Install(ctx, b.versions[len(b.versions)-1], os.Stderr) // the newest starts soonest, which adds the least noise
+	vendor, err := vendortest.Install(ctx, claude.Adapter{}, b.versions[len(b.versions)-1]) // the newest starts soonest, which adds the least noise
 	if err != nil {
 		return err
 	}
@@ -119,13 +118,13 @@ func (r *copyRig) compare(ctx context.Context, title string, rounds int) error {
 			return err
 		}
 	}
-	seconds, err := interleave(arms, rounds)
+	times, err := interleaveOnDisk(arms, rounds)
 	if err != nil {
 		return err
 	}
-	host, sandboxed := added(seconds[copied], seconds[inPlace]), added(seconds[copiedSandboxed], seconds[inPlaceSandboxed])
-	fmt.Printf("| %s | %.2f s | %.2f s | %s | %s | %s | %s |\n", title, median(seconds[plainCopy]), median(host),
-		ratio(host, seconds[plainCopy]), ratio(sandboxed, seconds[plainCopy]),
+	host, sandboxed := added(times[copied], times[inPlace]), added(times[copiedSandboxed], times[inPlaceSandboxed])
+	fmt.Printf("| %s | %.0f ms | %.0f ms | %s | %s | %s | %s |\n", title, median(times[plainCopy]), median(host),
+		ratio(host, times[plainCopy]), ratio(sandboxed, times[plainCopy]),
 		ratio(added(work[copied], work[inPlace])[1:], work[plainCopy][1:]), megabytes([]float64{r.peak}))
 	return nil
 }
@@ -137,22 +136,16 @@ func childrensTime() float64 {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
 }
 
-// interleave times each arm in each round, in shuffled order.
-func interleave(arms []func() error, rounds int) ([][]float64, error) {
-	seconds := make([][]float64, len(arms))
-	for round := -1; round < rounds; round++ { // the first warms the caches
-		for _, arm := range rand.Perm(len(arms)) {
-			syscall.Sync() // or one arm would wait for the disk to take another's writes
-			began := time.Now()
-			if err := arms[arm](); err != nil {
-				return nil, err
-			}
-			if round >= 0 {
-				seconds[arm] = append(seconds[arm], time.Since(began).Seconds())
-			}
-		}
+// interleaveOnDisk lets no arm wait for the disk to take another's writes.
+func interleaveOnDisk(arms []func() error, rounds int) ([][]float64, error) {
+	var trials []trial
+	for _, arm := range arms {
+		trials = append(trials, func() (time.Duration, error) {
+			syscall.Sync()
+			return timed(arm)()
+		})
 	}
-	return seconds, nil
+	return interleave(rounds, trials...)
 }
 
 func added(with, without []float64) []float64 {

@@ -3,11 +3,10 @@ package main
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/metaharness/metaharness/internal/attach"
 	"github.com/metaharness/metaharness/internal/base/child"
@@ -61,29 +60,31 @@ func (b *bench) guards(ctx context.Context) error {
 	return nil
 }
 
-func (b *bench) timeGuards(ctx context.Context, arms []guardArm, shell string, stopped [2]bool) ([][]float64, error) {
-	times := make([][]float64, len(arms))
-	return times, b.inHome(func(home string, env []string) error {
+func (b *bench) timeGuards(ctx context.Context, arms []guardArm, shell string, stopped [2]bool) (times [][]float64, err error) {
+	err = b.inHome(func(home string, env []string) error {
 		work := filepath.Join(home, "work")
 		if err := os.Mkdir(work, 0o700); err != nil {
 			return err
 		}
-		event := fmt.Sprintf(`{"session_id":"s","cwd":%q,"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":%q},"tool_use_id":"t"}`, work, shell)
-		// Round 0 only makes each one's state. These are short, so there are more rounds.
-		for round := range 3*b.rounds + 1 {
-			for _, i := range rand.Perm(len(arms)) {
-				cmd := child.Command(ctx, "", env, arms[i].argv(shell)...)
-				cmd.Dir, cmd.Stdin = work, strings.NewReader(event)
-				began := time.Now()
+		var trials []trial
+		for i, arm := range arms {
+			trials = append(trials, timed(func() error {
+				cmd := child.Command(ctx, work, env, arm.argv(shell)...)
+				cmd.Stdin = hookEvent("PreToolUse", work, shell)
 				output, _ := cmd.CombinedOutput() // the verdict is in what it prints
-				if took := time.Since(began); round > 0 {
-					times[i] = append(times[i], took.Seconds()*1000)
-				}
-				if stops := stopped[min(i, 1)]; strings.Contains(string(output), arms[i].stops) != stops || !stops && !cmd.ProcessState.Success() {
+				if stops := stopped[min(i, 1)]; strings.Contains(string(output), arm.stops) != stops || !stops && !cmd.ProcessState.Success() {
 					return fmt.Errorf("%s gave another verdict: %s", cmd.Args[0], output)
 				}
-			}
+				return nil
+			}))
 		}
-		return nil
+		times, err = interleave(3*b.rounds, trials...) // these are short, so there are more rounds
+		return err
 	})
+	return times, err
+}
+
+func hookEvent(name, dir, command string) io.Reader {
+	const event = `{"session_id":"s","cwd":%q,"hook_event_name":%q,"tool_name":"Bash","tool_input":{"command":%q},"tool_use_id":"t"}`
+	return strings.NewReader(fmt.Sprintf(event, dir, name, command))
 }

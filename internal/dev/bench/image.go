@@ -8,13 +8,12 @@ import (
 
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/dev/vendortest"
 	"github.com/metaharness/metaharness/internal/selftest/rig"
-	"github.com/metaharness/metaharness/internal/world/install"
 )
 
 func (b *bench) image(ctx context.Context) error {
-	store := install.NewStore(claude.Adapter{}.Distribution(), os.Environ())
-	vendor, err := store.Install(ctx, store.Pin(), os.Stderr)
+	vendor, err := vendortest.Install(ctx, claude.Adapter{}, "")
 	if err != nil {
 		return err
 	}
@@ -34,7 +33,7 @@ func (b *bench) image(ctx context.Context) error {
 			return err
 		}
 		const engineAlone, onHost, inImage = 0, 1, 2
-		seconds, err := interleave([]func() error{
+		times, err := interleaveOnDisk([]func() error{
 			engineAlone: func() error { return child.Run(podman.Command(ctx, "run", "--rm", name, "/bin/sh", "-c", ":")) },
 			onHost:      func() error { return runs.run(ctx) },
 			inImage:     func() error { return runs.run(ctx, "--image="+name, "--engine=podman") },
@@ -42,9 +41,9 @@ func (b *bench) image(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		cost := added(seconds[inImage], seconds[onHost])
+		cost := added(times[inImage], times[onHost])
 		table("What `--image` adds to a run", "Podman's own start and end", "Added", "Against it")
-		fmt.Printf("| %.2f s | %.2f s | %s |\n", median(seconds[engineAlone]), median(cost), ratio(cost, seconds[engineAlone]))
+		fmt.Printf("| %.0f ms | %.0f ms | %s |\n", median(times[engineAlone]), median(cost), ratio(cost, times[engineAlone]))
 		return nil
 	})
 }

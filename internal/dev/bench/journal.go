@@ -2,8 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"time"
 
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/protocol"
@@ -14,21 +14,14 @@ import (
 func (b *bench) journal(ctx context.Context) error {
 	return b.inHome(func(_ string, short []string) error {
 		return b.inHome(func(_ string, long []string) error {
-			sizes, envs := [2]int{100, 1_000_000}, [2][]string{short, long}
-			var times [2][]float64
-			for i, env := range envs {
-				if err := appendTo(ctx, env, sizes[i]); err != nil {
-					return err
-				}
+			if err := errors.Join(appendTo(ctx, short, 100), appendTo(ctx, long, 1_000_000)); err != nil {
+				return err
 			}
-			for range 10 * b.rounds {
-				for i, env := range envs {
-					began := time.Now()
-					if err := appendTo(ctx, env, 1); err != nil {
-						return err
-					}
-					times[i] = append(times[i], time.Since(began).Seconds()*1000)
-				}
+			times, err := interleave(10*b.rounds,
+				timed(func() error { return appendTo(ctx, short, 1) }),
+				timed(func() error { return appendTo(ctx, long, 1) }))
+			if err != nil {
+				return err
 			}
 			table("Opening the journal and appending one entry, apart from the sync", "From 100 entries", "From 1,000,000 entries", "Ratio")
 			fmt.Printf("| %.3f ms | %.3f ms | %.2fx |\n", median(times[0]), median(times[1]), median(times[1])/median(times[0]))

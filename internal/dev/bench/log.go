@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/store/journal"
@@ -29,24 +28,24 @@ func (b *bench) log(ctx context.Context) error {
 		if err := fillJournal(ctx, env, home, entries); err != nil {
 			return err
 		}
-		times := make([][]float64, len(filters))
-		for range b.rounds {
-			for i, filter := range filters {
-				argv := slices.Concat([]string{b.metaharness, "log"}, strings.Fields(filter.flags))
-				began := time.Now()
-				out, err := child.Command(ctx, home, env, argv...).Output()
-				times[i] = append(times[i], time.Since(began).Seconds())
-				if err != nil {
-					return err
+		var trials []trial
+		for _, filter := range filters {
+			argv := slices.Concat([]string{b.metaharness, "log"}, strings.Fields(filter.flags))
+			trials = append(trials, timed(func() error {
+				out, err := child.Output(child.Command(ctx, home, env, argv...))
+				if lines := bytes.Count(out, []byte("\n")); err == nil && lines != filter.lines {
+					err = fmt.Errorf("log %s printed %d lines, not %d", filter.flags, lines, filter.lines)
 				}
-				if lines := bytes.Count(out, []byte("\n")); lines != filter.lines {
-					return fmt.Errorf("log %s printed %d lines, not %d", filter.flags, lines, filter.lines)
-				}
-			}
+				return err
+			}))
+		}
+		times, err := interleave(b.rounds, trials...)
+		if err != nil {
+			return err
 		}
 		table("log on 100,000 entries", "Filter", "Entries printed", "Time")
 		for i, filter := range filters {
-			fmt.Printf("| `%s` | %d | %.2f s |\n", filter.flags, filter.lines, median(times[i]))
+			fmt.Printf("| `%s` | %d | %.0f ms |\n", filter.flags, filter.lines, median(times[i]))
 		}
 		return nil
 	})

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -21,6 +22,8 @@ import (
 
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/dev/vendortest"
 	"github.com/metaharness/metaharness/internal/world/scratch"
 )
 
@@ -38,6 +41,8 @@ var parts = map[string]func(*bench, context.Context) error{
 	"client-memory": (*bench).clientMemory,
 	"copy":          (*bench).copies,
 	"image":         (*bench).image,
+	"console":       (*bench).console,
+	"hook":          (*bench).hookBeside,
 	"tape":          (*bench).tapes,
 }
 
@@ -51,19 +56,19 @@ type bench struct {
 }
 
 func main() {
-	const allParts = "process,memory,decision,replay,guard,journal,proxy"
+	const usualParts = "process,memory,decision,replay,guard,journal,proxy"
 	var verified []string
 	for _, release := range (claude.Adapter{}).Distribution().Releases {
 		verified = append(verified, release.Version)
 	}
-	chosen := flag.String("parts", allParts, "what to measure")
+	chosen := flag.String("parts", usualParts, "what to measure")
 	rounds := flag.Int("rounds", 15, "how many runs each median is taken over")
 	versions := flag.String("versions", strings.Join(verified, ","), "the vendor's versions, for the process and client parts")
 	calls := flag.Int("calls", 0, "the calls in a run, for those parts (default: 1, and then 50)")
 	flag.Parse()
 	names := strings.Split(*chosen, ",")
 	if *rounds < 1 || *calls < 0 || flag.NArg() > 0 || slices.ContainsFunc(names, func(name string) bool { return parts[name] == nil }) {
-		fmt.Fprintf(os.Stderr, "bench: -rounds and -calls take a number from 1, and -parts any of %s\n", allParts)
+		fmt.Fprintf(os.Stderr, "bench: -rounds and -calls take a number from 1, and -parts any of %s\n", text.List(slices.Sorted(maps.Keys(parts))))
 		os.Exit(2)
 	}
 	b := &bench{rounds: *rounds, versions: strings.Split(*versions, ","), calls: []int{1, 50}}
@@ -87,9 +92,8 @@ func (b *bench) run(names []string) (err error) {
 	}
 	defer func() { err = errors.Join(err, scratch.Remove(b.dir)) }()
 	b.metaharness = filepath.Join(b.dir, "metaharness")
-	build := child.Command(ctx, "", nil, "go", "build", "-o", b.metaharness, "github.com/metaharness/metaharness/cmd/metaharness")
-	if err := child.Run(build); err != nil {
-		return fmt.Errorf("building metaharness, which takes its checkout: %w", err)
+	if err := vendortest.Build(ctx, b.metaharness); err != nil {
+		return err
 	}
 	// A file that was just written may be cached in huge pieces, each of which then counts as resident.
 	forget := child.Command(ctx, "", nil, "dd", "of="+b.metaharness, "oflag=nocache", "conv=notrunc,fdatasync", "count=0")

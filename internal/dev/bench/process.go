@@ -6,18 +6,19 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/conformance/model"
 	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/dev/vendortest"
 	"github.com/metaharness/metaharness/internal/selftest/live"
-	"github.com/metaharness/metaharness/internal/world/install"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -27,13 +28,6 @@ const (
 )
 
 var otherLaunches = flag.Bool("other-launches", true, "have the process part time more than the bare CLI, --stock and the SDK")
-
-func armsInUse() int {
-	if *otherLaunches {
-		return clientArm
-	}
-	return sdkArm + 1
-}
 
 // A cell is one version and one number of calls, which every arm is run on.
 type cell struct {
@@ -86,9 +80,8 @@ func (b *bench) wholeProcess(ctx context.Context) error {
 }
 
 func (b *bench) eachCell(ctx context.Context, measure func(*cell) error) error {
-	store := install.NewStore(claude.Adapter{}.Distribution(), os.Environ())
 	for _, version := range b.versions {
-		vendor, err := store.Install(ctx, version, os.Stderr)
+		vendor, err := vendortest.Install(ctx, claude.Adapter{}, version)
 		if err != nil {
 			return err
 		}
@@ -98,7 +91,7 @@ func (b *bench) eachCell(ctx context.Context, measure func(*cell) error) error {
 		}
 		for _, calls := range b.calls {
 			c := &cell{calls: calls, metaharness: b.metaharness, version: version, vendor: vendor, sdk: sdk}
-			if err := measure(c); err != nil {
+			if err := c.serve(ctx, b.dir, measure); err != nil {
 				return fmt.Errorf("%s with %d calls: %w", version, calls, err)
 			}
 		}
@@ -106,37 +99,41 @@ func (b *bench) eachCell(ctx context.Context, measure func(*cell) error) error {
 	return nil
 }
 
-// playRound runs some arms in turn. Round 0 only fills the page cache.
-func (b *bench) playRound(ctx context.Context, c *cell, order []int, round int) error {
-	for _, arm := range order {
-		if err := b.inHome(func(home string, env []string) error {
-			took, report, err := c.runArm(ctx, arm, home, env)
-			if round > 0 {
-				c.times[arm] = append(c.times[arm], took.Seconds()*1000)
+// timeArms fails unless, in every round, --stock and the client ask the model what the bare CLI does.
+func (b *bench) timeArms(ctx context.Context, c *cell, chosen ...int) error {
+	trialOf := func(arm int) trial {
+		return func() (took time.Duration, err error) {
+			err = b.inHome(func(home string, env []string) error {
+				took, err = c.runArm(ctx, arm, home, env)
+				return err
+			})
+			if err != nil {
+				return 0, fmt.Errorf("%s: %w", arms[arm].name, err)
 			}
-			c.peaks[arm] = append(c.peaks[arm], report.Peak)
-			return err
-		}); err != nil {
-			return fmt.Errorf("%s: %w", arms[arm].name, err)
+			return took, nil
 		}
 	}
-	return nil
-}
-
-// measureCell fails unless, in every round, --stock asks the model what the bare CLI does.
-func (b *bench) measureCell(ctx context.Context, c *cell) error {
-	server, err := c.serve(ctx, b.dir)
-	if err != nil {
+	if _, err := trialOf(bareArm)(); err != nil {
 		return err
 	}
-	defer server.Close()
-	for round := range b.rounds + 1 {
-		if err := b.playRound(ctx, c, rand.Perm(armsInUse()), round); err != nil {
-			return err
-		}
-		if err := live.SameRequest(c.firstRequests[bareArm], c.firstRequests[stockArm]); err != nil {
-			return fmt.Errorf("the comparison is not fair: %w", err)
-		}
+	var trials []trial
+	for _, arm := range chosen {
+		trials = append(trials, trialOf(arm))
+	}
+	times, err := interleave(b.rounds, trials...)
+	for i := range times {
+		c.times[chosen[i]] = times[i]
+	}
+	return err
+}
+
+func (b *bench) measureCell(ctx context.Context, c *cell) error {
+	chosen := []int{bareArm, stockArm, sdkArm}
+	if *otherLaunches {
+		chosen = append(chosen, uncontrolledArm, sandboxArm, defaultArm)
+	}
+	if err := b.timeArms(ctx, c, chosen...); err != nil {
+		return err
 	}
 	for range min(b.rounds, 5) {
 		if err := b.inHome(func(_ string, env []string) error { return c.measureMemory(ctx, env) }); err != nil {
@@ -159,9 +156,7 @@ func (c *cell) measureMemory(ctx context.Context, env []string) error {
 func (c *cell) commit(ctx context.Context) error {
 	err := os.WriteFile(filepath.Join(c.work, "CLAUDE.md"), []byte("Keep your answers short.\n"), 0o600)
 	env := []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
-	const script = "git init -q && git add -A && " +
-		"git -c user.name=bench -c user.email=bench@example.invalid commit -qm first"
-	return errors.Join(err, child.Run(child.Command(ctx, c.work, env, "sh", "-c", script)))
+	return errors.Join(err, child.Run(child.Command(ctx, c.work, env, "sh", "-c", commitAll)))
 }
 
 func canary(n int) string { return fmt.Sprintf("[the text of file %d]", n) }
@@ -179,12 +174,12 @@ func (c *cell) writeFiles(ctx context.Context, parent string) (err error) {
 	return c.commit(ctx)
 }
 
-// serve writes the files, and starts the model that all arms share.
-func (c *cell) serve(ctx context.Context, parent string) (server *model.Server, err error) {
+// serve writes the files, and measures with a model that all arms share.
+func (c *cell) serve(ctx context.Context, parent string, measure func(*cell) error) error {
 	if err := c.writeFiles(ctx, parent); err != nil {
-		return nil, err
+		return err
 	}
-	server, err = model.Serve(&model.Script{Turns: []model.Turn{
+	server, err := model.Serve(&model.Script{Turns: []model.Turn{
 		{Calls: []model.Call{{Op: protocol.FileRead, Path: filepath.Join(c.work, "{n}.txt")}}, Repeat: c.calls},
 		{Text: answer},
 	}}, func(request model.Request) {
@@ -193,18 +188,20 @@ func (c *cell) serve(ctx context.Context, parent string) (server *model.Server, 
 			c.lastRequest.Store(&request.Body)
 		}
 	})
-	if err == nil {
-		c.modelURL = server.URL
+	if err != nil {
+		return err
 	}
-	return server, err
+	defer server.Close()
+	c.modelURL = server.URL
+	return measure(c)
 }
 
 // runArm fails unless every file's text reached the model, and a controlled arm
 // decided every call.
-func (c *cell) runArm(ctx context.Context, arm int, home string, env []string) (took time.Duration, report sdkReport, err error) {
+func (c *cell) runArm(ctx context.Context, arm int, home string, env []string) (time.Duration, error) {
 	cmd, err := arms[arm].command(c, ctx, home, env)
 	if err != nil {
-		return 0, report, err
+		return 0, err
 	}
 	for _, file := range cmd.ExtraFiles {
 		defer file.Close()
@@ -213,31 +210,36 @@ func (c *cell) runArm(ctx context.Context, arm int, home string, env []string) (
 	cmd.Dir, cmd.Stdout, cmd.Stderr = c.work, &stdout, &stderr
 	c.firstRequest.Store(nil)
 	c.lastRequest.Store(new([]byte))
-	began := time.Now()
-	err = cmd.Run()
-	took = time.Since(began)
+	took, err := timed(cmd.Run)()
 	if err != nil {
-		return 0, report, fmt.Errorf("%w: %s", err, &stderr)
+		return 0, fmt.Errorf("%w: %s", err, &stderr)
 	}
 	if !bytes.Contains(stdout.Bytes(), []byte(answer)) {
-		return 0, report, fmt.Errorf("it did not end with the model's answer: %.500s", &stdout)
+		return 0, fmt.Errorf("it did not end with the model's answer: %.500s", &stdout)
 	}
 	for n := 1; n <= c.calls; n++ {
 		if !bytes.Contains(*c.lastRequest.Load(), []byte(canary(n))) {
-			return 0, report, fmt.Errorf("file %d did not reach the model", n)
+			return 0, fmt.Errorf("file %d did not reach the model", n)
 		}
 	}
 	c.firstRequests[arm] = *c.firstRequest.Load()
+	if arm == stockArm || arm == clientArm {
+		if err := live.SameRequest(c.firstRequests[bareArm], c.firstRequests[arm]); err != nil {
+			return 0, fmt.Errorf("the comparison is not fair: %w", err)
+		}
+	}
 	decided := c.calls
 	switch arm {
 	case stockArm, sandboxArm, defaultArm:
 		decided = bytes.Count(stdout.Bytes(), []byte(decidedEvent))
 	case sdkArm, clientArm:
-		report, err = readSDKReport(stdout.Bytes())
+		var report sdkReport
+		err = json.Unmarshal(stdout.Bytes(), &report)
 		decided = report.Hooks
+		c.peaks[arm] = append(c.peaks[arm], report.Peak)
 	}
 	if err == nil && decided != c.calls {
 		err = fmt.Errorf("%d calls were decided", decided)
 	}
-	return took, report, err
+	return took, err
 }

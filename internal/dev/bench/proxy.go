@@ -85,7 +85,7 @@ func (a *mcpArm) call(id int) error {
 		return err
 	}
 	answer, err := a.out.ReadString('\n')
-	a.times = append(a.times, time.Since(began).Seconds()*1000)
+	a.times = append(a.times, milliseconds(time.Since(began)))
 	if err == nil && !strings.Contains(answer, `"result"`) {
 		return fmt.Errorf("the call was not allowed: %s", answer)
 	}

@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/metaharness/metaharness/internal/base/child"
 	"github.com/metaharness/metaharness/internal/base/xdg"
 )
@@ -23,11 +21,6 @@ var sdkHost []byte
 type sdkReport struct {
 	Hooks int     `json:"hooks"`
 	Peak  float64 `json:"peak"`
-}
-
-func readSDKReport(output []byte) (report sdkReport, err error) {
-	err = json.Unmarshal(output, &report)
-	return report, err
 }
 
 // installSDK returns the host's script. The optional dependencies that it leaves

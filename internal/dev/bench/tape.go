@@ -6,19 +6,15 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
-	"github.com/metaharness/metaharness/conformance/model"
 	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/dev/vendortest"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/store/tape"
 	"github.com/metaharness/metaharness/internal/vendors"
-	"github.com/metaharness/metaharness/internal/world/install"
-	"github.com/metaharness/metaharness/protocol"
 )
 
 var (
@@ -28,34 +24,32 @@ var (
 
 // A tapeCell is a vendor and a number of calls.
 type tapeCell struct {
-	cell
+	*cell
 	kind             string
-	plain, taped     []float64 // in milliseconds, by round
-	tape, transcript int64     // in bytes
+	tape, transcript int64 // in bytes
 }
 
 // tapes sets a run with --tape beside the same one without, on the vendor's newest verified version.
 func (b *bench) tapes(ctx context.Context) error {
-	i := slices.Index(vendors.Kinds(), *tapeKind)
-	if i < 0 {
+	a, found := vendors.Find(*tapeKind)
+	if !found {
 		return fmt.Errorf("-kind takes one of %q", vendors.Kinds())
 	}
-	a := vendors.All[i]
 	versions := a.Capabilities(false).VersionsPinned
 	version := versions[len(versions)-1]
-	vendor, err := install.NewStore(a.Distribution(), os.Environ()).Install(ctx, version, os.Stderr)
+	vendor, err := vendortest.Install(ctx, a, version)
 	if err != nil {
 		return err
 	}
 	table("Tapes", "Vendor", "Calls", "Tape", "Transcript", "Against the transcript", "Without `--tape`", "With it", "Against without")
 	for _, calls := range b.calls {
-		c := &tapeCell{kind: a.Kind(), cell: cell{calls: calls, metaharness: b.metaharness, vendor: vendor}}
-		if err := b.measureTape(ctx, c); err != nil {
+		c := &tapeCell{kind: a.Kind(), cell: &cell{calls: calls, metaharness: b.metaharness, vendor: vendor}}
+		var times string
+		if err := c.serve(ctx, b.dir, func(*cell) (err error) {
+			times, err = b.measureTape(ctx, c)
+			return err
+		}); err != nil {
 			return fmt.Errorf("with %d calls: %w", calls, err)
-		}
-		times := " | | "
-		if *tapeTimes {
-			times = fmt.Sprintf("%.0f ms | %.0f ms | %s", median(c.plain), median(c.taped), ratio(c.taped, c.plain))
 		}
 		fmt.Printf("| %s %s | %d | %d KB | %d KB | %.2fx | %s |\n", a.Kind(), version, calls,
 			c.tape/1000, c.transcript/1000, float64(c.tape)/float64(c.transcript), times)
@@ -63,54 +57,42 @@ func (b *bench) tapes(ctx context.Context) error {
 	return nil
 }
 
-func (b *bench) measureTape(ctx context.Context, c *tapeCell) error {
-	if err := c.writeFiles(ctx, b.dir); err != nil {
-		return err
-	}
-	server, err := model.Serve(&model.Script{Turns: []model.Turn{
-		{Calls: []model.Call{{Op: protocol.FileRead, Path: filepath.Join(c.work, "{n}.txt")}}, Repeat: c.calls},
-		{Text: answer},
-	}}, nil)
-	if err != nil {
-		return err
-	}
-	defer server.Close()
-	c.modelURL = server.URL
-	run := func(taped bool) error {
-		return b.inHome(func(home string, env []string) error { return c.run(ctx, taped, filepath.Join(home, "record"), env) })
-	}
-	if err := run(true); err != nil || !*tapeTimes { // which also fills the page cache
-		return err
-	}
-	c.taped = nil
-	for range b.rounds {
-		tapedFirst := rand.IntN(2) == 0
-		if err := errors.Join(run(tapedFirst), run(!tapedFirst)); err != nil {
-			return err
+// measureTape returns the row's last three columns.
+func (b *bench) measureTape(ctx context.Context, c *tapeCell) (string, error) {
+	trialOf := func(taped bool) trial {
+		return func() (took time.Duration, err error) {
+			err = b.inHome(func(home string, env []string) error {
+				took, err = c.run(ctx, taped, filepath.Join(home, "record"), env)
+				return err
+			})
+			return took, err
 		}
 	}
-	return nil
+	if !*tapeTimes {
+		_, err := trialOf(true)()
+		return " | | ", err
+	}
+	times, err := interleave(b.rounds, trialOf(false), trialOf(true))
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%.0f ms | %.0f ms | %s", median(times[0]), median(times[1]), ratio(times[1], times[0])), nil
 }
 
 // run fails unless every call was decided, and a tape has every file's text.
-func (c *tapeCell) run(ctx context.Context, taped bool, dir string, env []string) error {
+func (c *tapeCell) run(ctx context.Context, taped bool, dir string, env []string) (time.Duration, error) {
 	cmd := child.Command(ctx, "", env, c.metaharness, "run", c.kind, "--stock", "--hermetic", "--cwd", c.work, "--vendor-bin", c.vendor,
 		"--allow", "shell", "--credentials", "none", "--model-endpoint", c.modelURL, "-p", prompt, "--retain-dir", dir, fmt.Sprint("--tape=", taped))
 	began := time.Now()
 	events, err := child.Output(cmd)
-	took := time.Since(began).Seconds() * 1000
-	if err != nil {
-		return err
+	took := time.Since(began)
+	if decided := bytes.Count(events, []byte(decidedEvent)); err == nil && decided != c.calls {
+		err = fmt.Errorf("%d calls were decided", decided)
 	}
-	if decided := bytes.Count(events, []byte(decidedEvent)); decided != c.calls {
-		return fmt.Errorf("%d calls were decided", decided)
+	if err == nil && taped {
+		err = c.weigh(dir)
 	}
-	if !taped {
-		c.plain = append(c.plain, took)
-		return nil
-	}
-	c.taped = append(c.taped, took)
-	return c.weigh(dir)
+	return took, err
 }
 
 func (c *tapeCell) weigh(dir string) error {

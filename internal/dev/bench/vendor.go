@@ -35,7 +35,7 @@ func init() {
 
 // A player keeps its first error, and does nothing after it.
 type player struct {
-	wire wire
+	wire recording
 	in   *bufio.Reader
 	err  error
 }

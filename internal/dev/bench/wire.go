@@ -29,13 +29,13 @@ const decidedEvent = `"event":"tool.decided"`
 // ordinaryFile is 2 KB of source code, as it stands in a JSON string.
 var ordinaryFile = strings.Repeat(`\tif name == \"value\" { return nil, err }\n`, 50)
 
-// A wire gives a vendor's lines, each with its newline.
-type wire []string
+// A recording gives a vendor's lines, each with its newline.
+type recording []string
 
-func newWire(cwd string) wire {
+func newWire(cwd string) recording {
 	return strings.SplitAfter(strings.NewReplacer("$CWD", cwd, "$TEXT", ordinaryFile).Replace(wireFile), "\n")
 }
 
-func (w wire) line(kind, call int) string {
+func (w recording) line(kind, call int) string {
 	return strings.ReplaceAll(w[kind], "$N", strconv.Itoa(call))
 }

@@ -46,14 +46,11 @@ func TypeScript(ctx context.Context) (folder string, err error) {
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return "", err
 	}
-	lock, err := os.Open(folder)
+	lock, err := filelock.Open(folder, os.O_RDONLY, filelock.Exclusive.Wait)
 	if err != nil {
 		return "", err
 	}
 	defer lock.Close()
-	if err := filelock.Exclusive.Wait(lock); err != nil {
-		return "", err
-	}
 	script := `[ -e "$1/built" ] && exit; tar -cf - ` + strings.Join(parts, " ") + ` | tar -xf - -C "$1" && cd "$1" &&
 		npm ci --prefer-offline --no-audit --no-fund && npm run build && npm run build:test && rm -r node_modules && touch built`
 	if err := child.Run(child.Command(ctx, source("typescript"), nil, "sh", "-c", script, "sh", folder)); err != nil {

@@ -23,8 +23,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/metaharness/metaharness/adapter/claude"
-	"github.com/metaharness/metaharness/internal/base/child"
-	"github.com/metaharness/metaharness/internal/world/install"
+	"github.com/metaharness/metaharness/internal/dev/vendortest"
 	"github.com/metaharness/metaharness/internal/world/scratch"
 )
 
@@ -105,13 +104,11 @@ func (c campaign) run() (err error) {
 // prepare builds this checkout, and fetches each verified version of the vendor.
 func prepare(ctx context.Context, dir string) (targets []target, err error) {
 	program := filepath.Join(dir, "metaharness")
-	const command = "github.com/metaharness/metaharness/cmd/metaharness"
-	if err := child.Run(child.Command(ctx, "", nil, "go", "build", "-o", program, command)); err != nil {
-		return nil, fmt.Errorf("building metaharness, which takes its checkout: %w", err)
+	if err := vendortest.Build(ctx, program); err != nil {
+		return nil, err
 	}
-	distribution := claude.Adapter{}.Distribution()
-	for _, release := range distribution.Releases {
-		vendor, err := install.NewStore(distribution, os.Environ()).Install(ctx, release.Version, os.Stderr)
+	for _, release := range (claude.Adapter{}).Distribution().Releases {
+		vendor, err := vendortest.Install(ctx, claude.Adapter{}, release.Version)
 		if err != nil {
 			return nil, err
 		}

@@ -27,15 +27,15 @@ func Racing() bool {
 func Metaharness(t testing.TB) string {
 	t.Helper()
 	program := filepath.Join(t.TempDir(), "metaharness")
-	if err := build(t.Context(), program); err != nil {
-		t.Fatalf("building metaharness: %v", err)
+	if err := Build(t.Context(), program); err != nil {
+		t.Fatal(err)
 	}
 	return program
 }
 
-// build keeps a checkout's last build in the cache, where go finds it up to date
-// and spares each test the seconds of a link.
-func build(ctx context.Context, copyTo string) error {
+// Build copies the program to a file. It keeps a checkout's last build in the cache, where go
+// finds it up to date and spares each test the seconds of a link.
+func Build(ctx context.Context, copyTo string) error {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return err
@@ -46,17 +46,14 @@ func build(ctx context.Context, copyTo string) error {
 	if err := os.MkdirAll(kept, 0o700); err != nil {
 		return err
 	}
-	folder, err := os.Open(kept)
+	lock, err := filelock.Open(kept, os.O_RDONLY, filelock.Exclusive.Wait)
 	if err != nil {
 		return err
 	}
-	defer folder.Close()
-	if err := filelock.Exclusive.Wait(folder); err != nil {
-		return err
-	}
+	defer lock.Close()
 	const main = "github.com/metaharness/metaharness/cmd/metaharness"
 	if err := child.Run(child.Command(ctx, "", nil, "go", "build", race, "-o", kept, main)); err != nil {
-		return err
+		return fmt.Errorf("building metaharness, which takes its checkout: %w", err)
 	}
 	// A file that this process had open for writing could be busy when a parallel test starts it.
 	return child.Run(child.Command(ctx, "", nil, "cp", filepath.Join(kept, "metaharness"), copyTo))

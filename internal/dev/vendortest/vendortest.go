@@ -1,8 +1,9 @@
-// Package vendortest gives tests the real vendor binaries.
+// Package vendortest gives tests and benchmarks this program, and the real vendor binaries.
 package vendortest
 
 import (
-	"io"
+	"cmp"
+	"context"
 	"os"
 	"testing"
 
@@ -17,9 +18,15 @@ func Binary(t testing.TB, a adapter.Adapter, version string) string {
 	if testing.Short() {
 		t.Skip("needs the real vendor binary")
 	}
-	binary, err := install.NewStore(a.Distribution(), os.Environ()).Install(t.Context(), version, io.Discard)
+	binary, err := Install(t.Context(), a, version)
 	if err != nil {
 		t.Fatalf("%v\n`go test -short ./...` leaves out the tests that need it", err)
 	}
 	return binary
+}
+
+// Install is [Binary] outside a test. An empty version is the pin.
+func Install(ctx context.Context, a adapter.Adapter, version string) (string, error) {
+	store := install.NewStore(a.Distribution(), os.Environ())
+	return store.Install(ctx, cmp.Or(version, store.Pin()), os.Stderr)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
-func (b *bench) timePages(ctx context.Context) error {
+func (r *consoleRig) timePages(ctx context.Context) error {
 	const activity = "/api/activity?kind=decision"
 	fmt.Printf("%-44s %17s   %17s\n", "median and slowest", "each answer", "until it is whole")
 	for _, page := range [][2]string{
@@ -35,13 +35,13 @@ func (b *bench) timePages(ctx context.Context) error {
 		{"machines", "/api/machines"},
 		{"people", "/api/people"},
 	} {
-		var requests, wholes []time.Duration
-		for range b.rounds {
-			times, err := b.load(ctx, page[1])
+		var requests, wholes []float64
+		for range r.rounds {
+			times, err := r.load(ctx, page[1])
 			if err != nil {
 				return fmt.Errorf("%s: %w", page[0], err)
 			}
-			var whole time.Duration
+			var whole float64
 			for _, one := range times {
 				whole += one
 			}
@@ -53,17 +53,17 @@ func (b *bench) timePages(ctx context.Context) error {
 }
 
 // load times each request that a page takes. A long search answers in parts.
-func (b *bench) load(ctx context.Context, path string) (times []time.Duration, _ error) {
+func (r *consoleRig) load(ctx context.Context, path string) (times []float64, _ error) {
 	for rows, next := 0, path; ; {
 		var reply struct {
 			Rows    []jsontext.Value `json:"rows"`
 			Earlier string           `json:"earlier"`
 		}
 		began := time.Now()
-		if err := b.admin.Get(ctx, next, &reply); err != nil {
+		if err := r.admin.Get(ctx, next, &reply); err != nil {
 			return nil, err
 		}
-		times = append(times, time.Since(began))
+		times = append(times, milliseconds(time.Since(began)))
 		time.Sleep(20*time.Millisecond - time.Since(began)) // within a person's allowance
 		if rows += len(reply.Rows); reply.Rows == nil || reply.Earlier == "" || rows >= 50 {
 			return times, nil
@@ -73,21 +73,21 @@ func (b *bench) load(ctx context.Context, path string) (times []time.Duration, _
 }
 
 // timeAnswers goes from the start of an approver's request until the waiting process has checked the signature.
-func (b *bench) timeAnswers(ctx context.Context) error {
-	var times []time.Duration
-	for range b.rounds {
+func (r *consoleRig) timeAnswers(ctx context.Context) error {
+	var times []float64
+	for range r.rounds {
 		began, failed := make(chan time.Time, 1), make(chan error, 1)
 		request := approval.Request{Expires: time.Now().Add(time.Minute), Asked: journal.Asked{Command: "true"}}
-		answer, err := machine.Console{Environ: b.environ(0)}.Ask(ctx, request, false, func(link string) {
+		answer, err := machine.Console{Environ: r.environ(0)}.Ask(ctx, request, false, func(link string) {
 			time.AfterFunc(100*time.Millisecond, func() {
 				began <- time.Now()
-				failed <- b.admin.Answer(ctx, link[len(b.served.URL+"/#approval="):], true, "")
+				failed <- r.admin.Answer(ctx, link[len(r.served.URL+"/#approval="):], true, "")
 			})
 		})
 		if err != nil || !answer.Approved() {
 			return cmp.Or(err, fmt.Errorf("the answer was %s", answer.State))
 		}
-		times = append(times, time.Since(<-began))
+		times = append(times, milliseconds(time.Since(<-began)))
 		if err := <-failed; err != nil {
 			return err
 		}
@@ -96,6 +96,6 @@ func (b *bench) timeAnswers(ctx context.Context) error {
 	return nil
 }
 
-func spread(times []time.Duration) string {
-	return fmt.Sprintf("%5.1f ms %5.1f ms", median(times), slices.Max(times).Seconds()*1000)
+func spread(times []float64) string {
+	return fmt.Sprintf("%5.1f ms %5.1f ms", median(times), slices.Max(times))
 }
