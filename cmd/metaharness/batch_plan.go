@@ -51,8 +51,5 @@ func (f *batchFlags) validateChecks(ctx context.Context, suite *batch.Suite) (er
 	} else {
 		err = batch.PrintProblems(os.Stdout, problems, validation.Tasks)
 	}
-	if err == nil && len(problems) > 0 {
-		return checkFailed
-	}
-	return err
+	return failsIf(len(problems) > 0, err)
 }

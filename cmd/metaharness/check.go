@@ -94,10 +94,7 @@ func (f *checkFlags) run(cmd *cobra.Command, _ []string) error {
 		printFindings(findings)
 		f.nameFiles(found)
 	}
-	if err == nil && findings.Verdict().Stops() {
-		return checkFailed
-	}
-	return err
+	return failsIf(findings.Verdict().Stops(), err)
 }
 
 // nameFiles writes to stderr, since scripts compare all of stdout with a verdict.

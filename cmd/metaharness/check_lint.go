@@ -26,8 +26,5 @@ func (f *checkFlags) lintPolicy(found *policy.Policy, dir string) (err error) {
 		fmt.Printf("faulty rules: %d; tests passed: %d of %d\n", len(problems)-len(failures), tests-len(failures), tests)
 		f.nameFiles(found)
 	}
-	if err == nil && len(problems) > 0 {
-		return checkFailed
-	}
-	return err
+	return failsIf(len(problems) > 0, err)
 }

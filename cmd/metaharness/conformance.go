@@ -99,10 +99,7 @@ func (f *conformanceFlags) run(cmd *cobra.Command, a adapter.Adapter, _ []string
 	if report.Label != "" && !f.json {
 		fmt.Println(text.Inert(report.Label))
 	}
-	if err == nil && tally["FAIL"] > 0 {
-		return checkFailed
-	}
-	return err
+	return failsIf(tally["FAIL"] > 0, err)
 }
 
 func (f *conformanceFlags) vectors(ctx context.Context, a adapter.Adapter, report *conformanceReport) (iter.Seq[conformance.Result], error) {

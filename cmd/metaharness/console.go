@@ -16,14 +16,8 @@ import (
 const webhookVariable = "METAHARNESS_WEBHOOK"
 
 func consoleCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "console",
-		Short: "Serve a team's approvals and records, or join such a console",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(consoleServeCommand(), consoleInviteCommand(), consoleBackupCommand(), consoleEnrollCommand(), consolePushCommand())
-	return withRole(harmless, cmd)
+	return verbGroup("console", "Serve a team's approvals and records, or join such a console",
+		consoleServeCommand(), consoleInviteCommand(), consoleBackupCommand(), consoleEnrollCommand(), consolePushCommand())
 }
 
 func registerData(cmd *cobra.Command, dir *string) {

@@ -77,10 +77,7 @@ could not be sent.`,
 			} else {
 				fmt.Printf("Pushed %d entries and %d records to %s.\n", pusher.Entries, pusher.Runs, pusher.URL)
 			}
-			if err == nil && pusher.Problems != nil {
-				return checkFailed
-			}
-			return err
+			return failsIf(pusher.Problems != nil, err)
 		},
 	}
 	cmd.Flags().BoolVar(&follow, "follow", false, "go on with new entries as they come, and through any outage")

@@ -33,10 +33,7 @@ func doctorCommand() *cobra.Command {
 			} else {
 				printChecks(report.Checks)
 			}
-			if err == nil && !report.Fit {
-				return checkFailed
-			}
-			return err
+			return failsIf(!report.Fit, err)
 		}),
 	}
 	vendor.register(cmd.Flags())

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 
@@ -49,13 +48,7 @@ is left out is named on stderr. The exit code is 1 if a record was changed or is
 }
 
 func (f *exportFlags) run(cmd *cobra.Command, dirs []string) error {
-	switch {
-	case len(dirs) == 0:
-		return fmt.Errorf("name the folder of a run or a batch; usage: %s", cmd.UseLine())
-	case f.Out == "-" && f.json:
-		return errors.New("--json and -o - would both write to stdout; give -o a file")
-	}
-	release, err := takeRecords(each(dirs)...)
+	release, err := takeRecordsToWrite(cmd, dirs, f.Out, f.json)
 	if err != nil {
 		return err
 	}
@@ -65,10 +58,7 @@ func (f *exportFlags) run(cmd *cobra.Command, dirs []string) error {
 	if err == nil {
 		err = f.tell(outcome)
 	}
-	if err == nil && outcome.Damaged > 0 {
-		return checkFailed
-	}
-	return err
+	return failsIf(outcome.Damaged > 0, err)
 }
 
 func (f *exportFlags) tell(outcome export.Outcome) error {
@@ -80,13 +70,7 @@ func (f *exportFlags) tell(outcome export.Outcome) error {
 	}
 	remark(outcome.LeftOut, "%s is left out: %s")
 	remark(outcome.Notes, "%s: %s")
-	if outcome.Lacking != "" {
-		complain(outcome.Lacking)
-	}
-	if f.Out == "-" {
-		return nil
-	}
-	return tellWritten(f.Out, outcome.Runs)
+	return tellWritten(f.Out, outcome.Runs, outcome.Lacking)
 }
 
 func remark(remarks []export.Remark, format string) {

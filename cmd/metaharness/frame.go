@@ -22,14 +22,7 @@ func frameCommand() *cobra.Command {
 		RunE:  func(_ *cobra.Command, args []string) error { return sealFrame(args[0], write) },
 	})
 	seal.Flags().BoolVarP(&write, "write", "w", false, "replace FILE instead of printing")
-	frame := &cobra.Command{
-		Use:   "frame",
-		Short: "Work with frames: files that say what one step of a workflow may do",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	frame.AddCommand(withRole(harmless, seal))
-	return withRole(harmless, frame)
+	return verbGroup("frame", "Work with frames: files that say what one step of a workflow may do", withRole(harmless, seal))
 }
 
 func sealFrame(path string, write bool) error {

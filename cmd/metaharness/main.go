@@ -95,6 +95,16 @@ func exactly(count int) cobra.PositionalArgs {
 	}
 }
 
+// verbGroup is a verb that only holds others.
+func verbGroup(name, short string, verbs ...*cobra.Command) *cobra.Command {
+	group := &cobra.Command{
+		Use: name, Short: short, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	group.AddCommand(verbs...)
+	return withRole(harmless, group)
+}
+
 // withAdapter runs a verb whose first argument is a KIND.
 func withAdapter(run func(cmd *cobra.Command, a adapter.Adapter, rest []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
@@ -146,6 +156,14 @@ func printJSON(w io.Writer, v any) error {
 		_, err = w.Write(append(data, '\n'))
 	}
 	return err
+}
+
+// failsIf ends a verb that has printed what it found, unless the printing failed.
+func failsIf(failed bool, printing error) error {
+	if printing == nil && failed {
+		return checkFailed
+	}
+	return printing
 }
 
 // alwaysJSON accepts --json on a verb that prints nothing else.

@@ -20,13 +20,7 @@ import (
 )
 
 func proxyCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "proxy", Short: "Put the calls to an MCP server through the policy",
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(proxyMCPCommand(), proxyProtectedCommand())
-	return withRole(harmless, cmd)
+	return verbGroup("proxy", "Put the calls to an MCP server through the policy", proxyMCPCommand(), proxyProtectedCommand())
 }
 
 type proxyFlags struct {

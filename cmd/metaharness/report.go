@@ -38,15 +38,10 @@ and the exit code is still 0.`,
 }
 
 func (f *reportFlags) run(cmd *cobra.Command, dirs []string) error {
-	switch {
-	case len(dirs) == 0:
-		return fmt.Errorf("name the folder of a run or a batch; usage: %s", cmd.UseLine())
-	case f.out == "":
+	if f.out == "" && len(dirs) > 0 {
 		return errors.New("say where the page goes, as in -o report.html")
-	case f.out == "-" && f.json:
-		return errors.New("--json and -o - would both write to stdout; give -o a file")
 	}
-	release, err := takeRecords(each(dirs)...)
+	release, err := takeRecordsToWrite(cmd, dirs, f.out, f.json)
 	if err != nil {
 		return err
 	}
@@ -73,16 +68,27 @@ func (f *reportFlags) run(cmd *cobra.Command, dirs []string) error {
 	for _, damage := range outcome.Damaged {
 		complain(damage.Record + " is " + recorded.Damage(damage.Condition, damage.Problems))
 	}
-	if outcome.Lacking != "" {
-		complain(outcome.Lacking)
-	}
-	if f.out == "-" {
-		return nil
-	}
-	return tellWritten(f.out, outcome.Runs)
+	return tellWritten(f.out, outcome.Runs, outcome.Lacking)
 }
 
-func tellWritten(path string, runs int) error {
+// takeRecordsToWrite is [takeRecords] for a verb that writes them to out.
+func takeRecordsToWrite(cmd *cobra.Command, dirs []string, out string, asJSON bool) (release func(), err error) {
+	switch {
+	case len(dirs) == 0:
+		return nil, fmt.Errorf("name the folder of a run or a batch; usage: %s", cmd.UseLine())
+	case out == "-" && asJSON:
+		return nil, errors.New("--json and -o - would both write to stdout; give -o a file")
+	}
+	return takeRecords(each(dirs)...)
+}
+
+func tellWritten(path string, runs int, lacking string) error {
+	if lacking != "" {
+		complain(lacking)
+	}
+	if path == "-" {
+		return nil
+	}
 	noun := "runs"
 	if runs == 1 {
 		noun = "run"

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/store/history"
 )
 
@@ -84,11 +84,11 @@ func (f *runsPruneFlags) prune(cmd *cobra.Command, _ []string) error {
 	return err
 }
 
-var sizePattern = regexp.MustCompile(`^(\d{1,12}(?:\.\d+)?) ?([a-z]*)$`)
+var sizePattern = text.Pattern(`^(\d{1,12}(?:\.\d+)?) ?([a-z]*)$`)
 
 // parseSize wants a unit, since a bare 500 that was meant as megabytes would remove every run.
 func parseSize(size string) (bytes int64, ok bool) {
-	parts := sizePattern.FindStringSubmatch(strings.ToLower(size))
+	parts := sizePattern().FindStringSubmatch(strings.ToLower(size))
 	if parts == nil {
 		return 0, false
 	}

@@ -128,10 +128,7 @@ func (f *setupFlags) run(cmd *cobra.Command, _ []string) error {
 	default:
 		f.print(result)
 	}
-	if err == nil && result.Proof == protocol.Gap {
-		return checkFailed
-	}
-	return err
+	return failsIf(result.Proof == protocol.Gap, err)
 }
 
 func printField(name, words string) { fmt.Printf("%-10s %s\n", name, text.Line(words, 8192)) }

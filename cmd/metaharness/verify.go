@@ -126,10 +126,7 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	} else {
 		printVerified(result)
 	}
-	if err == nil && !result.OK {
-		return checkFailed
-	}
-	return err
+	return failsIf(!result.OK, err)
 }
 
 func printVerified(result audit.Result) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/mod/semver"
 
 	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/base/text"
 )
 
 // dirty ends the version of a tree that has uncommitted changes, as Go spells it.
@@ -24,11 +24,11 @@ const dirty = "+dirty"
 const commitFormat = "%H %ct %(describe:tags=true,match=v[0-9]*)"
 
 // commitLine takes the commit, its time, the nearest tag, and the distance from that.
-var commitLine = regexp.MustCompile(`^([0-9a-f]{40,}) (\d+) ?(\S*?)(-\d+-g[0-9a-f]+)?$`)
+var commitLine = text.Pattern(`^([0-9a-f]{40,}) (\d+) ?(\S*?)(-\d+-g[0-9a-f]+)?$`)
 
 // ofCommit gives a commit the version that Go would.
 func ofCommit(line string) Identity {
-	parts := commitLine.FindStringSubmatch(strings.TrimSpace(line))
+	parts := commitLine().FindStringSubmatch(strings.TrimSpace(line))
 	if parts == nil {
 		return Identity{}
 	}

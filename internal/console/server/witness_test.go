@@ -30,6 +30,16 @@ func (h *host) keepCopy() (putBack func()) {
 	}
 }
 
+// pushedTwice is a machine of which the console has seen "first" so many times, and then "second".
+func pushedTwice(t *testing.T, calls int) (m *host, backToFirst func()) {
+	m = newStage(t).enroll("one", "admin")
+	m.run("first", calls)
+	backToFirst = m.keepCopy()
+	m.run("second", calls)
+	m.wantPushed(2 * calls)
+	return m, backToFirst
+}
+
 func (h *host) edit(old, replacement string) {
 	file := filepath.Join(h.dir(), journal.EntriesName)
 	h.check(os.WriteFile(file, bytes.Replace(must(os.ReadFile(file))(h), []byte(old), []byte(replacement), 1), 0o600))
@@ -159,12 +169,8 @@ func TestAChangedJournalIsShown(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newStage(t)
-			m := s.enroll("one", "admin")
-			m.run("first", 3)
-			backToFirst := m.keepCopy()
-			m.run("second", 3)
-			m.wantPushed(6)
+			m, backToFirst := pushedTwice(t, 3)
+			s := m.stage
 			test.change(m, backToFirst)
 			sent, alarms := m.push(), s.alarms()
 			var shown strings.Builder
@@ -190,12 +196,8 @@ func TestAChangedJournalIsShown(t *testing.T) {
 }
 
 func TestAcknowledgingAnAlarmAcceptsTheNewHistory(t *testing.T) {
-	s := newStage(t)
-	m := s.enroll("one", "admin")
-	m.run("first", 1)
-	back := m.keepCopy()
-	m.run("second", 1)
-	m.wantPushed(2)
+	m, back := pushedTwice(t, 1)
+	s := m.stage
 	back()
 	m.push()
 	s.check(s.admin.Post(t.Context(), "/api/alarms/1/acknowledge", nil))
@@ -245,12 +247,8 @@ func TestOnlySignedEntriesAreTaken(t *testing.T) {
 }
 
 func TestARewriteShowsInTheNextSegmentAlone(t *testing.T) {
-	s := newStage(t)
-	m := s.enroll("one", "admin")
-	m.run("first", 1)
-	back := m.keepCopy()
-	m.run("second", 1)
-	m.wantPushed(2)
+	m, back := pushedTwice(t, 1)
+	s := m.stage
 	back()
 	m.run("other", 1)
 	must(journal.Rotate(m.environ))(t)
