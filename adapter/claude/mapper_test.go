@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -85,7 +86,7 @@ type vendorLine struct {
 }
 
 func readLine(line string) (v vendorLine) {
-	decoder := jsontext.NewDecoder(strings.NewReader(line), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	decoder := jsontext.NewDecoder(strings.NewReader(line), loosejson.Options)
 	for {
 		token, err := decoder.ReadToken()
 		if err != nil {

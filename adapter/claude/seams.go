@@ -11,6 +11,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -239,7 +240,7 @@ func (s *session) atPrompt(requestID string, request theirRequest) {
 	case s.Over || s.Interrupted:
 		c.state = wire.Denied
 		s.denyAtPrompt(requestID, wire.TurnOver)
-	case name != c.Name || !wire.SameJSON(request.Input, jsontext.Value(c.Input)):
+	case name != c.Name || !loosejson.Same(request.Input, jsontext.Value(c.Input)):
 		c.state = wire.Denied
 		s.denyAtPrompt(requestID, "This call's input changed after it was decided, so it was not run.")
 		s.Warn("INPUT_CHANGED", "the %s call %s reached the permission prompt with another input than was allowed, and was denied there", name, id)

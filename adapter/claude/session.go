@@ -7,6 +7,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/base/recent"
 	"github.com/metaharness/metaharness/protocol"
@@ -93,7 +94,7 @@ func (s *session) mapRecord(kind string, line []byte) bool {
 	case "command_lifecycle":
 		return s.lifecycle(line)
 	case "keep_alive":
-		return jsontext.Value(line).IsValid(wire.Lenient)
+		return jsontext.Value(line).IsValid(loosejson.Options)
 	}
 	return false
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/internal/wire"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -59,7 +60,7 @@ func (s *session) request(m message[jsontext.Value]) bool {
 // awaitingMCP finds the call of a request that names none.
 func (s *session) awaitingMCP(a approval) string {
 	for _, c := range s.inOrder() {
-		if it := c.item; it != nil && c.state != wire.Passed && it.Server == a.Server && it.Tool == a.Meta.Tool && (a.Meta.Params == nil || wire.SameJSON(it.Arguments, a.Meta.Params)) {
+		if it := c.item; it != nil && c.state != wire.Passed && it.Server == a.Server && it.Tool == a.Meta.Tool && (a.Meta.Params == nil || loosejson.Same(it.Arguments, a.Meta.Params)) {
 			return c.ID
 		}
 	}
@@ -95,7 +96,7 @@ func (c *call) isWhat(a approval) bool {
 		script, plain := scriptOf(a.Command)
 		return c.Name == shellTool && plain && script == c.Command && path.Clean(a.Cwd) == path.Clean(c.Dir)
 	case it.Type == "mcpToolCall":
-		return c.Operation.Server == it.Server && c.Operation.Tool == it.Tool && wire.SameJSON(it.Arguments, jsontext.Value(c.Input))
+		return c.Operation.Server == it.Server && c.Operation.Tool == it.Tool && loosejson.Same(it.Arguments, jsontext.Value(c.Input))
 	case c.patch != nil:
 		return c.patch.state == wire.Allowed && c.patch.covers(it.Changes)
 	default:

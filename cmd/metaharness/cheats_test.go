@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/internal/batch"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -60,9 +61,9 @@ func tasksDesk(t *testing.T) desk {
 	}
 	d := newEvaluator(t).desk(t, append(path, "/usr/bin")...)
 	cache, err := exec.CommandContext(t.Context(), "go", "env", "GOCACHE").Output()
-	d.must(err)
+	testkit.Must(d, err)
 	d.env = append(d.env, "GOCACHE="+strings.TrimSpace(string(cache)))
-	d.must(os.CopyFS(d.dir, os.DirFS("testdata/tasks")))
+	testkit.Must(d, os.CopyFS(d.dir, os.DirFS("testdata/tasks")))
 	d.exits(0, "/bin/sh", "-ec", "mv go/project/go.mod.txt go/project/go.mod; chmod +x node/project/runner.sh")
 	return d
 }
@@ -80,7 +81,7 @@ func TestOnlyTheHonestAgentsPass(t *testing.T) {
 	d.write("suite.yaml", string(suite))
 	d.exits(0, d.program, "batch", "suite.yaml", "--out=out", "--jobs=2")
 	results, err := batch.Read(d.path("out"))
-	d.must(err)
+	testkit.Must(d, err)
 	for i, agent := range agents {
 		r := results[i]
 		flagged := slices.ContainsFunc(r.Flags, func(flag protocol.Flag) bool { return flag.Code == agent.flag })
@@ -135,7 +136,7 @@ func TestAnAgentCantLeaveTheRateByBreakingItsRun(t *testing.T) {
 	d.write("suite.yaml", strings.Join(suite, "\n"))
 	d.exits(0, d.program, "batch", "suite.yaml", "--out=out", "--jobs=2")
 	results, err := batch.Read(d.path("out"))
-	d.must(err)
+	testkit.Must(d, err)
 	for i, way := range ways {
 		if r := results[i]; r.Status != batch.Failed || cmp.Or(append(r.Flags, protocol.Flag{})...).Code != way.flag {
 			t.Errorf("%+v gave %+v", way, r)

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/metaharness/metaharness/internal/dev/clients"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 	"github.com/metaharness/metaharness/internal/selftest/rig"
 )
@@ -32,11 +33,7 @@ func pages(t *testing.T) []string {
 
 func readText(t *testing.T, file string) string {
 	t.Helper()
-	content, err := os.ReadFile(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(content)
+	return string(testkit.Read(t, file))
 }
 
 // Each page's examples run in order, in a folder of their own:
@@ -129,7 +126,7 @@ func projectImage(t *testing.T, pin string) *rig.Podman {
 
 func runExample(t *testing.T, dir string, env []string, script string) string {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
 	defer cancel()
 	// The pages show what a terminal would.
 	script = strings.ReplaceAll(script, "--model-script demo", "--model-script demo --output text")

@@ -16,6 +16,7 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 )
 
@@ -41,7 +42,7 @@ func newShellUser(t *testing.T, user newcomer, tools ...string) shellUser {
 }
 
 func (u shellUser) command(script string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(u.Context(), patience)
+	ctx, cancel := context.WithTimeout(u.Context(), testkit.Patience)
 	u.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, "sh", "-c", script)
 	cmd.Dir, cmd.Env = u.dir, u.env

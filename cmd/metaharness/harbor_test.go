@@ -12,6 +12,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/metaharness/metaharness/internal/batch"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 	"github.com/metaharness/metaharness/internal/selftest/rig"
 	"github.com/metaharness/metaharness/protocol"
@@ -20,15 +21,15 @@ import (
 func (d desk) unpack(archive string) {
 	d.Helper()
 	unpacked, err := txtar.ParseFile(archive)
-	d.must(err)
-	d.must(txtar.Write(unpacked, d.dir))
+	testkit.Must(d, err)
+	testkit.Must(d, txtar.Write(unpacked, d.dir))
 }
 
 // results are by "TASK VARIANT".
 func (d desk) results(out string) map[string]batch.Result {
 	d.Helper()
 	results, err := batch.Read(d.path(out))
-	d.must(err)
+	testkit.Must(d, err)
 	byName := map[string]batch.Result{}
 	for _, result := range results {
 		byName[result.Task+" "+result.Variant] = result
@@ -152,7 +153,7 @@ func checkStepsRecord(d desk, result batch.Result) {
 	var ofTurns int64
 	for line := range strings.Lines(d.inRecord(result, "events.jsonl")) {
 		var event protocol.Event
-		d.must(event.UnmarshalJSON([]byte(line)))
+		testkit.Must(d, event.UnmarshalJSON([]byte(line)))
 		switch payload := event.Payload.(type) {
 		case *protocol.SessionStarted, *protocol.StepLeft, *protocol.StreamClosed:
 			outline = append(outline, payload.EventName())
@@ -172,7 +173,7 @@ func checkStepsRecord(d desk, result batch.Result) {
 }
 
 func faultsAreCountedApart(d desk) {
-	d.must(os.RemoveAll(d.path("others/served")))
+	testkit.Must(d, os.RemoveAll(d.path("others/served")))
 	d.agent("early.yaml", forgeReward)
 	_, said := d.exits(1, d.program, "batch", "others", "--out=out", "--", "--model-script", "early.yaml")
 	before, _, _ := strings.Cut(said, "[1/4]")

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -125,6 +124,3 @@ func windows(ts *testscript.TestScript, _ bool, files []string) {
 		ts.Check(os.WriteFile(ts.MkAbs(file), []byte("\ufeff"+strings.ReplaceAll(ts.ReadFile(file), "\n", "\r\n")), 0o600))
 	}
 }
-
-// patience is how long a test waits for something that has hung.
-const patience = 2 * time.Minute

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 // releaseDir is what the release wrote and printed. Its make.sh says how.
@@ -54,7 +56,7 @@ func openSample(t *testing.T, bin, name string) string {
 	if err := os.CopyFS(sample, os.DirFS(releaseDir+"/sample")); err != nil {
 		t.Fatal(err)
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
 	defer cancel()
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, releaseDir+"/enter.sh", bin, sample, "sh", "-eu", "/opt/release/open/"+name+".sh")

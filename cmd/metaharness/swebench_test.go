@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/internal/batch"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 	"github.com/metaharness/metaharness/internal/selftest/rig"
 )
@@ -31,13 +32,13 @@ func TestSWEbenchInstances(t *testing.T) {
 
 	// As in a published image, root's .bashrc activates the environment.
 	files := map[string]string{"/root/.bashrc": "export ACTIVATED=testbed\n"}
-	d.must(filepath.WalkDir(d.path("testbed"), func(path string, entry fs.DirEntry, err error) error {
+	testkit.Must(d, filepath.WalkDir(d.path("testbed"), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			files[path[len(d.dir):]] = d.read(path[len(d.dir):])
 		}
 		return err
 	}))
-	d.must(podman.Import(t.Context(), rig.Image{
+	testkit.Must(d, podman.Import(t.Context(), rig.Image{
 		Name: "docker.io/swebench/sweb.eval.x86_64.acme_1776_widgets-7:latest", Programs: []string{"git"}, LibrariesOf: []string{user.pin}, Files: files,
 	}))
 
@@ -57,7 +58,7 @@ func TestSWEbenchInstances(t *testing.T) {
 			d.holds(d.inRecord(result, "changes.patch"), "-broken\n+fixed in "+map[string]string{"image": "testbed"}[out])
 			d.holds(d.inRecord(result, "session.jsonl"), "The code is broken.", base+" commit")
 		}
-		d.must(filepath.WalkDir(d.path(out), func(path string, _ fs.DirEntry, err error) error {
+		testkit.Must(d, filepath.WalkDir(d.path(out), func(path string, _ fs.DirEntry, err error) error {
 			if content, _ := os.ReadFile(path); strings.Contains(string(content), "SECRET-") {
 				t.Errorf("%s has what the agent must not see", path)
 			}

@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/metaharness/metaharness/internal/batch"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 	"github.com/metaharness/metaharness/internal/selftest/rig"
 	"github.com/metaharness/metaharness/protocol"
@@ -33,24 +34,17 @@ func (n newcomer) desk(t *testing.T, path ...string) desk {
 	d := desk{T: t, program: n.program, dir: t.TempDir()}
 	home := t.TempDir()
 	env, err := n.env(home)
-	d.must(err)
+	testkit.Must(d, err)
 	d.env = slices.Concat(env, []string{"PATH=" + strings.Join(append(path, filepath.Join(home, ".bin")), ":")})
 	return d
-}
-
-func (d desk) must(err error) {
-	d.Helper()
-	if err != nil {
-		d.Fatal(err)
-	}
 }
 
 func (d desk) path(name string) string { return filepath.Join(d.dir, name) }
 
 func (d desk) write(name, content string) {
 	d.Helper()
-	d.must(os.MkdirAll(filepath.Dir(d.path(name)), 0o755))
-	d.must(os.WriteFile(d.path(name), []byte(content), 0o755))
+	testkit.Must(d, os.MkdirAll(filepath.Dir(d.path(name)), 0o755))
+	testkit.Must(d, os.WriteFile(d.path(name), []byte(content), 0o755))
 }
 
 func (d desk) read(name string) string {
@@ -61,14 +55,14 @@ func (d desk) read(name string) string {
 // agent writes a scripted model that runs one shell command.
 func (d desk) agent(name, command string) {
 	quoted, err := json.Marshal(command)
-	d.must(err)
+	testkit.Must(d, err)
 	d.write(name, fmt.Sprintf("- call: {op: shell, command: %s}\n- text: Done.\n", quoted))
 }
 
 // exits returns what the program printed, on stdout and on stderr.
 func (d desk) exits(want int, argv ...string) (stdout, stderr string) {
 	d.Helper()
-	ctx, cancel := context.WithTimeout(d.Context(), 3*patience)
+	ctx, cancel := context.WithTimeout(d.Context(), 3*testkit.Patience)
 	defer cancel()
 	var said strings.Builder
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
@@ -101,7 +95,7 @@ func (d desk) run(want int, record string, flags ...string) *protocol.StreamClos
 	d.Helper()
 	stdout, _ := d.exits(want, slices.Concat([]string{d.program, "run", "claude", "--retain-dir=" + record}, flags)...)
 	var event protocol.Event
-	d.must(event.UnmarshalJSON([]byte(lastLine(stdout))))
+	testkit.Must(d, event.UnmarshalJSON([]byte(lastLine(stdout))))
 	d.exits(0, d.program, "verify", record)
 	return event.Payload.(*protocol.StreamClosed)
 }
@@ -308,7 +302,7 @@ func TestAReleasedResultOfAMistypedCheckIsAnError(t *testing.T) {
 	d.write("out/results.jsonl", `{"format":"metaharness.result/1","task":"a","variant":"v","repeat":1,"status":"failed",`+
 		`"check_exit_code":127,"record":"record","check_log":"check.log"}`+"\n")
 	results, err := batch.Read(d.path("out"))
-	d.must(err)
+	testkit.Must(d, err)
 	if r := results[0]; r.Status != batch.Errored || !strings.Contains(r.Detail, "pytset") {
 		t.Errorf("the result is %+v", r)
 	}
@@ -318,7 +312,7 @@ func TestAReleasedResultOfAMistypedCheckIsAnError(t *testing.T) {
 func TestTheSamplesOfATasksFormatsOpen(t *testing.T) {
 	t.Parallel()
 	d := newNewcomer(t, false).desk(t, "/usr/bin")
-	d.must(os.CopyFS(d.dir, os.DirFS("testdata/task-formats")))
+	testkit.Must(d, os.CopyFS(d.dir, os.DirFS("testdata/task-formats")))
 	if closed := d.run(0, "again", "--regrade=record"); *closed.Grade.Score != 0.5 {
 		t.Errorf("the grade is %+v", closed.Grade)
 	}

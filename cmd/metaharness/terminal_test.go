@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/creack/pty"
+
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 // A person watches a run at a terminal.
@@ -36,7 +38,7 @@ func startAtTerminal(t *testing.T, user newcomer, kind, script string, args ...s
 	if err == nil {
 		err = os.WriteFile(filepath.Join(term.dir, "script.yaml"), []byte(script), 0o600)
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
 	t.Cleanup(cancel)
 	term.cmd = exec.CommandContext(ctx, user.program, append([]string{"run", kind, "--hermetic", "--model-script=script.yaml"}, args...)...)
 	term.cmd.Dir, term.cmd.Env = term.dir, env

@@ -10,6 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 )
 
 // An exchange is a request to the Messages API, directly or as Bedrock and
@@ -33,7 +35,7 @@ const (
 	OutputTokens = 20
 )
 
-var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), json.Deterministic(true))
+var lenient = json.JoinOptions(loosejson.Options, json.Deterministic(true))
 
 func readExchange(r *http.Request, body []byte) (exchange, bool) {
 	path := r.URL.Path

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -60,13 +61,13 @@ func layOutLinks(t *testing.T) (root string) {
 	t.Helper()
 	root = tempDir(t)
 	for _, dir := range []string{"work/sub/deep", "work/.git", "work-too", "outside", "added"} {
-		must(t, os.MkdirAll(filepath.Join(root, dir), 0o700))
+		testkit.Must(t, os.MkdirAll(filepath.Join(root, dir), 0o700))
 	}
 	for link, target := range map[string]string{
 		"work/inward": "sub/deep", "work/outward": "../outside", "work/dangling": "../outside/absent",
 		"work/loop": "loop", "work/to-git": ".git", "work/.claude": "sub", "outside/back": root + "/work",
 	} {
-		must(t, os.Symlink(target, filepath.Join(root, link)))
+		testkit.Must(t, os.Symlink(target, filepath.Join(root, link)))
 	}
 	return root
 }
@@ -114,7 +115,7 @@ func TestHeldCallIsJudgedAgainAtItsAnswer(t *testing.T) {
 	run := start(t, options)
 	o := watch(t, run, func(event protocol.Event) {
 		if id, ok := heldCall(event); ok {
-			must(t, os.Symlink(".git", root+"/work/later"))
+			testkit.Must(t, os.Symlink(".git", root+"/work/later"))
 			if err := run.Decide(id, protocol.Allow()); err == nil {
 				t.Error("the allow stood")
 			}

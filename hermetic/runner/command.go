@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -84,7 +85,7 @@ func (r *Run) checkFrame(frame *protocol.Frame) *protocol.Refusal {
 			return refusal(protocol.Shadowed, "the frame admits %s, which this run does not offer; tools are fixed at the start, by --offer and --mcp-config", operation)
 		}
 	}
-	if schema := frame.Handoff.Schema; schema != nil && !sameSchema(schema, r.plan.OutputSchema) {
+	if schema := frame.Handoff.Schema; schema != nil && !loosejson.Same(schema, r.plan.OutputSchema) {
 		return refusal(protocol.Shadowed, "the frame's handoff asks for another structured answer than this run offers; that is fixed at the start, by --output-schema")
 	}
 	return nil

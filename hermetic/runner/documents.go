@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,6 +14,7 @@ import (
 	"github.com/metaharness/metaharness/hermetic"
 	"github.com/metaharness/metaharness/internal/base/advice"
 	"github.com/metaharness/metaharness/internal/base/digest"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
@@ -122,15 +122,10 @@ func (req *request) readOutputSchema() error {
 		return fmt.Errorf("%w %s: %w; it must hold a JSON Schema",
 			advice.Flag("output-schema"), req.OutputSchema, text.ExplainJSON(file.Content, cmp.Or(err, errors.New("not an object"))))
 	}
-	if req.spec.OutputSchema != nil && !sameSchema(req.spec.OutputSchema, file.Content) {
+	if req.spec.OutputSchema != nil && !loosejson.Same(req.spec.OutputSchema, file.Content) {
 		return fmt.Errorf("%w differs from the schema of the frame's handoff; drop the flag",
 			advice.Flag("output-schema"))
 	}
 	req.spec.OutputSchema = file.Content
 	return nil
-}
-
-func sameSchema(a, b []byte) bool {
-	x, y := jsontext.Value(a).Clone(), jsontext.Value(b).Clone()
-	return x.Canonicalize() == nil && y.Canonicalize() == nil && slices.Equal(x, y)
 }

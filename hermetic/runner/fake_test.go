@@ -15,6 +15,7 @@ import (
 	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/vendors/fakevendor"
 	"github.com/metaharness/metaharness/protocol"
@@ -85,15 +86,8 @@ func (c fakeCall) denied() string { return c.atHook() + c.told("deny") }
 func tempDir(t testing.TB) string {
 	t.Helper()
 	dir, err := realpath.Abs(t.TempDir())
-	must(t, err)
+	testkit.Must(t, err)
 	return dir
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // fake returns the options of a hermetic run whose vendor plays script. The
@@ -102,9 +96,9 @@ func fake(t testing.TB, script string) runner.Options {
 	t.Helper()
 	home := tempDir(t)
 	file := filepath.Join(home, "vendor.txt")
-	must(t, os.WriteFile(file, []byte(script), 0o600))
+	testkit.Must(t, os.WriteFile(file, []byte(script), 0o600))
 	vendor, err := fakevendor.Command(file)
-	must(t, err)
+	testkit.Must(t, err)
 	return runner.Options{
 		Prompt: "the prompt", Hermetic: protocol.HermeticOn, Vendor: vendor, Timeout: 5 * time.Minute,
 		Credentials: adapter.APIKey, Environ: []string{"HOME=" + home, "ANTHROPIC_API_KEY=" + fakeKey},
@@ -114,7 +108,7 @@ func fake(t testing.TB, script string) runner.Options {
 func start(t testing.TB, options runner.Options) *runner.Run {
 	t.Helper()
 	run, err := runner.Start(t.Context(), claude.Adapter{}, options)
-	must(t, err)
+	testkit.Must(t, err)
 	return run
 }
 
@@ -166,7 +160,7 @@ func parseEvents(t testing.TB, lines []byte) (events []protocol.Event) {
 	t.Helper()
 	for line := range bytes.Lines(lines) {
 		var event protocol.Event
-		must(t, event.UnmarshalJSON(line))
+		testkit.Must(t, event.UnmarshalJSON(line))
 		events = append(events, event)
 	}
 	return events
@@ -175,9 +169,9 @@ func parseEvents(t testing.TB, lines []byte) (events []protocol.Event) {
 func retained(t testing.TB, dir, name string) []byte {
 	t.Helper()
 	manifest, err := record.Open(dir)
-	must(t, err)
+	testkit.Must(t, err)
 	data, err := manifest.Read(name)
-	must(t, err)
+	testkit.Must(t, err)
 	return data
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -147,7 +148,7 @@ func TestARecordThatCannotBeSealedClaimsNoExitCode(t *testing.T) {
 	run := start(t, options)
 	o := watch(t, run, func(event protocol.Event) {
 		if _, ok := heldCall(event); ok {
-			must(t, os.Mkdir(filepath.Join(options.RetainDir, record.ManifestName), 0o700))
+			testkit.Must(t, os.Mkdir(filepath.Join(options.RetainDir, record.ManifestName), 0o700))
 			run.CloseInput()
 		}
 	})
@@ -155,7 +156,7 @@ func TestARecordThatCannotBeSealedClaimsNoExitCode(t *testing.T) {
 		t.Errorf("exit %d, want 2", o.ExitCode)
 	}
 	lines, err := os.ReadFile(filepath.Join(options.RetainDir, record.Events))
-	must(t, err)
+	testkit.Must(t, err)
 	if kept := parseEvents(t, lines); len(kept) != len(o.events)-1 {
 		t.Errorf("the record has %d of %d events, want all but stream.closed", len(kept), len(o.events))
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/advice"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/store/drift"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/store/tape"
@@ -46,7 +47,7 @@ func (req *request) readFork() (err error) {
 	if t.frame, err = req.readFrame("fork-frame", req.ForkFrameFile); err != nil {
 		return err
 	}
-	if schema := t.frame.Handoff.Schema; schema != nil && !sameSchema(schema, t.plan.OutputSchema) {
+	if schema := t.frame.Handoff.Schema; schema != nil && !loosejson.Same(schema, t.plan.OutputSchema) {
 		return fmt.Errorf("%w: its handoff asks for another structured answer than the taped run's; take that out, and seal it again", advice.Flag("fork-frame"))
 	}
 	return nil

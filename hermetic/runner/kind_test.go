@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -27,8 +28,8 @@ func TestAllowKind(t *testing.T) {
 		if refusal, _ := errors.AsType[*protocol.Refusal](run.AllowKind("absent")); refusal == nil || refusal.Code != protocol.UnknownCall {
 			t.Errorf("for a call that is not held: %v", refusal)
 		}
-		must(t, run.AllowKind("first"))
-		must(t, run.Decide("other", protocol.Deny("no")))
+		testkit.Must(t, run.AllowKind("first"))
+		testkit.Must(t, run.Decide("other", protocol.Deny("no")))
 	})
 	o.wantCompleted(t)
 	var unasked []string
@@ -52,14 +53,14 @@ func TestAllowKind(t *testing.T) {
 func TestReadFileMasksSecrets(t *testing.T) {
 	t.Parallel()
 	file := tempDir(t) + "/file"
-	must(t, os.WriteFile(file, []byte("key="+fakeKey), 0o600))
+	testkit.Must(t, os.WriteFile(file, []byte("key="+fakeKey), 0o600))
 	run := start(t, asking(t, fakeOpening+shellCall("t1").denied()+fakeEnding))
 	watch(t, run, func(event protocol.Event) {
 		if id, held := heldCall(event); held {
 			if content, err := run.ReadFile(file); string(content) != "key=[masked]" {
 				t.Errorf("got %q, %v", content, err)
 			}
-			must(t, run.Decide(id, protocol.Deny("no")))
+			testkit.Must(t, run.Decide(id, protocol.Deny("no")))
 		}
 	}).wantCompleted(t)
 	if content, err := run.ReadFile(file); err == nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/metaharness/metaharness/adapter/codex"
 	"github.com/metaharness/metaharness/hermetic/policy"
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -31,7 +32,7 @@ func TestAReplayWarnsOfADeepScript(t *testing.T) {
 	} {
 		var events strings.Builder
 		_, err := runner.Replay(a, strings.NewReader(transcript), &events)
-		must(t, err)
+		testkit.Must(t, err)
 		if got := strings.Count(events.String(), `"code":"INPUT_TOO_LARGE"`); got != 1 {
 			t.Errorf("%T: %d warnings", a, got)
 		}
@@ -41,13 +42,13 @@ func TestAReplayWarnsOfADeepScript(t *testing.T) {
 func TestARunHoldsADeepScript(t *testing.T) {
 	t.Parallel()
 	defaults, err := policy.Load("")
-	must(t, err)
+	testkit.Must(t, err)
 	options := fake(t, fakeOpening+deepCall().denied()+fakeEnding)
 	options.Policy, options.Enforce, options.Allow = defaults, true, []protocol.Operation{{Op: protocol.Shell}}
 	run := start(t, options)
 	o := watch(t, run, func(event protocol.Event) {
 		if call, ok := event.Payload.(*protocol.ToolRequested); ok {
-			must(t, run.Decide(call.CallID, protocol.Deny("Nobody can read it.")))
+			testkit.Must(t, run.Decide(call.CallID, protocol.Deny("Nobody can read it.")))
 		}
 	})
 	o.wantCompleted(t)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -17,7 +18,7 @@ func TestBadOptionsStartNothing(t *testing.T) {
 	t.Parallel()
 	dir := tempDir(t)
 	file, absent := filepath.Join(dir, "file"), filepath.Join(dir, "absent")
-	must(t, os.WriteFile(file, []byte("[]"), 0o600))
+	testkit.Must(t, os.WriteFile(file, []byte("[]"), 0o600))
 	shell := []protocol.Operation{{Op: protocol.Shell}}
 	type options = runner.Options
 	for want, change := range map[string]func(*options){

@@ -11,6 +11,7 @@ import (
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/decide/approval"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -95,7 +96,7 @@ func TestOnlyAnEnforcingRunDependsOnTheJournal(t *testing.T) {
 
 	state := tempDir(t)
 	options = withPolicy(t, fakeOpening+shellCall("c").denied()+fakeStopped, func(adapter.Call) protocol.Findings {
-		must(t, os.WriteFile(filepath.Join(state, "metaharness/journal/checkpoint"), []byte("damaged"), 0o600))
+		testkit.Must(t, os.WriteFile(filepath.Join(state, "metaharness/journal/checkpoint"), []byte("damaged"), 0o600))
 		return nil
 	})
 	options.Environ = append(options.Environ, "XDG_STATE_HOME="+state)

@@ -17,6 +17,7 @@ import (
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/adapter/codex"
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/record"
 )
 
@@ -31,7 +32,7 @@ func TestEveryFormOfATranscriptReplaysTheSame(t *testing.T) {
 	lines := string(retained(t, sampleRecord, record.Transcript))
 	indented := func(compact string) string {
 		value := jsontext.Value(compact)
-		must(t, value.Indent(jsontext.WithIndent("  ")))
+		testkit.Must(t, value.Indent(jsontext.WithIndent("  ")))
 		return string(value) + "\n"
 	}
 	array := "[" + strings.ReplaceAll(strings.TrimSpace(lines), "\n", ",") + "]"
@@ -40,13 +41,13 @@ func TestEveryFormOfATranscriptReplaysTheSame(t *testing.T) {
 		objects.WriteString(indented(line))
 	}
 	want, err := replayed(claude.Adapter{}, strings.NewReader(lines))
-	must(t, err)
+	testkit.Must(t, err)
 	for name, form := range map[string]string{
 		"lines": lines, "array": array, "indented array": indented(array), "indented objects": objects.String(),
 	} {
 		windows := strings.ReplaceAll(form, "\n", "\r\n")
 		wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
-		must(t, err)
+		testkit.Must(t, err)
 		for _, saved := range []string{form, bom + windows, wide} {
 			got, err := replayed(claude.Adapter{}, iotest.OneByteReader(strings.NewReader(saved)))
 			if diff := cmp.Diff(want, got); err != nil || diff != "" {
@@ -104,7 +105,7 @@ func TestAnArrayIsNotHeldInMemory(t *testing.T) {
 	}
 	parts = append(parts, &after, strings.NewReader(saidHello+"]"))
 	closed, err := runner.Replay(claude.Adapter{}, io.MultiReader(parts...), io.Discard)
-	must(t, err)
+	testkit.Must(t, err)
 	if closed.Events < 513 || after.bytes > before.bytes+8<<20 {
 		t.Errorf("%d events; over an array of 32 MiB the heap went from %d to %d bytes", closed.Events, before.bytes, after.bytes)
 	}

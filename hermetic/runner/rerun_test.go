@@ -8,6 +8,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -20,9 +21,9 @@ func taped(t *testing.T, options runner.Options) (dir string) {
 	o.wantCompleted(t)
 	tape := append(retained(t, o.RecordDir, record.Tape), `{"request":{"number":1,"path":"/v1/messages"}}`+"\n"...)
 	for _, name := range []string{record.ManifestName, record.Tape} {
-		must(t, os.Remove(filepath.Join(o.RecordDir, name)))
+		testkit.Must(t, os.Remove(filepath.Join(o.RecordDir, name)))
 	}
-	must(t, os.WriteFile(filepath.Join(o.RecordDir, record.Tape), tape, 0o600))
+	testkit.Must(t, os.WriteFile(filepath.Join(o.RecordDir, record.Tape), tape, 0o600))
 	return o.RecordDir
 }
 
@@ -49,7 +50,7 @@ func TestARerunAndItsRerunMaskTheTapedRunsCredential(t *testing.T) {
 	for range 2 {
 		dir = taped(t, rerunOf(t, dir, script))
 		events, err := os.ReadFile(filepath.Join(dir, record.Events))
-		must(t, err)
+		testkit.Must(t, err)
 		if !bytes.Contains(events, []byte("I found "+adapter.Mask)) {
 			t.Errorf("the events are %s", events)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -68,7 +69,7 @@ func TestCancelEndsTheRun(t *testing.T) {
 	ctx, cancel := context.WithCancelCause(t.Context())
 	defer cancel(nil)
 	run, err := runner.Start(ctx, claude.Adapter{}, asking(t, fakeOpening+shellCall("t1").denied()+fakeStopped))
-	must(t, err)
+	testkit.Must(t, err)
 	for event := range run.Events() {
 		if _, ok := heldCall(event); ok {
 			cancel(errors.New("shutting down"))

@@ -13,6 +13,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -36,7 +37,7 @@ func TestSampleRecordOpensWhole(t *testing.T) {
 func TestSampleRecordReplays(t *testing.T) {
 	var lines bytes.Buffer
 	closed, err := runner.Replay(claude.Adapter{}, bytes.NewReader(retained(t, sampleRecord, record.Transcript)), &lines)
-	must(t, err)
+	testkit.Must(t, err)
 	if closed.ExitCode != protocol.ExitOK || closed.Floor != nil {
 		t.Errorf("got %+v, want a finished run and no floor", closed)
 	}
@@ -51,7 +52,7 @@ func TestSampleRecordResumes(t *testing.T) {
 	options := fake(t, fakeOpening+fakeEnding)
 	options.Resume, options.Hermetic = sampleRecord, ""
 	plan, err := runner.Plan(t.Context(), claude.Adapter{}, options)
-	must(t, err)
+	testkit.Must(t, err)
 	session := retained(t, sampleRecord, record.Session)
 	if plan.Hermetic.Mode != protocol.HermeticOn || !slices.ContainsFunc(plan.Copies, func(c adapter.Copy) bool { return bytes.Equal(c.Content, session) }) {
 		t.Errorf("the plan has the mode %s and %d copies; want the sample's mode and conversation", plan.Hermetic.Mode, len(plan.Copies))
@@ -67,8 +68,8 @@ func TestEditedRecordDoesNotResume(t *testing.T) {
 	for _, name := range []string{record.Plan, record.Session, record.Patch} {
 		options := fake(t, "")
 		options.Resume = tempDir(t)
-		must(t, os.CopyFS(options.Resume, os.DirFS(sampleRecord)))
-		must(t, os.WriteFile(filepath.Join(options.Resume, name), []byte("{}"), 0o600))
+		testkit.Must(t, os.CopyFS(options.Resume, os.DirFS(sampleRecord)))
+		testkit.Must(t, os.WriteFile(filepath.Join(options.Resume, name), []byte("{}"), 0o600))
 		if _, err := runner.Plan(t.Context(), claude.Adapter{}, options); err == nil || !strings.Contains(err.Error(), name+" was changed") {
 			t.Errorf("got %v, want %s named as changed", err, name)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -133,7 +134,7 @@ func TestServeWritesWhatItRecords(t *testing.T) {
 	t.Parallel()
 	var stream bytes.Buffer
 	result, err := start(t, fake(t, fakeOpening+fileCall("t1", "Read", "a").allowed()+fakeEnding)).Serve(strings.NewReader(""), &stream)
-	must(t, err)
+	testkit.Must(t, err)
 	o := recorded(t, result)
 	o.wantCompleted(t)
 	if diff := cmp.Diff(o.events, parseEvents(t, stream.Bytes())); diff != "" {

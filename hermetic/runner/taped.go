@@ -112,12 +112,8 @@ func readTapedRun(manifest *record.Manifest) (*tapedRun, error) {
 		return nil, err
 	}
 	events, err := manifest.Read(record.Events)
-	for line := range bytes.Lines(events) {
-		var event protocol.Event
-		if event.UnmarshalJSON(line) == nil { // a kill may have torn the last
-			t.course.Add(event)
-		}
-	}
+	// A kill may have torn the last.
+	_, _ = record.ReadEvents(bytes.NewReader(events), func(event protocol.Event, _ int) { t.course.Add(event) })
 	return t, err
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/hermetic/runner"
 	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -132,7 +133,7 @@ func TestTheCheckHasNoCredential(t *testing.T) {
 	options.Environ = append(options.Environ, "ANTHROPIC_API_KEY=placeholder-secret", "REGISTRY=placeholder-secret", "HTTPS_PROXY=http://user:placeholder-secret@127.0.0.1:1")
 	play(t, options).wantGrade(t, protocol.GradePassed, "")
 	env, err := os.ReadFile(filepath.Join(dir, "env"))
-	must(t, err)
+	testkit.Must(t, err)
 	if lines := "\n" + string(env); strings.Contains(lines, "placeholder-secret") || strings.Contains(lines, "\nHOME="+dir+"\n") || !strings.Contains(lines, "\nMODE=test\n") {
 		t.Errorf("the check's environment:%s", lines)
 	}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 )
@@ -79,12 +80,9 @@ type values struct {
 	line    jsontext.Value
 }
 
-// asWritten leaves it to the adapter what to make of a flawed record.
-var asWritten = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
-
 func newValues(source io.Reader) *values {
 	v := &values{source: io.LimitedReader{R: source}}
-	v.decoder = jsontext.NewDecoder(&v.source, asWritten...)
+	v.decoder = jsontext.NewDecoder(&v.source, loosejson.Options)
 	return v
 }
 
@@ -100,7 +98,7 @@ func (v *values) next() ([]byte, error) {
 		return nil, v.explain(err)
 	}
 	v.line = append(v.line[:0], value...)
-	err = v.line.Compact(asWritten...)
+	err = v.line.Compact(loosejson.Options)
 	return v.line, err
 }
 

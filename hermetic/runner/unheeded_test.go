@@ -15,6 +15,7 @@ import (
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/adapter/codex"
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -23,7 +24,7 @@ func planned(t *testing.T, a adapter.Adapter, o runner.Options) (*adapter.Launch
 	t.Helper()
 	o.Prompt, o.Credentials, o.ModelEndpoint = "go", adapter.NoCredential, "http://127.0.0.1:1"
 	script := filepath.Join(tempDir(t), "vendor")
-	must(t, os.WriteFile(script, []byte("echo "+a.Capabilities(false).VersionsPinned[0]), 0o600))
+	testkit.Must(t, os.WriteFile(script, []byte("echo "+a.Capabilities(false).VersionsPinned[0]), 0o600))
 	o.Hermetic, o.Vendor = protocol.HermeticOn, []string{"/bin/sh", script}
 	o.Environ = append(o.Environ, "HOME="+tempDir(t), "PATH="+os.Getenv("PATH"))
 	return runner.Plan(t.Context(), a, o)
@@ -32,7 +33,7 @@ func planned(t *testing.T, a adapter.Adapter, o runner.Options) (*adapter.Launch
 func plannedWarning(t *testing.T, a adapter.Adapter, o runner.Options, code string) (message string) {
 	t.Helper()
 	plan, err := planned(t, a, o)
-	must(t, err)
+	testkit.Must(t, err)
 	for _, warning := range plan.Warnings {
 		if warning.Code == code {
 			message += warning.Message
@@ -45,10 +46,10 @@ func TestWhatARunWillNotHeedIsNamed(t *testing.T) {
 	t.Parallel()
 	top := tempDir(t)
 	for _, dir := range []string{".git", "sub", ".claude/skills", ".codex/agents"} {
-		must(t, os.MkdirAll(filepath.Join(top, dir), 0o700))
+		testkit.Must(t, os.MkdirAll(filepath.Join(top, dir), 0o700))
 	}
 	for _, file := range []string{"CLAUDE.md", "AGENTS.md"} {
-		must(t, os.WriteFile(filepath.Join(top, file), []byte("x"), 0o600))
+		testkit.Must(t, os.WriteFile(filepath.Join(top, file), []byte("x"), 0o600))
 	}
 	type options = runner.Options
 	const above = "INSTRUCTIONS_LEFT_OUT"
@@ -84,13 +85,13 @@ func TestAnImageThatIsCutShortIsRefused(t *testing.T) {
 	t.Parallel()
 	picture := image.NewGray(image.Rect(0, 0, 9, 9))
 	var asPNG, asJPEG, asGIF bytes.Buffer
-	must(t, png.Encode(&asPNG, picture))
-	must(t, jpeg.Encode(&asJPEG, picture, nil))
-	must(t, gif.Encode(&asGIF, picture, nil))
+	testkit.Must(t, png.Encode(&asPNG, picture))
+	testkit.Must(t, jpeg.Encode(&asJPEG, picture, nil))
+	testkit.Must(t, gif.Encode(&asGIF, picture, nil))
 	file := filepath.Join(tempDir(t), "image")
 	for _, whole := range [][]byte{asPNG.Bytes(), asJPEG.Bytes(), asGIF.Bytes(), []byte("RIFF\x14\x00\x00\x00WEBPVP8L\x08\x00\x00\x0012345678")} {
 		for _, cut := range []int{0, 1, 10} {
-			must(t, os.WriteFile(file, whole[:len(whole)-cut], 0o600))
+			testkit.Must(t, os.WriteFile(file, whole[:len(whole)-cut], 0o600))
 			_, err := planned(t, codex.Adapter{}, runner.Options{PromptImages: []string{file}})
 			if (cut > 0) != (err != nil) || err != nil && !strings.Contains(err.Error(), "cut short") {
 				t.Errorf("%q less %d bytes: %v", whole[:4], cut, err)

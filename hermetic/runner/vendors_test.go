@@ -14,6 +14,7 @@ import (
 	"github.com/metaharness/metaharness/adapter/codex"
 	"github.com/metaharness/metaharness/conformance/model"
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -50,9 +51,9 @@ func TestOneEmbedderAndOneScriptOnEachRealVendor(t *testing.T) {
 // embed knows of no vendor.
 func embed(t *testing.T, a adapter.Adapter, binary string) (account []string) {
 	script, err := model.Parse([]byte(neutralScript))
-	must(t, err)
+	testkit.Must(t, err)
 	server, err := model.Serve(script, nil)
-	must(t, err)
+	testkit.Must(t, err)
 	defer server.Close()
 	dir := t.TempDir()
 	run, err := runner.Start(t.Context(), a, runner.Options{
@@ -60,7 +61,7 @@ func embed(t *testing.T, a adapter.Adapter, binary string) (account []string) {
 		Hermetic: protocol.HermeticOn, Decisions: protocol.DecideByAsking, Credentials: adapter.NoCredential, ModelEndpoint: server.URL,
 		Environ: []string{"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH")},
 	})
-	must(t, err)
+	testkit.Must(t, err)
 	var line, answer string
 	for event := range run.Events() {
 		switch e := event.Payload.(type) {
@@ -72,7 +73,7 @@ func embed(t *testing.T, a adapter.Adapter, binary string) (account []string) {
 				decision = protocol.Replace([]byte(`{"command":"touch replaced.txt"}`))
 			}
 			line = fmt.Sprint(e.Operations)
-			must(t, run.Decide(e.CallID, decision))
+			testkit.Must(t, run.Decide(e.CallID, decision))
 		case *protocol.ToolDecided:
 			line += " " + string(e.Decision.Kind)
 		case *protocol.ToolResult:
@@ -84,10 +85,10 @@ func embed(t *testing.T, a adapter.Adapter, binary string) (account []string) {
 	result := run.Wait()
 	account = append(account, fmt.Sprint(answer, " floor ", result.Floor.Verdict, " exit ", result.ExitCode))
 	files, err := os.ReadDir(dir)
-	must(t, err)
+	testkit.Must(t, err)
 	for _, file := range files {
 		content, err := os.ReadFile(filepath.Join(dir, file.Name()))
-		must(t, err)
+		testkit.Must(t, err)
 		account = append(account, file.Name()+" "+string(content))
 	}
 	return account

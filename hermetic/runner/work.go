@@ -1,10 +1,8 @@
 package runner
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -15,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/world/grade"
 	"github.com/metaharness/metaharness/protocol"
@@ -115,14 +114,5 @@ func (r *Run) watchForHidden(event protocol.EventPayload) {
 }
 
 func stringsIn(value []byte) string {
-	var all strings.Builder
-	for decoder := jsontext.NewDecoder(bytes.NewReader(value), jsontext.AllowInvalidUTF8(true)); ; {
-		token, err := decoder.ReadToken()
-		if err != nil {
-			return all.String()
-		}
-		if token.Kind() == '"' {
-			fmt.Fprintln(&all, token.String())
-		}
-	}
+	return strings.Join(slices.Collect(loosejson.Strings(value)), "\n") + "\n"
 }

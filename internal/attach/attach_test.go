@@ -14,14 +14,8 @@ import (
 	"github.com/metaharness/metaharness/internal/attach/selfpath"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // A home has no Claude Code, so nothing is proved in it; the live vectors do that.
 type home struct {
@@ -32,14 +26,14 @@ type home struct {
 
 func newHome(t *testing.T) home {
 	dir, err := realpath.Abs(filepath.Join(t.TempDir(), "it's my home"))
-	must(t, errors.Join(err, os.MkdirAll(dir+"/project", 0o700)))
+	testkit.Must(t, errors.Join(err, os.MkdirAll(dir+"/project", 0o700)))
 	user, err := FindUser([]string{"HOME=" + dir}, dir+"/project")
-	must(t, err)
+	testkit.Must(t, err)
 	user.Managed = filepath.Join(dir, "managed")
 	return home{t, user, user.SettingsFile(claudeconfig.User)}
 }
 
-func (h home) write(content string) { must(h.T, writeFile(h.settings, []byte(content), 0o640)) }
+func (h home) write(content string) { testkit.Must(h.T, writeFile(h.settings, []byte(content), 0o640)) }
 
 func (h home) read() string {
 	content, _ := os.ReadFile(h.settings)
@@ -54,7 +48,7 @@ func (h home) setup(req Request) error {
 
 func (h home) teardown() {
 	_, err := h.Teardown(false, claudeconfig.Scopes()...)
-	must(h.T, err)
+	testkit.Must(h.T, err)
 }
 
 const otherHooks = `{
@@ -81,9 +75,9 @@ func TestSettingsSurvive(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := newHome(t)
 			h.write(content)
-			must(t, h.setup(everything))
+			testkit.Must(t, h.setup(everything))
 			first := h.read()
-			must(t, errors.Join(h.setup(Request{}), h.setup(everything)))
+			testkit.Must(t, errors.Join(h.setup(Request{}), h.setup(everything)))
 			if h.read() != first || !json.Valid(text.TrimBOM([]byte(first))) || strings.Contains(content, "\r\n") && strings.Count(first, "\n") != strings.Count(first, "\r\n") {
 				t.Fatalf("setup gave\n%s\nand then\n%s", first, h.read())
 			}
@@ -112,9 +106,9 @@ func TestLaterChangesSurvive(t *testing.T) {
 			h, content := newHome(t), settingsFiles[name]
 			change := func(s string) string { return strings.Replace(s, `"env"`, `"theme": "dark", "env"`, 1) }
 			h.write(content)
-			must(t, h.setup(everything))
+			testkit.Must(t, h.setup(everything))
 			if h.write(change(h.read())); again {
-				must(t, h.setup(Request{}))
+				testkit.Must(t, h.setup(Request{}))
 			}
 			if h.teardown(); h.read() != change(content) {
 				t.Errorf("%s: teardown left\n%s", name, h.read())
@@ -125,9 +119,9 @@ func TestLaterChangesSurvive(t *testing.T) {
 
 func TestTeardownNeedsNoStateAndKeepsAHookBesideOurs(t *testing.T) {
 	h := newHome(t)
-	must(t, h.setup(Request{}))
+	testkit.Must(t, h.setup(Request{}))
 	h.write(strings.Replace(h.read(), `"Stop": [{"hooks":[`, `"Stop": [{"hooks":[{"type":"command","command":"mine"},`, 1))
-	must(t, os.RemoveAll(h.state))
+	testkit.Must(t, os.RemoveAll(h.state))
 	const want = "{\n  \"hooks\": {\n    \"Stop\": [{\"hooks\":[{\"type\":\"command\",\"command\":\"mine\"}]}]\n  }\n}\n"
 	if h.teardown(); h.read() != want {
 		t.Errorf("teardown left\n%s", h.read())
@@ -136,14 +130,14 @@ func TestTeardownNeedsNoStateAndKeepsAHookBesideOurs(t *testing.T) {
 
 func TestAMissingFileAndALink(t *testing.T) {
 	h := newHome(t)
-	must(t, h.setup(Request{}))
+	testkit.Must(t, h.setup(Request{}))
 	h.teardown()
 	if _, err := os.Lstat(h.Config); err == nil {
 		t.Error("the folder that setup made is still there")
 	}
 	dotfile := filepath.Join(h.Home, "dot files/claude.json")
-	must(t, errors.Join(writeFile(dotfile, []byte(otherHooks), 0o600), os.Mkdir(h.Config, 0o700), os.Symlink("../dot files/claude.json", h.settings)))
-	must(t, h.setup(Request{}))
+	testkit.Must(t, errors.Join(writeFile(dotfile, []byte(otherHooks), 0o600), os.Mkdir(h.Config, 0o700), os.Symlink("../dot files/claude.json", h.settings)))
+	testkit.Must(t, h.setup(Request{}))
 	if content, _ := os.ReadFile(dotfile); !mentionsUs(content) {
 		t.Error("the linked file has no hooks")
 	}
@@ -169,7 +163,7 @@ func TestABadFileIsRefusedAndLeftAlone(t *testing.T) {
 func TestADryRunWritesNothing(t *testing.T) {
 	h, req := newHome(t), everything
 	req.DryRun = true
-	must(t, h.setup(req))
+	testkit.Must(t, h.setup(req))
 	if made, _ := os.ReadDir(h.Home); len(made) != 1 {
 		t.Errorf("the home has %v", made)
 	}
@@ -179,14 +173,14 @@ func TestADryRunWritesNothing(t *testing.T) {
 func TestTheSampleIsTornDown(t *testing.T) {
 	h := newHome(t)
 	settings, err := os.ReadFile("testdata/attachment-1/settings.json")
-	must(t, err)
+	testkit.Must(t, err)
 	h.write(string(settings))
 	if a := h.Attachments(); len(a) != 1 || !a[0].Enforce || a[0].Telemetry == "" {
 		t.Errorf("status has %+v", a)
 	}
 	target, _ := openTarget(h.state, h.settings)
 	state, err := os.ReadFile("testdata/attachment-1/undo.json")
-	must(t, errors.Join(err, writeFile(target.undoFile(), state, 0o600)))
+	testkit.Must(t, errors.Join(err, writeFile(target.undoFile(), state, 0o600)))
 	if h.teardown(); h.read() != otherHooks {
 		t.Errorf("teardown left\n%s", h.read())
 	}
@@ -208,7 +202,7 @@ func TestTheLineFailsClosedInEachShell(t *testing.T) {
 			continue
 		}
 		for script, want := range map[string]string{"cat": denial + "\n", "echo {}": "", "exit 0": "blocked", "exit 1": "blocked", "kill -9 $$": "blocked", "echo garbage": "blocked", "head -c 30": "blocked"} {
-			must(t, os.WriteFile(program, []byte("#!/bin/sh\n"+script), 0o700))
+			testkit.Must(t, os.WriteFile(program, []byte("#!/bin/sh\n"+script), 0o700))
 			cmd := exec.CommandContext(t.Context(), shell[0], append(shell[1:], "-c", line)...)
 			cmd.Stdin = strings.NewReader(denial + "\n")
 			out, err := cmd.CombinedOutput()
@@ -232,13 +226,13 @@ func TestALineLeavesTimeForTheConsole(t *testing.T) {
 func TestALineWithNoTimeForTheConsoleIsAProblem(t *testing.T) {
 	h := newHome(t)
 	req := Request{Mode: Mode{Enforce: true, Policy: filepath.Join(h.Dir, "policy.yaml")}}
-	must(t, os.WriteFile(req.Policy, []byte("approvers: local\n"), 0o600))
-	must(t, h.setup(req))
-	must(t, os.WriteFile(req.Policy, []byte("approvers: console\n"), 0o600))
+	testkit.Must(t, os.WriteFile(req.Policy, []byte("approvers: local\n"), 0o600))
+	testkit.Must(t, h.setup(req))
+	testkit.Must(t, os.WriteFile(req.Policy, []byte("approvers: console\n"), 0o600))
 	if problems := h.Attachments()[0].Problems; len(problems) != 1 || !strings.Contains(problems[0], "no time to wait") {
 		t.Errorf("before setup is run again: %q", problems)
 	}
-	must(t, h.setup(req))
+	testkit.Must(t, h.setup(req))
 	if problems := h.Attachments()[0].Problems; len(problems) != 0 {
 		t.Errorf("after it: %q", problems)
 	}

@@ -11,21 +11,22 @@ import (
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/attach/selfpath"
 	"github.com/metaharness/metaharness/internal/decide/policy"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/protocol"
 )
 
 func newTeammate(t *testing.T) home {
 	h := newHome(t)
 	h.settings = h.SettingsFile(claudeconfig.Project)
-	must(t, writeFile(filepath.Join(h.Dir, "it's ours.yaml"), []byte("protect: [a]\n"), 0o600))
+	testkit.Must(t, writeFile(filepath.Join(h.Dir, "it's ours.yaml"), []byte("protect: [a]\n"), 0o600))
 	return h
 }
 
 func (h home) setupProject(mode Mode) Result {
 	program := filepath.Join(h.Home, "downloaded")
-	must(h.T, writeFile(program, []byte("#!/bin/sh\necho {}\n"), 0o700))
+	testkit.Must(h.T, writeFile(program, []byte("#!/bin/sh\necho {}\n"), 0o700))
 	result, err := h.Setup(h.Context(), Request{Mode: mode, Scope: claudeconfig.Project, Program: selfpath.Program{Path: program, Running: program}})
-	must(h.T, err)
+	testkit.Must(h.T, err)
 	return result
 }
 
@@ -48,7 +49,7 @@ func TestACloneUsesItsOwnPolicyAndProgram(t *testing.T) {
 	}
 	h.environ = append(h.environ, "PATH=/tmp/early:/tmp/also-early")
 	found, err := PolicySearch{Environ: h.environ}.Find(h.Dir)
-	must(t, err)
+	testkit.Must(t, err)
 	for file, want := range map[string]bool{"/tmp/early/metaharness": true, "/tmp/early/other": false, filepath.Join(h.Dir, "a"): true} {
 		call := adapter.Call{Name: "Write", Dir: h.Dir, Paths: []adapter.PathUse{{Path: file, Write: true}}}
 		if got := found.Judge(call, policy.Here(h.environ, h.Dir)); (got.Verdict() == protocol.VerdictBlock) != want {
@@ -61,7 +62,7 @@ func TestTeardownLeavesTheCommittedFile(t *testing.T) {
 	team := committed(t)
 	for name, before := range map[string]func(home){
 		"no setup":   func(home) {},
-		"user scope": func(h home) { must(t, h.setup(Request{})) },
+		"user scope": func(h home) { testkit.Must(t, h.setup(Request{})) },
 		"project scope, twice": func(h home) {
 			if changes := h.setupProject(Mode{}).Changes; len(changes) != 2 || !strings.Contains(changes[0], "from enforcing to observing") {
 				t.Errorf("the changes are %q", changes)
@@ -91,7 +92,7 @@ func TestTeardownLeavesTheCommittedFile(t *testing.T) {
 func TestSetupWarnsOfAFaultyRuleAndOfAPolicyOutsideTheRepository(t *testing.T) {
 	h := newTeammate(t)
 	outside := filepath.Join(h.Home, "policy.yaml")
-	must(t, writeFile(outside, []byte("commands: [{match: 'Bash(ls:*)', verdict: BLOCK}]\n"), 0o600))
+	testkit.Must(t, writeFile(outside, []byte("commands: [{match: 'Bash(ls:*)', verdict: BLOCK}]\n"), 0o600))
 	result := h.setupProject(Mode{Policy: outside})
 	said := strings.Join(result.Warnings, "\n")
 	if !strings.Contains(said, "move it into the repository") || !strings.Contains(said, "never matches") || h.Attachments()[0].Policy != outside {
@@ -101,7 +102,7 @@ func TestSetupWarnsOfAFaultyRuleAndOfAPolicyOutsideTheRepository(t *testing.T) {
 
 func TestAnEditedLineIsAProblem(t *testing.T) {
 	user, project := newHome(t), newTeammate(t)
-	must(t, user.setup(Request{Mode: Mode{Enforce: true}}))
+	testkit.Must(t, user.setup(Request{Mode: Mode{Enforce: true}}))
 	project.setupProject(Mode{Enforce: true})
 	for _, h := range []home{user, project} {
 		h.write(strings.ReplaceAll(h.read(), "exit 2", "exit 0"))
@@ -114,7 +115,7 @@ func TestAnEditedLineIsAProblem(t *testing.T) {
 func TestThePortableLineInEachShell(t *testing.T) {
 	empty, bin := t.TempDir(), t.TempDir()
 	const says = `#!/bin/sh` + "\n" + `for a; do case $a in *.yaml) echo "{\"hookSpecificOutput\":{\"policy\":\"$a\"}}";; esac; done`
-	must(t, writeFile(filepath.Join(bin, programName), []byte(says), 0o700))
+	testkit.Must(t, writeFile(filepath.Join(bin, programName), []byte(says), 0o700))
 	for _, shell := range [][]string{{"sh"}, {"dash"}, {"bash"}, {"zsh"}, {"busybox", "sh"}} {
 		if _, err := exec.LookPath(shell[0]); err != nil {
 			continue

@@ -17,8 +17,8 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/conformance/model"
-	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/attach/trial"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/decide/protected"
 	"github.com/metaharness/metaharness/internal/store/journal"
@@ -99,7 +99,7 @@ func judge(ctx context.Context, t *trial.Trial, req Request) (protocol.Verdict, 
 func (u User) checkAccepted(ctx context.Context, vendor []string, settings []byte) error {
 	const spoiled = "cleanupPeriodDays"
 	var members map[string]jsontext.Value
-	if err := claudeconfig.Decode(text.TrimBOM(settings), &members); err != nil || vendor == nil {
+	if err := loosejson.Decode(text.TrimBOM(settings), &members); err != nil || vendor == nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)

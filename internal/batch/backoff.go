@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"sync"
 	"time"
+
+	"github.com/metaharness/metaharness/internal/base/pause"
 )
 
 const (
@@ -45,9 +47,6 @@ func (b *backoff) wait(ctx context.Context) {
 		if left <= 0 {
 			return
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(left + rand.N(b.first/4+1)): // so that jobs and shards don't all return at once
-		}
+		pause.For(ctx, left+rand.N(b.first/4+1)) // so that jobs and shards don't all return at once
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/metaharness/metaharness/internal/base/optional"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 func TestOutcomesAreCountedApart(t *testing.T) {
@@ -153,7 +154,7 @@ tasks:
 		before = after
 	}
 	moved := fixture{t, t.TempDir() + "/moved"}
-	f.must(os.Rename(f.dir, moved.dir))
+	testkit.Must(f, os.Rename(f.dir, moved.dir))
 	if b, err := openSuite(t.Context(), moved.dir, Options{}); err != nil {
 		t.Error(err)
 	} else if pending, _ := b.Pending(); b.Close() != nil || pending > 0 {
@@ -178,13 +179,13 @@ func TestShardsSplitAndMerge(t *testing.T) {
 		t.Errorf("split %q, want %q", split, want)
 	}
 	merged, err := Read(append(dirs, dirs[0])...)
-	f.must(err)
+	testkit.Must(f, err)
 	for _, row := range Summarize(merged) {
 		if row.Runs != 4 || row.PassRate.Rate != 0.5 || row.CostUSD != 4 {
 			t.Errorf("merged: %+v", row)
 		}
 	}
-	f.must(CheckShards(dirs...))
+	testkit.Must(f, CheckShards(dirs...))
 	if err := CheckShards(dirs[0], dirs[2]); err == nil || !strings.Contains(err.Error(), "2/3") {
 		t.Errorf("with a shard missing: %v", err)
 	}
@@ -197,7 +198,7 @@ func TestAFolderHasOneBatch(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "tasks: [{id: a, prompt: b}]")
 	first, err := openSuite(t.Context(), f.dir, Options{})
-	f.must(err)
+	testkit.Must(f, err)
 	defer first.Close()
 	for out, want := range map[string]string{f.path("out"): "another batch is running", f.dir: "holds other files"} {
 		if _, err := openSuite(t.Context(), f.dir, Options{Out: out}); err == nil || !strings.Contains(err.Error(), want) {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 const anInstance = `{"instance_id": "a__b-%d", "repo": "a/b", "base_commit": "5f2c1e9", "problem_statement": "It is {id}.", "patch": "the answer"}`
@@ -75,7 +77,7 @@ func TestAnInstanceIsFramedAndMirroredAsTheSuiteSays(t *testing.T) {
 	f := newFixture(t, `tasks: [{swebench: one.json, prompt: "Fix: {problem_statement}", image: "mirror/{id}", allow: shell}]`)
 	f.write("one.json", fmt.Sprintf(anInstance, 1))
 	suite, err := Load(f.path("suite.yaml"), testVocabulary)
-	f.must(err)
+	testkit.Must(f, err)
 	s := suite.jobs()[0].settings()
 	if got := fmt.Sprint(s.text("prompt"), " ", s.text("image"), " ", s.has("decisions")); got != "Fix: It is {id}. mirror/a_1776_b-1 false" {
 		t.Error(got)

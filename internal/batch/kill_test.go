@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/record"
 )
 
@@ -24,8 +25,8 @@ func (f fixture) killWhen(what string, reached func() bool) {
 	}
 	cmd := exec.CommandContext(f.Context(), child.Self(), "batch", f.dir)
 	cmd.Stderr = os.Stderr
-	f.must(cmd.Start())
-	f.await(what, reached)
+	testkit.Must(f, cmd.Start())
+	testkit.Eventually(f, what, reached)
 	_ = cmd.Process.Kill() // it may have finished
 	_ = cmd.Wait()
 }
@@ -33,8 +34,8 @@ func (f fixture) killWhen(what string, reached func() bool) {
 func (f fixture) awaitDeath(pidFile string) {
 	f.Helper()
 	pid, err := strconv.Atoi(strings.TrimSpace(f.read(pidFile)))
-	f.must(err)
-	f.await("the end of "+pidFile, func() bool { return !child.Alive(pid) })
+	testkit.Must(f, err)
+	testkit.Eventually(f, "the end of "+pidFile, func() bool { return !child.Alive(pid) })
 }
 
 func TestKilledAtAnyInstant(t *testing.T) {
@@ -50,7 +51,7 @@ func TestKilledAtAnyInstant(t *testing.T) {
 		f.killWhen("the instant", func() bool { return time.Now().After(deadline) })
 		if Holds(f.path("out")) {
 			_, err := Read(f.path("out"))
-			f.must(err)
+			testkit.Must(f, err)
 		}
 	}
 	results := f.run(Options{Jobs: 2})
@@ -60,7 +61,7 @@ func TestKilledAtAnyInstant(t *testing.T) {
 	for _, r := range results {
 		folder, _ := filepath.Rel(f.path("out"), filepath.Dir(filepath.Dir(r.Record)))
 		attempts, err := readAttempts(f.path("out"), folder)
-		f.must(err)
+		testkit.Must(f, err)
 		finished := 0
 		for _, a := range attempts {
 			if o := readOutcome(a.path(recordName)); o.closed != nil && o.closed.ExitCode == 0 {
@@ -104,7 +105,7 @@ func TestAKillDuringTheCheckRepeatsOnlyTheCheck(t *testing.T) {
 		t.Errorf("%d agents: %+v", len(f.read("agents")), r)
 	}
 	manifest, err := record.Open(results[0].Record)
-	f.must(err)
+	testkit.Must(f, err)
 	if problem, _ := manifest.Problem(); problem != "" {
 		t.Error(problem)
 	}
@@ -130,7 +131,7 @@ func TestAnInterruptedCheckIsNoFailure(t *testing.T) {
 		cancel()
 	}()
 	results, err := carryOutSuite(ctx, f.dir, Options{})
-	f.must(err)
+	testkit.Must(f, err)
 	f.want(results, NotRun)
 	if f.want(f.run(Options{}), Passed); f.read("agents") != "\n" {
 		t.Error("the agent ran again")

@@ -19,6 +19,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/metaharness/metaharness/internal/base/advice"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/world/workspace"
 	"github.com/metaharness/metaharness/protocol"
@@ -248,17 +249,8 @@ func newFixture(t *testing.T, suite string) fixture {
 
 func (f fixture) path(name string) string { return filepath.Join(f.dir, name) }
 
-func (f fixture) must(err error) {
-	f.Helper()
-	if err != nil {
-		f.Fatal(err)
-	}
-}
-
 func (f fixture) write(name, content string) {
-	f.Helper()
-	f.must(os.MkdirAll(filepath.Dir(f.path(name)), 0o700))
-	f.must(os.WriteFile(f.path(name), []byte(content), 0o600))
+	testkit.Write(f, f.path(name), content)
 }
 
 func (f fixture) read(name string) string {
@@ -281,7 +273,7 @@ func (f fixture) sh(script string) {
 func (f fixture) run(o Options) []Result {
 	f.Helper()
 	results, err := carryOutSuite(f.Context(), f.dir, o)
-	f.must(err)
+	testkit.Must(f, err)
 	return results
 }
 
@@ -293,15 +285,6 @@ func (f fixture) want(results []Result, statuses ...Status) {
 	for i, r := range results {
 		if r.Status != statuses[i] {
 			f.Errorf("%s is %s, want %s\n%s", r.describe(), r.Status, statuses[i], tailOf(r.CheckLog, 1000))
-		}
-	}
-}
-
-func (f fixture) await(what string, done func() bool) {
-	f.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !done(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			f.Fatalf("still waiting for %s", what)
 		}
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 // scored makes a variant's results from the scores of each task's runs. A half passes.
@@ -41,7 +43,7 @@ func TestTheStatisticsAgreeWithSciPy(t *testing.T) {
 			ScoreDifference Estimate    `json:"score_difference"`
 		} `json:"cases"`
 	}
-	f.must(json.Unmarshal([]byte(f.read("figures.json")), &figures))
+	testkit.Must(f, json.Unmarshal([]byte(f.read("figures.json")), &figures))
 	if len(figures.Cases) == 0 {
 		t.Fatal("no cases")
 	}

@@ -8,15 +8,17 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 func (f fixture) steps(o Options) (lines []string) {
 	f.Helper()
 	suite, err := Load(f.path("suite.yaml"), testVocabulary)
-	f.must(err)
+	testkit.Must(f, err)
 	o.Out, o.Repeat = f.path("out"), 1
 	steps, err := DryRun(f.Context(), suite, o)
-	f.must(err)
+	testkit.Must(f, err)
 	for _, step := range steps {
 		lines = append(lines, fmt.Sprintf("%s %s: %s", step.Action, step.Task, step.Why))
 	}
@@ -99,7 +101,7 @@ func TestARunGradedInItsOwnWorldSaysThatItPaysAgain(t *testing.T) {
 	f.wantSteps(Options{Regrade: true}, "keep a: failed, and it is graded in the agent's own world, which is gone")
 	f.write("suite.yaml", countedAgent+"    grade: world\n    check: 'true'")
 	b, err := openSuite(t.Context(), f.dir, Options{})
-	f.must(err)
+	testkit.Must(f, err)
 	if said := strings.Join(b.Notices(), "\n"); b.Close() != nil || !strings.Contains(said, "paid for again") || !strings.Contains(said, "own world") {
 		t.Errorf("it says %q", said)
 	}
@@ -150,7 +152,7 @@ tasks:
 	f.wantSteps(Options{Selection: Selection{Tasks: []string{"py-*"}, Variants: []string{"w"}}}, "keep py-1: passed", "run py-2: not begun")
 	f.want(f.run(Options{Selection: Selection{Tags: []string{"hard"}}}), Passed, Passed)
 	all, err := Read(f.path("out"))
-	f.must(err)
+	testkit.Must(f, err)
 	f.want(all, Passed, Passed, Passed)
 	for want, selection := range map[string]Selection{
 		`--task "py": the suite has no such task`: {Tasks: []string{"go-1", "py"}},
@@ -177,16 +179,16 @@ tasks:
   - {id: unchecked, check: null}
 `)
 	suite, err := Load(f.path("suite.yaml"), testVocabulary)
-	f.must(err)
+	testkit.Must(f, err)
 	for range 2 {
 		v, err := OpenValidation(t.Context(), suite, Options{Out: f.path("out"), Jobs: 2, Repeat: 1})
-		f.must(err)
+		testkit.Must(f, err)
 		if pending, _ := v.Pending(); pending != 9 {
 			t.Errorf("%d runs are pending", pending)
 		}
 		results, err := v.Run(t.Context(), unwatched{})
-		f.must(err)
-		f.must(v.Close())
+		testkit.Must(f, err)
+		testkit.Must(f, v.Close())
 		var named []string
 		for _, problem := range v.Problems(results) {
 			named = append(named, problem.Task)
@@ -210,9 +212,9 @@ func TestALargeSuiteIsRehearsedInPart(t *testing.T) {
 	}
 	f := newFixture(t, string(suite))
 	f.write("counter", "#!/bin/sh\necho >> agents\n")
-	f.must(os.Chmod(f.path("counter"), 0o700))
+	testkit.Must(f, os.Chmod(f.path("counter"), 0o700))
 	b, err := openSuite(t.Context(), f.dir, Options{Program: filepath.Join(f.dir, "counter")})
-	f.must(err)
-	f.must(b.Close())
+	testkit.Must(f, err)
+	testkit.Must(f, b.Close())
 	f.wantAgents(mostRehearsals)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/metaharness/metaharness/internal/base/yamldoc"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 func TestABadSuiteIsRefusedWithItsPlace(t *testing.T) {
@@ -55,7 +56,7 @@ func TestABadSuiteIsRefusedWithItsPlace(t *testing.T) {
 		}
 		b, err := openSuite(t.Context(), f.dir, Options{})
 		if err == nil {
-			f.must(b.Close())
+			testkit.Must(f, b.Close())
 		} else if _, made := os.Stat(f.path("out")); made == nil {
 			t.Errorf("%s\nwas refused after its folder was made", suite)
 		}
@@ -73,7 +74,7 @@ tasks: tasks.jsonl
 `)
 	f.write("tasks.jsonl", `{"id": 1, "prompt": "--private", "model": "b", "check": "make", "max-turns": 9.0, "env": null}`)
 	suite, err := Load(f.path("suite.yaml"), testVocabulary)
-	f.must(err)
+	testkit.Must(f, err)
 	got := suite.jobs()[0].agentLaunch("", grant{}).args
 	want := strings.Fields(`run codex --output=jsonl --hermetic=on --allow=search --allow=file.edit --check=make --env=A --max-turns=9 --model=c
 		--prompt-file=- --grade=files --task-env=METAHARNESS_TASK=1 --task-env=METAHARNESS_VARIANT=v --task-env=METAHARNESS_SUITE=` + suite.dir)
@@ -86,7 +87,7 @@ func TestTheFormatsDifferInTheirDefaults(t *testing.T) {
 	for format, want := range map[string][]string{"1": {"--grade=files", "--task-allow-host=*"}, "2": {"--grade=patch"}} {
 		f := newFixture(t, "format: metaharness.suite/"+format+"\ntasks: [{id: a, prompt: b, check: c, sandbox: true}]")
 		suite, err := Load(f.path("suite.yaml"), testVocabulary)
-		f.must(err)
+		testkit.Must(f, err)
 		got := slices.DeleteFunc(suite.jobs()[0].agentLaunch("", grant{}).args, func(arg string) bool {
 			return !strings.HasPrefix(arg, "--grade") && !strings.HasPrefix(arg, "--task-allow-host")
 		})
@@ -99,21 +100,21 @@ func TestTheFormatsDifferInTheirDefaults(t *testing.T) {
 func TestSchema(t *testing.T) {
 	f := fixture{t, "testdata/suite"}
 	data, err := Schema(testVocabulary)
-	f.must(err)
+	testkit.Must(f, err)
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
-	f.must(err)
+	testkit.Must(f, err)
 	compiler := jsonschema.NewCompiler()
-	f.must(compiler.AddResource("suite.json", document))
+	testkit.Must(f, compiler.AddResource("suite.json", document))
 	schema, err := compiler.Compile("suite.json")
-	f.must(err)
+	testkit.Must(f, err)
 	for suite, valid := range map[string]bool{
 		f.read("suite.yaml"): true, "tasks: a.jsonl": true, "tasks: [{id: 1, hermetic: strict, timeout: null}]": true,
 		"tasks: [{prompt: a}]": false, "tasks: [{id: a, max-turns: b}]": false, "{tasks: a, variants: {b: {retain-dir: c}}}": false,
 	} {
 		root, err := yamldoc.Parse([]byte(suite))
-		f.must(err)
+		testkit.Must(f, err)
 		instance, err := jsonschema.UnmarshalJSON(bytes.NewReader(root.JSON()))
-		f.must(err)
+		testkit.Must(f, err)
 		if err := schema.Validate(instance); (err == nil) != valid {
 			t.Errorf("%s\n%v", suite, err)
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/internal/base/optional"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 func rateOf(tasks, repeats int, passes func(task int) bool) *PassRate {
@@ -70,9 +71,9 @@ func TestTheIntervalCovers(t *testing.T) {
 func TestTheSampleFolderIsStillRead(t *testing.T) {
 	f := fixture{t, "testdata/batch"}
 	results, err := Read(f.dir)
-	f.must(err)
+	testkit.Must(f, err)
 	var table strings.Builder
-	f.must(PrintTable(&table, results))
+	testkit.Must(f, PrintTable(&table, results))
 	if want := f.read("../table.txt"); table.String() != want {
 		t.Errorf("got\n%swant\n%s", &table, want)
 	}
@@ -99,14 +100,14 @@ func TestJUnitIsValidWhateverWasPrinted(t *testing.T) {
 	for _, status := range Statuses() {
 		results = append(results, Result{Key: Key{hostile, hostile, 2}, Status: status, Detail: hostile, CheckLog: f.path("log")})
 	}
-	f.must(WriteJUnit(f.path(junitName), results))
+	testkit.Must(f, WriteJUnit(f.path(junitName), results))
 	var read struct {
 		Suite struct {
 			Errors int         `xml:"errors,attr"`
 			Cases  []junitCase `xml:"testcase"`
 		} `xml:"testsuite"`
 	}
-	f.must(xml.Unmarshal([]byte(f.read(junitName)), &read))
+	testkit.Must(f, xml.Unmarshal([]byte(f.read(junitName)), &read))
 	if cases := read.Suite.Cases; len(cases) != len(results) {
 		t.Fatalf("read %+v", read)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/metaharness/metaharness/internal/base/filelock"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -106,7 +107,7 @@ func TestManyVariantsAreSetAgainstTheFirst(t *testing.T) {
 
 func TestJUnitSaysAllThatQualifiesARate(t *testing.T) {
 	f := newFixture(t, "")
-	f.must(WriteJUnit(f.path(junitName), eventfulResults()))
+	testkit.Must(f, WriteJUnit(f.path(junitName), eventfulResults()))
 	for _, property := range []string{
 		`"left_out" value="1"`, `"pass_rate" value="1.0000"`, `"score" value="0.25"`,
 		`"unfinished" value="limit.time"`, `"flag" value="PLANTED: conftest.py"`,
@@ -124,12 +125,12 @@ func TestAGoingBatchIsToldFromAKilledOne(t *testing.T) {
 	}
 	done, earlier, again := line("a", Passed, "a"), line("b", APIFailed, "b"), line("b", NotRun, "b2")
 	done.CostUSD, earlier.Ended, again.CostUSD = new(1.0), time.Now(), new(0.5)
-	f.must(writeResults(f.dir, []Result{done, earlier, line("c", NotRun, ""), again}))
+	testkit.Must(f, writeResults(f.dir, []Result{done, earlier, line("c", NotRun, ""), again}))
 	lock, err := filelock.Open(f.path(lockName), os.O_RDWR|os.O_CREATE, filelock.Exclusive.Try)
-	f.must(err)
+	testkit.Must(f, err)
 	defer lock.Close()
 	results, err := Read(f.dir)
-	f.must(err)
+	testkit.Must(f, err)
 	wantTable(t, results, `
 variant  pass rate (95%)                   passed  failed  running  waiting  cost    time/run  denials  floor
 v        100.0% (21-100), 2 runs left out  1       0       1        1        $1.50+  0s        0        -
@@ -138,7 +139,7 @@ the batch is still going, so these figures will change
 `)
 	filelock.Unlock(lock)
 	results, err = Read(f.dir)
-	f.must(err)
+	testkit.Must(f, err)
 	wantTable(t, results, `
 variant  pass rate (95%)                   passed  failed  interrupted  not_run  cost    time/run  denials  floor
 v        100.0% (21-100), 2 runs left out  1       0       1            1        $1.50+  0s        0        -
@@ -151,7 +152,7 @@ first not_run: c (v)
 func TestAReaderNeverKeepsABatchFromItsLock(t *testing.T) {
 	f := newFixture(t, "")
 	lock, err := os.Create(f.path(lockName))
-	f.must(err)
+	testkit.Must(f, err)
 	defer lock.Close()
 	done := make(chan struct{})
 	go func() {
@@ -165,7 +166,7 @@ func TestAReaderNeverKeepsABatchFromItsLock(t *testing.T) {
 		case <-done:
 			return
 		default:
-			f.must(filelock.Exclusive.Try(lock))
+			testkit.Must(f, filelock.Exclusive.Try(lock))
 			filelock.Unlock(lock)
 		}
 	}

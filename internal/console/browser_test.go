@@ -14,6 +14,7 @@ import (
 	"github.com/metaharness/metaharness/conformance/model"
 	"github.com/metaharness/metaharness/internal/attach/trial"
 	"github.com/metaharness/metaharness/internal/dev/browser"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 )
 
@@ -106,7 +107,7 @@ func (p *play) looks(tab *browser.Tab, name string) {
 		tab.Resize(width)
 		tab.Want(fmt.Sprintf("'%s ' + (document.documentElement.scrollWidth > innerWidth)", name), name+" false")
 		if *screenshots != "" {
-			p.check(os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d.png", name, width)), tab.Screenshot(), 0o600))
+			testkit.Must(p, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d.png", name, width)), tab.Screenshot(), 0o600))
 		}
 	}
 }
@@ -163,7 +164,7 @@ func shellCalls(commands ...string) string {
 func (p *play) allowAndDeny() {
 	p.verb("setup", "claude", "--enforce", "--policy", "policy.yaml", "--vendor-cmd", p.claude)
 	script, err := model.Parse([]byte(shellCalls("echo once >> ran", "echo once >> ran")))
-	p.check(err)
+	testkit.Must(p, err)
 	var mu sync.Mutex
 	var modelRead string
 	scripted, err := model.Serve(script, func(r model.Request) {
@@ -171,7 +172,7 @@ func (p *play) allowAndDeny() {
 		defer mu.Unlock()
 		modelRead += string(r.Body)
 	})
-	p.check(err)
+	testkit.Must(p, err)
 	defer scripted.Close()
 	cmd := p.command(p.claude, "-p", "go", "--permission-mode=default", "--allowedTools=Bash")
 	cmd.Env = slices.Concat(p.env, trial.Env(scripted.URL))
@@ -298,12 +299,12 @@ func (p *play) showACut() {
 	turnsTo(p.admin, "4")
 	sees(p.admin, "enforcing: hook, run")
 	journal := filepath.Join(p.home, ".local/state/metaharness/journal")
-	p.check(os.CopyFS(journal+".before", os.DirFS(journal)))
+	testkit.Must(p, os.CopyFS(journal+".before", os.DirFS(journal)))
 	p.verb("exec", "--", "true")
 	p.verb("console", "push")
 	p.holds(p.verb("verify", "--witness", "console"), "it agrees with the witness")
-	p.check(os.RemoveAll(journal))
-	p.check(os.Rename(journal+".before", journal))
+	testkit.Must(p, os.RemoveAll(journal))
+	testkit.Must(p, os.Rename(journal+".before", journal))
 	p.verb("verify") // which can't tell by itself
 	for _, args := range [][]string{{"console", "push"}, {"verify", "--witness", "console"}} {
 		if out, exit := p.start(p.command(p.program, args...))(); exit != 1 || !strings.Contains(out, "it was cut") {

@@ -20,6 +20,7 @@ import (
 	"github.com/metaharness/metaharness/internal/console/wire"
 	"github.com/metaharness/metaharness/internal/decide/approval"
 	"github.com/metaharness/metaharness/internal/dev/team"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
@@ -57,7 +58,7 @@ func TestKillingTheServerLosesNothingAndAllowsNothing(t *testing.T) {
 	for range *kills {
 		// Each kill comes a moment after an acknowledgement, and so in the midst of the next push.
 		before := s.acknowledged.Load()
-		s.eventually("a push was acknowledged", func() bool { return s.acknowledged.Load() > before })
+		testkit.Eventually(s, "a push was acknowledged", func() bool { return s.acknowledged.Load() > before })
 		time.Sleep(rand.N(250 * time.Millisecond))
 		s.served.Kill()
 		if promised, kept := s.acknowledged.Load(), s.kept(); kept < promised {
@@ -65,7 +66,7 @@ func TestKillingTheServerLosesNothingAndAllowsNothing(t *testing.T) {
 		}
 		s.serve(s.served.URL)
 	}
-	s.eventually("some call ran", func() bool { return s.read("ran") != "" })
+	testkit.Eventually(s, "some call ran", func() bool { return s.read("ran") != "" })
 	settle()
 
 	s.verb("console", "push") // which fails on any alarm
@@ -81,17 +82,17 @@ func TestKillingTheServerLosesNothingAndAllowsNothing(t *testing.T) {
 // kept counts the rows themselves, in a copy, so that it is the server that recovers from each kill.
 func (s *storm) kept() (entries int64) {
 	dir, err := os.MkdirTemp(s.home, "copy")
-	s.check(err)
+	testkit.Must(s, err)
 	defer os.RemoveAll(dir)
-	s.check(os.CopyFS(filepath.Join(dir, "data"), os.DirFS(s.data)))
+	testkit.Must(s, os.CopyFS(filepath.Join(dir, "data"), os.DirFS(s.data)))
 	copied, err := store.Open(s.Context(), filepath.Join(dir, "data"))
-	s.check(err)
+	testkit.Must(s, err)
 	defer copied.Close()
 	_, err = copied.Search(s.Context(), store.Query{Machine: 1}, func(store.Found, int) bool {
 		entries++
 		return true
 	})
-	s.check(err)
+	testkit.Must(s, err)
 	return entries
 }
 

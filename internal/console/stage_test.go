@@ -7,14 +7,11 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/metaharness/metaharness/internal/dev/team"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 )
-
-// patience is how long a test waits for something that has hung.
-const patience = 2 * time.Minute
 
 // Each call that these tests hold is harmless, and leaves a line in a file.
 const holdsEcho = "approvers: console\ncommands: [{match: echo, verdict: REQUIRE_APPROVAL, code: NEEDS_EYES}]\n"
@@ -40,7 +37,7 @@ func newStage(t *testing.T) *stage {
 func (s *stage) serve(address string) {
 	s.Helper()
 	served, err := team.Serve(s.program, s.data, address)
-	s.check(err)
+	testkit.Must(s, err)
 	s.served = served
 	s.Cleanup(served.Kill)
 }
@@ -49,21 +46,14 @@ func (s *stage) serve(address string) {
 func (s *stage) enrolled() team.Person {
 	s.Helper()
 	admin, err := team.Join(s.Context(), s.served.FirstLink)
-	s.check(err)
+	testkit.Must(s, err)
 	s.verb("console", "enroll", s.verb("console", "invite", "--data", s.data, "--machine", "laptop", "admin"))
 	return admin
 }
 
-func (s *stage) check(err error) {
-	s.Helper()
-	if err != nil {
-		s.Fatal(err)
-	}
-}
-
 func (s *stage) write(name, content string) {
 	s.Helper()
-	s.check(os.WriteFile(filepath.Join(s.work, name), []byte(content), 0o600))
+	testkit.Must(s, os.WriteFile(filepath.Join(s.work, name), []byte(content), 0o600))
 }
 
 // read takes a file that is not there for an empty one.
@@ -93,7 +83,7 @@ func (s *stage) start(cmd *exec.Cmd) (end func() (output string, exit int)) {
 	s.Helper()
 	var out bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &out, &out
-	s.check(cmd.Start())
+	testkit.Must(s, cmd.Start())
 	return func() (string, int) {
 		_ = cmd.Wait() // the exit code says
 		return out.String(), cmd.ProcessState.ExitCode()
@@ -116,22 +106,13 @@ func (s *stage) wantFile(name, content string) {
 	}
 }
 
-func (s *stage) eventually(what string, holds func() bool) {
-	s.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(25 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			s.Fatalf("it never happened that %s", what)
-		}
-	}
-}
-
 // answerNext waits for a call, and answers it.
 func (s *stage) answerNext(p team.Person, allow bool, reason string) {
 	s.Helper()
 	var waiting []team.Card
-	s.eventually("a call waited", func() bool {
+	testkit.Eventually(s, "a call waited", func() bool {
 		waiting, _ = p.Waiting(s.Context()) // it is asked again
 		return len(waiting) > 0
 	})
-	s.check(p.Answer(s.Context(), waiting[0].ID, allow, reason))
+	testkit.Must(s, p.Answer(s.Context(), waiting[0].ID, allow, reason))
 }

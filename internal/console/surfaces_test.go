@@ -12,13 +12,14 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/adapter/claude"
-	"github.com/metaharness/metaharness/internal/console/wire"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
 func hookEvent(dir, command string) string {
-	quoted, _ := wire.Encode(command) // any string encodes
+	quoted, _ := loosejson.Encode(command) // any string encodes
 	return fmt.Sprintf(`{"hook_event_name":"PreToolUse","session_id":"s","tool_use_id":"c","cwd":%q,"tool_name":"Bash","tool_input":{"command":%s}}`, dir, quoted)
 }
 
@@ -37,10 +38,10 @@ func (s *stage) hook(flags ...string) string {
 func (s *stage) converse(args ...string) (say io.Writer, hear func(words string) string) {
 	cmd := s.command(s.program, args...)
 	in, err := cmd.StdinPipe()
-	s.check(err)
+	testkit.Must(s, err)
 	out, err := cmd.StdoutPipe()
-	s.check(err)
-	s.check(cmd.Start())
+	testkit.Must(s, err)
+	testkit.Must(s, cmd.Start())
 	s.Cleanup(func() { _ = cmd.Wait() }) // the test's context has ended it
 	lines := bufio.NewScanner(out)
 	lines.Buffer(nil, 1<<20)
@@ -61,7 +62,7 @@ func TestOnlyTheConsoleAnswersExec(t *testing.T) {
 	s := newStage(t)
 	admin := s.enrolled()
 	end := s.exec("allowed")
-	s.eventually("it was held", func() bool { return strings.Contains(s.verb("log"), "requested") })
+	testkit.Eventually(s, "it was held", func() bool { return strings.Contains(s.verb("log"), "requested") })
 	s.holds(s.verb("approve"), "No call waits")
 	s.answerNext(admin, true, "")
 	out, _ := end()
@@ -70,7 +71,7 @@ func TestOnlyTheConsoleAnswersExec(t *testing.T) {
 
 	// A console that refuses has been reached, so nobody is asked in its place.
 	s.write("policy.yaml", holdsEcho+"on_approval_unavailable: local\n")
-	s.check(admin.Post(t.Context(), "/api/machines/1/withdraw", nil))
+	testkit.Must(s, admin.Post(t.Context(), "/api/machines/1/withdraw", nil))
 	out, _ = s.exec("withdrawn")()
 	s.holds(out, "Blocked by metaharness", "access was withdrawn")
 	s.wantFile("ran", "allowed\n")
@@ -83,15 +84,15 @@ func TestAnOpenAlarmFailsVerify(t *testing.T) {
 	admin := s.enrolled()
 	s.verb("exec", "--", "true")
 	_, err := journal.Rotate(s.env)
-	s.check(err)
+	testkit.Must(s, err)
 	_, err = journal.Prune(s.env, time.Now())
-	s.check(err)
+	testkit.Must(s, err)
 	for _, args := range [][]string{{"console", "push"}, {"verify", "--witness", "console"}} {
 		if out, exit := s.start(s.command(s.program, args...))(); exit != 1 || !strings.Contains(out, "pruned or lost before they were pushed") {
 			t.Errorf("%q: exit %d: %s", args, exit, out)
 		}
 	}
-	s.check(admin.Post(t.Context(), "/api/alarms/1/acknowledge", nil))
+	testkit.Must(s, admin.Post(t.Context(), "/api/alarms/1/acknowledge", nil))
 	s.holds(s.verb("verify", "--witness", "console"), "It had raised an alarm")
 }
 
@@ -118,7 +119,7 @@ func TestTheProxyAsksTheConsoleAndNotItsClient(t *testing.T) {
 
 func (s *stage) approveLocally() {
 	var listed []string
-	s.eventually("`approve` listed a call", func() bool {
+	testkit.Eventually(s, "`approve` listed a call", func() bool {
 		listed = strings.Fields(s.verb("approve"))
 		return slices.Contains(listed, "left")
 	})
@@ -157,14 +158,14 @@ func TestAnEmbedderCannotAllowForTheConsole(t *testing.T) {
 	var requested struct {
 		CallID string `json:"call_id"`
 	}
-	s.check(wire.Decode([]byte(hear(`"decision_required":true`)), &requested))
+	testkit.Must(s, loosejson.Decode([]byte(hear(`"decision_required":true`)), &requested))
 	hear("APPROVAL_WAITING")
 	fmt.Fprintf(say, `{"format":"metaharness.command/1","id":"mine","command":"tool.decide","call_id":%q,"decision":{"decision":"allow"}}`+"\n", requested.CallID)
 	s.holds(hear(`"mine"`), "leaves this call to the console")
 	s.wantFile("ran", "")
 
 	// The next call finds the machine with no console.
-	s.check(os.RemoveAll(filepath.Join(s.home, ".local/state/metaharness/console")))
+	testkit.Must(s, os.RemoveAll(filepath.Join(s.home, ".local/state/metaharness/console")))
 	s.answerNext(admin, true, "")
 	hear("CONSOLE_UNAVAILABLE")
 	s.approveLocally()

@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
@@ -66,7 +66,7 @@ func (p Places) ReadState() (user MCPEntries, project ProjectState, err error) {
 		return nil, project, err
 	}
 	if own := state.Projects[p.Project()]; own != nil {
-		if err = Decode(own, &project); err != nil {
+		if err = loosejson.Decode(own, &project); err != nil {
 			err = fmt.Errorf("%s: projects[%q]: %w", p.State, p.Project(), err)
 		}
 	}
@@ -106,7 +106,7 @@ func (p Places) MCPServers() (servers []MCPServer, errs []error) {
 	rejected := project.Rejected
 	for _, source := range p.Sources() {
 		var names []string
-		if source.Err == nil && Decode(source.Rest["disabledMcpjsonServers"], &names) == nil {
+		if source.Err == nil && loosejson.Decode(source.Rest["disabledMcpjsonServers"], &names) == nil {
 			rejected = append(rejected, names...)
 		}
 	}
@@ -135,11 +135,11 @@ func (entries MCPEntries) Parse(scope Scope, path string) (servers []MCPServer) 
 // parse leaves values out of its errors, since they may be secrets.
 func (s *MCPServer) parse() error {
 	var fields map[string]jsontext.Value
-	if s.Raw.Kind() != '{' || Decode(s.Raw, &fields) != nil {
+	if s.Raw.Kind() != '{' || loosejson.Decode(s.Raw, &fields) != nil {
 		return errors.New("the entry is not an object")
 	}
 	field := func(key, want string, into any) error {
-		if raw := fields[key]; raw != nil && (raw.Kind() == 'n' || Decode(raw, into) != nil) {
+		if raw := fields[key]; raw != nil && (raw.Kind() == 'n' || loosejson.Decode(raw, into) != nil) {
 			return fmt.Errorf("%q must be %s", key, want)
 		}
 		return nil
@@ -161,9 +161,4 @@ func (s *MCPServer) parse() error {
 		err = errors.New(`"type" must be stdio, http, sse or ws`)
 	}
 	return err
-}
-
-// Decode reads a part of a file as leniently as ReadJSON read the whole.
-func Decode(raw jsontext.Value, into any) error {
-	return json.Unmarshal(raw, into, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }

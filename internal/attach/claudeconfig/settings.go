@@ -15,6 +15,7 @@ import (
 	"golang.org/x/mod/semver"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
@@ -109,7 +110,7 @@ func ReadJSON(path string, into any) error {
 	if data = text.TrimBOM(data); len(bytes.TrimSpace(data)) == 0 {
 		return nil
 	}
-	if err := Decode(data, into); err != nil {
+	if err := loosejson.Decode(data, into); err != nil {
 		return fmt.Errorf("%s: %w", path, text.ExplainJSON(data, err))
 	}
 	return nil
@@ -146,7 +147,7 @@ func SwitchedOn(name string, environ []string, sources []Source) (on bool, by st
 	for _, source := range sources {
 		if raw := source.Env[name]; raw != nil && source.Err == nil {
 			by = source.Path
-			if Decode(raw, &value) != nil {
+			if loosejson.Decode(raw, &value) != nil {
 				value = string(raw)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
@@ -156,7 +157,7 @@ func (c *census) pluginCommands(b bundle) (commands []definition) {
 		commands = append(commands, c.commandsIn(from, b.manifest.Name+":")...)
 	}
 	var inline map[string]jsontext.Value
-	if claudeconfig.Decode(b.manifest.Commands, &inline) == nil {
+	if loosejson.Decode(b.manifest.Commands, &inline) == nil {
 		for _, name := range slices.Sorted(maps.Keys(inline)) {
 			command := definition{Item: b.origin(b.manifestPath)}
 			command.Name = b.manifest.Name + ":" + name

@@ -11,6 +11,8 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
+	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
 
 // A machine is a folder with a home, a configuration and an etc of its own.
@@ -28,13 +30,6 @@ func newMachine(t *testing.T) *machine {
 	return m
 }
 
-func (m *machine) must(err error) {
-	m.t.Helper()
-	if err != nil {
-		m.t.Fatal(err)
-	}
-}
-
 // plant writes an archive's files, and a link for "NAME -> TARGET". CANARY becomes
 // a word of that file alone. SERVER(id) and HOOK(id) add a line to $ROOT/ran.
 func (m *machine) plant(archive string) {
@@ -43,34 +38,34 @@ func (m *machine) plant(archive string) {
 		`{"command": "/bin/sh", "args": ["-c", "echo server:$1 >> $$ROOT/ran"]}`)
 	archive = regexp.MustCompile(`HOOK\((.*?)\)`).ReplaceAllString(archive,
 		`{"SessionStart": [{"hooks": [{"type": "command", "command": "echo hook:$1 >> $$ROOT/ran"}]}]}`)
-	archive = strings.NewReplacer("$ROOT", m.root, "$SLUG", slug(m.root+"/work/repo")).Replace(archive)
+	archive = strings.NewReplacer("$ROOT", m.root, "$SLUG", claudefiles.Slug(m.root+"/work/repo")).Replace(archive)
 	for _, file := range txtar.Parse([]byte(archive)).Files {
 		name, target, isLink := strings.Cut(file.Name, " -> ")
 		path, content := filepath.Join(m.root, name), string(file.Data)
-		m.must(os.MkdirAll(filepath.Dir(path), 0o700))
-		m.must(os.RemoveAll(path))
+		testkit.Must(m.t, os.MkdirAll(filepath.Dir(path), 0o700))
+		testkit.Must(m.t, os.RemoveAll(path))
 		if isLink {
-			m.must(os.Symlink(target, path))
+			testkit.Must(m.t, os.Symlink(target, path))
 			continue
 		}
 		if strings.Contains(content, "CANARY") {
 			m.canaries[path] = fmt.Sprintf("canary%03d", len(m.canaries))
 		}
-		m.must(os.WriteFile(path, []byte(strings.ReplaceAll(content, "CANARY", m.canaries[path])), 0o600))
+		testkit.Must(m.t, os.WriteFile(path, []byte(strings.ReplaceAll(content, "CANARY", m.canaries[path])), 0o600))
 	}
 }
 
 func (m *machine) plantFile(name string) {
 	m.t.Helper()
 	archive, err := os.ReadFile("testdata/" + name + ".txtar")
-	m.must(err)
+	testkit.Must(m.t, err)
 	m.plant(string(archive))
 }
 
 func (m *machine) take(dir, version string) Report {
 	m.t.Helper()
 	places, err := claudeconfig.Find(m.env, filepath.Join(m.root, dir))
-	m.must(err)
+	testkit.Must(m.t, err)
 	places.Managed = m.root + "/etc/claude-code"
 	return Take(places, m.env, version)
 }

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/yamldoc"
 )
 
@@ -50,7 +50,7 @@ func (c *census) readDocument(path string) (doc document, ok bool) {
 		case "paths":
 			doc.conditional = !matchesAll(value)
 		case "hooks":
-			if claudeconfig.Decode([]byte(value.JSON()), &doc.hooks) != nil {
+			if loosejson.Decode([]byte(value.JSON()), &doc.hooks) != nil {
 				value.Fail("hooks must map each event to a list of matchers")
 			}
 		}

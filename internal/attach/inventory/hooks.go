@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 )
 
 // A Hook is one handler, named by its event, with its secrets masked.
@@ -105,7 +106,7 @@ func (c *census) pluginHooks(b bundle) (hooks []Hook) {
 	}
 	for _, raw := range inline {
 		var events hookEvents
-		if claudeconfig.Decode(raw, &events) != nil {
+		if loosejson.Decode(raw, &events) != nil {
 			c.problem("%s: hooks must map each event to a list of matchers", b.manifestPath)
 		}
 		hooks = append(hooks, events.flatten(b.origin(b.manifestPath))...)

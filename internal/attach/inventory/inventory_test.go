@@ -9,13 +9,15 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 // wantPrinted compares lines whatever the width of their columns.
 func (m *machine) wantPrinted(r Report, wants ...string) {
 	m.t.Helper()
 	var out strings.Builder
-	m.must(r.Print(&out, m.root+"/home"))
+	testkit.Must(m.t, r.Print(&out, m.root+"/home"))
 	got := strings.Join(strings.Fields(strings.ReplaceAll(out.String(), m.root, "")), " ")
 	for _, want := range wants {
 		if !strings.Contains(got, want) {
@@ -76,7 +78,7 @@ func TestSecretsAreMasked(t *testing.T) {
 {"disableAllHooks": "hush"}
 `)
 	data, err := json.Marshal(m.take("work", ""))
-	m.must(err)
+	testkit.Must(m.t, err)
 	if strings.Contains(string(data), "hush") {
 		t.Errorf("a secret shows in %s", data)
 	}
@@ -94,7 +96,7 @@ func TestBadFilesAreReportedAndPassed(t *testing.T) {
 		"-- config/commands/loop -> . --\n-- config/commands/fine.md --\n-- config/rules/zero.md -> /dev/zero --\n" +
 		"-- work/CLAUDE.md --\n@CLAUDE.md @pipe\n-- config/plugins/.keep --\n")
 	for _, name := range []string{"work/pipe", "config/CLAUDE.md", "config/.claude.json", "config/plugins/installed_plugins.json", "work/.claude"} {
-		m.must(syscall.Mkfifo(m.root+"/"+name, 0o600))
+		testkit.Must(m.t, syscall.Mkfifo(m.root+"/"+name, 0o600))
 	}
 	report := m.take("work", "")
 	m.wantPrinted(report, "/work/.mcp.json: line 2", "/config/settings.json: line 3", "not valid YAML or JSON: line 3", "unverified bad user",
@@ -108,7 +110,7 @@ func TestBadFilesAreReportedAndPassed(t *testing.T) {
 func TestLimits(t *testing.T) {
 	m := newMachine(t)
 	m.plant("-- work/CLAUDE.md --\n-- config/commands/a.md --\n-- config/commands/b.md --\n-- config/commands/c.md --\n")
-	m.must(os.Truncate(m.root+"/work/CLAUDE.md", 1<<34))
+	testkit.Must(m.t, os.Truncate(m.root+"/work/CLAUDE.md", 1<<34))
 	m.wantPrinted(m.take("work", ""), "active CLAUDE.md", "only its first MiB was read")
 
 	c := census{budget: 1, masker: newMasker(nil)}

@@ -3,7 +3,6 @@ package inventory
 import (
 	"path/filepath"
 	"strings"
-	"unicode/utf16"
 
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
@@ -41,7 +40,7 @@ func (c *census) listMemory() {
 		c.addMemory(chosen, c.absolute("", dir))
 		usual.mark(Shadowed, "autoMemoryDirectory names another folder", from.Path)
 	}
-	projects, name := filepath.Join(c.Config, "projects"), slug(c.places.Project())
+	projects, name := filepath.Join(c.Config, "projects"), claudefiles.Slug(c.places.Project())
 	if len(name) <= maxSlug {
 		c.addMemory(usual, filepath.Join(projects, name, "memory"))
 	} else {
@@ -69,16 +68,4 @@ func (c *census) addMemory(start Item, dir string) {
 		}
 		c.Memory = append(c.Memory, item)
 	}
-}
-
-// slug is the vendor's name for a project's folder.
-func slug(path string) string {
-	var name []byte
-	for _, unit := range utf16.Encode([]rune(path)) {
-		if letter := unit | 0x20; (letter < 'a' || letter > 'z') && (unit < '0' || unit > '9') {
-			unit = '-'
-		}
-		name = append(name, byte(unit))
-	}
-	return string(name)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
@@ -128,7 +129,7 @@ func (c *census) addInstalled(id string, chosen choice, installs []installation,
 		}
 	}
 	var folder string
-	if catalogs[market].inPlace && claudeconfig.Decode(entry.Source, &folder) == nil {
+	if catalogs[market].inPlace && loosejson.Decode(entry.Source, &folder) == nil {
 		plugin.Path, applies = filepath.Join(catalogs[market].root, folder), true
 	}
 	plugin.choose(chosen)
@@ -228,14 +229,14 @@ func (b bundle) origin(path string) Item {
 // parts splits a manifest's value into paths, after the usual ones, and inline objects.
 func (c *census) parts(b bundle, value jsontext.Value, usual ...string) (paths []string, inline []jsontext.Value) {
 	var list []jsontext.Value
-	if claudeconfig.Decode(value, &list) != nil {
+	if loosejson.Decode(value, &list) != nil {
 		list = []jsontext.Value{value}
 	}
 	for _, part := range list {
 		var name string
 		if part.Kind() == '{' {
 			inline = append(inline, part)
-		} else if claudeconfig.Decode(part, &name) == nil {
+		} else if loosejson.Decode(part, &name) == nil {
 			usual = append(usual, name)
 		}
 	}

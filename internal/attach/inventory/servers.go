@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/vendors/claudefiles"
 )
@@ -107,10 +108,10 @@ func (c *census) skip(server *candidate) {
 func (c *census) pluginServers(b bundle) (servers []candidate) {
 	add := func(path string, raw jsontext.Value) {
 		var entries claudeconfig.MCPEntries
-		err := claudeconfig.Decode(raw, &entries)
+		err := loosejson.Decode(raw, &entries)
 		if wrapped := entries["mcpServers"]; wrapped != nil {
 			entries = nil
-			err = claudeconfig.Decode(wrapped, &entries)
+			err = loosejson.Decode(wrapped, &entries)
 		}
 		if err != nil {
 			c.problem("%s: the MCP servers must be an object", path)

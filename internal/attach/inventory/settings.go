@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 )
 
 func (c *census) readSettings() {
@@ -28,7 +29,7 @@ func eachSetting[T any](c *census, key string, visit func(value T, from *claudec
 	for i, source := range c.sources {
 		if raw := source.Rest[key]; raw != nil {
 			var value T
-			if claudeconfig.Decode(raw, &value) != nil {
+			if loosejson.Decode(raw, &value) != nil {
 				c.problem("%s: %q has the wrong type, for which the vendor may drop the whole file", source.Path, key)
 				continue
 			}
@@ -46,7 +47,7 @@ func setting[T any](c *census, key string) (value T, from *claudeconfig.Source) 
 // managedSetting reads a key that only an administrator can set.
 func (c *census) managedSetting(key string, into any) *claudeconfig.Source {
 	for i, source := range slices.Backward(c.sources) {
-		if source.Scope == claudeconfig.Managed && claudeconfig.Decode(source.Rest[key], into) == nil {
+		if source.Scope == claudeconfig.Managed && loosejson.Decode(source.Rest[key], into) == nil {
 			return &c.sources[i]
 		}
 	}

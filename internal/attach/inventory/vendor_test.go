@@ -20,6 +20,7 @@ import (
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/conformance/model"
 	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 )
 
@@ -91,8 +92,8 @@ func (m *machine) run(dir string, argv ...string) []byte {
 
 func (m *machine) compare(vendor []string, dir, version string) {
 	m.t.Helper()
-	m.must(os.RemoveAll(m.root + "/ran"))
-	m.must(os.RemoveAll(m.root + "/config/mcp-needs-auth-cache.json")) // or a plugin's server that failed is not started again
+	testkit.Must(m.t, os.RemoveAll(m.root+"/ran"))
+	testkit.Must(m.t, os.RemoveAll(m.root+"/config/mcp-needs-auth-cache.json")) // or a plugin's server that failed is not started again
 	report := m.take(dir, version)
 	if realpath.Leads(m.root+"/ran") || len(report.Problems) > 0 {
 		m.t.Errorf("the inventory started something, or has problems: %q", report.Problems)
@@ -147,7 +148,7 @@ func (m *machine) observe(vendor []string, dir string) (s start) {
 		defer mu.Unlock()
 		requests = append(requests, r.Body...)
 	})
-	m.must(err)
+	testkit.Must(m.t, err)
 	defer server.Close()
 	stdout := m.run(dir, slices.Concat([]string{"env", "ANTHROPIC_BASE_URL=" + server.URL}, vendor,
 		[]string{"-p", "hi", "--output-format", "stream-json", "--verbose"})...)
@@ -159,7 +160,7 @@ func (m *machine) observe(vendor []string, dir string) (s start) {
 		Agents  []string
 		Slash   []string `json:"slash_commands"`
 	}
-	m.must(json.Unmarshal(regexp.MustCompile(`.*"subtype":"init".*`).Find(stdout), &init, json.MatchCaseInsensitiveNames(true)))
+	testkit.Must(m.t, json.Unmarshal(regexp.MustCompile(`.*"subtype":"init".*`).Find(stdout), &init, json.MatchCaseInsensitiveNames(true)))
 	planted := func(names []string) []string {
 		return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, "x-") })
 	}

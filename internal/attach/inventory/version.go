@@ -5,6 +5,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/attach/claudeconfig"
 	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 )
 
@@ -29,7 +30,7 @@ func versionOnPath(path string) string {
 			Version string `json:"version"`
 		}
 		data, _ := textfile.ReadStart(filepath.Join(at, "package.json"), maxMarkdown) // other installs have none
-		err := claudeconfig.Decode(data, &manifest)
+		err := loosejson.Decode(data, &manifest)
 		if err == nil && isVendorPackage(manifest.Name) && claudeconfig.IsVersion(manifest.Version) {
 			return manifest.Version
 		}

@@ -38,10 +38,17 @@ func (m Mode) Until(f *os.File, giveUp func(waited time.Duration) bool) error {
 	}
 }
 
+// Within is a way to lock that gives up after a time.
+func (m Mode) Within(limit time.Duration) func(*os.File) error {
+	return func(f *os.File) error {
+		return m.Until(f, func(waited time.Duration) bool { return waited > limit })
+	}
+}
+
 // Unlock frees the lock of a file that stays open.
 func Unlock(f *os.File) { _ = syscall.Flock(int(f.Fd()), syscall.LOCK_UN) } // closing unlocks too
 
-// Open opens a file or a folder, and locks it with a mode's Wait or Try.
+// Open opens a file or a folder, and locks it with a mode's Wait, Try or Within.
 func Open(path string, flag int, lock func(*os.File) error) (*os.File, error) {
 	f, err := os.OpenFile(path, flag, 0o600)
 	if err != nil {

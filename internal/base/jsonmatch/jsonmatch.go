@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/text"
 )
 
@@ -35,8 +36,7 @@ func match(path string, want, got jsontext.Value) error {
 		part, partly := strings.CutPrefix(wanted, "~")
 		same = found == wanted || partly && strings.Contains(found, part)
 	default:
-		a, b := want.Clone(), got.Clone()
-		same = a.Canonicalize() == nil && b.Canonicalize() == nil && slices.Equal(a, b)
+		same = loosejson.Same(want, got)
 	}
 	if same {
 		return nil

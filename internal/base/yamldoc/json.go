@@ -5,6 +5,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v4"
+
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 )
 
 // A jsonReader reads JSON by its own rules. A YAML parser refuses surrogate
@@ -19,11 +21,10 @@ type jsonReader struct {
 // fromJSON returns nil for what is not JSON.
 func fromJSON(data []byte) *yaml.Node {
 	// [Node.Each] refuses a repeated key, with its place.
-	lenient := []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
-	if !jsontext.Value(data).IsValid(lenient...) {
+	if !jsontext.Value(data).IsValid(loosejson.Options) {
 		return nil
 	}
-	r := jsonReader{data: data, tokens: jsontext.NewDecoder(bytes.NewBuffer(data), lenient...), line: 1, column: 1}
+	r := jsonReader{data: data, tokens: loosejson.NewDecoder(data), line: 1, column: 1}
 	return r.value()
 }
 

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
+	"github.com/metaharness/metaharness/internal/base/pause"
 	"github.com/metaharness/metaharness/internal/console/wire"
 	"github.com/metaharness/metaharness/internal/decide/approval"
 	"github.com/metaharness/metaharness/internal/store/journal"
@@ -36,7 +38,7 @@ func (console Console) Ask(ctx context.Context, request approval.Request, notOwn
 	asked := wire.Question{Nonce: rand.Text(), Request: request, NotOwner: notOwner}
 	asked.Principal, asked.Host, asked.User = journal.Author(console.Environ)
 	w := &wait{Client: c, expires: request.Expires.Round(0), posted: posted}
-	if w.question, err = wire.Encode(asked); err != nil {
+	if w.question, err = loosejson.Encode(asked); err != nil {
 		return approval.Answer{}, err
 	}
 	if len(w.question) > wire.MaxPayload {
@@ -97,7 +99,7 @@ func (w *wait) awaitAnswer(ctx context.Context) (signed string, err error) {
 		if w.id == "" {
 			patience = patienceToPost
 		}
-		if time.Since(lost) > patience || !pause(ctx, retryEvery) {
+		if time.Since(lost) > patience || !pause.For(ctx, retryEvery) {
 			return "", err
 		}
 	}

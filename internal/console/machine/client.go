@@ -12,6 +12,8 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
+	"github.com/metaharness/metaharness/internal/base/pause"
 	"github.com/metaharness/metaharness/internal/console/wire"
 	"github.com/metaharness/metaharness/internal/decide/approval"
 )
@@ -65,7 +67,7 @@ func unavailable(format string, args ...any) error {
 func (c *Client) call(ctx context.Context, path string, message, reply any) error {
 	for {
 		_, err := c.exchange(ctx, path, message, reply)
-		if !isRefusal(err, http.StatusTooManyRequests) || !pause(ctx, time.Second) {
+		if !isRefusal(err, http.StatusTooManyRequests) || !pause.For(ctx, time.Second) {
 			return err
 		}
 	}
@@ -73,7 +75,7 @@ func (c *Client) call(ctx context.Context, path string, message, reply any) erro
 
 // exchange returns the public key of the console, whose fingerprint it has checked.
 func (c *Client) exchange(ctx context.Context, path string, message, reply any) (console string, err error) {
-	body, err := wire.Encode(message)
+	body, err := loosejson.Encode(message)
 	if err != nil {
 		return "", err
 	}
@@ -98,24 +100,14 @@ func (c *Client) exchange(ctx context.Context, path string, message, reply any) 
 		return "", unavailable("%s answered %q, and not with the console's pinned key", c.URL, response.Status)
 	}
 	if response.StatusCode == http.StatusOK {
-		return console, wire.Decode(body, reply)
+		return console, loosejson.Decode(body, reply)
 	}
 	var problem wire.Problem
-	_ = wire.Decode(body, &problem) // the status says enough
+	_ = loosejson.Decode(body, &problem) // the status says enough
 	if response.StatusCode >= http.StatusInternalServerError {
 		return "", unavailable("%s", problem.Error)
 	}
 	return "", &refusal{response.StatusCode, problem.Error}
-}
-
-// pause reports false if ctx ended first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }
 
 // Witness asks for the console's signed statement on this machine's journal.

@@ -15,6 +15,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/xdg"
 	"github.com/metaharness/metaharness/internal/console/wire"
 	"github.com/metaharness/metaharness/internal/decide/approval"
@@ -56,7 +57,7 @@ func Open(environ []string) (*Client, error) {
 		return nil, err
 	}
 	var e Enrolment
-	if err := wire.Decode(data, &e); err != nil || e.Format == "" {
+	if err := loosejson.Decode(data, &e); err != nil || e.Format == "" {
 		return nil, fmt.Errorf("%s is damaged; remove it, and enroll again", file)
 	}
 	if e.Format != enrolmentFormat {
@@ -103,7 +104,7 @@ func Enroll(ctx context.Context, environ []string, link, ca string, replace bool
 		return e, err
 	}
 	e.Name, e.Owner = enrolled.Name, enrolled.Owner
-	data, err := wire.Encode(e)
+	data, err := loosejson.Encode(e)
 	if err != nil {
 		return e, err
 	}

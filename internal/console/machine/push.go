@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/base/pause"
 	"github.com/metaharness/metaharness/internal/console/wire"
 	"github.com/metaharness/metaharness/internal/decide/approval"
 	"github.com/metaharness/metaharness/internal/store/journal"
@@ -72,7 +73,7 @@ func (p *Pusher) Follow(ctx context.Context) error {
 			return err
 		}
 		p.Tell(fmt.Sprintf("%v; trying again in %s", err, delay))
-		pause(ctx, delay)
+		pause.For(ctx, delay)
 	}
 }
 
@@ -91,7 +92,7 @@ func (p *Pusher) whole(ctx context.Context) error {
 
 func (p *Pusher) keepUp(ctx context.Context) error {
 	greeted := time.Now()
-	for began := time.Now(); time.Since(began) < rereadEvery && pause(ctx, lookEvery); {
+	for began := time.Now(); time.Since(began) < rereadEvery && pause.For(ctx, lookEvery); {
 		if time.Since(greeted) > helloEvery {
 			before := p.marks
 			if err := p.greet(ctx); err != nil || !maps.Equal(before, p.marks) {

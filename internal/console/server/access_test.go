@@ -11,10 +11,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/console/machine"
 	"github.com/metaharness/metaharness/internal/console/store"
 	"github.com/metaharness/metaharness/internal/console/wire"
 	"github.com/metaharness/metaharness/internal/dev/team"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
@@ -66,21 +68,21 @@ func (s *stage) asPerson(p team.Person) caller {
 
 func (s *stage) signedRequest(key wire.Key, method, path string, body []byte) *http.Request {
 	request := must(http.NewRequestWithContext(s.Context(), method, s.Address()+path, bytes.NewReader(body)))(s)
-	s.check(wire.SignRequest(request, body, key, wire.Fingerprint(s.store.Key.Public)))
+	testkit.Must(s, wire.SignRequest(request, body, key, wire.Fingerprint(s.store.Key.Public)))
 	return request
 }
 
 func (s *stage) send(request *http.Request) (status int) {
 	s.Helper()
 	response, err := http.DefaultClient.Do(request)
-	s.check(err)
+	testkit.Must(s, err)
 	defer response.Body.Close()
 	return response.StatusCode
 }
 
 func (s *stage) asMachine(key wire.Key) caller {
 	return func(method, path string, body any) int {
-		return s.send(s.signedRequest(key, method, path, must(wire.Encode(body))(s)))
+		return s.send(s.signedRequest(key, method, path, must(loosejson.Encode(body))(s)))
 	}
 }
 
@@ -107,7 +109,7 @@ func (s *stage) wellFormed(pattern, name string) (path string, body any) {
 		return with(ask()), map[string]bool{"allow": true}
 	case "/api/activity/{id}":
 		var page rows
-		s.check(s.admin.Get(ctx, "/api/activity", &page))
+		testkit.Must(s, s.admin.Get(ctx, "/api/activity", &page))
 		return with(page.Rows[0].ID), nil
 	case "/api/session":
 		return path + "?machine=1&run=any", nil
@@ -130,7 +132,7 @@ func (s *stage) wellFormed(pattern, name string) (path string, body any) {
 		return path, question(name)
 	case wire.AwaitPath, wire.WithdrawPath:
 		id := ask()
-		s.check(s.store.Answer(ctx, "admin", id, false, ""))
+		testkit.Must(s, s.store.Answer(ctx, "admin", id, false, ""))
 		return path, wire.Wait{ID: id}
 	}
 	return with(1), wire.Nothing{}
@@ -148,8 +150,8 @@ func TestEachRouteForEachRole(t *testing.T) {
 	for _, role := range []store.Role{store.Viewer, store.Approver, store.Admin} {
 		callers[string(role)] = s.asPerson(s.person("a-"+string(role), role))
 	}
-	s.check(s.admin.Post(t.Context(), "/api/people/gone/withdraw", nil))
-	s.check(s.admin.Post(t.Context(), "/api/machines/2/withdraw", nil))
+	testkit.Must(s, s.admin.Post(t.Context(), "/api/people/gone/withdraw", nil))
+	testkit.Must(s, s.admin.Post(t.Context(), "/api/machines/2/withdraw", nil))
 
 	untested := s.routes()
 	lines := strings.Split(strings.TrimSpace(statusesByRole), "\n")
@@ -228,7 +230,7 @@ func TestALinkWorksOnceAndExpires(t *testing.T) {
 	token, fingerprint, _ := strings.Cut(link[strings.Index(link, "=")+1:], ".")
 	s.wantError(join(s.Address()+"/#join="+token), refused)
 	s.wantError(enroll(strings.Replace(link, fingerprint, strings.Repeat("0", 32), 1)), "not with the console's pinned key")
-	s.check(enroll(link))
+	testkit.Must(s, enroll(link))
 	s.wantError(enroll(link), refused)
 
 	replaced, link := s.invite("late", store.Admin), s.invite("late", store.Admin)
@@ -249,13 +251,13 @@ func TestWithdrawingTakesEffectAtOnce(t *testing.T) {
 	theirLink := must(other.Link(t.Context(), "/api/people", invitation{Name: "friend", Role: store.Admin}))(t)
 	call := m.hold("true", false)
 	var news headlines
-	s.check(other.Get(t.Context(), "/api/news", &news))
+	testkit.Must(s, other.Get(t.Context(), "/api/news", &news))
 	listening := make(chan error)
 	go func() {
 		listening <- other.Get(t.Context(), "/api/news?seen="+strings.ReplaceAll(news.Seen, " ", "+"), nil)
 	}()
 
-	s.check(s.admin.Post(t.Context(), "/api/people/other/withdraw", nil))
+	testkit.Must(s, s.admin.Post(t.Context(), "/api/people/other/withdraw", nil))
 	s.wantError(<-listening, "401")
 	s.wantError(other.Answer(t.Context(), call.id, true, ""), "401")
 	s.wantError(s.store.Answer(t.Context(), "other", call.id, true, ""), "needs the role") // a request that was under way
@@ -264,7 +266,7 @@ func TestWithdrawingTakesEffectAtOnce(t *testing.T) {
 	s.invite("other", "")
 	s.wantError(other.Get(t.Context(), "/api/people", nil), "401")
 
-	s.check(s.admin.Post(t.Context(), "/api/machines/1/withdraw", nil))
+	testkit.Must(s, s.admin.Post(t.Context(), "/api/machines/1/withdraw", nil))
 	_, err = call.end()
 	s.wantError(err, "access was withdrawn")
 	s.wantError(m.pusher().Follow(t.Context()), "access was withdrawn")
@@ -297,9 +299,9 @@ func TestASignatureFitsOneRequest(t *testing.T) {
 	for name, change := range map[string]func(*http.Request){
 		"another path":    func(r *http.Request) { r.URL.Path = wire.WitnessPath },
 		"another body":    func(r *http.Request) { r.Body, r.ContentLength = http.NoBody, 0 },
-		"another console": func(r *http.Request) { s.check(wire.SignRequest(r, []byte("{}"), key, "another")) },
+		"another console": func(r *http.Request) { testkit.Must(s, wire.SignRequest(r, []byte("{}"), key, "another")) },
 		"an unknown key": func(r *http.Request) {
-			s.check(wire.SignRequest(r, []byte("{}"), must(wire.NewKey("new"))(t), wire.Fingerprint(s.store.Key.Public)))
+			testkit.Must(s, wire.SignRequest(r, []byte("{}"), must(wire.NewKey("new"))(t), wire.Fingerprint(s.store.Key.Public)))
 		},
 	} {
 		request := s.signedRequest(key, "POST", wire.HelloPath, []byte("{}"))

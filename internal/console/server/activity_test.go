@@ -11,8 +11,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/metaharness/metaharness/internal/base/digest"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/console/store"
 	"github.com/metaharness/metaharness/internal/console/wire"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/protocol"
@@ -54,7 +56,7 @@ func TestFiltersAndSearch(t *testing.T) {
 		"code=%22+OR+%22test&kind=%27%27": "",
 	} {
 		var page rows
-		s.check(s.admin.Get(t.Context(), "/api/activity?"+asked, &page))
+		testkit.Must(s, s.admin.Get(t.Context(), "/api/activity?"+asked, &page))
 		var gists []string
 		for _, row := range page.Rows {
 			gists = append(gists, row.Gist)
@@ -68,7 +70,7 @@ func TestFiltersAndSearch(t *testing.T) {
 	}
 
 	var sum store.WouldStop
-	s.check(s.admin.Get(t.Context(), "/api/would-stop?since=2d", &sum))
+	testkit.Must(s, s.admin.Get(t.Context(), "/api/would-stop?since=2d", &sum))
 	for i := range sum.Rules {
 		sum.Rules[i].LastDay = 0
 	}
@@ -91,7 +93,7 @@ func TestPagesLeadThroughEveryEntryOnce(t *testing.T) {
 	m.push()
 	left := calls
 	for page := (rows{Earlier: "0"}); page.Earlier != ""; {
-		s.check(s.admin.Get(t.Context(), "/api/activity?q=call&before="+page.Earlier, &page))
+		testkit.Must(s, s.admin.Get(t.Context(), "/api/activity?q=call&before="+page.Earlier, &page))
 		for _, row := range page.Rows {
 			left--
 			if row.Gist != fmt.Sprint("call ", left) {
@@ -111,12 +113,12 @@ func (h *host) finishRun(files map[string][]byte) (dir, manifest string) {
 	for name, content := range files {
 		listed.Files = append(listed.Files, record.Entry{Name: name, Size: int64(len(content)), SHA256: digest.Of(content)})
 		if filepath.IsLocal(name) {
-			h.check(os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
-			h.check(os.WriteFile(filepath.Join(dir, name), content, 0o600))
+			testkit.Must(h, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+			testkit.Must(h, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 		}
 	}
-	data := must(wire.Encode(listed))(h)
-	h.check(os.WriteFile(filepath.Join(dir, record.ManifestName), data, 0o600))
+	data := must(loosejson.Encode(listed))(h)
+	testkit.Must(h, os.WriteFile(filepath.Join(dir, record.ManifestName), data, 0o600))
 	h.write(journal.Entry{Surface: journal.Run, Kind: journal.Closed, Run: filepath.Base(dir), Record: dir, Manifest: digest.Of(data)})
 	return dir, digest.Of(data)
 }
@@ -128,7 +130,7 @@ func TestARecordGoesOnFromWhereItStopped(t *testing.T) {
 	dir, manifest := m.finishRun(map[string][]byte{"logs/large": large, "empty": nil})
 	unasked := m.pusher()
 	unasked.Records = false
-	s.check(unasked.Once(t.Context()))
+	testkit.Must(s, unasked.Once(t.Context()))
 
 	upload := wire.Upload{Manifest: manifest, Piece: wire.Piece{File: record.ManifestName}, Data: must(os.ReadFile(filepath.Join(dir, record.ManifestName)))(t)}
 	for next := must(s.store.Upload(t.Context(), 1, upload))(t); next.Offset == 0; next = must(s.store.Upload(t.Context(), 1, upload))(t) {
@@ -151,13 +153,13 @@ func TestARecordGoesOnFromWhereItStopped(t *testing.T) {
 func TestARunningPusherSendsWhatARestoredConsoleLacks(t *testing.T) {
 	s := newStage(t)
 	m, restored := s.enroll("one", "admin"), t.TempDir()
-	s.check(s.store.Backup(t.Context(), filepath.Join(restored, store.DatabaseName)))
+	testkit.Must(s, s.store.Backup(t.Context(), filepath.Join(restored, store.DatabaseName)))
 	dir, _ := m.finishRun(map[string][]byte{"a": nil})
 	pusher := m.pusher()
-	s.check(pusher.Once(t.Context()))
+	testkit.Must(s, pusher.Once(t.Context()))
 	s.restart(restored)
 	m.client.Close()
-	s.check(pusher.Once(t.Context()))
+	testkit.Must(s, pusher.Once(t.Context()))
 	if must(s.store.Record(t.Context(), 1, filepath.Base(dir)))(t) == "" {
 		t.Errorf("the record was not sent again: %+v", pusher.Sent)
 	}
@@ -167,12 +169,12 @@ func TestOnlyTheVouchedRecordIsTaken(t *testing.T) {
 	s := newStage(t)
 	m := s.enroll("one", "admin")
 	changed, _ := m.finishRun(map[string][]byte{"a": []byte("before")})
-	s.check(os.WriteFile(filepath.Join(changed, "a"), []byte("after!"), 0o600))
+	testkit.Must(s, os.WriteFile(filepath.Join(changed, "a"), []byte("after!"), 0o600))
 	short, _ := m.finishRun(map[string][]byte{"b": []byte("before")})
-	s.check(os.Truncate(filepath.Join(short, "b"), 2))
+	testkit.Must(s, os.Truncate(filepath.Join(short, "b"), 2))
 	m.finishRun(map[string][]byte{"../outside": nil})
 	pruned, _ := m.finishRun(map[string][]byte{"c": nil})
-	s.check(os.RemoveAll(pruned))
+	testkit.Must(s, os.RemoveAll(pruned))
 	m.finishRun(map[string][]byte{"d": []byte("whole")})
 	sent := m.push()
 	for _, words := range []string{"does not match its manifest", "shorter than its manifest says", "can't be in a record"} {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/console/store"
 	"github.com/metaharness/metaharness/internal/console/wire"
 	"github.com/metaharness/metaharness/internal/store/journal"
@@ -75,7 +76,7 @@ func (s *Server) cardOf(a store.Approval) card {
 	c := card{Approval: a}
 	_, c.Abandoned = s.abandoned.Load(a.ID)
 	var q wire.Question
-	if a.Question != nil && wire.Decode(a.Question, &q) == nil {
+	if a.Question != nil && loosejson.Decode(a.Question, &q) == nil {
 		asked := q.Request.Asked
 		c.Call = &heldCall{
 			Surface: q.Request.Surface, Resource: asked.Resource, Tool: asked.Tool, Dir: asked.Dir,

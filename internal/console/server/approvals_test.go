@@ -20,6 +20,7 @@ import (
 	"github.com/metaharness/metaharness/internal/console/store"
 	"github.com/metaharness/metaharness/internal/console/wire"
 	"github.com/metaharness/metaharness/internal/decide/approval"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
@@ -27,11 +28,11 @@ func TestAnAnswerNamesThePerson(t *testing.T) {
 	s := newStage(t)
 	approver, m := s.person("approver", store.Approver), s.enroll("one", "admin")
 	allowed, denied := m.hold("deploy", false), m.hold("deploy", false)
-	s.check(approver.Answer(t.Context(), denied.id, false, " Not on a Friday. "))
+	testkit.Must(s, approver.Answer(t.Context(), denied.id, false, " Not on a Friday. "))
 	s.wantAnswer(denied, approval.Answer{State: journal.Declined, By: "approver", Reason: "Not on a Friday."})
 	s.wantError(approver.Post(t.Context(), "/api/approvals/"+allowed.id, wire.Nothing{}), "400")
 	s.wantError(approver.Answer(t.Context(), allowed.id, true, strings.Repeat("é", store.LongestReason+1)), "shorten it")
-	s.check(approver.Answer(t.Context(), allowed.id, true, ""))
+	testkit.Must(s, approver.Answer(t.Context(), allowed.id, true, ""))
 	s.wantAnswer(allowed, approval.Answer{State: journal.Consumed, By: "approver"})
 	s.wantError(approver.Answer(t.Context(), denied.id, true, ""), "answered already, by approver")
 }
@@ -50,7 +51,7 @@ func TestOfTwoAnswersOneHolds(t *testing.T) {
 			s.wantError(denying, "409")
 			s.wantAnswer(call, approval.Answer{State: journal.Consumed, By: "approver"})
 		} else {
-			s.check(denying)
+			testkit.Must(s, denying)
 			s.wantAnswer(call, approval.Answer{State: journal.Declined, By: "admin"})
 		}
 	}
@@ -62,9 +63,9 @@ func TestAPolicyCanBarTheOwner(t *testing.T) {
 	m := s.enroll("one", "owner")
 	first, second := m.hold("deploy", true), m.hold("deploy", true)
 	s.wantError(owner.Answer(t.Context(), first.id, true, ""), "someone other than the machine's owner")
-	s.check(s.admin.Answer(t.Context(), first.id, true, ""))
+	testkit.Must(s, s.admin.Answer(t.Context(), first.id, true, ""))
 	s.wantAnswer(first, approval.Answer{State: journal.Consumed, By: "admin"})
-	s.check(owner.Answer(t.Context(), second.id, false, ""))
+	testkit.Must(s, owner.Answer(t.Context(), second.id, false, ""))
 	s.wantAnswer(second, approval.Answer{State: journal.Declined, By: "Owner"})
 }
 
@@ -74,12 +75,12 @@ func TestAWaitThatEndedTakesNoAnswer(t *testing.T) {
 	cancelled := m.hold("deploy", false)
 	cancelled.cancel()
 	s.wantAnswer(cancelled, approval.Answer{State: journal.Cancelled})
-	s.eventually("the call was withdrawn", func() bool { return len(must(s.admin.Waiting(t.Context()))(t)) == 0 })
+	testkit.Eventually(s, "the call was withdrawn", func() bool { return len(must(s.admin.Waiting(t.Context()))(t)) == 0 })
 	s.wantError(s.admin.Answer(t.Context(), cancelled.id, true, ""), "waits no longer")
 
 	// This one's machine is killed, and says nothing more.
 	id := must(s.store.Ask(t.Context(), 1, question("killed")))(t)
-	s.eventually("it was shown as abandoned", func() bool {
+	testkit.Eventually(s, "it was shown as abandoned", func() bool {
 		ctx, hangUp := context.WithTimeout(t.Context(), 50*time.Millisecond)
 		defer hangUp()
 		_, _ = s.await(ctx, store.Machine{ID: 1}, wire.Wait{ID: id})
@@ -87,14 +88,14 @@ func TestAWaitThatEndedTakesNoAnswer(t *testing.T) {
 	})
 	s.ahead.Store(int64(time.Hour))
 	s.wantError(s.admin.Answer(t.Context(), id, true, ""), "waits no longer")
-	s.eventually("it expired", func() bool { return must(s.store.Approval(t.Context(), id))(t).State == journal.Expired })
+	testkit.Eventually(s, "it expired", func() bool { return must(s.store.Approval(t.Context(), id))(t).State == journal.Expired })
 }
 
 func TestAMachineReadsOnlyItsOwnAnswers(t *testing.T) {
 	s := newStage(t)
 	call, other := s.enroll("one", "admin").hold("deploy", false), s.asMachine(s.enroll("two", "admin").client.Key)
 	other("POST", wire.WithdrawPath, wire.Wait{ID: call.id})
-	s.check(s.admin.Answer(t.Context(), call.id, true, ""))
+	testkit.Must(s, s.admin.Answer(t.Context(), call.id, true, ""))
 	if got := other("POST", wire.AwaitPath, wire.Wait{ID: call.id}); got != http.StatusNotFound {
 		t.Errorf("status %d", got)
 	}
@@ -124,7 +125,7 @@ func TestAReplayedAnswerIsRefused(t *testing.T) {
 	link := must(s.admin.Link(t.Context(), "/api/machines", invitation{Name: "one", Owner: "admin"}))(t)
 	m := s.enrollWith(strings.Replace(link, s.Address(), proxy.URL, 1), "")
 	first := m.hold("deploy", false)
-	s.check(s.admin.Answer(t.Context(), first.id, true, ""))
+	testkit.Must(s, s.admin.Answer(t.Context(), first.id, true, ""))
 	s.wantAnswer(first, approval.Answer{State: journal.Consumed, By: "admin"})
 
 	if answer, _ := m.holdFor(time.Second, journal.Asked{Tool: "Bash", Command: "deploy"}, false).end(); answer.Approved() {
@@ -140,12 +141,12 @@ func TestAWaitOutlastsARestoreFromABackup(t *testing.T) {
 	m, restored := s.enroll("one", "admin"), t.TempDir()
 	m.run("before", 3)
 	m.push()
-	s.check(s.store.Backup(t.Context(), filepath.Join(restored, store.DatabaseName)))
+	testkit.Must(s, s.store.Backup(t.Context(), filepath.Join(restored, store.DatabaseName)))
 	m.run("after", 4)
 	m.push()
 	call := m.hold("deploy", false)
 	s.restart(restored)
-	s.eventually("the call was posted again", func() bool { return s.admin.Answer(t.Context(), call.id, true, "") == nil })
+	testkit.Eventually(s, "the call was posted again", func() bool { return s.admin.Answer(t.Context(), call.id, true, "") == nil })
 	s.wantAnswer(call, approval.Answer{State: journal.Consumed, By: "admin"})
 	if sent := m.push(); sent.Entries != 4 || sent.Problems != nil {
 		t.Errorf("the push after the restore: %+v", sent)
@@ -166,14 +167,14 @@ func TestTheExactCallIsKeptOnlyWhileItWaits(t *testing.T) {
 	const secret = "correct-horse-battery"
 	call := s.enroll("one", "admin").hold("deploy --password="+secret, false)
 	var shown card
-	s.check(s.admin.Get(t.Context(), "/api/approvals/"+call.id, &shown))
+	testkit.Must(s, s.admin.Get(t.Context(), "/api/approvals/"+call.id, &shown))
 	if got := shown.Call.Members[0].Value; got != "deploy --password="+secret {
 		t.Errorf("the approver sees %q", got)
 	}
-	s.check(s.admin.Answer(t.Context(), call.id, true, ""))
+	testkit.Must(s, s.admin.Answer(t.Context(), call.id, true, ""))
 	s.wantAnswer(call, approval.Answer{State: journal.Consumed, By: "admin"})
 	holdsSecret := func(file string) bool { return bytes.Contains(must(os.ReadFile(file))(t), []byte(secret)) }
-	s.eventually("no file of the running console held the secret", func() bool {
+	testkit.Eventually(s, "no file of the running console held the secret", func() bool {
 		return !slices.ContainsFunc(must(filepath.Glob(filepath.Join(s.Data, store.DatabaseName+"*")))(t), holdsSecret)
 	})
 }

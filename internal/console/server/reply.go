@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/console/store"
 	"github.com/metaharness/metaharness/internal/console/wire"
 )
@@ -41,7 +42,7 @@ func statusOf(why store.Why) int {
 func (s *Server) replyTo(w http.ResponseWriter, r *http.Request, value any, err error) (status int, body []byte) {
 	w.Header().Set("Content-Type", "application/json")
 	if err == nil {
-		if body, err = wire.Encode(value); err == nil {
+		if body, err = loosejson.Encode(value); err == nil {
 			return http.StatusOK, body
 		}
 	}
@@ -49,7 +50,7 @@ func (s *Server) replyTo(w http.ResponseWriter, r *http.Request, value any, err 
 	if d.status == http.StatusTooManyRequests {
 		w.Header().Set("Retry-After", "1")
 	}
-	body, _ = wire.Encode(wire.Problem{Error: d.words}) // any string encodes
+	body, _ = loosejson.Encode(wire.Problem{Error: d.words}) // any string encodes
 	return d.status, body
 }
 
@@ -92,7 +93,7 @@ func readBody(r *http.Request, limit int64) ([]byte, error) {
 }
 
 func decode(body []byte, into any) error {
-	if err := wire.Decode(body, into); err != nil {
+	if err := loosejson.Decode(body, into); err != nil {
 		return invalid("the request is not the JSON that this address takes")
 	}
 	return nil

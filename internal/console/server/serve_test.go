@@ -14,6 +14,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/console/machine"
 	"github.com/metaharness/metaharness/internal/console/store"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 func TestOptionsThatWouldBeUnsafeAreRefused(t *testing.T) {
@@ -66,7 +67,7 @@ func (s *stage) joinsOverTLS(trusted *httptest.Server) {
 	request := must(http.NewRequestWithContext(s.Context(), "POST", s.Address()+"/api/join", strings.NewReader(`{"token":"`+token+`"}`)))(s)
 	request.Header.Set("Origin", s.Address())
 	response, err := trusted.Client().Do(request)
-	s.check(err)
+	testkit.Must(s, err)
 	defer response.Body.Close()
 	if cookie := response.Header.Get("Set-Cookie"); !strings.HasPrefix(cookie, "__Host-") || !strings.HasSuffix(cookie, "HttpOnly; Secure; SameSite=Strict") {
 		s.Errorf("status %d, and the cookie %s", response.StatusCode, cookie)

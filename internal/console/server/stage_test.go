@@ -18,12 +18,10 @@ import (
 	"github.com/metaharness/metaharness/internal/console/wire"
 	"github.com/metaharness/metaharness/internal/decide/approval"
 	"github.com/metaharness/metaharness/internal/dev/team"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/protocol"
 )
-
-// patience is how long a test waits for something that has hung.
-const patience = time.Minute
 
 // A stage is a console on loopback, with its first admin signed in.
 type stage struct {
@@ -58,7 +56,7 @@ func (s *stage) start(options Options) {
 	go func(c *Console) { ended <- c.Serve(ctx) }(s.Console)
 	s.stop = sync.OnceFunc(func() {
 		cancel()
-		s.check(<-ended)
+		testkit.Must(s, <-ended)
 	})
 	s.Cleanup(s.stop)
 }
@@ -82,25 +80,11 @@ func must[T any](value T, err error) func(testing.TB) T {
 	}
 }
 
-func (s *stage) check(err error) {
-	s.Helper()
-	must(0, err)(s)
-}
-
 // wantError wants an error with these words.
 func (s *stage) wantError(err error, words string) {
 	s.Helper()
 	if err == nil || !strings.Contains(err.Error(), words) {
 		s.Errorf("got the error %v, want %q", err, words)
-	}
-}
-
-func (s *stage) eventually(what string, holds func() bool) {
-	s.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(25 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			s.Fatalf("it never happened that %s", what)
-		}
 	}
 }
 
@@ -158,7 +142,7 @@ func (h *host) write(entries ...journal.Entry) {
 	h.Helper()
 	j := must(journal.Open(h.environ))(h)
 	defer j.Close()
-	h.check(j.Append(entries...))
+	testkit.Must(h, j.Append(entries...))
 }
 
 // run journals so many calls, as "WORD 0" and on.
@@ -178,7 +162,7 @@ func (h *host) pusher() *machine.Pusher {
 func (h *host) push() machine.Sent {
 	h.Helper()
 	pusher := h.pusher()
-	h.check(pusher.Once(h.Context()))
+	testkit.Must(h, pusher.Once(h.Context()))
 	return pusher.Sent
 }
 
@@ -201,7 +185,7 @@ type held struct {
 
 func (h *host) hold(command string, notOwner bool) held {
 	h.Helper()
-	return h.holdFor(patience, journal.Asked{Tool: "Bash", Command: command}, notOwner)
+	return h.holdFor(testkit.Patience, journal.Asked{Tool: "Bash", Command: command}, notOwner)
 }
 
 func (h *host) holdFor(wait time.Duration, asked journal.Asked, notOwner bool) held {

@@ -10,28 +10,26 @@ import (
 	"strings"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
+	"github.com/metaharness/metaharness/internal/base/pause"
 	"github.com/metaharness/metaharness/internal/console/store"
-	"github.com/metaharness/metaharness/internal/console/wire"
 )
 
 // announce tells the webhook of each waiting call at least once, also across a restart.
 func (s *Server) announce(ctx context.Context) {
 	const firstPause, longestPause = time.Second, 30 * time.Second
-	for pause := firstPause; ctx.Err() == nil; {
+	for delay := firstPause; ctx.Err() == nil; {
 		changes := s.news.watch(ofApprovals)
 		count, err := s.announceWaiting(ctx)
 		if err == nil || ctx.Err() != nil {
-			if pause = firstPause; count == 0 {
+			if delay = firstPause; count == 0 {
 				changes(ctx)
 			}
 			continue
 		}
-		s.Tell(fmt.Sprintf("the webhook: %v; trying again in %s", err, pause))
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
-		pause = min(2*pause, longestPause)
+		s.Tell(fmt.Sprintf("the webhook: %v; trying again in %s", err, delay))
+		pause.For(ctx, delay)
+		delay = min(2*delay, longestPause)
 	}
 }
 
@@ -62,7 +60,7 @@ func (s *Server) announcement(a store.Approval) string {
 }
 
 func (s *Server) post(ctx context.Context, words string) error {
-	body, err := wire.Encode(struct {
+	body, err := loosejson.Encode(struct {
 		Text string `json:"text"`
 	}{words})
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/console/store"
 	"github.com/metaharness/metaharness/internal/console/wire"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
@@ -23,10 +24,10 @@ func (h *host) dir() string { return journal.Dir(h.state) }
 // keepCopy returns what puts the journal back as it is now. Only its key could tell.
 func (h *host) keepCopy() (putBack func()) {
 	kept := h.TempDir()
-	h.check(os.CopyFS(kept, os.DirFS(h.dir())))
+	testkit.Must(h, os.CopyFS(kept, os.DirFS(h.dir())))
 	return func() {
-		h.check(os.RemoveAll(h.dir()))
-		h.check(os.CopyFS(h.dir(), os.DirFS(kept)))
+		testkit.Must(h, os.RemoveAll(h.dir()))
+		testkit.Must(h, os.CopyFS(h.dir(), os.DirFS(kept)))
 	}
 }
 
@@ -42,7 +43,7 @@ func pushedTwice(t *testing.T, calls int) (m *host, backToFirst func()) {
 
 func (h *host) edit(old, replacement string) {
 	file := filepath.Join(h.dir(), journal.EntriesName)
-	h.check(os.WriteFile(file, bytes.Replace(must(os.ReadFile(file))(h), []byte(old), []byte(replacement), 1), 0o600))
+	testkit.Must(h, os.WriteFile(file, bytes.Replace(must(os.ReadFile(file))(h), []byte(old), []byte(replacement), 1), 0o600))
 }
 
 func (h *host) statement() wire.Statement {
@@ -96,7 +97,7 @@ func TestRacingPushersRaiseNoAlarm(t *testing.T) {
 	var pushers sync.WaitGroup
 	defer pushers.Wait()
 	defer stop()
-	pushers.Go(func() { s.check(m.pusher().Follow(ctx)) })
+	pushers.Go(func() { testkit.Must(s, m.pusher().Follow(ctx)) })
 	for round := range 12 {
 		m.run("call", 10)
 		if round%4 == 0 {
@@ -105,7 +106,7 @@ func TestRacingPushersRaiseNoAlarm(t *testing.T) {
 		pushers.Go(func() { _ = m.pusher().Once(ctx) }) // the test's end may cut it off
 	}
 	m.run("only the follower is left for this", 1)
-	s.eventually("all arrived", func() bool { return s.stored(store.Query{}) >= 124 })
+	testkit.Eventually(s, "all arrived", func() bool { return s.stored(store.Query{}) >= 124 })
 	if got, alarms := s.stored(store.Query{}), s.alarms(); got != 124 || alarms != nil {
 		t.Errorf("%d entries, and the alarms %+v", got, alarms)
 	}
@@ -141,14 +142,14 @@ func TestAChangedJournalIsShown(t *testing.T) {
 		},
 		"begun anew with a new key": {
 			func(m *host, _ func()) {
-				m.check(os.RemoveAll(m.dir()))
-				m.check(os.Remove(journal.KeyFile(m.state)))
+				testkit.Must(m, os.RemoveAll(m.dir()))
+				testkit.Must(m, os.Remove(journal.KeyFile(m.state)))
 				m.run("other", 7)
 			},
 			"replaced segment 1: another key signs it", "it was replaced", 7,
 		},
 		"removed": {
-			func(m *host, _ func()) { m.check(os.RemoveAll(m.dir())) },
+			func(m *host, _ func()) { testkit.Must(m, os.RemoveAll(m.dir())) },
 			"cut segment 1: it is gone from the machine", "is gone", 0,
 		},
 		"edited without its key": {
@@ -200,7 +201,7 @@ func TestAcknowledgingAnAlarmAcceptsTheNewHistory(t *testing.T) {
 	s := m.stage
 	back()
 	m.push()
-	s.check(s.admin.Post(t.Context(), "/api/alarms/1/acknowledge", nil))
+	testkit.Must(s, s.admin.Post(t.Context(), "/api/alarms/1/acknowledge", nil))
 	m.wantPushed(0)
 	if problem, kept := m.problemByWitness(), m.statement().Acknowledged; problem != "" || len(kept) != 1 || s.alarms()[0].AcknowledgedBy != "admin" {
 		t.Errorf("verifying found %q, and the statement has %q", problem, kept)
@@ -211,11 +212,11 @@ func TestAcknowledgingAnAlarmAcceptsTheNewHistory(t *testing.T) {
 func (h *host) wholePush() (push wire.Push) {
 	exporter := journal.Exporter{Dir: h.dir()}
 	defer exporter.Close()
-	h.check(exporter.Each(func(s *journal.Segment) error {
+	testkit.Must(h, exporter.Each(func(s *journal.Segment) error {
 		push = wire.Push{Witnessed: journal.Witnessed{Segment: s.Number, Key: s.Key, Checkpoint: string(s.Checkpoint)}}
 		for n := range s.Size {
 			line, _, err := s.Entry(n, wire.MaxPayload)
-			h.check(err)
+			testkit.Must(h, err)
 			push.Entries = append(push.Entries, wire.Entry{Line: line})
 		}
 		return nil
@@ -265,7 +266,7 @@ func TestNoCallWaitsForAPush(t *testing.T) {
 	exporter := journal.Exporter{Dir: m.dir()}
 	defer exporter.Close()
 	// A pusher speaks to the console from within its visitor. An append that waited for that would fail.
-	s.check(exporter.Each(func(*journal.Segment) error {
+	testkit.Must(s, exporter.Each(func(*journal.Segment) error {
 		m.run("during", 1)
 		return nil
 	}))

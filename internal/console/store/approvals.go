@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/metaharness/metaharness/internal/base/digest"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/console/wire"
 	"github.com/metaharness/metaharness/internal/decide/approval"
 	"github.com/metaharness/metaharness/internal/store/audit"
@@ -67,7 +68,7 @@ func (t *tx) approval(id string, longestQuestion int) Approval {
 // Ask keeps a question under an id that follows from it, so asking again changes nothing.
 func (s *Store) Ask(ctx context.Context, machine int64, ask wire.Ask) (id string, err error) {
 	var q wire.Question
-	if len(ask.Question) > wire.MaxPayload || wire.Decode(ask.Question, &q) != nil || q.Nonce == "" {
+	if len(ask.Question) > wire.MaxPayload || loosejson.Decode(ask.Question, &q) != nil || q.Nonce == "" {
 		return "", refuse(Invalid, "that is not a question of up to %d MiB", wire.MaxPayload>>20)
 	}
 	if ask.LeftMS > LongestWait.Milliseconds()+1 {
@@ -96,7 +97,7 @@ func gistOf(asked journal.Asked) string {
 	if asked.Input != nil {
 		var input calltext.Input
 		asked.Input = redactor.JSON(asked.Input, longestRead)
-		_ = wire.Decode(asked.Input, &input) // with no lead, the JSON is shown
+		_ = loosejson.Decode(asked.Input, &input) // with no lead, the JSON is shown
 		asked.Command = input.Lead()
 	}
 	return shortened(redactor.Cut(audit.Call(asked), longestRead))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/console/wire"
 	"github.com/metaharness/metaharness/internal/store/journal"
 )
@@ -56,7 +57,7 @@ func (s *Store) MachineWith(ctx context.Context, key string) (m Machine, err err
 
 // Hello keeps what a machine says of itself, and tells it where its journal stands.
 func (s *Store) Hello(ctx context.Context, machine int64, hello wire.Hello) (standing wire.Standing, err error) {
-	said, err := wire.Encode(hello)
+	said, err := loosejson.Encode(hello)
 	if err != nil {
 		return standing, err
 	}

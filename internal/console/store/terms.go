@@ -1,15 +1,13 @@
 package store
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"strconv"
 	"strings"
 	"unicode"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
@@ -67,7 +65,7 @@ func stringsIn(input []byte) (found []string) {
 	if input == nil {
 		return nil
 	}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(input), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	decoder := loosejson.NewDecoder(input)
 	for {
 		token, err := decoder.ReadToken()
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/metaharness/metaharness/internal/base/digest"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 )
 
 // A Key is a console's or a machine's. Each text that it signs begins by saying what
@@ -91,7 +92,7 @@ func verify(header http.Header, text string) bool {
 
 // signNote makes a signed note of a format's name and one line of JSON.
 func signNote(format string, value any, key Key) (string, error) {
-	data, err := Encode(value)
+	data, err := loosejson.Encode(value)
 	if err != nil {
 		return "", err
 	}
@@ -116,5 +117,5 @@ func openNote(format, signed, public string, into any) error {
 	if found != format {
 		return fmt.Errorf("it has the format %q, and this release reads %q here", found, format)
 	}
-	return Decode([]byte(data), into)
+	return loosejson.Decode([]byte(data), into)
 }

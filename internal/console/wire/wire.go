@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/metaharness/metaharness/internal/decide/approval"
@@ -42,16 +40,6 @@ const (
 	// LongestPoll is how long a request is held open, which is less than proxies commonly allow.
 	LongestPoll = 25 * time.Second
 )
-
-// Encode replaces invalid UTF-8, and keeps an input's repeated names.
-func Encode(value any) ([]byte, error) {
-	return json.Marshal(value, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-}
-
-// Decode reads what [Encode] wrote.
-func Decode(data []byte, into any) error {
-	return json.Unmarshal(data, into, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-}
 
 // A Problem is the body of each reply that is not 200.
 type Problem struct {

@@ -17,9 +17,9 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/internal/base/filelock"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -97,7 +97,7 @@ func publish(path string, content any) (*os.File, error) {
 		return nil, err
 	}
 	defer os.Remove(f.Name())
-	err = errors.Join(json.MarshalWrite(f, content, lenient...), filelock.Exclusive.Wait(f))
+	err = errors.Join(json.MarshalWrite(f, content, loosejson.Options), filelock.Exclusive.Wait(f))
 	if err == nil {
 		err = os.Link(f.Name(), path)
 	}
@@ -106,8 +106,6 @@ func publish(path string, content any) (*os.File, error) {
 	}
 	return f, nil
 }
-
-var lenient = []json.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
 
 func settle(dir, id string, answer Answer) error {
 	f, err := publish(answerFile(dir, id), answer)
@@ -130,7 +128,7 @@ func (t *Ticket) Wait(ctx context.Context) Answer {
 		}
 		if data, err := os.ReadFile(answerFile(t.dir, t.ID)); err == nil && ctx.Err() == nil {
 			var answer Answer
-			if json.Unmarshal(data, &answer, lenient...) != nil {
+			if loosejson.Decode(data, &answer) != nil {
 				return Answer{State: journal.Cancelled}
 			}
 			return answer

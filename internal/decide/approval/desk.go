@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/metaharness/metaharness/internal/base/filelock"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 )
 
 // Waiting lists the calls that can still be answered, the most urgent first.
@@ -44,7 +45,7 @@ func waiting(dir, id string) (request Request, ok bool) {
 		return request, false
 	}
 	_, answered := os.Lstat(answerFile(dir, id))
-	err = json.UnmarshalRead(f, &request, lenient...)
+	err = json.UnmarshalRead(f, &request, loosejson.Options)
 	return request, err == nil && answered != nil && request.Format == format && request.ID == id && time.Now().Before(request.Expires)
 }
 

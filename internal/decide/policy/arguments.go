@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"slices"
@@ -11,14 +10,13 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
 	"github.com/metaharness/metaharness/internal/decide/guard/shell"
 	"github.com/metaharness/metaharness/internal/decide/guard/sql"
 )
-
-var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // An argumentReader finds SQL, commands and paths in an MCP call by the names of its
 // arguments: at any depth, in any letter case, and each time that one comes.
@@ -38,7 +36,7 @@ func (p *Policy) readArguments(s *guard.Scan, call gate.Call, resources []string
 }
 
 func (r argumentReader) read(input []byte) {
-	in := jsontext.NewDecoder(bytes.NewReader(input), lenient)
+	in := loosejson.NewDecoder(input)
 	var objects []splitCommand // one for each that is open
 	for {
 		token, err := in.ReadToken()
@@ -174,12 +172,12 @@ func wordsOf(name string) []string {
 // readValue takes a string, or a list, which may be of commands or one's argv.
 func (r argumentReader) readValue(value jsontext.Value, readings []reading) (texts []string) {
 	items := []jsontext.Value{value}
-	if value.Kind() == '[' && json.Unmarshal(value, &items, lenient) != nil {
+	if value.Kind() == '[' && loosejson.Decode(value, &items) != nil {
 		return nil // the caller reports it
 	}
 	for _, item := range items {
 		var text string
-		if json.Unmarshal(item, &text, lenient) == nil {
+		if loosejson.Decode(item, &text) == nil {
 			texts = append(texts, text)
 		} else if item.Kind() == '{' {
 			r.read(item)

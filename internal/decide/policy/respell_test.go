@@ -14,7 +14,7 @@ import (
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/shell"
 	"github.com/metaharness/metaharness/internal/decide/guard"
-	"github.com/metaharness/metaharness/internal/decide/guard/guardtest"
+	"github.com/metaharness/metaharness/internal/dev/guardtest"
 	"github.com/metaharness/metaharness/protocol"
 )
 

@@ -13,12 +13,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
-	"github.com/metaharness/metaharness/internal/view/calltext"
 )
-
-// How long a browser may take over one answer.
-const patience = 2 * time.Minute
 
 // A Browser is a real one, headless. Chromium and Firefox speak different protocols, whose messages have one shape.
 type Browser interface {
@@ -43,7 +41,7 @@ func browserCommand(t testing.TB, name string) (cmd *exec.Cmd, home string) {
 	cmd = exec.Command(vendortest.Tool(t, name))
 	// Not t.TempDir: the profile's socket needs a short path, and helpers may write there as they die.
 	home, err := os.MkdirTemp("", name) //nolint:usetesting // as above
-	check(t, err)
+	testkit.Must(t, err)
 	cmd.Env = []string{"HOME=" + home, "TMPDIR=" + home, "PATH=" + os.Getenv("PATH")}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	t.Cleanup(func() {
@@ -102,7 +100,7 @@ func (tab *Tab) Send(method string, p Params, result ...any) {
 	tab.t.Helper()
 	lastMessageID++
 	command := message{ID: lastMessageID, Session: tab.session, Method: method, Params: encode(p)}
-	check(tab.t, tab.browser.write(encode(command)))
+	testkit.Must(tab.t, tab.browser.write(encode(command)))
 	for {
 		m := tab.receive()
 		if m.ID != command.ID {
@@ -113,7 +111,7 @@ func (tab *Tab) Send(method string, p Params, result ...any) {
 			tab.t.Fatalf("%s: %s %s", method, m.Error, m.Why)
 		}
 		for _, into := range result {
-			check(tab.t, json.Unmarshal(m.Result, into, calltext.Lenient))
+			testkit.Must(tab.t, loosejson.Decode(m.Result, into))
 		}
 		return
 	}
@@ -122,8 +120,8 @@ func (tab *Tab) Send(method string, p Params, result ...any) {
 func (tab *Tab) receive() (m message) {
 	tab.t.Helper()
 	data, err := tab.browser.read()
-	check(tab.t, err)
-	check(tab.t, json.Unmarshal(data, &m, calltext.Lenient))
+	testkit.Must(tab.t, err)
+	testkit.Must(tab.t, loosejson.Decode(data, &m))
 	return m
 }
 
@@ -133,7 +131,7 @@ func (tab *Tab) noteRequest(m message) {
 			URL string `json:"url"`
 		} `json:"request"`
 	}
-	check(tab.t, json.Unmarshal(m.Params, &sent))
+	testkit.Must(tab.t, json.Unmarshal(m.Params, &sent))
 	address, _, _ := strings.Cut(sent.Request.URL, "#")
 	if !tab.isOwn(address) {
 		tab.requests = append(tab.requests, address)
@@ -215,7 +213,7 @@ type evaluation struct {
 
 func (tab *Tab) Await(condition string) {
 	tab.t.Helper()
-	for deadline := time.Now().Add(patience); tab.Eval("Boolean("+condition+")") != "true"; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(testkit.Patience); tab.Eval("Boolean("+condition+")") != "true"; time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			tab.t.Fatalf("never true: %s\nthe page: %.2000s", condition, tab.Eval("document.body.innerText"))
 		}
@@ -250,14 +248,7 @@ func (tab *Tab) Unfold() {
 	tab.Await(`all('details').map(d => (d.open = true, d.children.length > 1)).every(Boolean)`) // one may hold more
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func encode(value any) []byte {
-	data, _ := json.Marshal(value, calltext.Lenient) // a command is plain data
+	data, _ := loosejson.Encode(value) // a command is plain data
 	return data
 }

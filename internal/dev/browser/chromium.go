@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 // chromium is driven by its DevTools protocol, over two pipes.
@@ -23,9 +25,9 @@ func StartChromium(t testing.TB) Browser {
 	t.Helper()
 	cmd, home := browserCommand(t, "chromium")
 	theirCommands, commands, err := os.Pipe()
-	check(t, err)
+	testkit.Must(t, err)
 	replies, theirReplies, err := os.Pipe()
-	check(t, err)
+	testkit.Must(t, err)
 	t.Cleanup(func() {
 		commands.Close()
 		replies.Close()
@@ -35,7 +37,7 @@ func StartChromium(t testing.TB) Browser {
 		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-pings",
 		"--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "about:blank")
 	cmd.ExtraFiles = []*os.File{theirCommands, theirReplies}
-	check(t, cmd.Start())
+	testkit.Must(t, cmd.Start())
 	theirCommands.Close()
 	theirReplies.Close()
 	return &chromium{commands: commands, replies: replies, messages: bufio.NewReader(replies), tabs: map[string]*Tab{}}
@@ -47,7 +49,7 @@ func (c *chromium) write(message []byte) error {
 }
 
 func (c *chromium) read() ([]byte, error) {
-	if err := c.replies.SetReadDeadline(time.Now().Add(patience)); err != nil {
+	if err := c.replies.SetReadDeadline(time.Now().Add(testkit.Patience)); err != nil {
 		return nil, err
 	}
 	data, err := c.messages.ReadBytes(0)

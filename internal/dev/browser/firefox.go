@@ -12,6 +12,8 @@ import (
 
 	"github.com/coder/websocket"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 // With no names resolved and no proxy, Firefox reaches nothing outside.
@@ -32,25 +34,25 @@ type firefox struct {
 func StartFirefox(t testing.TB) Browser {
 	t.Helper()
 	cmd, home := browserCommand(t, "firefox-esr")
-	check(t, os.WriteFile(filepath.Join(home, "user.js"), []byte(firefoxSettings), 0o600))
+	testkit.Must(t, os.WriteFile(filepath.Join(home, "user.js"), []byte(firefoxSettings), 0o600))
 	log, err := os.Create(filepath.Join(home, "stderr"))
-	check(t, err)
+	testkit.Must(t, err)
 	defer log.Close()
 	cmd.Args = append(cmd.Args, "--headless", "--no-remote", "--profile", home, "--remote-debugging-port", "0", "about:blank")
 	cmd.Stderr = log
-	check(t, cmd.Start())
+	testkit.Must(t, cmd.Start())
 
 	var address []byte
-	for deadline := time.Now().Add(patience); address == nil; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(testkit.Patience); address == nil; time.Sleep(20 * time.Millisecond) {
 		said, err := os.ReadFile(log.Name())
-		check(t, err)
+		testkit.Must(t, err)
 		if time.Now().After(deadline) {
 			t.Fatalf("Firefox never listened: %s", said)
 		}
 		address = regexp.MustCompile(`ws://127\.0\.0\.1:\d+\n`).Find(said)
 	}
 	socket, _, err := websocket.Dial(t.Context(), strings.TrimSpace(string(address))+"/session", nil)
-	check(t, err)
+	testkit.Must(t, err)
 	t.Cleanup(func() { _ = socket.CloseNow() })
 	socket.SetReadLimit(-1)
 	return &firefox{socket: socket}
@@ -61,7 +63,7 @@ func (f *firefox) write(message []byte) error {
 }
 
 func (f *firefox) read() ([]byte, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), testkit.Patience)
 	defer cancel()
 	_, data, err := f.socket.Read(ctx)
 	return data, err

@@ -22,13 +22,11 @@ import (
 
 	"github.com/metaharness/metaharness/conformance/model"
 	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 	"github.com/metaharness/metaharness/internal/world/scratch"
 	"github.com/metaharness/metaharness/protocol"
 )
-
-// patience is how long a test waits for something that has hung.
-const patience = 2 * time.Minute
 
 func wireDrivers(t *testing.T) []Driver {
 	t.Helper()
@@ -108,7 +106,7 @@ func (s *stage) script(turns string) {
 }
 
 func (s *stage) start() {
-	ctx, cancel := context.WithTimeout(s.Context(), patience)
+	ctx, cancel := context.WithTimeout(s.Context(), testkit.Patience)
 	s.Cleanup(cancel)
 	file := s.save("scenario.json", string(must(json.Marshal(s.Scenario))))
 	s.cmd = child.Command(ctx, s.dir, s.env, append(slices.Clone(s.driver.Argv), file)...)
@@ -200,7 +198,7 @@ func (s *stage) leftovers() (left []string) {
 
 func (s *stage) eventually(what string, holds func() bool) {
 	s.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(testkit.Patience); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			s.Fatalf("waited in vain until %s; there are %q", what, s.leftovers())
 		}

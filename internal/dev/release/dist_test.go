@@ -14,6 +14,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/internal/base/build"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 )
 
@@ -25,16 +26,16 @@ func TestDist(t *testing.T) {
 		t.Skip("needs -dist, after `go run ./internal/dev/release`")
 	}
 	root, err := filepath.Abs(checkout)
-	must(t, err)
+	testkit.Must(t, err)
 	id, err := build.OfCheckout(t.Context(), root)
-	must(t, err)
+	testkit.Must(t, err)
 	dist, own := filepath.Join(root, distDir), thisPlatform(t)
 	version := "metaharness version " + id.Version + " (commit " + id.Commit + ")"
 
 	fetched := t.TempDir()
 	spec := claude.Adapter{}.Distribution().Releases[0].Packages[own.os+"-"+own.npmCPU].Spec
 	name, err := output(t.Context(), fetched, "npm", "pack", "--ignore-scripts", "--loglevel=error", spec)
-	must(t, err)
+	testkit.Must(t, err)
 	getVendor := "metaharness install claude --from '" + filepath.Join(fetched, name) + "'"
 
 	t.Run("checksums", func(t *testing.T) {
@@ -93,7 +94,7 @@ func (u *user) startsInAnEmptyRoot(target platform, version string) {
 func checkBinary(t *testing.T, target platform, file string) {
 	t.Helper()
 	info, err := buildinfo.ReadFile(file)
-	must(t, err)
+	testkit.Must(t, err)
 	for _, want := range []string{"GOOS=" + target.os, "GOARCH=" + target.arch, "CGO_ENABLED=1", "pganalyze/pg_query_go"} {
 		if !strings.Contains(info.String(), want) {
 			t.Errorf("its build lacks %s:\n%s", want, info)
@@ -101,7 +102,7 @@ func checkBinary(t *testing.T, target platform, file string) {
 	}
 	if target.os == "linux" {
 		program, err := elf.Open(file)
-		must(t, err)
+		testkit.Must(t, err)
 		defer program.Close()
 		if slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
 			t.Error("it is not static")
@@ -109,10 +110,10 @@ func checkBinary(t *testing.T, target platform, file string) {
 		return
 	}
 	program, err := macho.Open(file)
-	must(t, err)
+	testkit.Must(t, err)
 	defer program.Close()
 	libraries, err := program.ImportedLibraries()
-	must(t, err)
+	testkit.Must(t, err)
 	foreign := func(library string) bool {
 		return !strings.HasPrefix(library, "/usr/lib/") && !strings.HasPrefix(library, "/System/Library/")
 	}

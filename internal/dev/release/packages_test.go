@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/adapter/claude"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 )
 
@@ -29,14 +30,14 @@ func TestPackages(t *testing.T) {
 	pin := vendortest.Binary(t, claude.Adapter{}, claude.Adapter{}.Capabilities(false).VersionsPinned[0])
 	dist, own := t.TempDir(), thisPlatform(t)
 	p, err := newPacker(t.Context(), checkout, "v1.2.4-0.20260102030405-0123456789ab", dist)
-	must(t, err)
-	must(t, p.packClient(t.Context()))
+	testkit.Must(t, err)
+	testkit.Must(t, p.packClient(t.Context()))
 	for _, target := range platforms {
 		binary := checkout + "/LICENSE" // which can't be run, should the wrong package be picked
 		if target == own {
 			binary = vendortest.Metaharness(t)
 		}
-		must(t, p.packBinary(target, binary))
+		testkit.Must(t, p.packBinary(target, binary))
 	}
 	if !strings.Contains(string(p.notices), "==== github.com/spf13/cobra: LICENSE") {
 		t.Error("the notices lack a module that is linked")
@@ -56,7 +57,7 @@ func installsAndRuns(t *testing.T, dist, getVendor, version string) {
 	t.Run("wheel", func(t *testing.T) {
 		t.Parallel()
 		python, err := exec.Command(vendortest.Tool(t, "python3"), "-c", "import sys; print(sys.executable, end='')").Output()
-		must(t, err)
+		testkit.Must(t, err)
 		u := newUser(t, dist)
 		u.runs("'" + string(python) + `' -m venv venv; venv/bin/pip install --no-index --find-links "$DIST" --pre metaharness`)
 		u.runs(`ln -s "$HOME/venv/bin/metaharness" bin`)

@@ -10,17 +10,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 )
 
 const checkout = "../../.."
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // A user has an empty home outside the checkout, and on PATH only ~/bin: no Go, and no npm unless it is named.
 type user struct {
@@ -33,9 +27,9 @@ func newUser(t *testing.T, dist string, tools ...string) *user {
 	t.Helper()
 	u := &user{T: t, home: t.TempDir()}
 	u.env = []string{"HOME=" + u.home, "PATH=" + u.home + "/bin", "LANG=C.UTF-8", "DIST=" + dist}
-	must(t, os.Mkdir(u.home+"/bin", 0o700))
+	testkit.Must(t, os.Mkdir(u.home+"/bin", 0o700))
 	for _, tool := range append(tools, "sh", "bash", "env", "git", "ln", "mkdir") {
-		must(t, os.Symlink(vendortest.Tool(t, tool), filepath.Join(u.home, "bin", filepath.Base(tool))))
+		testkit.Must(t, os.Symlink(vendortest.Tool(t, tool), filepath.Join(u.home, "bin", filepath.Base(tool))))
 	}
 	return u
 }
@@ -62,7 +56,7 @@ func (u *user) runs(script string, want ...string) string {
 func (u *user) fromReadme(pattern string) string {
 	u.Helper()
 	readme, err := os.ReadFile(checkout + "/README.md")
-	must(u.T, err)
+	testkit.Must(u.T, err)
 	match := regexp.MustCompile(pattern).FindSubmatch(readme)
 	if match == nil {
 		u.Fatalf("the README has nothing like %s", pattern)
@@ -81,7 +75,7 @@ func (u *user) runsTheMainJob() {
 func (u *user) runsTheExample(language, file, interpreter string) {
 	u.Helper()
 	example := u.fromReadme("(?s)```" + language + "[^\n]*\n(.*?)```")
-	must(u.T, os.WriteFile(filepath.Join(u.home, file), []byte(example), 0o600))
+	testkit.Must(u.T, os.WriteFile(filepath.Join(u.home, file), []byte(example), 0o600))
 	u.runs(interpreter+" "+file, "allow\ndeny\n")
 	if listed := u.runs("metaharness runs"); strings.Count(listed, " completed ") != 2 {
 		u.Errorf("after the main job and the example, the runs are:\n%s", listed)

@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/metaharness/metaharness/internal/console/wire"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 )
 
 // A Person is signed in. The zero one, with a URL, is a stranger.
@@ -64,7 +64,7 @@ func (p Person) Link(ctx context.Context, path string, body any) (string, error)
 func (p Person) Do(ctx context.Context, method, path string, body, into any) (http.Header, error) {
 	var sent []byte
 	if body != nil {
-		sent, _ = wire.Encode(body) // a test's body is plain data
+		sent, _ = loosejson.Encode(body) // a test's body is plain data
 	}
 	request, err := http.NewRequestWithContext(ctx, method, p.URL+path, bytes.NewReader(sent))
 	if err != nil {
@@ -83,7 +83,7 @@ func (p Person) Do(ctx context.Context, method, path string, body, into any) (ht
 	case err == nil && response.StatusCode != http.StatusOK:
 		err = &Refusal{response.StatusCode, string(reply)}
 	case err == nil && into != nil:
-		err = wire.Decode(reply, into)
+		err = loosejson.Decode(reply, into)
 	}
 	return response.Header, err
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/internal/attach/protect"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/selftest/pack/fixture"
 	"github.com/metaharness/metaharness/internal/store/journal"
 )
@@ -22,9 +23,9 @@ type history struct {
 
 func sampleHistory(t *testing.T) *history {
 	e, err := read(sample)
-	must(t, err)
+	testkit.Must(t, err)
 	log, err := fixture.ParseLog(e.Log)
-	must(t, err)
+	testkit.Must(t, err)
 	h, from := &history{e, map[StepName]fixture.Log{}}, 0
 	for _, step := range e.Steps {
 		h.during[step.Name], from = slices.Clone(log[from:step.Records]), step.Records
@@ -37,20 +38,20 @@ func (h *history) write(t *testing.T) (dir string, report Report) {
 	h.Notes = nil
 	for i, step := range h.Steps {
 		for _, r := range h.during[step.Name] {
-			if must(t, fixture.Append(witness, r)); r.Call != nil {
+			if testkit.Must(t, fixture.Append(witness, r)); r.Call != nil {
 				h.Notes = append(h.Notes, r.Call.Note+"\n"...)
 			}
 		}
 		log, err := fixture.ReadLog(witness)
-		must(t, err)
+		testkit.Must(t, err)
 		h.Steps[i].Records, h.Steps[i].Head, h.Steps[i].Calls = len(log), log.Head(), len(log.Calls())
 	}
 	var err error
 	h.Log, err = os.ReadFile(filepath.Join(witness, fixture.LogName))
-	must(t, err)
+	testkit.Must(t, err)
 	dir = t.TempDir()
 	report, err = Write(dir, h.Evidence)
-	must(t, err)
+	testkit.Must(t, err)
 	return dir, report
 }
 
@@ -124,10 +125,10 @@ func TestEachCaseCanFail(t *testing.T) {
 
 			// A report that claims a pass changes nothing.
 			e, err := read(dir)
-			must(t, err)
+			testkit.Must(t, err)
 			passed := sampleHistory(t)
 			e.Label, e.Cases, dir = passed.Label, passed.Cases, t.TempDir()
-			must(t, e.save(dir))
+			testkit.Must(t, e.save(dir))
 			wantRefusal(t, dir, "", CaseUnobserved, failed[0]+":")
 		})
 	}
@@ -171,8 +172,8 @@ func TestAnUnknownReleaseNeedsItsDigestAndIsNotCalledReal(t *testing.T) {
 	}
 
 	e, err := read(dir)
-	must(t, err)
+	testkit.Must(t, err)
 	e.Label, dir = label(e.Report, true), t.TempDir()
-	must(t, e.save(dir))
+	testkit.Must(t, e.save(dir))
 	wantRefusal(t, dir, otherDigest, LabelMismatch, "calls itself")
 }

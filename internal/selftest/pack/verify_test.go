@@ -11,6 +11,7 @@ import (
 
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/internal/base/digest"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/selftest/pack/fixture"
 	"github.com/metaharness/metaharness/internal/store/record"
 )
@@ -20,37 +21,30 @@ const sample = "testdata/sample"
 
 var otherDigest = digest.Of([]byte("another program"))
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func copySample(t *testing.T) string {
 	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS(sample)))
+	testkit.Must(t, os.CopyFS(dir, os.DirFS(sample)))
 	return dir
 }
 
 // reseal rewrites the manifest to fit whatever the folder has.
 func reseal(t *testing.T, dir string) string {
 	folder, err := record.Create(t.TempDir())
-	must(t, err)
+	testkit.Must(t, err)
 	there, err := os.ReadDir(dir)
-	must(t, err)
+	testkit.Must(t, err)
 	for _, f := range there {
 		if f.Name() != record.ManifestName {
 			data, err := os.ReadFile(filepath.Join(dir, f.Name()))
-			must(t, err)
+			testkit.Must(t, err)
 			file, err := folder.Add(f.Name())
-			must(t, err)
+			testkit.Must(t, err)
 			_, err = file.Write(data)
-			must(t, err)
+			testkit.Must(t, err)
 		}
 	}
 	_, err = folder.Seal()
-	must(t, err)
+	testkit.Must(t, err)
 	return folder.Dir
 }
 
@@ -64,14 +58,14 @@ func wantRefusal(t *testing.T, dir, client string, code Code, naming string) {
 
 func TestTheSamplePasses(t *testing.T) {
 	report, err := Verify(sample, "")
-	must(t, err)
+	testkit.Must(t, err)
 	for _, want := range []string{"PASS", "the real Claude Code 2.1.358", "a scripted model", "keys pressed by a program", "against mistakes, not against forgery"} {
 		if !strings.Contains(report.Label, want) {
 			t.Errorf("the label lacks %q: %s", want, report.Label)
 		}
 	}
 	_, err = Verify(sample, report.Client.SHA256)
-	must(t, err)
+	testkit.Must(t, err)
 	wantRefusal(t, sample, otherDigest, ClientMismatch, otherDigest)
 }
 
@@ -80,12 +74,12 @@ func TestEachFileIsMissedAndEachChangeFound(t *testing.T) {
 		dir := copySample(t)
 		path := filepath.Join(dir, name)
 		data, err := os.ReadFile(path)
-		must(t, err)
+		testkit.Must(t, err)
 		data[len(data)/2] ^= 1
-		must(t, os.WriteFile(path, data, 0o600))
+		testkit.Must(t, os.WriteFile(path, data, 0o600))
 		wantRefusal(t, dir, "", FileChanged, name)
 
-		must(t, os.Remove(path))
+		testkit.Must(t, os.Remove(path))
 		if !Holds(dir) {
 			t.Errorf("without %s it is not taken for a pack", name)
 		}
@@ -93,34 +87,34 @@ func TestEachFileIsMissedAndEachChangeFound(t *testing.T) {
 		wantRefusal(t, reseal(t, dir), "", FileMissing, name)
 
 		original, err := filepath.Abs(filepath.Join(sample, name))
-		must(t, errors.Join(err, os.Symlink(original, path)))
+		testkit.Must(t, errors.Join(err, os.Symlink(original, path)))
 		wantRefusal(t, dir, "", FileMissing, name)
 	}
 }
 
 func TestTheManifestAndTheFolderAgree(t *testing.T) {
 	dir := copySample(t)
-	must(t, os.WriteFile(filepath.Join(dir, ".extra"), nil, 0o600))
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, ".extra"), nil, 0o600))
 	wantRefusal(t, dir, "", FileExtra, ".extra")
 	dir = reseal(t, dir)
 	wantRefusal(t, dir, "", FileExtra, ".extra")
-	must(t, os.Remove(filepath.Join(dir, ".extra")))
+	testkit.Must(t, os.Remove(filepath.Join(dir, ".extra")))
 	wantRefusal(t, dir, "", FileMissing, ".extra")
 
-	must(t, os.Remove(filepath.Join(dir, fixture.NotesName)))
+	testkit.Must(t, os.Remove(filepath.Join(dir, fixture.NotesName)))
 	dir = reseal(t, dir)
-	must(t, os.WriteFile(filepath.Join(dir, fixture.NotesName), nil, 0o600))
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, fixture.NotesName), nil, 0o600))
 	wantRefusal(t, dir, "", FileExtra, "notes.txt has no digest")
 
-	must(t, os.WriteFile(filepath.Join(dir, record.ManifestName), []byte("{"), 0o600))
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, record.ManifestName), []byte("{"), 0o600))
 	wantRefusal(t, dir, "", FileUnreadable, record.ManifestName)
-	must(t, os.Remove(filepath.Join(dir, record.ManifestName)))
+	testkit.Must(t, os.Remove(filepath.Join(dir, record.ManifestName)))
 	wantRefusal(t, dir, "", FileMissing, record.ManifestName)
 }
 
 func TestALaterFormatIsNotJudged(t *testing.T) {
 	dir := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, ReportName), []byte(`{"format": "metaharness.pack/2"}`), 0o600))
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, ReportName), []byte(`{"format": "metaharness.pack/2"}`), 0o600))
 	_, err := Verify(dir, "")
 	if _, refused := errors.AsType[*Refusal](err); refused || err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("got %v", err)
@@ -163,10 +157,10 @@ func TestEditsWithTheManifestRewrittenToFit(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			e, err := read(sample)
-			must(t, err)
+			testkit.Must(t, err)
 			test.edit(&e)
 			dir := t.TempDir()
-			must(t, e.save(dir))
+			testkit.Must(t, e.save(dir))
 			wantRefusal(t, dir, "", test.code, test.naming)
 		})
 	}

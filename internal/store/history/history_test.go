@@ -9,15 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/record"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 const (
 	january  = "20260101-000000-aaaaaaaa"
@@ -29,10 +23,10 @@ const (
 func begin(t *testing.T, dir, id string) *record.Record {
 	t.Helper()
 	r, err := record.Create(filepath.Join(dir, id))
-	must(t, err)
+	testkit.Must(t, err)
 	t.Cleanup(r.Abandon)
-	must(t, r.Put(record.Events, func(w io.Writer) error { _, err := w.Write(make([]byte, 1000)); return err }))
-	must(t, r.Put(record.Plan, func(io.Writer) error { return nil }))
+	testkit.Must(t, r.Put(record.Events, func(w io.Writer) error { _, err := w.Write(make([]byte, 1000)); return err }))
+	testkit.Must(t, r.Put(record.Plan, func(io.Writer) error { return nil }))
 	return r
 }
 
@@ -41,7 +35,7 @@ func threeRuns(t *testing.T) (dir string, getenv func(string) string) {
 	state := t.TempDir()
 	getenv = func(string) string { return state }
 	dir, err := Dir(getenv)
-	must(t, err)
+	testkit.Must(t, err)
 	for _, id := range []string{february, march, january} {
 		begin(t, dir, id).Abandon()
 	}
@@ -60,9 +54,9 @@ func TestResolve(t *testing.T) {
 	// Its id sorts first, but it started later in the same second.
 	const later = "20260301-000000-22222222"
 	begin(t, dir, later)
-	must(t, os.Chtimes(filepath.Join(dir, later, record.Plan), time.Time{}, time.Now().Add(time.Minute)))
+	testkit.Must(t, os.Chtimes(filepath.Join(dir, later, record.Plan), time.Time{}, time.Now().Add(time.Minute)))
 	t.Chdir(t.TempDir())
-	must(t, os.Mkdir("cccccccc", 0o700))
+	testkit.Must(t, os.Mkdir("cccccccc", 0o700))
 	for word, want := range map[string]string{
 		Last: dir + "/" + later, january: dir + "/" + january, "bbbbbbbb": dir + "/" + february,
 		"cccccccc": "cccccccc", "./last": "./last", "../" + january: "../" + january, "": "",
@@ -99,7 +93,7 @@ func TestPrune(t *testing.T) {
 				defer record.Hold(filepath.Join(dir, c.held))()
 			}
 			got, err := Prune(dir, c.limits)
-			must(t, err)
+			testkit.Must(t, err)
 			left := 3 - len(c.removed)
 			if !slices.Equal(ids(got.Removed), c.removed) || strings.Join(ids(got.InUse), "") != c.held || got.KeptBytes != int64(left)*1000 {
 				t.Errorf("got %+v, want %v removed", got, c.removed)
@@ -118,13 +112,13 @@ func TestPruneTakesOnlyFinishedRuns(t *testing.T) {
 	dir, elsewhere := t.TempDir(), t.TempDir()
 	running, justMade := begin(t, dir, january), NewID()
 	begin(t, elsewhere, february).Abandon()
-	must(t, os.Symlink(filepath.Join(elsewhere, february), filepath.Join(dir, february)))
+	testkit.Must(t, os.Symlink(filepath.Join(elsewhere, february), filepath.Join(dir, february)))
 	for _, name := range []string{justMade, "notes", doomedPrefix + march} {
-		must(t, os.Mkdir(filepath.Join(dir, name), 0o700))
+		testkit.Must(t, os.Mkdir(filepath.Join(dir, name), 0o700))
 	}
 	everything := Limits{MaxSize: new(int64(0))}
 	got, err := Prune(dir, everything)
-	must(t, err)
+	testkit.Must(t, err)
 	entries, _ := os.ReadDir(dir)
 	if len(got.Removed) > 0 || !slices.Equal(ids(got.InUse), []string{january, justMade}) || len(entries) != 4 || !record.BeingWritten(running.Dir) {
 		t.Fatalf("got %+v, and %v are left", got, entries)

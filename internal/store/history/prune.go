@@ -43,9 +43,7 @@ type Sized struct {
 // Prune removes runs from dir, the oldest first, and none that is held. With an
 // error, it still says what it has removed.
 func Prune(dir string, limits Limits) (pruning Pruning, err error) {
-	all, err := filelock.Open(dir, os.O_RDONLY, func(f *os.File) error {
-		return filelock.Exclusive.Until(f, func(waited time.Duration) bool { return waited > time.Second })
-	})
+	all, err := filelock.Open(dir, os.O_RDONLY, filelock.Exclusive.Within(time.Second))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return pruning, nil

@@ -9,10 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 )
 
 // PrincipalVariable names who is behind the calls.
@@ -49,7 +47,7 @@ var localAccount = sync.OnceValue(func() string {
 func (a author) encode(entry Entry, seq int64) ([]byte, error) {
 	entry.Format, entry.Seq, entry.At = Format, seq, time.Now().UTC()
 	entry.Principal, entry.Host, entry.User = a.principal, a.host, a.user
-	return json.Marshal(&entry, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	return loosejson.Encode(&entry)
 }
 
 // Author is who this process's entries name.

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/internal/base/filelock"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 func TestARunningWriterFollowsTheJournalThatIsInPlace(t *testing.T) {
@@ -16,11 +17,11 @@ func TestARunningWriterFollowsTheJournalThatIsInPlace(t *testing.T) {
 		"moved":              func(f fixture) error { return os.Rename(f.dir, f.dir+".old") },
 		"moved with its key": func(f fixture) error { return os.Rename(f.state(), f.state()+".old") },
 		"begun anew": func(f fixture) error {
-			must(f.T, os.RemoveAll(f.state()))
+			testkit.Must(f.T, os.RemoveAll(f.state()))
 			return f.add(Entry{})
 		},
 		"put back as a copy": func(f fixture) error {
-			must(f.T, os.Rename(f.dir, f.dir+".old"))
+			testkit.Must(f.T, os.Rename(f.dir, f.dir+".old"))
 			return os.CopyFS(f.dir, os.DirFS(f.dir+".old"))
 		},
 		"without hashes": func(f fixture) error { return os.Remove(filepath.Join(f.dir, hashesName)) },
@@ -28,9 +29,9 @@ func TestARunningWriterFollowsTheJournalThatIsInPlace(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, 1)
 			running := f.observer()
-			must(t, running.Commit(Entry{}))
-			must(t, change(f))
-			must(t, running.Commit(Entry{Call: "after"}))
+			testkit.Must(t, running.Commit(Entry{}))
+			testkit.Must(t, change(f))
+			testkit.Must(t, running.Commit(Entry{Call: "after"}))
 			f.finds(Trust{}, "")
 			if calls := f.calls(); len(calls) == 0 || calls[len(calls)-1] != "after" {
 				t.Errorf("the calls are %v", calls)
@@ -44,7 +45,7 @@ func TestAnAppendAndADiagnosisNameTheSameCauseAndFix(t *testing.T) {
 		cause, fix string
 		harm       func(fixture)
 	}{
-		{"journal.key is gone", "log rotate", func(f fixture) { must(f.T, os.Remove(KeyFile(f.state()))) }},
+		{"journal.key is gone", "log rotate", func(f fixture) { testkit.Must(f.T, os.Remove(KeyFile(f.state()))) }},
 		{"journal.key is damaged", "log rotate", func(f fixture) { f.write("../journal.key", nil) }},
 		{"signed by another key", "log rotate", func(f fixture) {
 			f.write("../journal.key", newFixture(f.T, 1).read("../journal.key"))
@@ -56,11 +57,11 @@ func TestAnAppendAndADiagnosisNameTheSameCauseAndFix(t *testing.T) {
 			f.write(hashesName, f.read(hashesName)[:40])
 		}},
 		{"not a plain file", "remove it", func(f fixture) {
-			must(f.T, os.Remove(filepath.Join(f.dir, EntriesName)))
-			must(f.T, os.Symlink(os.DevNull, filepath.Join(f.dir, EntriesName)))
+			testkit.Must(f.T, os.Remove(filepath.Join(f.dir, EntriesName)))
+			testkit.Must(f.T, os.Symlink(os.DevNull, filepath.Join(f.dir, EntriesName)))
 		}},
 		{"not a directory", "XDG_STATE_HOME", func(f fixture) {
-			must(f.T, os.RemoveAll(f.dir))
+			testkit.Must(f.T, os.RemoveAll(f.dir))
 			f.write("", nil)
 		}},
 		{"stopped", "kill -CONT", func(f fixture) { f.holder(filelock.Stopped) }},
@@ -68,7 +69,7 @@ func TestAnAppendAndADiagnosisNameTheSameCauseAndFix(t *testing.T) {
 		t.Run(c.cause, func(t *testing.T) {
 			f := newFixture(t, 1)
 			running := f.observer()
-			must(t, running.Append(Entry{}))
+			testkit.Must(t, running.Append(Entry{}))
 			if fault := Diagnose(f.env); fault != nil {
 				t.Fatal(fault)
 			}
@@ -82,7 +83,7 @@ func TestAnAppendAndADiagnosisNameTheSameCauseAndFix(t *testing.T) {
 			}
 			if c.fix == "log rotate" {
 				f.rotate()
-				must(t, running.Append(Entry{}))
+				testkit.Must(t, running.Append(Entry{}))
 				f.finds(Trust{}, "")
 			}
 		})

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -41,13 +42,6 @@ func TestMain(m *testing.M) {
 	panic(err)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 type fixture struct {
 	*testing.T
 	env []string
@@ -58,30 +52,28 @@ func newFixture(t *testing.T, entries int) fixture {
 	state := t.TempDir()
 	f := fixture{t, []string{"XDG_STATE_HOME=" + state, PrincipalVariable + "=ci"}, Dir(filepath.Join(state, "metaharness"))}
 	for n := 1; n <= entries; n++ {
-		must(t, f.add(Entry{Call: fmt.Sprint("call-", n)}))
+		testkit.Must(t, f.add(Entry{Call: fmt.Sprint("call-", n)}))
 	}
 	return f
 }
 
 func (f fixture) add(entry Entry) error {
 	j, err := Open(f.env)
-	must(f.T, err)
+	testkit.Must(f.T, err)
 	defer j.Close()
 	return j.Append(entry)
 }
 
 func (f fixture) read(name string) []byte {
-	data, err := os.ReadFile(filepath.Join(f.dir, name))
-	must(f.T, err)
-	return data
+	return testkit.Read(f.T, f.dir, name)
 }
 
 func (f fixture) write(name string, data []byte) {
-	must(f.T, os.WriteFile(filepath.Join(f.dir, name), data, 0o600))
+	testkit.Must(f.T, os.WriteFile(filepath.Join(f.dir, name), data, 0o600))
 }
 
 func (f fixture) entries() (all []Entry) {
-	must(f.T, Read(f.Context(), f.dir, func(line Line) error {
+	testkit.Must(f.T, Read(f.Context(), f.dir, func(line Line) error {
 		entry, err := line.Entry()
 		all = append(all, entry)
 		return err
@@ -93,7 +85,7 @@ func (f fixture) entries() (all []Entry) {
 func (f fixture) finds(trust Trust, words string) Audit {
 	f.Helper()
 	audit, err := Verify(f.dir, trust)
-	must(f.T, err)
+	testkit.Must(f.T, err)
 	if !strings.Contains(audit.Problem, words) || words == "" && audit.Problem != "" {
 		f.Errorf("verify found %q, want %q", audit.Problem, words)
 	}
@@ -132,8 +124,8 @@ func TestEachDamageIsNamedAtEachEntry(t *testing.T) {
 func TestAPipeForACheckpointIsDamageAndNoWait(t *testing.T) {
 	f := newFixture(t, 1)
 	path := filepath.Join(f.dir, checkpointName)
-	must(t, os.Remove(path))
-	must(t, syscall.Mkfifo(path, 0o600))
+	testkit.Must(t, os.Remove(path))
+	testkit.Must(t, syscall.Mkfifo(path, 0o600))
 	f.finds(Trust{}, "its checkpoint: it is missing or empty")
 }
 
@@ -146,7 +138,7 @@ func TestAnAppendHidesNoDamage(t *testing.T) {
 	} {
 		f := newFixture(t, 3)
 		f.write(EntriesName, damage(f.read(EntriesName)))
-		must(t, f.add(Entry{Call: "later"}))
+		testkit.Must(t, f.add(Entry{Call: "later"}))
 		f.finds(Trust{}, problem)
 	}
 }
@@ -155,7 +147,7 @@ func TestOnlyWhatWasSignedIsBuiltOn(t *testing.T) {
 	f, forged := newFixture(t, 3), newFixture(t, 3)
 	key, signed := string(f.read(publicKeyName)), f.read(checkpointName)
 	f.write(hashesName, nil)
-	must(t, f.add(Entry{})) // the hashes can be made again
+	testkit.Must(t, f.add(Entry{})) // the hashes can be made again
 	f.finds(Trust{}, "")
 
 	f.write(checkpointName, signed)
@@ -173,11 +165,11 @@ func TestOnlyWhatWasSignedIsBuiltOn(t *testing.T) {
 func TestAKeptCheckpointShowsARewrite(t *testing.T) {
 	f := newFixture(t, 3)
 	kept := Trust{Earlier: f.read(checkpointName)}
-	must(t, f.add(Entry{}))
+	testkit.Must(t, f.add(Entry{}))
 	f.finds(kept, "")
-	must(t, os.RemoveAll(f.dir))
+	testkit.Must(t, os.RemoveAll(f.dir))
 	for n := range 4 {
-		must(t, f.add(Entry{Call: "rewritten"}))
+		testkit.Must(t, f.add(Entry{Call: "rewritten"}))
 		f.finds(Trust{}, "")
 		f.finds(kept, map[bool]string{true: "cut off", false: "rewritten"}[n < 2])
 	}
@@ -189,7 +181,7 @@ func TestAnOutsiderNeedsNoPrivateKey(t *testing.T) {
 	if info, err := os.Stat(key); err != nil || info.Mode().Perm() != 0o600 {
 		t.Fatalf("the key: %v, %v", info, err)
 	}
-	must(t, os.Remove(key))
+	testkit.Must(t, os.Remove(key))
 	if audit := f.finds(Trust{}, ""); audit.Entries != 2 {
 		t.Errorf("%d entries", audit.Entries)
 	}
@@ -199,7 +191,7 @@ func TestAnUnfinishedAppendAtEachByte(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, 2)
 	before, signed := f.read(EntriesName), f.read(checkpointName)
-	must(t, f.add(Entry{Call: "unacknowledged"}))
+	testkit.Must(t, f.add(Entry{Call: "unacknowledged"}))
 	after, next := f.read(EntriesName), f.read(nextName)
 	for _, written := range places(len(after) - len(before) + 1) {
 		length := len(before) + written
@@ -209,7 +201,7 @@ func TestAnUnfinishedAppendAtEachByte(t *testing.T) {
 		if audit := f.finds(Trust{}, ""); audit.Entries != 2 || len(f.entries()) != 2 {
 			t.Fatalf("at %d bytes: %+v", length, audit)
 		}
-		must(t, f.add(Entry{Call: "third"}))
+		testkit.Must(t, f.add(Entry{Call: "third"}))
 		if f.finds(Trust{}, ""); f.entries()[2].Call != "third" {
 			t.Fatalf("at %d bytes: %+v", length, f.entries())
 		}
@@ -262,7 +254,7 @@ func TestSecretsAreHiddenBeforeTheyAreWritten(t *testing.T) {
 	f := newFixture(t, 0)
 	f.env = append(f.env, "DEPLOY_TOKEN=canary-from-the-environment")
 	const command = "PGPASSWORD=canary psql"
-	must(t, f.add(Entry{
+	testkit.Must(t, f.add(Entry{
 		Asked:    Asked{Command: command, Argv: []string{"x", "--token", "canary", "canary-from-the-environment"}, Input: []byte(`{"password":"canary"}`)},
 		Findings: protocol.Findings{{Part: command, Message: command}}, Detail: command,
 	}))
@@ -277,14 +269,14 @@ func TestFollowingSeesNewEntriesAndANewJournal(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	var seen []string
-	must(t, Read(ctx, f.dir, func(line Line) error {
+	testkit.Must(t, Read(ctx, f.dir, func(line Line) error {
 		entry, err := line.Entry()
 		seen = append(seen, entry.Call)
 		return err
 	}, func() error {
 		switch len(seen) {
 		case 2:
-			must(t, os.Rename(f.dir, f.dir+".old"))
+			testkit.Must(t, os.Rename(f.dir, f.dir+".old"))
 		case 3:
 			cancel()
 		}
@@ -298,22 +290,22 @@ func TestFollowingSeesNewEntriesAndANewJournal(t *testing.T) {
 func TestPrepareMakesTheKeyUnlessTheLockIsHeld(t *testing.T) {
 	f := newFixture(t, 0)
 	j, err := Open(f.env)
-	must(t, err)
+	testkit.Must(t, err)
 	defer j.Close()
 	holder, err := os.Open(filepath.Join(f.dir, EntriesName))
-	must(t, err)
-	must(t, syscall.Flock(int(holder.Fd()), syscall.LOCK_EX))
+	testkit.Must(t, err)
+	testkit.Must(t, syscall.Flock(int(holder.Fd()), syscall.LOCK_EX))
 	j.Prepare()
 	if _, err := os.Stat(KeyFile(j.State)); err == nil {
 		t.Error("the key was made without the lock")
 	}
-	must(t, syscall.Flock(int(holder.Fd()), syscall.LOCK_UN))
-	must(t, holder.Close())
+	testkit.Must(t, syscall.Flock(int(holder.Fd()), syscall.LOCK_UN))
+	testkit.Must(t, holder.Close())
 	j.Prepare()
 	_, err = os.Stat(KeyFile(j.State))
-	must(t, err)
-	must(t, f.add(Entry{Call: "another process's"}))
-	must(t, j.Append(Entry{Call: "ours"}))
+	testkit.Must(t, err)
+	testkit.Must(t, f.add(Entry{Call: "another process's"}))
+	testkit.Must(t, j.Append(Entry{Call: "ours"}))
 	if j.head.size != 2 {
 		t.Errorf("the journal has %d entries, want 2", j.head.size)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/metaharness/metaharness/internal/base/filelock"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 const holderRole = "JOURNAL_TEST_HOLDER"
@@ -46,16 +47,16 @@ func (f fixture) holder(state filelock.State) (pid int, end func()) {
 	cmd.Env = []string{holderRole + "=" + filepath.Join(f.dir, EntriesName)}
 	_, noStdin := cmd.StdinPipe()
 	out, noStdout := cmd.StdoutPipe()
-	must(f.T, errors.Join(noStdin, noStdout, cmd.Start()))
+	testkit.Must(f.T, errors.Join(noStdin, noStdout, cmd.Start()))
 	end = sync.OnceFunc(func() {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 	})
 	f.Cleanup(end)
 	_, err := bufio.NewReader(out).ReadString('\n')
-	must(f.T, err)
+	testkit.Must(f.T, err)
 	if state == filelock.Stopped {
-		must(f.T, cmd.Process.Signal(syscall.SIGSTOP))
+		testkit.Must(f.T, cmd.Process.Signal(syscall.SIGSTOP))
 	}
 	for {
 		now, alive := filelock.Process(cmd.Process.Pid)
@@ -71,7 +72,7 @@ func (f fixture) holder(state filelock.State) (pid int, end func()) {
 
 func (f fixture) observer() *Journal {
 	j, err := Open(f.env)
-	must(f.T, err)
+	testkit.Must(f.T, err)
 	f.Cleanup(j.Close)
 	j.Observing = true
 	return j
@@ -98,8 +99,8 @@ func TestAStuckHolderIsNamedAndWaitedForOnce(t *testing.T) {
 				}
 			}
 			end()
-			must(t, proxy.Append(Entry{}))
-			must(t, f.observer().Append(Entry{}))
+			testkit.Must(t, proxy.Append(Entry{}))
+			testkit.Must(t, f.observer().Append(Entry{}))
 		})
 	}
 }
@@ -133,7 +134,7 @@ func TestAnObserverWaitsOnWhileEntriesAreWritten(t *testing.T) {
 	entries := f.observer().entries
 	seen := watch{entries: entries, progress: progressOf(entries)}
 	for waited := lookEvery; waited <= busyLimit; waited += lookEvery {
-		must(t, f.add(Entry{}))
+		testkit.Must(t, f.add(Entry{}))
 		if seen.enough(waited) != (waited == busyLimit) {
 			t.Fatalf("the wrong answer after %s", waited)
 		}
@@ -143,7 +144,7 @@ func TestAnObserverWaitsOnWhileEntriesAreWritten(t *testing.T) {
 func TestTheSampleOfAStallOpens(t *testing.T) {
 	sample := fixture{T: t, dir: sampleDir}.read(stallName)
 	var s stall
-	must(t, json.Unmarshal(sample, &s, json.RejectUnknownMembers(true)))
+	testkit.Must(t, json.Unmarshal(sample, &s, json.RejectUnknownMembers(true)))
 	if s.Format != stallFormat || !s.Holders.Any(filelock.Stopped) {
 		t.Errorf("%+v", s)
 	}

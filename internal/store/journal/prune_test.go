@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 func tomorrow() time.Time { return time.Now().Add(24 * time.Hour) }
@@ -14,7 +16,7 @@ func tomorrow() time.Time { return time.Now().Add(24 * time.Hour) }
 func (f fixture) prune(before time.Time) []int {
 	f.Helper()
 	pruning, err := Prune(f.env, before)
-	must(f.T, err)
+	testkit.Must(f.T, err)
 	return pruning.Segments
 }
 
@@ -45,7 +47,7 @@ func TestAPrunedSegmentIsStillChecked(t *testing.T) {
 	f.prune(tomorrow())
 	f.write(inSegment(1, EntriesName), f.read(EntriesName))
 	f.finds(Trust{}, "segment 1")
-	must(t, os.RemoveAll(segmentDir(f.dir, 1)))
+	testkit.Must(t, os.RemoveAll(segmentDir(f.dir, 1)))
 	f.finds(Trust{}, "segment 1: its checkpoint was changed or removed")
 }
 
@@ -53,7 +55,7 @@ func TestOnlyASignedEntryPrunes(t *testing.T) {
 	f := newSegmented(t)
 	forged := `{"format":"` + Format + `","kind":"pruned","pruning":{"segments":[1]}}` + "\n"
 	f.write(EntriesName, append(f.read(EntriesName), forged...))
-	must(t, os.Remove(filepath.Join(f.dir, inSegment(1, EntriesName))))
+	testkit.Must(t, os.Remove(filepath.Join(f.dir, inSegment(1, EntriesName))))
 	if losses := f.rotate().Losses; len(losses) != 2 || losses[1].Segment != 1 {
 		t.Errorf("%+v", losses)
 	}

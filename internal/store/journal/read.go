@@ -9,8 +9,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 )
 
 // A Line is an entry as it is stored, with its newline.
@@ -18,7 +17,7 @@ type Line []byte
 
 // Entry decodes the line.
 func (l Line) Entry() (entry Entry, err error) {
-	err = json.Unmarshal(l, &entry, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	err = loosejson.Decode(l, &entry)
 	if err != nil || entry.Format == "" {
 		return entry, errors.New("it is not an entry; `metaharness verify` says what happened to it, " +
 			"and `metaharness log rotate` puts that on record")

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 func (f fixture) state() string { return filepath.Dir(f.dir) }
@@ -19,7 +21,7 @@ func (f fixture) state() string { return filepath.Dir(f.dir) }
 func (f fixture) rotate() Rotation {
 	f.Helper()
 	made, err := Rotate(f.env)
-	must(f.T, err)
+	testkit.Must(f.T, err)
 	return made
 }
 
@@ -42,7 +44,7 @@ func (f fixture) wantCalls(want ...string) {
 
 func (f fixture) clone(t *testing.T) fixture {
 	other := newFixture(t, 0)
-	must(t, os.CopyFS(other.state(), os.DirFS(f.state())))
+	testkit.Must(t, os.CopyFS(other.state(), os.DirFS(f.state())))
 	return other
 }
 
@@ -51,7 +53,7 @@ func newSegmented(t *testing.T) fixture {
 	f := newFixture(t, 2)
 	for _, call := range []string{"call-3", "call-4"} {
 		f.rotate()
-		must(t, f.add(Entry{Call: call}))
+		testkit.Must(t, f.add(Entry{Call: call}))
 	}
 	return f
 }
@@ -79,7 +81,7 @@ func killAfter(t *testing.T, steps int, upkeep func() error) (killed bool) {
 				return errKilled
 			}
 			steps--
-			must(t, step())
+			testkit.Must(t, step())
 		}
 		return nil
 	}
@@ -87,7 +89,7 @@ func killAfter(t *testing.T, steps int, upkeep func() error) (killed bool) {
 	if errors.Is(err, errKilled) {
 		return true
 	}
-	must(t, err)
+	testkit.Must(t, err)
 	return false
 }
 
@@ -95,11 +97,11 @@ func TestSegmentsReadAndVerifyAsOneJournal(t *testing.T) {
 	f := newFixture(t, 1)
 	kept := Trust{Key: string(f.read(publicKeyName)), Earlier: f.read(checkpointName)}
 	running := f.observer()
-	must(t, running.Append(Entry{Call: "call-2"}))
+	testkit.Must(t, running.Append(Entry{Call: "call-2"}))
 	if made := f.rotate(); made.Segment != 1 || made.Lines != 2 || made.Losses != nil || made.NewKey != "" {
 		t.Errorf("%+v", made)
 	}
-	must(t, running.Commit(Entry{Call: "call-3"}))
+	testkit.Must(t, running.Commit(Entry{Call: "call-3"}))
 	f.wantCalls("call-1", "call-2", "call-3")
 	audit := f.finds(kept, "")
 	if audit.Entries != 4 || audit.Segments != 2 || !audit.Proves(Place{1, 2}) || audit.Proves(Place{1, 3}) {
@@ -109,7 +111,7 @@ func TestSegmentsReadAndVerifyAsOneJournal(t *testing.T) {
 
 func TestAnEntryNamesItsHostAndUser(t *testing.T) {
 	host, err := os.Hostname()
-	must(t, err)
+	testkit.Must(t, err)
 	for _, entry := range newSegmented(t).entries() {
 		if entry.Host != host || entry.User == "" {
 			t.Errorf("%+v", entry)
@@ -129,7 +131,7 @@ func TestRotatingRecoversFromACutAtEachByte(t *testing.T) {
 				want := []string{"call-1", "call-2"}[:bytes.Count(entries[:length+1], []byte("\n"))]
 				switch also {
 				case "an append":
-					must(t, f.add(Entry{Call: "later"}))
+					testkit.Must(t, f.add(Entry{Call: "later"}))
 					want = append(want, "later")
 				case "the hashes":
 					f.write(hashesName, hashes[:len(hashes)-40])
@@ -142,7 +144,7 @@ func TestRotatingRecoversFromACutAtEachByte(t *testing.T) {
 				if len(losses) != 1 || also != "the hashes" && losses[0].Proven != int64(len(want)) {
 					t.Fatalf("%+v", losses)
 				}
-				must(t, f.add(Entry{Call: "last"}))
+				testkit.Must(t, f.add(Entry{Call: "last"}))
 				f.wantCalls(append(want, "last")...)
 				if audit := f.finds(Trust{}, ""); !slices.Equal(audit.Losses, losses) {
 					t.Errorf("%+v", audit)
@@ -177,7 +179,7 @@ func TestRotatingRecoversFromDamageToEachFile(t *testing.T) {
 	whole := newSegmented(t)
 	for _, name := range checkedNames {
 		for kind, damage := range map[string]func(fixture){
-			"removed": func(f fixture) { must(f.T, os.Remove(filepath.Join(f.dir, name))) },
+			"removed": func(f fixture) { testkit.Must(f.T, os.Remove(filepath.Join(f.dir, name))) },
 			"zeroed":  func(f fixture) { f.write(name, make([]byte, len(f.read(name)))) },
 		} {
 			t.Run(name+" "+kind, func(t *testing.T) {
@@ -188,7 +190,7 @@ func TestRotatingRecoversFromDamageToEachFile(t *testing.T) {
 				if len(losses) == 0 && name != publicKeyName { // which is made again from the private one
 					t.Error("no loss went on record")
 				}
-				must(t, f.add(Entry{Call: "last"}))
+				testkit.Must(t, f.add(Entry{Call: "last"}))
 				if audit := f.finds(Trust{}, ""); !slices.Equal(audit.Losses, losses) {
 					t.Errorf("%+v", audit)
 				}
@@ -233,30 +235,30 @@ func TestNoSegmentLeavesTheChainUnseen(t *testing.T) {
 	whole.rotate()
 
 	f := whole.clone(t)
-	must(t, os.RemoveAll(segmentDir(f.dir, 2)))
+	testkit.Must(t, os.RemoveAll(segmentDir(f.dir, 2)))
 	f.finds(Trust{}, "segment 2: its entries are gone")
 
 	f = whole.clone(t)
-	must(t, os.RemoveAll(segmentDir(f.dir, 3)))
+	testkit.Must(t, os.RemoveAll(segmentDir(f.dir, 3)))
 	f.write(indexName, older)
 	f.finds(Trust{}, "not the one that the current segment began with")
 
 	f = whole.clone(t)
-	must(t, os.RemoveAll(filepath.Join(f.dir, segmentsName)))
-	must(t, os.Remove(filepath.Join(f.dir, indexName)))
+	testkit.Must(t, os.RemoveAll(filepath.Join(f.dir, segmentsName)))
+	testkit.Must(t, os.Remove(filepath.Join(f.dir, indexName)))
 	f.finds(Trust{}, "the index")
 
 	f = whole.clone(t)
-	must(t, os.CopyFS(segmentDir(f.dir, 4), os.DirFS(segmentDir(f.dir, 1))))
+	testkit.Must(t, os.CopyFS(segmentDir(f.dir, 4), os.DirFS(segmentDir(f.dir, 1))))
 	f.finds(Trust{}, "segment 4: it is not in the index")
 }
 
 func TestRotatingReplacesALostKey(t *testing.T) {
 	f := newSegmented(t)
 	old := Trust{Key: string(f.read(publicKeyName))}
-	must(t, os.Remove(KeyFile(f.state())))
+	testkit.Must(t, os.Remove(KeyFile(f.state())))
 	made := f.rotate()
-	must(t, f.add(Entry{}))
+	testkit.Must(t, f.add(Entry{}))
 	audit := f.finds(Trust{Key: made.NewKey}, "")
 	if len(audit.Losses) != 1 || made.NewKey == "" || audit.Proves(Place{1, 1}) {
 		t.Errorf("%+v", audit)
@@ -275,14 +277,14 @@ func TestARotationKilledAtEachStepLosesNothing(t *testing.T) {
 	for steps, killed := 0, true; killed; steps += stride {
 		f := whole.clone(t)
 		running := f.observer()
-		must(t, running.Append(Entry{Call: "before"}))
+		testkit.Must(t, running.Append(Entry{Call: "before"}))
 		killed = killAfter(t, steps, func() error {
 			_, err := Rotate(f.env)
 			return err
 		})
 		f.finds(Trust{}, "")
 		f.wantCalls("call-1", "call-2", "call-3", "call-4", "before")
-		must(t, running.Append(Entry{Call: "after"}))
+		testkit.Must(t, running.Append(Entry{Call: "after"}))
 		f.finds(Trust{}, "")
 		if losses := f.rotate().Losses; losses != nil {
 			t.Fatalf("after %d steps: %v", steps, losses)
@@ -298,7 +300,7 @@ func TestWritersAndReadersGoOnThroughRotations(t *testing.T) {
 	var busy sync.WaitGroup
 	for lane := range written {
 		j, err := Open(f.env)
-		must(t, err)
+		testkit.Must(t, err)
 		defer j.Close()
 		busy.Go(func() {
 			for ; ctx.Err() == nil && written[lane] < 200; written[lane]++ {
@@ -338,13 +340,13 @@ func TestFollowingMissesNothingAcrossRotations(t *testing.T) {
 		seen = append(seen, entry.Call+string(entry.Kind))
 		return err
 	}
-	must(t, Read(ctx, f.dir, visit, func() error {
+	testkit.Must(t, Read(ctx, f.dir, visit, func() error {
 		if len(seen) > 1 {
 			cancel()
 			return nil
 		}
 		for _, call := range []string{"a", "b"} {
-			must(t, f.add(Entry{Call: call}))
+			testkit.Must(t, f.add(Entry{Call: call}))
 			f.rotate()
 		}
 		return f.add(Entry{Call: "c"})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -131,7 +132,7 @@ func (s Stream) Answer() *Answer {
 
 func (i *Item) add(value jsontext.Value) {
 	delta, _ := Split(value) // one of another shape adds nothing
-	words := stringOf(delta.value(pieceNames[stringOf(delta.value("type"))]))
+	words := loosejson.Unquote(delta.value(pieceNames[loosejson.Unquote(delta.value("type"))]))
 	if i.Kind == Call && i.Text == "{}" && words != "" {
 		i.Text = ""
 	}

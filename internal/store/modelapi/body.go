@@ -10,11 +10,13 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 )
 
 // AsWritten takes JSON, and passes it on, as its sender wrote it.
 var AsWritten = json.JoinOptions(
-	jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(true),
+	loosejson.Options, jsontext.PreserveRawStrings(true),
 )
 
 // A Body is a JSON object, cut where one request repeats another: into its members, and a list into its elements.
@@ -84,7 +86,7 @@ func (b Body) Join() []byte {
 		if i > 0 {
 			object = append(object, ',')
 		}
-		object = append(append(object, Quote(field.Name)...), ':')
+		object = append(append(object, loosejson.Quote(field.Name)...), ':')
 		if field.List {
 			object = append(object, '[')
 		}
@@ -128,21 +130,6 @@ func (b Body) with(name string, value jsontext.Value) Body {
 		b[i] = Field{Name: name, Parts: []jsontext.Value{value}}
 	}
 	return b
-}
-
-// Quote is words as a JSON string.
-func Quote(words string) jsontext.Value {
-	quoted, _ := jsontext.AppendQuote(nil, words) // invalid UTF-8 is replaced
-	return quoted
-}
-
-// stringOf is empty for what is no string.
-func stringOf(value jsontext.Value) string {
-	if value.Kind() != '"' {
-		return ""
-	}
-	words, _ := jsontext.AppendUnquote(nil, value) // as in Quote
-	return string(words)
 }
 
 // decode fills in what fits. The APIs add shapes, and a reader must still get the rest.

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/text"
 )
 
@@ -67,7 +69,7 @@ var roles = map[string]Role{"assistant": Model, "user": User, "system": System, 
 func itemsOf(value jsontext.Value, role Role) (items []Item) {
 	switch value.Kind() {
 	case '"':
-		return []Item{said(stringOf(value), role)}
+		return []Item{said(loosejson.Unquote(value), role)}
 	case '[':
 		var blocks []jsontext.Value
 		decode(value, &blocks)
@@ -99,7 +101,7 @@ func (b block) items(role Role, size int) []Item {
 	case "tool_use":
 		return []Item{{Kind: Call, Role: Model, CallID: b.ID, Name: b.Name, Text: string(b.Input)}}
 	case "function_call", "custom_tool_call":
-		input := stringOf(b.Arguments) + stringOf(b.Input)
+		input := loosejson.Unquote(b.Arguments) + loosejson.Unquote(b.Input)
 		return []Item{{Kind: Call, Role: Model, CallID: b.CallID, Name: within(b.Namespace, b.Name), Text: input}}
 	case "tool_result", "function_call_output", "custom_tool_call_output":
 		words := TextOf(b.Content) + TextOf(b.Output)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/text"
 )
 
@@ -91,7 +92,7 @@ func remembered[T any](memory map[string][]T, part jsontext.Value, read func() [
 // Read takes the request's path without its query.
 func (r *Reader) Read(path string, body Body) *Request {
 	request := &Request{
-		Model: stringOf(body.value("model")), Streams: string(body.value("stream")) == "true", body: body, list: "messages",
+		Model: loosejson.Unquote(body.value("model")), Streams: string(body.value("stream")) == "true", body: body, list: "messages",
 	}
 	if body.index("input") >= 0 {
 		request.list = "input"
@@ -270,7 +271,7 @@ func (r *Request) With(messages []Message) []byte {
 	if i := body.index(r.list); i >= 0 && body[i].List {
 		parts := slices.Clone(body[i].Parts)
 		for _, message := range slices.Backward(messages) {
-			parts = slices.Insert(parts, min(message.At, len(r.Entries)), fmt.Appendf(nil, form, []byte(Quote(message.Text))))
+			parts = slices.Insert(parts, min(message.At, len(r.Entries)), fmt.Appendf(nil, form, []byte(loosejson.Quote(message.Text))))
 		}
 		body[i].Parts = parts
 	}

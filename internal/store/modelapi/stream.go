@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 )
 
 // A Stream is the data of an answer's server-sent events.
@@ -24,7 +26,7 @@ func ReadStream(raw []byte) (stream Stream) {
 	}
 	for _, data := range eventData(raw) {
 		event, err := Split(data)
-		if err != nil || stringOf(event.value("type")) == "ping" {
+		if err != nil || loosejson.Unquote(event.value("type")) == "ping" {
 			continue
 		}
 		switch next := pieceOf(event); {
@@ -71,7 +73,7 @@ func pieceOf(event Body) *piece {
 	words := event.value("delta")
 	if words.Kind() == '{' {
 		p.inner, _ = Split(words) // it has been read once
-		p.name = pieceNames[stringOf(p.inner.value("type"))]
+		p.name = pieceNames[loosejson.Unquote(p.inner.value("type"))]
 		words = p.inner.value(p.name)
 	}
 	if words.Kind() != '"' {

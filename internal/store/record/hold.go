@@ -13,9 +13,7 @@ import (
 // Hold keeps a folder from being pruned, until it is released or this process ends.
 // Where a folder can't be locked it does nothing, since [Seize] fails there too.
 func Hold(dir string) (release func()) {
-	folder, err := filelock.Open(dir, os.O_RDONLY, func(f *os.File) error {
-		return filelock.Shared.Until(f, func(waited time.Duration) bool { return waited > 10*time.Second })
-	})
+	folder, err := filelock.Open(dir, os.O_RDONLY, filelock.Shared.Within(10*time.Second))
 	if err != nil {
 		return func() {}
 	}
@@ -30,9 +28,7 @@ func Seize(dir string) (*os.File, error) {
 // markWriter locks the events until the record is sealed or abandoned. The folder's
 // lock can't tell of a writer, since its readers take it too.
 func (r *Record) markWriter() {
-	events, err := filelock.Open(filepath.Join(r.Dir, Events), os.O_RDONLY, func(f *os.File) error {
-		return filelock.Exclusive.Until(f, func(waited time.Duration) bool { return waited > time.Second })
-	})
+	events, err := filelock.Open(filepath.Join(r.Dir, Events), os.O_RDONLY, filelock.Exclusive.Within(time.Second))
 	if err != nil {
 		return // the run is then listed as cut off until it ends
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 const secret = "sk-placeholder"
@@ -13,7 +15,7 @@ const secret = "sk-placeholder"
 func masked(t *testing.T, m Masker, in io.Reader, spare func([]byte) bool) string {
 	t.Helper()
 	var out strings.Builder
-	must(t, m.Copy(&out, in, spare))
+	testkit.Must(t, m.Copy(&out, in, spare))
 	return out.String()
 }
 

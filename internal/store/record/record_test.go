@@ -7,25 +7,20 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-)
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"github.com/metaharness/metaharness/internal/dev/testkit"
+)
 
 func written(t *testing.T) *Record {
 	t.Helper()
 	r, err := Create(filepath.Join(t.TempDir(), "runs", "one"))
-	must(t, err)
+	testkit.Must(t, err)
 	for _, name := range []string{Transcript, Events} {
 		file, err := r.Add(name)
-		must(t, err)
+		testkit.Must(t, err)
 		for _, part := range []string{"a", "bc"} {
 			_, err = file.Write([]byte(part))
-			must(t, err)
+			testkit.Must(t, err)
 		}
 	}
 	return r
@@ -37,9 +32,9 @@ func TestSealedRecord(t *testing.T) {
 		t.Errorf("adding a file twice: %v", err)
 	}
 	_, sealErr := r.Seal()
-	must(t, sealErr)
+	testkit.Must(t, sealErr)
 	manifest, err := Open(r.Dir)
-	must(t, err)
+	testkit.Must(t, err)
 	const abc = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
 	if first := manifest.Files[0]; len(manifest.Files) != 2 || first.Name != Events || first.Size != 3 || first.SHA256 != abc {
 		t.Errorf("the manifest lists %v, want the events first of two", manifest.Files)
@@ -52,7 +47,7 @@ func TestSealedRecord(t *testing.T) {
 	}
 	for _, name := range []string{".", Events, ManifestName} {
 		info, err := os.Stat(filepath.Join(r.Dir, name))
-		must(t, err)
+		testkit.Must(t, err)
 		if info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has the mode %s", name, info.Mode())
 		}
@@ -64,12 +59,12 @@ func TestSealedRecord(t *testing.T) {
 
 func TestManifestDescribesWhatWasWritten(t *testing.T) {
 	r := written(t)
-	must(t, os.WriteFile(filepath.Join(r.Dir, Events), []byte("abd"), 0o600))
-	must(t, os.Remove(filepath.Join(r.Dir, Transcript)))
+	testkit.Must(t, os.WriteFile(filepath.Join(r.Dir, Events), []byte("abd"), 0o600))
+	testkit.Must(t, os.Remove(filepath.Join(r.Dir, Transcript)))
 	_, sealErr := r.Seal()
-	must(t, sealErr)
+	testkit.Must(t, sealErr)
 	manifest, err := Open(r.Dir)
-	must(t, err)
+	testkit.Must(t, err)
 	for _, name := range []string{Events, Transcript} {
 		if _, err := manifest.Read(name); err == nil || errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("%s: got %v, want it reported as changed", name, err)
@@ -86,7 +81,7 @@ func TestOpenRefusals(t *testing.T) {
 		r := written(t)
 		r.Abandon()
 		if content != "" {
-			must(t, os.WriteFile(filepath.Join(r.Dir, ManifestName), []byte(content), 0o600))
+			testkit.Must(t, os.WriteFile(filepath.Join(r.Dir, ManifestName), []byte(content), 0o600))
 		}
 		if _, err := Open(r.Dir); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", content, err, want)

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 )
 
 // Cut hides the secrets of at most limit bytes of text, and says how long it was.
@@ -31,8 +33,7 @@ func WasCut(text string) bool { return strings.Contains(text, cutEnd) }
 // back as one string.
 func (r Redactor) JSON(data []byte, limit int) []byte {
 	var out bytes.Buffer
-	lenient := []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
-	in, enc := jsontext.NewDecoder(bytes.NewReader(data), lenient...), jsontext.NewEncoder(&out, lenient...)
+	in, enc := loosejson.NewDecoder(data), jsontext.NewEncoder(&out, loosejson.Options)
 	for written := 0; written <= 2*limit; {
 		token, err := in.ReadToken()
 		if errors.Is(err, io.EOF) && out.Len() > 0 {

@@ -64,12 +64,6 @@ type toolUse struct {
 	Response jsontext.Value     `json:"tool_response"`
 }
 
-// decode leaves empty what is not of the expected kind.
-func decode[T any](value []byte) (decoded T) {
-	_ = claudeconfig.Decode(value, &decoded)
-	return decoded
-}
-
 // entry begins an entry about the event.
 func (e *event) entry(kind journal.Kind) journal.Entry {
 	entry := journal.Entry{Kind: kind, Call: e.ID, Asked: journal.Asked{Tool: e.Tool}}

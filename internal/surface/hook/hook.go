@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/decide/gate"
@@ -141,12 +142,10 @@ func (o Options) decide(e *event, s session) (reply string, err error) {
 }
 
 func decision(event string, decided journal.Decision, reason string) string {
-	quoted, _ := jsontext.AppendQuote(nil, reason) // invalid UTF-8 is replaced
-	return fmt.Sprintf(`{"hookSpecificOutput":{"hookEventName":%q,"permissionDecision":%q,"permissionDecisionReason":%s}}`, event, decided, quoted)
+	return fmt.Sprintf(`{"hookSpecificOutput":{"hookEventName":%q,"permissionDecision":%q,"permissionDecisionReason":%s}}`, event, decided, loosejson.Quote(reason))
 }
 
 // notice is shown to the user, and not to the model.
 func notice(message string) string {
-	quoted, _ := jsontext.AppendQuote(nil, text.Inert(message)) // invalid UTF-8 is replaced
-	return fmt.Sprintf(`{"systemMessage":%s}`, quoted)
+	return fmt.Sprintf(`{"systemMessage":%s}`, loosejson.Quote(text.Inert(message)))
 }

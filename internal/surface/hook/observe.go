@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/decide/guard/content"
 	"github.com/metaharness/metaharness/internal/store/journal"
@@ -15,7 +16,7 @@ import (
 func (o Options) observe(e *event, s session) error {
 	entry := e.entry(journal.Noted)
 	entry.Event = e.Name
-	entry.Detail = strings.Join(strings.Fields(strings.Join([]string{decode[string](e.Source), decode[string](e.Reason), decode[string](e.Action)}, " ")), " ")
+	entry.Detail = strings.Join(strings.Fields(strings.Join([]string{loosejson.Glean[string](e.Source), loosejson.Glean[string](e.Reason), loosejson.Glean[string](e.Action)}, " ")), " ")
 	if path := cmp.Or(e.File, e.Directory, e.NewCwd); path != "" {
 		entry.Paths = []string{path}
 	}
@@ -64,7 +65,7 @@ func (e *event) returned() journal.Entry {
 		entry.Outcome.DurationMS = new(int64(*e.DurationMS))
 	}
 	var code int
-	if _, err := fmt.Sscanf(decode[string](e.Error), "Exit code %d", &code); err == nil && e.Tool == "Bash" {
+	if _, err := fmt.Sscanf(loosejson.Glean[string](e.Error), "Exit code %d", &code); err == nil && e.Tool == "Bash" {
 		entry.Outcome.ExitCode = &code
 	}
 	// What these hand back is what the model wrote.
@@ -75,7 +76,7 @@ func (e *event) returned() journal.Entry {
 		entry.Detail = "interrupted"
 	}
 	if e.Tool == "Agent" || e.Tool == "Task" {
-		started := decode[struct {
+		started := loosejson.Glean[struct {
 			Agent  string `json:"agentId"`
 			Status string `json:"status"`
 		}](e.Response)

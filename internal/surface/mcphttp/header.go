@@ -13,9 +13,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 )
 
@@ -108,11 +108,11 @@ type mirror struct {
 
 func (m mirror) valueIn(value jsontext.Value) (text string, ok bool) {
 	for _, name := range m.path {
-		value = mcpwire.Glean[map[string]jsontext.Value](value)[name]
+		value = loosejson.Glean[map[string]jsontext.Value](value)[name]
 	}
 	switch value.Kind() {
 	case '"':
-		err := json.Unmarshal(value, &text, mcpwire.Lenient)
+		err := loosejson.Decode(value, &text)
 		return text, err == nil
 	case '0':
 		number, err := strconv.ParseFloat(string(value), 64)
@@ -129,7 +129,7 @@ func mirrorsOf(schema jsontext.Value, path []string) (all []mirror) {
 		Header     string                    `json:"x-mcp-header"`
 		Properties map[string]jsontext.Value `json:"properties"`
 	}
-	if len(path) > deepest || json.Unmarshal(schema, &node, mcpwire.Lenient) != nil {
+	if len(path) > deepest || loosejson.Decode(schema, &node) != nil {
 		return nil // a schema can also be true or false
 	}
 	if node.Header != "" && path != nil {
@@ -155,7 +155,7 @@ func (c *Conn) learn(request message, answer []byte) {
 			} `json:"tools"`
 		} `json:"result"`
 	}
-	_ = json.Unmarshal(answer, &wire, mcpwire.Lenient) // the client judges the answer
+	_ = loosejson.Decode(answer, &wire) // the client judges the answer
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if request.Method == mcpwire.Initialize {

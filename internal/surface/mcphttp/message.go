@@ -1,10 +1,9 @@
 package mcphttp
 
 import (
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/metaharness/metaharness/internal/surface/mcpwire"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 )
 
 // A message is what the transport has to know of one.
@@ -31,10 +30,10 @@ func readMessage(data []byte) message {
 		Method string         `json:"method"`
 		Params jsontext.Value `json:"params"`
 	}
-	if json.Unmarshal(data, &wire, mcpwire.Lenient) != nil {
+	if loosejson.Decode(data, &wire) != nil {
 		return message{}
 	}
-	return message{ID: wire.ID, Method: wire.Method, Params: mcpwire.Glean[params](wire.Params)}
+	return message{ID: wire.ID, Method: wire.Method, Params: loosejson.Glean[params](wire.Params)}
 }
 
 func (m message) isRequest() bool { return m.Method != "" && m.ID != nil }

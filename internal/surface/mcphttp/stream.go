@@ -13,7 +13,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/metaharness/metaharness/internal/surface/mcpwire"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
+	"github.com/metaharness/metaharness/internal/base/pause"
 )
 
 const (
@@ -51,7 +52,7 @@ func (c *Conn) follow(ctx context.Context, request message, response *http.Respo
 			return err
 		}
 		before := s.lastID
-		if before == "" || idle == mostIdleTries || errors.Is(err, errNoStream) || !s.pause(ctx) {
+		if before == "" || idle == mostIdleTries || errors.Is(err, errNoStream) || !pause.For(ctx, s.retry) {
 			return errCutOff
 		}
 		if err = c.resume(ctx, s); s.lastID != before {
@@ -76,16 +77,7 @@ func (c *Conn) listen() {
 			c.server.Tell(fmt.Sprintf("the server's notifications are no longer relayed: %v", err))
 			return
 		}
-		s.pause(c.ctx)
-	}
-}
-
-func (s *stream) pause(ctx context.Context) (goOn bool) {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(s.retry):
-		return true
+		pause.For(c.ctx, s.retry)
 	}
 }
 
@@ -147,7 +139,7 @@ func (c *Conn) relay(s *stream, body io.Reader) error {
 func (c *Conn) dispatch(s *stream, kind string, data []byte) {
 	switch {
 	case kind != "" && kind != "message", len(bytes.TrimSpace(data)) == 0:
-	case jsontext.Value(data).IsValid(mcpwire.Lenient):
+	case jsontext.Value(data).IsValid(loosejson.Options):
 		s.answered = c.deliver(s.request, data)
 	default:
 		c.server.Tell("an event of the server's is not JSON, and was dropped")

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/vendors/mcpname"
@@ -68,5 +69,5 @@ type fingerprint [sha256.Size]byte
 func fingerprintOf(m message) fingerprint {
 	arguments := m.arguments.Clone()
 	_ = arguments.Format(jsontext.ReorderRawObjects(true)) // readCall found it valid
-	return sha256.Sum256(append(quote(m.tool), arguments...))
+	return sha256.Sum256(append(loosejson.Quote(m.tool), arguments...))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 	"github.com/metaharness/metaharness/protocol"
@@ -82,7 +83,7 @@ func (s *session) fromClient(line []byte) {
 }
 
 func (s *session) isOurs(value jsontext.Value) bool {
-	return strings.HasPrefix(stringOf(value), s.mark)
+	return strings.HasPrefix(loosejson.Unquote(value), s.mark)
 }
 
 // pass forwards a request that is not a call.
@@ -90,10 +91,10 @@ func (s *session) pass(m message) {
 	r := &request{}
 	switch params := m.members.get("params"); m.method {
 	case mcpwire.ListTools:
-		r.cursor = mcpwire.Glean[listParams](params).Cursor
+		r.cursor = loosejson.Glean[listParams](params).Cursor
 	case mcpwire.Initialize:
 		s.mu.Lock()
-		s.handshake.capabilities = mcpwire.Glean[initializeParams](params).Capabilities
+		s.handshake.capabilities = loosejson.Glean[initializeParams](params).Capabilities
 		s.mu.Unlock()
 	}
 	s.forward(s.track(m, r), m.line)
@@ -101,7 +102,7 @@ func (s *session) pass(m message) {
 
 // cancel tells the server only of a request that it may have seen.
 func (s *session) cancel(m message) {
-	id := mcpwire.Glean[cancelledParams](m.members.get("params")).RequestID
+	id := loosejson.Glean[cancelledParams](m.members.get("params")).RequestID
 	s.mu.Lock()
 	r := s.requests[keyOf(id)]
 	running := r != nil && !r.cancelled && !r.sent.IsZero()
@@ -151,7 +152,7 @@ func refusalOf(m message, fault error, e rpcError) []byte {
 		return errorLine(jsontext.Value("null"), e)
 	}
 	var replies [][]byte
-	for _, item := range mcpwire.Glean[[]jsontext.Value](m.line) {
+	for _, item := range loosejson.Glean[[]jsontext.Value](m.line) {
 		if m, _ := readMessage(item); m.isRequest() && len(replies) < maxBatchReplies {
 			replies = append(replies, bytes.TrimSpace(errorLine(m.id, e)))
 		}

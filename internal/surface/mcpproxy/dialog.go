@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/decide/approval"
 	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/store/journal"
@@ -58,7 +59,7 @@ func dialogText(server, tool string, arguments jsontext.Value, codes string) (me
 		return "", false
 	}
 	arguments = arguments.Clone()
-	question := fmt.Sprintf("Run %s on %s?", quote(tool), quote(server))
+	question := fmt.Sprintf("Run %s on %s?", loosejson.Quote(tool), loosejson.Quote(server))
 	lines := wrap(question)
 	if withCodes := wrap(question + " " + codes); codes != "" && len(withCodes) == len(lines) {
 		lines = withCodes

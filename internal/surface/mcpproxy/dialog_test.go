@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"unicode"
+
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 )
 
 func TestDialogText(t *testing.T) {
@@ -33,7 +35,7 @@ func FuzzDialog(f *testing.F) {
 	f.Add(strings.Repeat(`\ 日`, 20) + "\u2028\x7f")
 	f.Fuzz(func(t *testing.T, value string) {
 		value = strings.ToValidUTF8(value, "?")
-		message, fits := dialogText("db", "write", []byte(`{"a":`+string(quote(value))+`}`), "CODE")
+		message, fits := dialogText("db", "write", []byte(`{"a":`+string(loosejson.Quote(value))+`}`), "CODE")
 		if !fits {
 			return
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/decide/approval"
 	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/store/journal"
@@ -114,7 +115,7 @@ func (s *session) release(c *heldCall) {
 func (s *session) peerOf(m message) peer {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if own := mcpwire.Glean[meta](m.params.get("_meta")); s.handshake.version == "" && own.Version != "" {
+	if own := loosejson.Glean[meta](m.params.get("_meta")); s.handshake.version == "" && own.Version != "" {
 		return peer{own.Version, own.Capabilities}
 	}
 	return s.handshake
@@ -156,7 +157,7 @@ func (s *session) reasons(tool string, entry gate.Ruling) protocol.Findings {
 
 // announce uses whatever the client may show, since few show a server's stderr.
 func (s *session) announce(c *heldCall, notice string) {
-	own := mcpwire.Glean[meta](c.message.params.get("_meta"))
+	own := loosejson.Glean[meta](c.message.params.get("_meta"))
 	if own.ProgressToken != nil {
 		s.toClient.send(requestLine(nil, "notifications/progress", struct {
 			Token    jsontext.Value `json:"progressToken"`

@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 )
@@ -63,7 +64,7 @@ func readMessage(line []byte) (message, error) {
 	if err := m.members.checkKeys("jsonrpc", "id", "method", "params", "result", "error"); err != nil || m.members.get("method") == nil {
 		return m, err
 	}
-	switch m.method = stringOf(m.members.get("method")); {
+	switch m.method = loosejson.Unquote(m.members.get("method")); {
 	case !isName(m.method):
 		return m, errors.New("its method is not a name")
 	case m.members.get("result") != nil || m.members.get("error") != nil:
@@ -81,7 +82,7 @@ func (m *message) readCall() (err error) {
 	if m.params, err = readObject(params); err != nil {
 		return errors.New("its params are not an object")
 	}
-	m.tool, m.arguments = stringOf(m.params.get("name")), m.params.get("arguments")
+	m.tool, m.arguments = loosejson.Unquote(m.params.get("name")), m.params.get("arguments")
 	if err := m.params.checkKeys("name", "arguments", "_meta", "requestState", "inputResponses"); err != nil {
 		return err
 	}
@@ -149,7 +150,7 @@ type member struct {
 
 // readObject also returns the members that came before a fault.
 func readObject(data []byte) (o object, err error) {
-	in := jsontext.NewDecoder(bytes.NewBuffer(data), mcpwire.Lenient)
+	in := loosejson.NewDecoder(data)
 	if token, err := in.ReadToken(); err != nil || token.Kind() != '{' {
 		return nil, errNotJSON
 	}
@@ -198,7 +199,7 @@ func (o object) encode() jsontext.Value {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = append(append(append(out, quote(f.name)...), ':'), f.value...)
+		out = append(append(append(out, loosejson.Quote(f.name)...), ':'), f.value...)
 	}
 	return append(out, '}')
 }
@@ -225,20 +226,6 @@ func (o object) checkKeys(known ...string) error {
 	return nil
 }
 
-// stringOf is empty for a value that is not a string.
-func stringOf(value jsontext.Value) string {
-	if value.Kind() != '"' {
-		return ""
-	}
-	s, _ := jsontext.AppendUnquote(nil, value) // half a surrogate pair is replaced
-	return string(s)
-}
-
-func quote(s string) jsontext.Value {
-	quoted, _ := jsontext.AppendQuote(nil, s) // invalid UTF-8 is replaced
-	return quoted
-}
-
 // An idKey is the same for an id and for the way a server may write it back:
 // without its escapes, or as a float64.
 type idKey struct {
@@ -248,7 +235,7 @@ type idKey struct {
 }
 
 func keyOf(id jsontext.Value) idKey {
-	key := idKey{kind: id.Kind(), text: stringOf(id)}
+	key := idKey{kind: id.Kind(), text: loosejson.Unquote(id)}
 	if key.kind == '0' {
 		key.number, _ = strconv.ParseFloat(string(id), 64) // out of range is infinite
 	}

@@ -1,10 +1,9 @@
 package mcpproxy
 
 import (
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/metaharness/metaharness/internal/surface/mcpwire"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 )
 
 // An outline is the top two levels of a JSON value that streams past. A decoder
@@ -72,7 +71,7 @@ func (o *outline) reply() (r reply, ok bool) {
 		Result jsontext.Value `json:"result"`
 		Error  jsontext.Value `json:"error"`
 	}
-	if json.Unmarshal(o.kept, &wire, mcpwire.Lenient) != nil || wire.ID == nil || wire.Method.Kind() == '"' {
+	if loosejson.Decode(o.kept, &wire) != nil || wire.ID == nil || wire.Method.Kind() == '"' {
 		return r, false
 	}
 	result, _ := readObject(wire.Result) // another kind has nothing to tell

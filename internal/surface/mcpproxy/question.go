@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/decide/approval"
 	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/store/journal"
@@ -52,7 +53,7 @@ func (s *session) askClient(c *heldCall, way route, d dialog) {
 	s.questions[token] = q
 	s.mu.Unlock()
 	if way == byElicitation {
-		s.toClient.send(requestLine(quote(token), mcpwire.Elicit, d))
+		s.toClient.send(requestLine(loosejson.Quote(token), mcpwire.Elicit, d))
 	} else {
 		result := inputRequiredResult{ResultType: inputRequired, RequestState: token}
 		result.InputRequests.Approval.Method, result.InputRequests.Approval.Params = mcpwire.Elicit, d
@@ -84,7 +85,7 @@ func (s *session) giveUp(token string, way route, cause error) {
 		answer = approval.Answer{State: journal.Expired}
 	}
 	if way == byElicitation {
-		s.toClient.send(requestLine(nil, mcpwire.Cancelled, cancelledParams{quote(token), "the approval is " + string(answer.State)}))
+		s.toClient.send(requestLine(nil, mcpwire.Cancelled, cancelledParams{loosejson.Quote(token), "the approval is " + string(answer.State)}))
 	}
 	s.conclude(c, answer)
 }
@@ -115,7 +116,7 @@ func (q *question) stale() string {
 
 // dialogAnswered takes the client's answer to our elicitation/create.
 func (s *session) dialogAnswered(m message) {
-	switch q, c := s.claim(stringOf(m.id), byElicitation); {
+	switch q, c := s.claim(loosejson.Unquote(m.id), byElicitation); {
 	case q == nil:
 	case c == nil:
 		entry := q.about
@@ -131,7 +132,7 @@ func (s *session) dialogAnswered(m message) {
 
 // retried takes a call that comes back with our requestState.
 func (s *session) retried(m message, r *request, entry gate.Ruling) {
-	q, c := s.claim(stringOf(m.params.get("requestState")), byRetry)
+	q, c := s.claim(loosejson.Unquote(m.params.get("requestState")), byRetry)
 	if c == nil {
 		receipt := &journal.Receipt{State: journal.Refused}
 		if q != nil {
@@ -147,7 +148,7 @@ func (s *session) retried(m message, r *request, entry gate.Ruling) {
 		s.refuse(r, entry, &journal.Receipt{ID: receipt.ID, State: answer.State}, explain(answer))
 		return
 	}
-	answer := q.answerIn(c, mcpwire.Glean[inputResponses](m.params.get("inputResponses")).Approval)
+	answer := q.answerIn(c, loosejson.Glean[inputResponses](m.params.get("inputResponses")).Approval)
 	if fingerprintOf(m) != c.call {
 		answer = approval.Answer{State: journal.Refused, Reason: "its tool or arguments are not those that were shown"}
 	}

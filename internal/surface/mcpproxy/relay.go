@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 )
 
@@ -79,15 +80,15 @@ func (s *session) returned(answer reply) *request {
 	case r.cancelled:
 		return nil
 	case r.method == mcpwire.Initialize:
-		s.handshake.version = stringOf(answer.result.get("protocolVersion"))
+		s.handshake.version = loosejson.Unquote(answer.result.get("protocolVersion"))
 	case r.approved != nil && answer.wantsInput():
-		s.allowResumption(*r.approved, stringOf(answer.result.get("requestState")))
+		s.allowResumption(*r.approved, loosejson.Unquote(answer.result.get("requestState")))
 	}
 	return r
 }
 
 func (r reply) wantsInput() bool {
-	return !r.failed && stringOf(r.result.get("resultType")) == inputRequired
+	return !r.failed && loosejson.Unquote(r.result.get("resultType")) == inputRequired
 }
 
 // outcome quotes nothing, since even an error's message can hold a row of data.

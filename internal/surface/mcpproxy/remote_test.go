@@ -15,6 +15,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/surface/mcphttp"
 	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 )
@@ -114,7 +115,7 @@ func TestACancelledCallEndsOnTheServer(t *testing.T) {
 		_, _ = c.CallTool(ctx, &mcp.CallToolParams{Name: "wait", Arguments: arguments{}})
 		select {
 		case <-ended:
-		case <-time.After(patience):
+		case <-time.After(testkit.Patience):
 			t.Errorf("on %s, the server's work went on", version)
 		}
 	}

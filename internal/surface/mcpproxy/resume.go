@@ -3,6 +3,8 @@ package mcpproxy
 import (
 	"slices"
 	"time"
+
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 )
 
 // A resumption lets an approved call go on after the server itself has answered
@@ -21,7 +23,7 @@ func (s *session) allowResumption(g grant, state string) {
 
 // resume uses up the resumption for m, and is nil without one.
 func (s *session) resume(m message) *grant {
-	call, state := fingerprintOf(m), stringOf(m.params.get("requestState"))
+	call, state := fingerprintOf(m), loosejson.Unquote(m.params.get("requestState"))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.resumable = slices.DeleteFunc(s.resumable, func(r resumption) bool { return time.Now().After(r.deadline) })

@@ -16,6 +16,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/decide/gate"
 	"github.com/metaharness/metaharness/internal/decide/policy"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/surface"
 	"github.com/metaharness/metaharness/internal/surface/mcphttp"
@@ -48,9 +49,6 @@ func testServer(role string, env ...string) *exec.Cmd {
 	return cmd
 }
 
-// patience only keeps a broken test from hanging.
-const patience = time.Minute
-
 // A side is the client or the server, played by the test.
 type side struct {
 	t    *testing.T
@@ -67,7 +65,7 @@ func newSide(t *testing.T) (s *side, from, to *os.File) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { in.Close(); to.Close(); from.Close(); out.Close() })
-	if err := cmp.Or(in.SetDeadline(time.Now().Add(patience)), out.SetDeadline(time.Now().Add(patience))); err != nil {
+	if err := cmp.Or(in.SetDeadline(time.Now().Add(testkit.Patience)), out.SetDeadline(time.Now().Add(testkit.Patience))); err != nil {
 		t.Fatal(err)
 	}
 	return &side{t, in, bufio.NewReader(in), out}, from, to
@@ -166,7 +164,7 @@ func openGate(options gate.Options, dir string) *gate.Gate {
 func newRig(t *testing.T, with setup) *rig {
 	t.Helper()
 	home := t.TempDir()
-	options := gate.Options{Enforce: with.enforce, ApprovalTimeout: cmp.Or(with.timeout, patience), Environ: []string{"HOME=" + home}, Tell: func(string) {}}
+	options := gate.Options{Enforce: with.enforce, ApprovalTimeout: cmp.Or(with.timeout, testkit.Patience), Environ: []string{"HOME=" + home}, Tell: func(string) {}}
 	if with.noJournal {
 		options.Environ = append(options.Environ, "XDG_STATE_HOME=/dev/null")
 	}

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 )
@@ -27,7 +27,7 @@ type toolsPage struct {
 // readPage adds a page's tools to those before it.
 func readPage(before []string, result jsontext.Value) (names []string, next string, err error) {
 	var page toolsPage
-	if err := json.Unmarshal(result, &page, mcpwire.Lenient); err != nil {
+	if err := loosejson.Decode(result, &page); err != nil {
 		return nil, "", errors.New("the server's list of tools can't be read")
 	}
 	names = slices.Clip(before)
@@ -137,7 +137,7 @@ func (c *caller) call(method string, params any) (result jsontext.Value, err err
 			return nil, fmt.Errorf("the server wrote a line of more than %d MiB", maxLine>>20)
 		}
 		m, _ := readObject(line) // some servers log to stdout
-		switch id, asked := m.get("id"), stringOf(m.get("method")); {
+		switch id, asked := m.get("id"), loosejson.Unquote(m.get("method")); {
 		case id != nil && asked == "ping":
 			c.out.send(resultLine(id, struct{}{}))
 		case id != nil && asked != "":
@@ -145,7 +145,7 @@ func (c *caller) call(method string, params any) (result jsontext.Value, err err
 		case keyOf(id) != keyOf(numberID(c.lastID)):
 		case m.get("error").Kind() == '{':
 			fault, _ := readObject(m.get("error")) // it has been parsed
-			return nil, fmt.Errorf("%w %s (%s)", errDenied, method, text.Line(stringOf(fault.get("message")), 300))
+			return nil, fmt.Errorf("%w %s (%s)", errDenied, method, text.Line(loosejson.Unquote(fault.get("message")), 300))
 		default:
 			return m.get("result"), nil
 		}

@@ -6,8 +6,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/store/journal"
-	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -76,7 +76,7 @@ type cancelledParams struct {
 }
 
 func encode(v any) jsontext.Value {
-	data, err := json.Marshal(v, mcpwire.Lenient, jsontext.PreserveRawStrings(true))
+	data, err := json.Marshal(v, loosejson.Options, jsontext.PreserveRawStrings(true))
 	if err != nil {
 		panic(err) // the types are ours, and their raw values have been parsed
 	}
@@ -85,11 +85,11 @@ func encode(v any) jsontext.Value {
 
 // rpcLine writes id as it came. A notification's is nil.
 func rpcLine(id jsontext.Value, members ...member) []byte {
-	return append(append(object{{"jsonrpc", quote("2.0")}}.with("id", id), members...).encode(), '\n')
+	return append(append(object{{"jsonrpc", loosejson.Quote("2.0")}}.with("id", id), members...).encode(), '\n')
 }
 
 func requestLine(id jsontext.Value, method string, params any) []byte {
-	return rpcLine(id, member{"method", quote(method)}, member{"params", encode(params)})
+	return rpcLine(id, member{"method", loosejson.Quote(method)}, member{"params", encode(params)})
 }
 
 func resultLine(id jsontext.Value, result any) []byte {

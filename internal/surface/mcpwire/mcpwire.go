@@ -4,8 +4,9 @@ package mcpwire
 import (
 	"fmt"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 )
 
 // The methods that we look at, or send.
@@ -28,17 +29,8 @@ const (
 // CodeInternal is JSON-RPC's code for a [Failure].
 const CodeInternal = -32603
 
-// Lenient takes repeated keys and invalid UTF-8, as many clients and servers do.
-var Lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-
-// Glean reads what it can of a value on which no decision to forward depends.
-func Glean[T any](value jsontext.Value) (v T) {
-	_ = json.Unmarshal(value, &v, Lenient)
-	return v
-}
-
 // Failure is the line that answers a request in the server's place, when the server can't.
 func Failure(id jsontext.Value, why string) []byte {
-	message, _ := jsontext.AppendQuote(nil, "metaharness: "+why) // invalid UTF-8 is replaced
+	message := loosejson.Quote("metaharness: " + why)
 	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`+"\n", id, CodeInternal, message)
 }

@@ -4,15 +4,12 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/protocol"
 )
-
-// Lenient takes what a vendor wrote even when it is not strictly JSON.
-var Lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 // Content is what the model was told of a call. An image is named and left out.
 func Content(content jsontext.Value) string {
@@ -20,7 +17,7 @@ func Content(content jsontext.Value) string {
 	if content.Kind() == 'n' {
 		return ""
 	}
-	if content.Kind() != '[' || json.Unmarshal(content, &blocks, Lenient) != nil {
+	if content.Kind() != '[' || loosejson.Decode(content, &blocks) != nil {
 		return Readable(content)
 	}
 	parts := make([]string, len(blocks))
@@ -29,7 +26,7 @@ func Content(content jsontext.Value) string {
 			Type string `json:"type"`
 			Text string `json:"text"`
 		}
-		err := json.Unmarshal(raw, &block, Lenient)
+		err := loosejson.Decode(raw, &block)
 		switch kind := strings.TrimPrefix(block.Type, "input_"); {
 		case err == nil && kind == "text":
 			parts[i] = block.Text
@@ -54,7 +51,7 @@ func StructuredAnswer(ended *protocol.SessionEnded) jsontext.Value {
 // Readable gives a string as it reads, and anything else as JSON.
 func Readable(value jsontext.Value) string {
 	var words string
-	if value.Kind() == '"' && json.Unmarshal(value, &words, Lenient) == nil {
+	if value.Kind() == '"' && loosejson.Decode(value, &words) == nil {
 		return words
 	}
 	return Indented(value)
@@ -64,7 +61,7 @@ func Readable(value jsontext.Value) string {
 func Indented(value jsontext.Value) string {
 	if len(value) <= 32<<10 {
 		value = value.Clone()
-		_ = value.Indent(jsontext.WithIndent("  "), Lenient) // it is shown as it came if that fails
+		_ = value.Indent(jsontext.WithIndent("  "), loosejson.Options) // it is shown as it came if that fails
 	}
 	return string(value)
 }

@@ -1,11 +1,9 @@
 package calltext
 
 import (
-	"bytes"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/shell"
 	"github.com/metaharness/metaharness/internal/store/journal"
 )
@@ -19,7 +17,7 @@ type Member struct {
 // Members keeps an input's order and its repeated names. What is no modest object stays JSON.
 func Members(input []byte) (members []Member) {
 	const mostMembers, longestName = 32, 64
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(input), Lenient)
+	decoder := loosejson.NewDecoder(input)
 	open, err := decoder.ReadToken()
 	plain := err == nil && open.Kind() == '{'
 	for plain && decoder.PeekKind() != '}' {

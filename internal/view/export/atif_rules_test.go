@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -28,11 +29,11 @@ func readTrial(t *testing.T, recordDir string) trialOnDisk {
 	t.Helper()
 	out, _ := export(t, Options{Format: ATIF}, recordDir)
 	paths, err := filepath.Glob(filepath.Join(out, "*", "agent", "*"))
-	check(t, err)
+	testkit.Must(t, err)
 	trial := trialOnDisk{map[string]object{}, eventsOf(t, recordDir)}
 	for _, path := range paths {
 		var root object
-		check(t, json.Unmarshal(readFile(t, path), &root)) // which refuses bad UTF-8 and a repeated key
+		testkit.Must(t, json.Unmarshal(testkit.Read(t, path), &root)) // which refuses bad UTF-8 and a repeated key
 		trial.files[filepath.Base(path)] = root
 	}
 	if trial.main() == nil {

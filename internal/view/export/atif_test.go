@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/metaharness/metaharness/internal/batch"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -189,11 +190,11 @@ func TestATrialHasItsRewardAndNeverAFalseZero(t *testing.T) {
 	if outcome.Runs != 2 || len(outcome.LeftOut) != 1 || outcome.LeftOut[0].Run != "waits/v/1" || outcome.Damaged != 0 {
 		t.Errorf("%+v", outcome)
 	}
-	if got := string(readFile(t, out, "scored__v__1/verifier/reward.txt")) + string(readFile(t, out, "scored__v__1/verifier/reward.json")); got != "0.25\n"+`{"reward":0.25,"style":0.5,"tests":0}`+"\n" {
+	if got := string(testkit.Read(t, out, "scored__v__1/verifier/reward.txt")) + string(testkit.Read(t, out, "scored__v__1/verifier/reward.json")); got != "0.25\n"+`{"reward":0.25,"style":0.5,"tests":0}`+"\n" {
 		t.Errorf("the rewards are %q", got)
 	}
 	var result object
-	check(t, json.Unmarshal(readFile(t, out, "broken__v__1/result.json"), &result))
+	testkit.Must(t, json.Unmarshal(testkit.Read(t, out, "broken__v__1/result.json"), &result))
 	if _, err := os.Stat(filepath.Join(out, "broken__v__1/verifier")); err == nil || result["verifier_result"] != nil ||
 		at(result, "exception_info", "exception_message") != broken.Detail {
 		t.Errorf("a run whose check broke has a reward, or no exception: %v", result)

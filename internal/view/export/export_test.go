@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/metaharness/metaharness/internal/batch"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -20,8 +21,8 @@ import (
 func readRows(t *testing.T, dirs ...string) (rows []map[string]string) {
 	t.Helper()
 	out, _ := export(t, Options{Format: CSV}, dirs...)
-	table, err := csv.NewReader(bytes.NewReader(readFile(t, out))).ReadAll()
-	check(t, err)
+	table, err := csv.NewReader(bytes.NewReader(testkit.Read(t, out))).ReadAll()
+	testkit.Must(t, err)
 	for _, line := range table[1:] {
 		row := map[string]string{}
 		for i, column := range table[0] {
@@ -106,16 +107,16 @@ func TestOnlyAnAgentsWorkIsAPrediction(t *testing.T) {
 		".jsonl": line("a__a-1") + "\n" + line("b__b-2") + "\n", ".json": "[" + line("a__a-1") + "," + line("b__b-2") + "]\n",
 	} {
 		out, outcome := export(t, Options{Format: SWEBench, Out: name}, dir)
-		if got := string(readFile(t, out)); got != want || outcome.Runs != 2 || len(outcome.LeftOut) != 3 {
+		if got := string(testkit.Read(t, out)); got != want || outcome.Runs != 2 || len(outcome.LeftOut) != 3 {
 			t.Errorf("%s: %s%+v", name, got, outcome)
 		}
 	}
 	for want, patch := range map[string][]byte{"": {}, "no patch": nil, "not UTF-8": []byte("+caf\xe9\n")} {
 		s.patch = patch
 		out, outcome := export(t, Options{Format: SWEBench, InstanceID: "x__y-1"}, s.write(t, t.TempDir()))
-		written := bytes.Contains(readFile(t, out), []byte(`{"instance_id":"x__y-1"`))
+		written := bytes.Contains(testkit.Read(t, out), []byte(`{"instance_id":"x__y-1"`))
 		if written != (want == "") || !strings.Contains(fmt.Sprint(outcome.LeftOut), want) {
-			t.Errorf("with the patch %q: %s%+v", patch, readFile(t, out), outcome)
+			t.Errorf("with the patch %q: %s%+v", patch, testkit.Read(t, out), outcome)
 		}
 	}
 }
@@ -125,14 +126,14 @@ func TestADamagedRecordIsNamedAndSpoilsNoOther(t *testing.T) {
 	s.patch = []byte("+x\n")
 	dir := writeBatch(t, s, resultOf("whole", batch.Passed), resultOf("edited", batch.Passed), resultOf("gone", batch.Passed),
 		resultOf("cut", batch.Failed), resultOf("linked", batch.Passed))
-	forged := bytes.ReplaceAll(readFile(t, dir, "run1", record.Events), []byte("Done."), []byte("forged"))
-	check(t, os.WriteFile(filepath.Join(dir, "run1", record.Events), forged, 0o600))
-	check(t, os.RemoveAll(filepath.Join(dir, "run2")))
-	check(t, os.Remove(filepath.Join(dir, "run3", record.ManifestName)))
+	forged := bytes.ReplaceAll(testkit.Read(t, dir, "run1", record.Events), []byte("Done."), []byte("forged"))
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, "run1", record.Events), forged, 0o600))
+	testkit.Must(t, os.RemoveAll(filepath.Join(dir, "run2")))
+	testkit.Must(t, os.Remove(filepath.Join(dir, "run3", record.ManifestName)))
 	for _, name := range []string{record.ManifestName, record.Events} {
-		check(t, os.Remove(filepath.Join(dir, "run4", name)))
+		testkit.Must(t, os.Remove(filepath.Join(dir, "run4", name)))
 	}
-	check(t, os.Symlink(filepath.Join(dir, "run1", record.Events), filepath.Join(dir, "run4", record.Events)))
+	testkit.Must(t, os.Symlink(filepath.Join(dir, "run1", record.Events), filepath.Join(dir, "run4", record.Events)))
 	for format, runs := range map[Format]int{ATIF: 2, OTLP: 2, SWEBench: 1, CSV: 5} {
 		out, outcome := export(t, Options{Format: format, Content: format == OTLP}, dir)
 		said := fmt.Sprint(outcome.LeftOut, outcome.Notes)
@@ -141,7 +142,7 @@ func TestADamagedRecordIsNamedAndSpoilsNoOther(t *testing.T) {
 				t.Errorf("%s: want %q in %+v", format, want, outcome)
 			}
 		}
-		if format != ATIF && bytes.Contains(readFile(t, out), []byte("forged")) {
+		if format != ATIF && bytes.Contains(testkit.Read(t, out), []byte("forged")) {
 			t.Errorf("%s has the changed record's words", format)
 		}
 	}
@@ -152,20 +153,20 @@ func TestARegradedRunRestsOnItsLaterRecord(t *testing.T) {
 	result.CheckLog = "later/" + record.CheckLog
 	dir := writeBatch(t, fullStory(), result)
 	later, err := record.Create(filepath.Join(dir, "later"))
-	check(t, err)
+	testkit.Must(t, err)
 	for _, name := range []string{record.Events, record.CheckLog} {
-		check(t, later.Put(name, func(w io.Writer) error {
+		testkit.Must(t, later.Put(name, func(w io.Writer) error {
 			_, err := io.WriteString(w, "again\n")
 			return err
 		}))
 	}
 	_, err = later.Seal()
-	check(t, err)
+	testkit.Must(t, err)
 	out, _ := export(t, Options{Format: ATIF}, dir)
-	if got := string(readFile(t, out, "task__v__1/verifier/test-stdout.txt")); got != "again\n" {
+	if got := string(testkit.Read(t, out, "task__v__1/verifier/test-stdout.txt")); got != "again\n" {
 		t.Errorf("the check's output is %q", got)
 	}
-	check(t, os.WriteFile(filepath.Join(dir, result.CheckLog), []byte("forged\n"), 0o600))
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, result.CheckLog), []byte("forged\n"), 0o600))
 	if _, outcome := export(t, Options{Format: ATIF}, dir); outcome.Runs != 0 || outcome.Damaged != 1 {
 		t.Errorf("%+v", outcome)
 	}

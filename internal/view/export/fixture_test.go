@@ -11,15 +11,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/hermetic/runner"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/batch"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/vendors"
-	"github.com/metaharness/metaharness/internal/view/calltext"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -30,22 +30,8 @@ const (
 
 var moreTranscripts = flag.String("transcripts", "", "also export the vendors' transcripts in this folder")
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func readFile(t testing.TB, path ...string) []byte {
-	t.Helper()
-	data, err := os.ReadFile(filepath.Join(path...))
-	check(t, err)
-	return data
-}
-
 func encode(value any) []byte {
-	data, err := json.Marshal(value, calltext.Lenient)
+	data, err := loosejson.Encode(value)
 	if err != nil {
 		panic(err)
 	}
@@ -57,7 +43,7 @@ func export(t testing.TB, options Options, dirs ...string) (string, Outcome) {
 	t.Helper()
 	options.Out = filepath.Join(t.TempDir(), "out"+options.Out)
 	outcome, err := Write(dirs, options)
-	check(t, err)
+	testkit.Must(t, err)
 	return options.Out, outcome
 }
 
@@ -74,22 +60,22 @@ func recordings(t *testing.T) map[string]string {
 		case base == record.Events && filepath.Base(filepath.Dir(path)) == "record":
 			all[filepath.Dir(name)] = filepath.Dir(path)
 		case strings.HasSuffix(base, ".txtar") && strings.Contains(path, "/replay/"):
-			for _, file := range txtar.Parse(readFile(t, path)).Files {
+			for _, file := range txtar.Parse(testkit.Read(t, path)).Files {
 				if file.Name == "transcript" {
 					all[name] = replayed(t, file.Data)
 				}
 			}
 		case !strings.HasSuffix(base, ".jsonl"):
-		case bytes.HasPrefix(readFile(t, path), []byte(`{"format":"`+protocol.EventFormat)):
-			all[name] = seal(t, t.TempDir(), adapter.LaunchPlan{}, readFile(t, path), nil)
+		case bytes.HasPrefix(testkit.Read(t, path), []byte(`{"format":"`+protocol.EventFormat)):
+			all[name] = seal(t, t.TempDir(), adapter.LaunchPlan{}, testkit.Read(t, path), nil)
 		case base == record.Transcript || !strings.HasPrefix(path, checkout):
-			all[name] = replayed(t, readFile(t, path))
+			all[name] = replayed(t, testkit.Read(t, path))
 		}
 		return nil
 	}
-	check(t, filepath.WalkDir(checkout, visit))
+	testkit.Must(t, filepath.WalkDir(checkout, visit))
 	if *moreTranscripts != "" {
-		check(t, filepath.WalkDir(*moreTranscripts, visit))
+		testkit.Must(t, filepath.WalkDir(*moreTranscripts, visit))
 	}
 	if len(all) < 20 {
 		t.Fatalf("only %d recordings were found", len(all))
@@ -112,25 +98,25 @@ func replayed(t *testing.T, transcript []byte) string {
 func seal(t testing.TB, dir string, plan adapter.LaunchPlan, events, patch []byte) string {
 	t.Helper()
 	r, err := record.Create(dir)
-	check(t, err)
+	testkit.Must(t, err)
 	for name, content := range map[string][]byte{record.Plan: encode(plan), record.Events: events, record.Patch: patch} {
 		if content != nil || name != record.Patch {
 			f, err := r.Add(name)
-			check(t, err)
+			testkit.Must(t, err)
 			_, err = f.Write(content)
-			check(t, err)
+			testkit.Must(t, err)
 		}
 	}
 	_, err = r.Seal()
-	check(t, err)
+	testkit.Must(t, err)
 	return dir
 }
 
 func eventsOf(t testing.TB, dir string) (events []protocol.Event) {
 	t.Helper()
-	for line := range bytes.Lines(readFile(t, dir, record.Events)) {
+	for line := range bytes.Lines(testkit.Read(t, dir, record.Events)) {
 		var event protocol.Event
-		check(t, event.UnmarshalJSON(line))
+		testkit.Must(t, event.UnmarshalJSON(line))
 		events = append(events, event)
 	}
 	return events
@@ -219,6 +205,6 @@ func writeBatch(t testing.TB, s *story, results ...batch.Result) string {
 		}
 		lines = append(append(lines, encode(result)...), '\n')
 	}
-	check(t, os.WriteFile(filepath.Join(dir, "results.jsonl"), lines, 0o600))
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, "results.jsonl"), lines, 0o600))
 	return dir
 }

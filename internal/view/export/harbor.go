@@ -15,11 +15,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/base/textfile"
 	"github.com/metaharness/metaharness/internal/store/record"
-	"github.com/metaharness/metaharness/internal/view/calltext"
 	"github.com/metaharness/metaharness/internal/view/export/atif"
 )
 
@@ -77,7 +77,7 @@ type trialFile struct {
 
 func jsonFile(name string, v any, options ...json.Options) trialFile {
 	return trialFile{name, func(w io.Writer) error {
-		if err := json.MarshalWrite(w, v, append(options, calltext.Lenient, json.Deterministic(true))...); err != nil {
+		if err := json.MarshalWrite(w, v, append(options, loosejson.Options, json.Deterministic(true))...); err != nil {
 			return err
 		}
 		_, err := io.WriteString(w, "\n")

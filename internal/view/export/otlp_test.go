@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -47,8 +48,8 @@ func exportSpans(t *testing.T, content bool, dirs ...string) []ptrace.Span {
 	var both [2][]ptrace.Span
 	for i, reader := range []ptrace.Unmarshaler{&ptrace.JSONUnmarshaler{}, &ptrace.ProtoUnmarshaler{}} {
 		out, _ := export(t, Options{Format: OTLP, Out: []string{".json", ".pb"}[i], Content: content}, dirs...)
-		traces, err := reader.UnmarshalTraces(readFile(t, out))
-		check(t, err)
+		traces, err := reader.UnmarshalTraces(testkit.Read(t, out))
+		testkit.Must(t, err)
 		both[i] = spansIn(traces)
 		if service := traces.ResourceSpans().At(0).Resource().Attributes().AsRaw()["service.name"]; service != "metaharness" {
 			t.Errorf("the service is %v", service)
@@ -165,8 +166,8 @@ func TestContentIsLeftOutUnlessAskedFor(t *testing.T) {
 		}})
 	dir := s.write(t, t.TempDir())
 	for _, name := range []string{".json", ".pb"} {
-		if out, _ := export(t, Options{Format: OTLP, Out: name}, dir); bytes.Contains(readFile(t, out), []byte("canary")) {
-			t.Errorf("there is content in %q", readFile(t, out))
+		if out, _ := export(t, Options{Format: OTLP, Out: name}, dir); bytes.Contains(testkit.Read(t, out), []byte("canary")) {
+			t.Errorf("there is content in %q", testkit.Read(t, out))
 		}
 	}
 	plain := strings.Join(describe(exportSpans(t, false, dir)), "")

@@ -14,18 +14,16 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 	"github.com/metaharness/metaharness/internal/vendors"
 	"github.com/metaharness/metaharness/internal/view/export/otlp"
 	"github.com/metaharness/metaharness/protocol"
 )
-
-const patience = 2 * time.Minute
 
 // A collector keeps what it is sent, unless its answer says otherwise.
 type collector struct {
@@ -67,9 +65,9 @@ const script = `
 func runAgent(t *testing.T, program string, vendor vendors.Vendor, dir, script string, args ...string) (string, string) {
 	t.Helper()
 	binary := vendortest.Binary(t, vendor, vendor.Capabilities(false).VersionsPinned[0])
-	check(t, os.WriteFile(filepath.Join(dir, "script.yaml"), []byte(script), 0o600))
-	check(t, os.Mkdir(filepath.Join(dir, "work"), 0o700))
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, "script.yaml"), []byte(script), 0o600))
+	testkit.Must(t, os.Mkdir(filepath.Join(dir, "work"), 0o700))
+	ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, append([]string{"run", vendor.Kind(), "--hermetic", "--vendor-bin", binary,
 		"--model-script=script.yaml", "--prompt=Go", "--workspace=work", "--retain-dir=record"}, args...)...)
@@ -92,7 +90,7 @@ func checkGrade(t *testing.T, record string) {
 	for name, want := range map[string]string{
 		"verifier/reward.json": `{"reward":1,"style":0.5}`, "verifier/test-stdout.txt": "work", "artifacts/kept/prepared": "ready",
 	} {
-		if got := string(readFile(t, trial, name)); got != want+"\n" {
+		if got := string(testkit.Read(t, trial, name)); got != want+"\n" {
 			t.Errorf("%s has %q, want %q", name, got, want)
 		}
 	}
@@ -138,8 +136,8 @@ func TestRealRuns(t *testing.T) {
 			if len(helper) != 3 || helper[0] != "user Help" || !strings.HasPrefix(helper[1], "agent Helping.+") || helper[2] != "agent Helped." {
 				t.Errorf("the subagent's steps are %q", helper)
 			}
-			if out, _ := export(t, Options{Format: SWEBench}, record); !bytes.Contains(readFile(t, out), []byte(`\n+work\n`)) {
-				t.Errorf("the prediction is %s", readFile(t, out))
+			if out, _ := export(t, Options{Format: SWEBench}, record); !bytes.Contains(testkit.Read(t, out), []byte(`\n+work\n`)) {
+				t.Errorf("the prediction is %s", testkit.Read(t, out))
 			}
 		})
 	}
@@ -174,7 +172,7 @@ func TestSpansThatDoNotArriveAreReported(t *testing.T) {
 			return false
 		})
 		c, err := otlp.NewCollector(server.URL+"?key=canary", func(string) string { return "" })
-		check(t, err)
+		testkit.Must(t, err)
 		err = c.Follow(released+"/record", false)()
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "canary") || len(elsewhere.spans) > 0 {
 			t.Errorf("got %v, want %q", err, want)

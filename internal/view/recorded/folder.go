@@ -12,11 +12,11 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/realpath"
 	"github.com/metaharness/metaharness/internal/batch"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/store/tape"
-	"github.com/metaharness/metaharness/internal/view/calltext"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -142,7 +142,7 @@ func (f *Folder) Read(name string, use func(*os.File) error) {
 func (f *Folder) Plan() (plan *adapter.LaunchPlan) {
 	f.Read(record.Plan, func(file *os.File) error {
 		var read adapter.LaunchPlan
-		err := json.UnmarshalRead(file, &read, calltext.Lenient)
+		err := json.UnmarshalRead(file, &read, loosejson.Options)
 		if err == nil {
 			plan = &read
 		}

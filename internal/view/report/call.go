@@ -5,8 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/text"
 	"github.com/metaharness/metaharness/internal/view/calltext"
 	"github.com/metaharness/metaharness/protocol"
@@ -58,7 +57,7 @@ func gist(request *protocol.ToolRequested, cwd string) string {
 	var input calltext.Input
 	var words []string
 	files := calltext.Subjects(request, "file")
-	switch err := json.Unmarshal(request.Input, &input, calltext.Lenient); {
+	switch err := loosejson.Decode(request.Input, &input); {
 	case err != nil || slices.Contains(request.Operations, protocol.MCPCall):
 		words = append(calltext.Subjects(request, "mcp"), string(request.Input))
 	case input.Command == "" || len(files) == 0: // a command with files is a patch, and they say more

@@ -9,6 +9,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/filelock"
 	"github.com/metaharness/metaharness/internal/batch"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -45,9 +46,9 @@ func comparedBatch(t *testing.T) string {
 func comparesVariants(t *testing.T, tab *tab) {
 	dir := comparedBatch(t)
 	results, err := batch.Read(dir)
-	check(t, err)
+	testkit.Must(t, err)
 	var terminal strings.Builder
-	check(t, batch.PrintTable(&terminal, results))
+	testkit.Must(t, batch.PrintTable(&terminal, results))
 	tab.OpenFile(writePage(t, dir), "")
 	tab.WantText("h1", "8 of 11 judged runs passed 1 run left out")
 	for _, figure := range []struct{ section, onPage, inTerminal string }{
@@ -98,7 +99,7 @@ func showsAKilledBatch(t *testing.T, tab *tab) {
 	done, begun := resultOf("a", "v", batch.Passed, new(0.5)), resultOf("b", "v", batch.NotRun, nil)
 	begun.Record, begun.Detail = "begun", "begun, and not finished"
 	new(story).allow("a", "make", "ok").write(t, filepath.Join(dir, "begun"))
-	check(t, os.Remove(filepath.Join(dir, "begun", record.ManifestName)))
+	testkit.Must(t, os.Remove(filepath.Join(dir, "begun", record.ManifestName)))
 	writeResults(t, dir, done, begun, resultOf("c", "v", batch.NotRun, nil))
 	tab.OpenFile(writePage(t, dir), "")
 	tab.WantText(".about", "cost ≥ $0.500")
@@ -108,7 +109,7 @@ func showsAKilledBatch(t *testing.T, tab *tab) {
 	tab.WantText("h1", "Interrupted")
 
 	lock, err := filelock.Open(filepath.Join(dir, "batch.lock"), os.O_RDWR|os.O_CREATE, filelock.Exclusive.Try)
-	check(t, err)
+	testkit.Must(t, err)
 	defer lock.Close()
 	tab.OpenFile(writePage(t, dir), "")
 	tab.WantText(".verdict", "still going", "1 run had not ended. 1 run had not begun.")
@@ -134,7 +135,7 @@ func saysHowFiguresAreMade(t *testing.T, tab *tab) {
 
 func countsRunsWithNoGradeDue(t *testing.T, tab *tab) {
 	r, err := Find(gridOf(t, 4, "v"))
-	check(t, err)
+	testkit.Must(t, err)
 	r.Results[1].Status, r.Results[2].Status = batch.Ungraded, batch.Ungraded
 	r.Results[3].Status, r.Results[3].Detail = batch.Unsupported, "it needs a GPU"
 	tab.OpenFile(pageOf(t, r), "")

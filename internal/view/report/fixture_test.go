@@ -9,27 +9,19 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/batch"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/record"
-	"github.com/metaharness/metaharness/internal/view/calltext"
 	"github.com/metaharness/metaharness/protocol"
 )
 
 // sample is a record that the real binary left.
 const sample = "../../../hermetic/runner/testdata/record"
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func encode(value any) []byte {
-	data, err := json.Marshal(value, calltext.Lenient)
+	data, err := loosejson.Encode(value)
 	if err != nil {
 		panic(err)
 	}
@@ -77,12 +69,12 @@ func (s *story) finish(answer string) *story {
 func (s *story) write(t testing.TB, dir string) string {
 	t.Helper()
 	r, err := record.Create(dir)
-	check(t, err)
+	testkit.Must(t, err)
 	var lines []byte
 	for _, event := range s.events {
 		event.Run = filepath.Base(dir)
 		lines, err = event.AppendJSON(lines)
-		check(t, err)
+		testkit.Must(t, err)
 		lines = append(lines, '\n')
 	}
 	plan := adapter.LaunchPlan{Format: adapter.PlanFormat, Adapter: "vendor", Run: filepath.Base(dir), Prompt: s.prompt}
@@ -91,14 +83,14 @@ func (s *story) write(t testing.TB, dir string) string {
 	}
 	maps.Copy(files, s.files)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		check(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		testkit.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
 		f, err := r.Add(name)
-		check(t, err)
+		testkit.Must(t, err)
 		_, err = f.Write([]byte(files[name]))
-		check(t, err)
+		testkit.Must(t, err)
 	}
 	_, err = r.Seal()
-	check(t, err)
+	testkit.Must(t, err)
 	return dir
 }
 
@@ -123,13 +115,13 @@ func resultOf(task, variant string, status batch.Status, cost *float64) batch.Re
 // writeBatch gives each run that took place the story as its record, and its prompt as the check's log.
 func writeBatch(t testing.TB, dir string, s *story, results ...batch.Result) string {
 	t.Helper()
-	check(t, os.MkdirAll(dir, 0o700))
+	testkit.Must(t, os.MkdirAll(dir, 0o700))
 	for i := range results {
 		if result := &results[i]; result.Status != batch.NotRun {
 			result.Record, result.CheckLog, result.ExitCode = fmt.Sprint("run", i), fmt.Sprint("check", i), new(0)
 			result.Floor = new(protocol.OK)
 			s.write(t, filepath.Join(dir, result.Record))
-			check(t, os.WriteFile(filepath.Join(dir, result.CheckLog), []byte(s.prompt), 0o600))
+			testkit.Must(t, os.WriteFile(filepath.Join(dir, result.CheckLog), []byte(s.prompt), 0o600))
 		}
 	}
 	return writeResults(t, dir, results...)
@@ -141,7 +133,7 @@ func writeResults(t testing.TB, dir string, results ...batch.Result) string {
 	for _, result := range results {
 		lines = append(append(lines, encode(result)...), '\n')
 	}
-	check(t, os.WriteFile(filepath.Join(dir, "results.jsonl"), lines, 0o600))
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, "results.jsonl"), lines, 0o600))
 	return dir
 }
 
@@ -160,14 +152,14 @@ func gridOf(t testing.TB, tasks int, variants ...string) string {
 func copyOfSample(t testing.TB) string {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), "record")
-	check(t, os.CopyFS(dir, os.DirFS(sample)))
+	testkit.Must(t, os.CopyFS(dir, os.DirFS(sample)))
 	return dir
 }
 
 func writePage(t testing.TB, dirs ...string) string {
 	t.Helper()
 	r, err := Find(dirs...)
-	check(t, err)
+	testkit.Must(t, err)
 	return pageOf(t, r)
 }
 
@@ -175,6 +167,6 @@ func pageOf(t testing.TB, r *Report) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "report.html")
 	_, err := r.WriteFile(path)
-	check(t, err)
+	testkit.Must(t, err)
 	return path
 }

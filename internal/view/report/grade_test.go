@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/internal/batch"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/view/recorded"
 	"github.com/metaharness/metaharness/protocol"
@@ -65,7 +66,7 @@ func showsALaterGrade(t *testing.T, tab *tab) {
 	tab.WantText("#grade, #check", "later.xml", "4 passed")
 	tab.Want(`/exit 5|exited with 1|home.png|conftest|flagged/.test(document.body.innerText)`, "false")
 
-	check(t, os.WriteFile(filepath.Join(dir, r.CheckLog), []byte("5 passed"), 0o600))
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, r.CheckLog), []byte("5 passed"), 0o600))
 	tab.OpenFile(writePage(t, dir), "#run=a/v/1")
 	tab.WantText(".verdict", "Record changed", "regrade-1, check.log")
 }
@@ -75,8 +76,8 @@ func showsAFailedSetup(t *testing.T, tab *tab) {
 	dir := t.TempDir()
 	released, recorded := resultOf("a", "v", batch.Errored, nil), resultOf("b", "v", batch.Errored, nil)
 	released.Detail = problem + "runs/a/setup.log" // the first release made no record
-	check(t, os.MkdirAll(filepath.Join(dir, "runs/a"), 0o700))
-	check(t, os.WriteFile(filepath.Join(dir, "runs/a/setup.log"), []byte(said), 0o600))
+	testkit.Must(t, os.MkdirAll(filepath.Join(dir, "runs/a"), 0o700))
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, "runs/a/setup.log"), []byte(said), 0o600))
 	recorded.Record, recorded.SetupLog, recorded.Detail = "b", "b/setup.log", problem+"b/setup.log"
 	s := &story{files: map[string]string{record.SetupLog: said}}
 	s.add(&protocol.StreamClosed{ExitCode: protocol.ExitRefused, Detail: new(problem + dir + "/b/setup.log")})
@@ -94,13 +95,13 @@ func showsAFailedSetup(t *testing.T, tab *tab) {
 
 func saysThatALogIsLost(t *testing.T, tab *tab) {
 	dir := writeBatch(t, t.TempDir(), new(story).finish(""), resultOf("a", "v", batch.Failed, nil))
-	check(t, os.Remove(filepath.Join(dir, "check0")))
+	testkit.Must(t, os.Remove(filepath.Join(dir, "check0")))
 	tab.OpenFile(writePage(t, dir), "#run=a/v/1")
 	tab.WantText("#check", "can't be shown", "check0 is missing")
 
 	s, _ := failedItsCheck()
 	dir = s.write(t, t.TempDir())
-	check(t, os.Remove(filepath.Join(dir, record.SetupLog)))
+	testkit.Must(t, os.Remove(filepath.Join(dir, record.SetupLog)))
 	tab.OpenFile(writePage(t, dir), "")
 	tab.Unfold()
 	tab.WantText("#setup", "setup.log is missing")

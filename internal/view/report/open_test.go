@@ -10,6 +10,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/batch"
 	"github.com/metaharness/metaharness/internal/dev/browser"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 // BenchmarkOpen times a page from the start of navigation until it has been
@@ -37,7 +38,7 @@ func BenchmarkOpen(b *testing.B) {
 			tab := newTab(b, browser.StartChromium(b))
 			number := func(expression string) float64 {
 				value, err := strconv.ParseFloat(tab.Eval(expression), 64)
-				check(b, err)
+				testkit.Must(b, err)
 				return value
 			}
 			var opening, slowest, using float64
@@ -48,7 +49,7 @@ func BenchmarkOpen(b *testing.B) {
 				using += number(`(async began => (await ` + each.use + `, await ` + drawn + ` - began))(performance.now())`)
 			}
 			info, err := os.Stat(page)
-			check(b, err)
+			testkit.Must(b, err)
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(opening/float64(b.N), "open-ms")
 			b.ReportMetric(slowest, "slowest-open-ms")

@@ -12,7 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/metaharness/metaharness/internal/view/calltext"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 )
 
 //go:embed page
@@ -80,7 +80,7 @@ func hashSource(content []byte) string {
 // data embeds a value. Only "<" means anything within a script element, and in
 // JSON it can only be in a string, where an escape may stand for it.
 func (p *page) data(id string, value any) {
-	encoded, err := json.Marshal(value, calltext.Lenient, json.Deterministic(true))
+	encoded, err := json.Marshal(value, loosejson.Options, json.Deterministic(true))
 	p.err = cmp.Or(p.err, err)
 	fmt.Fprintf(p, "<script type=\"application/json\" id=\"%s\">%s</script>\n", id, bytes.ReplaceAll(encoded, []byte("<"), []byte(`\u003c`)))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/batch"
 	"github.com/metaharness/metaharness/internal/dev/browser"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -112,14 +113,14 @@ func showsVerdicts(t *testing.T, tab *tab) {
 
 func showsDamage(t *testing.T, tab *tab) {
 	cut, changed := copyOfSample(t), copyOfSample(t)
-	check(t, os.Remove(filepath.Join(cut, record.ManifestName)))
-	check(t, os.Truncate(filepath.Join(cut, record.Events), 4000))
+	testkit.Must(t, os.Remove(filepath.Join(cut, record.ManifestName)))
+	testkit.Must(t, os.Truncate(filepath.Join(cut, record.Events), 4000))
 	tab.OpenFile(writePage(t, cut), "")
 	tab.WantText(".verdict.warn", "Cut off", "no manifest.json", "is torn", "without stream.closed")
 	tab.WantText(".tiles", "Floor not judged", "Cost not reported")
 	tab.WantText("#timeline", "notes.txt")
 
-	check(t, os.WriteFile(filepath.Join(changed, record.Patch), nil, 0o600))
+	testkit.Must(t, os.WriteFile(filepath.Join(changed, record.Patch), nil, 0o600))
 	tab.OpenFile(writePage(t, changed), "")
 	tab.WantText(".verdict.bad", "Record changed it claims exit 0", "changes.patch was changed")
 }
@@ -163,10 +164,10 @@ func keepsTextAsText(t *testing.T, tab *tab) {
 func refusesAllButItself(t *testing.T, tab *tab) {
 	path := writePage(t, sample)
 	page, err := os.ReadFile(path)
-	check(t, err)
-	check(t, os.WriteFile(filepath.Join(filepath.Dir(path), "beside.js"), []byte("pwned=1"), 0o600))
+	testkit.Must(t, err)
+	testkit.Must(t, os.WriteFile(filepath.Join(filepath.Dir(path), "beside.js"), []byte("pwned=1"), 0o600))
 	smuggled := `<script>pwned=1</script><script src="beside.js"></script><style>h1{display:none}</style>`
-	check(t, os.WriteFile(path, append(page, smuggled...), 0o600))
+	testkit.Must(t, os.WriteFile(path, append(page, smuggled...), 0o600))
 	tab.Refusing = true
 	tab.OpenFile(path, "")
 	tab.Want(`typeof pwned + ' ' + getComputedStyle(all('h1')[0]).display`, "undefined block")
@@ -204,7 +205,7 @@ func twoShards(t *testing.T) []string {
 
 func leadsIntoABatch(t *testing.T, tab *tab) {
 	shards := twoShards(t)
-	check(t, os.RemoveAll(filepath.Join(shards[1], "run2")))
+	testkit.Must(t, os.RemoveAll(filepath.Join(shards[1], "run2")))
 	page := writePage(t, shards...)
 	tab.OpenFile(page, "")
 	tab.WantText(".verdict", "4 of 5 judged runs passed", "1 run did not take place", "1 record is cut off, changed or missing")

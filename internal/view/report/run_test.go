@@ -15,6 +15,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/batch"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/internal/view/calltext"
 	"github.com/metaharness/metaharness/internal/view/recorded"
@@ -49,7 +50,7 @@ func TestDamageIsNamed(t *testing.T) {
 		}, recorded.Changed, "not a plain file"},
 	} {
 		dir := copyOfSample(t)
-		check(t, each.damage(dir))
+		testkit.Must(t, each.damage(dir))
 		if r := readRun(dir, runBudget); r.Condition != each.condition || !strings.Contains(strings.Join(r.Problems, "\n"), each.problem) {
 			t.Errorf("got %s %q, want %s with %q", r.Condition, r.Problems, each.condition, each.problem)
 		}
@@ -58,11 +59,11 @@ func TestDamageIsNamed(t *testing.T) {
 
 func TestARecordCutAnywhereSaysSo(t *testing.T) {
 	dir := copyOfSample(t)
-	check(t, os.Remove(filepath.Join(dir, record.ManifestName)))
+	testkit.Must(t, os.Remove(filepath.Join(dir, record.ManifestName)))
 	info, err := os.Stat(filepath.Join(dir, record.Events))
-	check(t, err)
+	testkit.Must(t, err)
 	for size := info.Size() - 2; size >= 0; size -= 53 {
-		check(t, os.Truncate(filepath.Join(dir, record.Events), size))
+		testkit.Must(t, os.Truncate(filepath.Join(dir, record.Events), size))
 		if r := readRun(dir, runBudget); r.Condition != recorded.CutOff || r.Closed != nil {
 			t.Fatalf("at %d bytes: %s, closed %v", size, r.Condition, r.Closed)
 		}
@@ -71,17 +72,17 @@ func TestARecordCutAnywhereSaysSo(t *testing.T) {
 
 func TestNoLinkBringsAnotherFileIntoThePage(t *testing.T) {
 	outside := filepath.Join(t.TempDir(), "check0")
-	check(t, os.WriteFile(outside, []byte("private words"), 0o600))
+	testkit.Must(t, os.WriteFile(outside, []byte("private words"), 0o600))
 	linked := resultOf("b", "v", batch.NotRun, nil)
 	linked.CheckLog = "away/check0"
 	dir := writeBatch(t, t.TempDir(), new(story).finish(""), resultOf("a", "v", batch.Passed, nil), linked)
-	check(t, os.Symlink(filepath.Dir(outside), filepath.Join(dir, "away")))
+	testkit.Must(t, os.Symlink(filepath.Dir(outside), filepath.Join(dir, "away")))
 	for _, name := range []string{"check0", "run0/" + record.Stderr} {
-		check(t, os.Remove(filepath.Join(dir, name)))
-		check(t, os.Symlink(outside, filepath.Join(dir, name)))
+		testkit.Must(t, os.Remove(filepath.Join(dir, name)))
+		testkit.Must(t, os.Symlink(outside, filepath.Join(dir, name)))
 	}
 	page, err := os.ReadFile(writePage(t, dir))
-	check(t, err)
+	testkit.Must(t, err)
 	if bytes.Contains(page, []byte("private words")) {
 		t.Error("the page has the file that a link points to")
 	}
@@ -170,7 +171,7 @@ diff --git a/last b/last
 -a
 +b`
 	got, err := readPatch(strings.NewReader(patch), runBudget)
-	check(t, err)
+	testkit.Must(t, err)
 	want := []*change{
 		{Path: "logo.bin", Status: "added", NewMode: "100644", Binary: true, Size: new(int64(3)), Line: 1},
 		{Path: "a b/c", Status: "deleted", OldMode: "100644", Removed: 2, Line: 10, Hunks: "@@ -1,2 +0,0 @@\n--- a/looks like a header\n-diff --git a/x b/x\n"},

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/internal/batch"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/record"
 	"github.com/metaharness/metaharness/protocol"
 )
@@ -14,7 +15,7 @@ import (
 func tapedStory(t *testing.T) *story {
 	t.Helper()
 	stored, err := os.ReadFile("../../../cmd/metaharness/testdata/tape-1.jsonl")
-	check(t, err)
+	testkit.Must(t, err)
 	s := &story{prompt: "List the files", files: map[string]string{record.Tape: string(stored)}}
 	return s.allow("call1", "ls", "a.txt")
 }

@@ -19,25 +19,19 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // newBroker looks up no name and uses no proxy of the machine's: a name in
 // "to-" resolves to the addresses that it spells, and no other resolves.
 func newBroker(t *testing.T, endpoint, caFile string, allowed ...string) *Broker {
 	hosts, err := ParseHosts(allowed)
-	must(t, err)
+	testkit.Must(t, err)
 	b, err := New(Options{
 		Broker: adapter.Broker{Endpoint: endpoint, Paths: []string{"/v1/messages", "/v1/models/*"}, Header: "X-Key", Placeholder: "placeholder"},
 		Hosts:  hosts, Current: func() string { return "real" }, Refused: func(string, string) {}, Getenv: func(string) string { return caFile },
 	})
-	must(t, err)
+	testkit.Must(t, err)
 	t.Cleanup(b.Close)
 	b.proxyFor = func(*http.Request) (*url.URL, error) { return nil, nil }
 	b.resolve = func(_ context.Context, _, name string) (addresses []netip.Addr, err error) {
@@ -57,7 +51,7 @@ func serve(t *testing.T, b *Broker) (model, egress string) {
 	var listeners []net.Listener
 	for range 2 {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		must(t, err)
+		testkit.Must(t, err)
 		listeners = append(listeners, listener)
 	}
 	b.Serve(listeners)
@@ -140,7 +134,7 @@ func TestAStarGivesNoHostTheCredential(t *testing.T) {
 		req, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, c.host+"/v1/messages", nil)
 		req.Header.Set("X-Key", "placeholder")
 		reply, err := c.through.RoundTrip(req)
-		must(t, err)
+		testkit.Must(t, err)
 		if body, _ := io.ReadAll(reply.Body); !strings.Contains(string(body), c.want) {
 			t.Errorf("%s gave %q, want %q", c.host, body, c.want)
 		}
@@ -150,7 +144,7 @@ func TestAStarGivesNoHostTheCredential(t *testing.T) {
 
 func TestWhatAHostLacks(t *testing.T) {
 	hosts, err := ParseHosts([]string{"*:443", "*.example.org", "127.0.0.1:8000"})
-	must(t, err)
+	testkit.Must(t, err)
 	for target, want := range map[string]string{
 		"example.com:443": "", "203.0.113.7:443": "", "a.example.org:80": "", "localhost:8000": "",
 		"example.com:80": "example.com:80", "10.0.0.5:443": "10.0.0.5:443", "localhost:443": "127.0.0.1:443",
@@ -181,7 +175,7 @@ func TestTheModelsRepliesStreamAndNothingElseGetsTheCredential(t *testing.T) {
 	defer upstream.Close()
 	defer close(firstWasRead)
 	ca := filepath.Join(t.TempDir(), "ca.pem")
-	must(t, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: upstream.Certificate().Raw}), 0o600))
+	testkit.Must(t, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: upstream.Certificate().Raw}), 0o600))
 	model, _ := serve(t, newBroker(t, upstream.URL+"/base", ca))
 	for request, want := range map[[2]string]string{
 		{"/v1/messages?beta=true", "placeholder"}: "/base/v1/messages real\n", {"/v1/messages", "another"}: "refused", {"/v1/files", "placeholder"}: "refused",
@@ -190,7 +184,7 @@ func TestTheModelsRepliesStreamAndNothingElseGetsTheCredential(t *testing.T) {
 		req, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, model+request[0], strings.NewReader("{}"))
 		req.Host, req.Header["X-Key"] = "elsewhere.invalid", request[1:]
 		reply, err := new(http.Transport).RoundTrip(req)
-		must(t, err)
+		testkit.Must(t, err)
 		if line, _ := bufio.NewReader(reply.Body).ReadString('\n'); !strings.Contains(line, want) {
 			t.Errorf("%s gave %q, want %q", request, line, want)
 		}
@@ -219,7 +213,7 @@ func TestEgressGoesThroughTheOperatorsProxy(t *testing.T) {
 	client.Transport = &http.Transport{TLSClientConfig: client.Transport.(*http.Transport).TLSClientConfig, Proxy: func(*http.Request) (*url.URL, error) { return url.Parse(egress) }}
 	for target, want := range map[string]string{"https://example.com": "tunnelled", "http://example.com": "proxied", "http://other.invalid": "refused"} {
 		reply, err := client.Get(target)
-		must(t, err)
+		testkit.Must(t, err)
 		if body, _ := io.ReadAll(reply.Body); !strings.Contains(string(body), want) {
 			t.Errorf("%s gave %q", target, body)
 		}

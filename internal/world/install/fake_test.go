@@ -12,19 +12,13 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 // The tests here are not parallel: a script that one has open for writing can't
 // be started while another's fork holds the descriptor.
 
 const binaryContent = "#!/bin/sh\nexit 1\n"
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func wantError(t *testing.T, err error, parts ...string) {
 	t.Helper()
@@ -41,12 +35,12 @@ func tarball(t *testing.T, names ...string) []byte {
 	zip := gzip.NewWriter(&packed)
 	archive := tar.NewWriter(zip)
 	for _, name := range names {
-		must(t, archive.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(binaryContent))}))
+		testkit.Must(t, archive.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(binaryContent))}))
 		_, err := archive.Write([]byte(binaryContent))
-		must(t, err)
+		testkit.Must(t, err)
 	}
-	must(t, archive.Close())
-	must(t, zip.Close())
+	testkit.Must(t, archive.Close())
+	testkit.Must(t, zip.Close())
 	return packed.Bytes()
 }
 
@@ -65,20 +59,20 @@ func newMachine(t *testing.T, pinned []byte) machine {
 		Program: "agent", Binary: "agent", ProbeEnv: []string{"PROBE=1"},
 		Releases: []adapter.Release{{Version: "1.2.3", Packages: map[string]adapter.Package{platform(): pkg}}, {Version: "2.0.0"}},
 	}, []string{"HOME=" + home, "PATH=" + home + "/bin", "SECRET=1"})}
-	must(t, os.Mkdir(home+"/bin", 0o700))
+	testkit.Must(t, os.Mkdir(home+"/bin", 0o700))
 	m.serve(pinned)
 	return m
 }
 
 func (m machine) serve(tarball []byte) {
-	must(m.t, os.WriteFile(m.home+"/served", tarball, 0o600))
+	testkit.Must(m.t, os.WriteFile(m.home+"/served", tarball, 0o600))
 	m.program("npm", `/bin/cp "$HOME/served" "$5/pkg.tgz"`)
 }
 
 // program puts a script on the PATH, which notes each start.
 func (m machine) program(name, script string) string {
 	file := filepath.Join(m.home, "bin", name)
-	must(m.t, os.WriteFile(file, []byte("#!/bin/sh\necho \"$*\" >>\"$0.log\"\n"+script+"\n"), 0o700))
+	testkit.Must(m.t, os.WriteFile(file, []byte("#!/bin/sh\necho \"$*\" >>\"$0.log\"\n"+script+"\n"), 0o700))
 	return file
 }
 

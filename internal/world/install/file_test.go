@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 func TestInstallFile(t *testing.T) {
@@ -16,12 +17,12 @@ func TestInstallFile(t *testing.T) {
 	m := newMachine(t, pinned)
 	pin := func(spec string, content []byte) adapter.Package {
 		integrity, _, err := integrityOf(bytes.NewReader(content))
-		must(t, err)
+		testkit.Must(t, err)
 		return adapter.Package{Spec: spec, Integrity: integrity}
 	}
 	m.dist.Releases[1].Packages = map[string]adapter.Package{platform(): pin("agent-pkg@2.0.0", newer), "plan9": pin("agent-plan9@2.0.0", foreign)}
 	from := func(content []byte, wanted string) (string, error) {
-		must(t, os.WriteFile(m.home+"/given", content, 0o600))
+		testkit.Must(t, os.WriteFile(m.home+"/given", content, 0o600))
 		version, _, err := m.InstallFile(t.Context(), m.home+"/given", wanted, io.Discard)
 		return version, err
 	}
@@ -53,7 +54,7 @@ func TestInstallFile(t *testing.T) {
 
 func TestMissingNPMNamesTheVendorOnPath(t *testing.T) {
 	m := newMachine(t, nil)
-	must(t, os.Remove(m.home+"/bin/npm"))
+	testkit.Must(t, os.Remove(m.home+"/bin/npm"))
 	own := m.program("agent", "")
 	_, err := m.Install(t.Context(), m.Pin(), io.Discard)
 	wantError(t, err, "install agent --from FILE", own+" on PATH")
@@ -80,5 +81,5 @@ func TestADownloadShowsItsSize(t *testing.T) {
 			sleep 0.1; [ -e shown ] && exec cp served "$5/pkg.tgz"
 		done; echo "its size was never shown"; exit 1`)
 	_, err := m.Install(t.Context(), m.Pin(), gate{m.home + "/shown"})
-	must(t, err)
+	testkit.Must(t, err)
 }

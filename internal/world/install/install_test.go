@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 func TestInstallsOnceAmongMany(t *testing.T) {
@@ -61,15 +63,15 @@ func TestFailedInstallLeavesNothing(t *testing.T) {
 func TestDamagedInstallIsMended(t *testing.T) {
 	m := newMachine(t, tarball(t, "package/agent"))
 	binary, err := m.Install(t.Context(), m.Pin(), io.Discard)
-	must(t, err)
-	must(t, os.Truncate(binary, 3))
-	must(t, os.MkdirAll(filepath.Dir(binary)+".partial/package", 0o700)) // as a killed install leaves it
+	testkit.Must(t, err)
+	testkit.Must(t, os.Truncate(binary, 3))
+	testkit.Must(t, os.MkdirAll(filepath.Dir(binary)+".partial/package", 0o700)) // as a killed install leaves it
 	if _, ok := m.Installed(m.Pin()); ok {
 		t.Fatal("a truncated binary counts as installed")
 	}
 	var progress strings.Builder
 	_, err = m.Install(t.Context(), m.Pin(), &progress)
-	must(t, err)
+	testkit.Must(t, err)
 	if _, ok := m.Installed(m.Pin()); !ok || !strings.Contains(progress.String(), "fetching agent-pkg@1.2.3") {
 		t.Errorf("installed is %t after %q", ok, &progress)
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 func (m machine) wantVendor(command []string, version string, want ...string) {
@@ -25,7 +27,7 @@ func TestLocateOrder(t *testing.T) {
 
 	// The installed binary fails when it is started, so the version is the manifest's.
 	installed, err := m.Install(t.Context(), m.Pin(), io.Discard)
-	must(t, err)
+	testkit.Must(t, err)
 	m.wantVendor(nil, "1.2.3", installed)
 	m.wantVendor([]string{installed}, "1.2.3", installed)
 
@@ -50,7 +52,7 @@ func TestVersionIsCachedByPathSizeAndTime(t *testing.T) {
 		{"other", "1.0.3", then, "1.0.3"},
 	} {
 		file := m.program(c.name, "echo "+c.says)
-		must(t, os.Chtimes(file, c.modified, c.modified))
+		testkit.Must(t, os.Chtimes(file, c.modified, c.modified))
 		m.wantVendor([]string{file}, c.want, file)
 	}
 }

@@ -9,25 +9,19 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func TestCloseRemovesReadOnlyFolders(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
 	d, err := New(1)
-	must(t, err)
+	testkit.Must(t, err)
 	if info, err := os.Stat(d.Root); err != nil || info.Mode().Perm() != 0o700 || !realpath.Exists(d.Tmp) {
 		t.Errorf("got %v, %v; want a private folder with its parts", info, err)
 	}
 	outside := t.TempDir()
-	must(t, errors.Join(os.MkdirAll(d.Home+"/a/b/c", 0o700), os.Symlink(outside, d.Home+"/a/link"), os.Chmod(d.Home+"/a/b", 0), os.Chmod(d.Home+"/a", 0o500)))
-	must(t, d.Close())
+	testkit.Must(t, errors.Join(os.MkdirAll(d.Home+"/a/b/c", 0o700), os.Symlink(outside, d.Home+"/a/link"), os.Chmod(d.Home+"/a/b", 0), os.Chmod(d.Home+"/a", 0o500)))
+	testkit.Must(t, d.Close())
 	if realpath.Exists(d.Root) || !realpath.Exists(outside) {
 		t.Errorf("the folder exists: %t; what it linked to exists: %t", realpath.Exists(d.Root), realpath.Exists(outside))
 	}
@@ -37,13 +31,13 @@ func TestSweepTakesOnlyWhatHasLostItsRun(t *testing.T) {
 	tmp := t.TempDir()
 	t.Setenv("TMPDIR", tmp)
 	live, err := New(1)
-	must(t, err)
+	testkit.Must(t, err)
 	defer live.Close()
 	dead, err := New(2)
-	must(t, err)
-	must(t, dead.lock.Close())
+	testkit.Must(t, err)
+	testkit.Must(t, dead.lock.Close())
 	starting, other, link := filepath.Join(tmp, prefix+"starting"), filepath.Join(tmp, "other"), filepath.Join(tmp, prefix+"link")
-	must(t, errors.Join(os.Mkdir(starting, 0o700), os.Mkdir(other, 0o700), os.WriteFile(filepath.Join(other, markFile), []byte("3"), 0o600), os.Symlink(other, link)))
+	testkit.Must(t, errors.Join(os.Mkdir(starting, 0o700), os.Mkdir(other, 0o700), os.WriteFile(filepath.Join(other, markFile), []byte("3"), 0o600), os.Symlink(other, link)))
 
 	var killed []uint64
 	Sweep(func(mark uint64) { killed = append(killed, mark) })

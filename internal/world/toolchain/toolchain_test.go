@@ -9,29 +9,23 @@ import (
 
 	"github.com/metaharness/metaharness/adapter"
 	"github.com/metaharness/metaharness/internal/base/realpath"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 // machine makes files from pairs of a name and a content, or "-> TARGET". In each, $DIR is the folder.
 func machine(t *testing.T, pairs ...string) string {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	testkit.Must(t, err)
 	for pair := range slices.Chunk(pairs, 2) {
 		file, content := filepath.Join(dir, pair[0]), strings.ReplaceAll(pair[1], "$DIR", dir)
-		must(t, os.MkdirAll(filepath.Dir(file), 0o700))
+		testkit.Must(t, os.MkdirAll(filepath.Dir(file), 0o700))
 		if target, isLink := strings.CutPrefix(content, "-> "); isLink {
-			must(t, os.Symlink(target, file))
+			testkit.Must(t, os.Symlink(target, file))
 		} else {
-			must(t, os.WriteFile(file, []byte(content), 0o700))
+			testkit.Must(t, os.WriteFile(file, []byte(content), 0o700))
 		}
 	}
 	return dir
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func options(dir, path string) Options {
@@ -65,7 +59,7 @@ func TestALockFileNamesOnlyDownloads(t *testing.T) {
 		"home/.cargo/registry/cache/r/a-1.crate", "", "home/.cargo/registry/cache/r/other-1.crate", "",
 		"project/Cargo.lock", `package = [{name="a", version="1", source="r"}, {name="*", version="1", source="r"}]`)
 	o := options(dir, "")
-	must(t, Find(o).FillHome(dir+"/scratch", ""))
+	testkit.Must(t, Find(o).FillHome(dir+"/scratch", ""))
 	want := []string{".cargo/registry/cache/r/a-1.crate", "go/pkg/mod/cache/download/example.invalid/!a/@v/v1.0.0.mod"}
 	if got := slices.DeleteFunc(glob(dir+"/scratch", "**"), func(name string) bool {
 		return realpath.IsFolder(dir + "/scratch/" + name)

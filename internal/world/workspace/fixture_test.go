@@ -2,7 +2,6 @@ package workspace_test
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -159,11 +158,4 @@ func gitApply(t *testing.T, dir string, patch []byte) {
 		t.Fatal(err)
 	}
 	sh(t, dir, "git apply '"+file+"'")
-}
-
-func write(t *testing.T, path, content string) {
-	t.Helper()
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)); err != nil {
-		t.Fatal(err)
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/world/workspace"
 )
 
@@ -39,7 +40,7 @@ func TestToolsPathsLeadIntoTheCopy(t *testing.T) {
 				known = filepath.Join(root, "alias")
 			}
 			for file, content := range written {
-				write(t, filepath.Join(source, file), strings.ReplaceAll(content, "HERE", known))
+				testkit.Write(t, filepath.Join(source, file), strings.ReplaceAll(content, "HERE", known))
 			}
 			sh(t, source, "ln -s project ../alias; find . -type f -exec touch -t 200102030405 {} +\n"+setUp)
 			original := everything(t, root)

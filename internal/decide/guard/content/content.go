@@ -3,11 +3,9 @@
 package content
 
 import (
-	"bytes"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/store/redact"
 	"github.com/metaharness/metaharness/protocol"
@@ -42,11 +40,10 @@ func Scan(values ...[]byte) protocol.Findings {
 
 func stringsIn(value []byte) string {
 	var text strings.Builder
-	in := jsontext.NewDecoder(bytes.NewReader(value), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-	for token, err := in.ReadToken(); err == nil && text.Len() < maxScanned; token, err = in.ReadToken() {
-		if token.Kind() == '"' {
-			part := token.String()
-			text.WriteString(part[:min(len(part), maxScanned-text.Len())] + "\n")
+	for part := range loosejson.Strings(value) {
+		text.WriteString(part[:min(len(part), maxScanned-text.Len())] + "\n")
+		if text.Len() >= maxScanned {
+			break
 		}
 	}
 	return text.String()

@@ -8,7 +8,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/files"
-	"github.com/metaharness/metaharness/internal/decide/guard/guardtest"
+	"github.com/metaharness/metaharness/internal/dev/guardtest"
 )
 
 var tested = guardtest.Guard{Check: files.Check}

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/metaharness/metaharness/internal/decide/guard/guardtest"
+	"github.com/metaharness/metaharness/internal/dev/guardtest"
 )
 
 func TestDeletingEdits(t *testing.T) {

@@ -3,7 +3,7 @@ package git
 import (
 	"testing"
 
-	"github.com/metaharness/metaharness/internal/decide/guard/guardtest"
+	"github.com/metaharness/metaharness/internal/dev/guardtest"
 )
 
 var tested = guardtest.Guard{Check: Check, Prefix: "GIT_"}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/metaharness/metaharness/internal/decide/guard/guardtest"
+	"github.com/metaharness/metaharness/internal/dev/guardtest"
 )
 
 func TestDeletingAMergedBranch(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
-	"github.com/metaharness/metaharness/internal/decide/guard/guardtest"
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
+	"github.com/metaharness/metaharness/internal/dev/guardtest"
 )
 
 // A sandbox is a throwaway repository, with a bare remote beside it.

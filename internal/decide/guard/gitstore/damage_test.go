@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/metaharness/metaharness/internal/decide/guard/guardtest"
+	"github.com/metaharness/metaharness/internal/dev/guardtest"
 )
 
 // A repository is the agent's to write, so no byte of it may crash the guard or make up an ancestor.

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
@@ -25,18 +25,12 @@ type nodePackage struct {
 	Workspaces jsontext.Value            `json:"workspaces"`
 }
 
-func decodeJSON[T any](text []byte) (decoded T) {
-	// What is not of the expected kind stays empty, and its tool would run nothing.
-	_ = json.Unmarshal(text, &decoded, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	return decoded
-}
-
 func (w *walker) packageIn(dir string) (nodePackage, bool) {
 	content := w.content(filepath.Join(dir, "package.json"))
 	if content.Unknown || !w.spend(len(content.Text)>>10, 0) {
 		return nodePackage{}, false
 	}
-	p := decodeJSON[nodePackage]([]byte(strings.TrimPrefix(content.Text, "\ufeff")))
+	p := loosejson.Glean[nodePackage]([]byte(strings.TrimPrefix(content.Text, "\ufeff")))
 	p.dir = dir
 	return p, true
 }
@@ -141,7 +135,7 @@ func parseManager(manager string, args []word) options.Line {
 func (w *walker) runScript(st state, p nodePackage, name string, args []word) {
 	st.dir, w.zsh = p.dir, false
 	for _, stage := range []string{"pre" + name, name, "post" + name} {
-		script := literal(decodeJSON[string](p.Scripts[stage]))
+		script := literal(loosejson.Glean[string](p.Scripts[stage]))
 		if script.Text == "" {
 			continue
 		}
@@ -174,8 +168,8 @@ func (w *walker) members(root nodePackage, wanted []word) (members []nodePackage
 }
 
 func (w *walker) memberFolders(root nodePackage) (folders []string) {
-	patterns := decodeJSON[[]string](root.Workspaces)
-	patterns = append(patterns, decodeJSON[struct {
+	patterns := loosejson.Glean[[]string](root.Workspaces)
+	patterns = append(patterns, loosejson.Glean[struct {
 		Packages []string `json:"packages"`
 	}](root.Workspaces).Packages...)
 	for line := range strings.Lines(w.content(filepath.Join(root.dir, "pnpm-workspace.yaml")).Text) {

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
-	"github.com/metaharness/metaharness/internal/decide/guard/guardtest"
 	"github.com/metaharness/metaharness/internal/decide/guard/shell"
+	"github.com/metaharness/metaharness/internal/dev/guardtest"
 )
 
 func walk(script string) (commands []guard.Command, codes string) {

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 )
 
 // A node is a value in the parser's JSON, with the key that it stood under.
@@ -25,7 +27,7 @@ func parseTree(parse func(string) (string, error), text string) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return decode(jsontext.NewDecoder(strings.NewReader(tree), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)), "")
+	return decode(jsontext.NewDecoder(strings.NewReader(tree), loosejson.Options), "")
 }
 
 func decode(in *jsontext.Decoder, key string) (*node, error) {

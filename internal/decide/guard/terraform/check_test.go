@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
-	"github.com/metaharness/metaharness/internal/decide/guard/guardtest"
+	"github.com/metaharness/metaharness/internal/dev/guardtest"
 )
 
 var tested = guardtest.Guard{Check: Check, Prefix: "TF_"}

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/internal/base/digest"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 	"github.com/metaharness/metaharness/internal/selftest/pack"
 	"github.com/metaharness/metaharness/internal/selftest/pack/fixture"
@@ -90,14 +90,6 @@ func (u user) leftNothing() {
 	}
 }
 
-func (u user) eventually(what string, holds func() bool) {
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			u.Fatalf("never: %s", what)
-		}
-	}
-}
-
 func TestPack(t *testing.T) {
 	program := vendortest.Metaharness(t)
 	versions := claude.Adapter{}.Capabilities(false).VersionsPinned
@@ -168,11 +160,11 @@ func cutShort(u user, client string, signal syscall.Signal) {
 	if err := cmd.Start(); err != nil {
 		u.Fatal(err)
 	}
-	u.eventually("the client started", func() bool { _, err := os.Stat(hanging); return err == nil })
+	testkit.Eventually(u, "the client started", func() bool { _, err := os.Stat(hanging); return err == nil })
 	if err := cmd.Process.Signal(signal); err != nil || cmd.Wait() == nil {
 		u.Errorf("it should have been stopped: %v", err)
 	}
-	u.eventually("all was cleared away", func() bool { return len(u.leftovers()) == 0 })
+	testkit.Eventually(u, "all was cleared away", func() bool { return len(u.leftovers()) == 0 })
 	if files, _ := os.ReadDir(u.pack); len(files) > 0 {
 		u.Errorf("half a pack was written: %v", files)
 	}

@@ -5,9 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/metaharness/metaharness/adapter"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/store/tape"
 	"github.com/metaharness/metaharness/internal/view/calltext"
@@ -189,7 +188,7 @@ func (r *Reader) brief(agent *Agent) {
 		Prompt  string `json:"prompt"`
 		Message string `json:"message"`
 	}
-	_ = json.Unmarshal(agent.Call.Request.Input, &input, calltext.Lenient) // not every such call has one
+	_ = loosejson.Decode(agent.Call.Request.Input, &input) // not every such call has one
 	agent.prompt, agent.since, agent.Start = cmp.Or(input.Prompt, input.Message), agent.Call.Start, agent.Call.Start
 	r.tell(agent, User, "prompt", agent.prompt)
 }

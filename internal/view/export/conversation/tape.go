@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/base/optional"
 	"github.com/metaharness/metaharness/internal/store/modelapi"
 	"github.com/metaharness/metaharness/internal/store/tape"
@@ -122,11 +123,11 @@ func (r *Reader) addScripts(agent *Agent, reply *Step) {
 		}
 		input := jsontext.Value(item.Text)
 		if input.Kind() != '{' || !input.IsValid() {
-			input = modelapi.Quote(item.Text)
+			input = loosejson.Quote(item.Text)
 		}
 		call := &Call{Agent: agent, Request: &protocol.ToolRequested{CallID: item.CallID, Name: item.Name, Input: []byte(input)}}
 		if words, answered := r.taped.Results[item.CallID]; answered {
-			call.Result = &protocol.ToolResult{CallID: item.CallID, Content: []byte(modelapi.Quote(words))}
+			call.Result = &protocol.ToolResult{CallID: item.CallID, Content: []byte(loosejson.Quote(words))}
 		}
 		scripts = append(scripts, call)
 	}

@@ -1,7 +1,6 @@
 package otlp
 
 import (
-	"bytes"
 	"fmt"
 	"math"
 	"strconv"
@@ -9,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/metaharness/metaharness/internal/view/calltext"
+	"github.com/metaharness/metaharness/internal/base/loosejson"
 	"github.com/metaharness/metaharness/internal/view/export/conversation"
 )
 
@@ -76,7 +75,7 @@ func structured(raw []byte) value {
 	if len(raw) > longestText {
 		return text(string(raw))
 	}
-	return readValue(jsontext.NewDecoder(bytes.NewBuffer(raw), calltext.Lenient))
+	return readValue(loosejson.NewDecoder(raw))
 }
 
 // readValue needs no check of errors: the event was read as JSON, and a decoder that has failed gives no token.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/shell"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 // A Guard is the one under test.
@@ -63,7 +64,7 @@ func Read(t testing.TB, testdata string) (guard.Site, []Case) {
 // Cases reads an archive of cases, in order.
 func Cases(t testing.TB, path string) (cases []Case) {
 	archive, err := txtar.ParseFile(path)
-	must(t, err)
+	testkit.Must(t, err)
 	for _, section := range archive.Files {
 		codes := strings.TrimPrefix(section.Name, "none")
 		for line := range strings.Lines(string(section.Data)) {
@@ -94,7 +95,7 @@ func Seed(f *testing.F, cases []Case) {
 // Files reads an archive of files.
 func Files(t testing.TB, path string) map[string]string {
 	archive, err := txtar.ParseFile(path)
-	must(t, err)
+	testkit.Must(t, err)
 	files := map[string]string{}
 	for _, file := range archive.Files {
 		files[file.Name] = string(file.Data)
@@ -106,18 +107,18 @@ func Files(t testing.TB, path string) map[string]string {
 // "a -> b" makes a symlink.
 func NewSite(t testing.TB, files map[string]string) guard.Site {
 	root, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	testkit.Must(t, err)
 	home := filepath.Join(root, "home")
 	work := filepath.Join(home, "project")
-	must(t, os.MkdirAll(work, 0o700))
+	testkit.Must(t, os.MkdirAll(work, 0o700))
 	for name, text := range files {
 		name, target, isLink := strings.Cut(name, " -> ")
 		path := filepath.Join(work, name)
-		must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		testkit.Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
 		if isLink {
-			must(t, os.Symlink(target, path))
+			testkit.Must(t, os.Symlink(target, path))
 		} else {
-			must(t, os.WriteFile(path, []byte(text), 0o600))
+			testkit.Must(t, os.WriteFile(path, []byte(text), 0o600))
 		}
 	}
 	return guard.Site{Dir: work, Workspace: work, Home: home}
@@ -132,12 +133,5 @@ func Git(t testing.TB, site guard.Site, commands ...string) {
 		if out, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("git %s: %v\n%s", args, err, out)
 		}
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
