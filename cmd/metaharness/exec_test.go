@@ -61,6 +61,7 @@ func (u shellUser) types(script string, exit int, lines string) {
 }
 
 func TestExec(t *testing.T) {
+	t.Parallel()
 	// Under nohup, or in a script's background, each child would inherit that these are ignored.
 	for _, inherited := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
 		if ossignal.Ignored(inherited) {

@@ -74,6 +74,7 @@ func (n newcomer) env(dir string) ([]string, error) {
 
 // Scripts whose name begins with real_ need the vendor's binary.
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	files, err := filepath.Glob("../../testdata/script/*.txtar")
 	if err != nil {
 		t.Fatal(err)

@@ -23,6 +23,7 @@ var releasedFormats = strings.Fields(`event command frame plan manifest journal 
 
 // Each open/NAME.sh uses a copy of the sample, and must print all that it did with the release.
 func TestReleasedSamplesOpenWhole(t *testing.T) {
+	testkit.Slow(t)
 	if _, err := exec.LookPath("bwrap"); err != nil && os.Getenv("CI") == "" {
 		t.Skip("needs bwrap on PATH")
 	}

@@ -207,6 +207,9 @@ func TestGuardsReadOurCommandLineAsCobraDoes(t *testing.T) {
 		if judged {
 			spellings = 600
 		}
+		if testing.Short() {
+			spellings /= 6
+		}
 		for range spellings {
 			args := respell(random, cmd)
 			want, accepted := effectByCobra(args)

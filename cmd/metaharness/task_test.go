@@ -262,6 +262,7 @@ func TestWhatTheModelCausedIsAFailure(t *testing.T) {
 }
 
 func TestChecksThatBindOnePortRunSideBySide(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	vendortest.Tool(t, "bwrap")
 	d := newNewcomer(t, false).desk(t, filepath.Dir(vendortest.Tool(t, "node")), "/usr/bin")

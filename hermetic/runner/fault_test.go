@@ -15,6 +15,7 @@ import (
 )
 
 func TestLongLineArrivesWhole(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	const megabytes = 70
 	piece := strings.Repeat("0123456789", 100_000)
@@ -93,6 +94,7 @@ func TestDisarmedGateIsRefusedBeforeThePrompt(t *testing.T) {
 }
 
 func TestVendorHangsAfterItsResult(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	o := play(t, fake(t, fakeOpening+fakeResult+"sleep 1h"))
 	o.wantCompleted(t)

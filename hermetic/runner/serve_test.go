@@ -97,6 +97,7 @@ func TestACommandWithAnUnknownFieldIsCarriedOutWithAWarning(t *testing.T) {
 }
 
 func TestCommandLineOverTheLimit(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	long := commandLine("long", `"command":"halt","reason":"`+strings.Repeat("x", 65<<20)+`"`)
 	got, o := readCommands(t, strings.NewReader(long+"\n"+commandLine("next", decideUnknown)+"\n"))

@@ -118,6 +118,7 @@ func TestAnUnreportedCostTakesItsWholeGrant(t *testing.T) {
 }
 
 func TestOnlyAChangedTaskRunsAgain(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	f := newFixture(t, `
 tasks:

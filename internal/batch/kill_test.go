@@ -39,6 +39,7 @@ func (f fixture) awaitDeath(pidFile string) {
 }
 
 func TestKilledAtAnyInstant(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	const tasks = 12
 	suite := []byte("defaults: {setup: touch set-up, prompt: touch done, check: mv done checked}\ntasks:\n")

@@ -37,6 +37,7 @@ type storm struct {
 }
 
 func TestKillingTheServerLosesNothingAndAllowsNothing(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	s := &storm{stage: newStage(t)}
 	s.admin = s.enrolled()

@@ -127,6 +127,7 @@ func (s *stage) approveLocally() {
 }
 
 func TestWhenTheConsoleIsUnavailable(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	s := newStage(t)
 	s.holds(s.hook("--approval-timeout", "1m"), `"deny"`, "this machine is not enrolled")

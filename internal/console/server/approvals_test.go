@@ -154,6 +154,7 @@ func TestAWaitOutlastsARestoreFromABackup(t *testing.T) {
 }
 
 func TestAnUnreachedConsoleIsUnavailable(t *testing.T) {
+	testkit.Slow(t)
 	s := newStage(t)
 	m := s.enroll("one", "admin")
 	s.stop()

@@ -38,7 +38,7 @@ func judgeAt(site guard.Site) func(script string) protocol.Findings {
 func TestRespellingKeepsTheVerdict(t *testing.T) {
 	count := *rounds
 	if testing.Short() {
-		count /= 5
+		count /= 10
 	}
 	archives, _ := filepath.Glob("../guard/*/testdata/scripts.txtar")
 	if len(archives) == 0 {

@@ -11,6 +11,14 @@ import (
 // Patience is how long a test waits for something that has hung.
 const Patience = 2 * time.Minute
 
+// Slow leaves a test out of the quick loop. CI's pass under the race detector, which is short too, keeps it.
+func Slow(t testing.TB) {
+	t.Helper()
+	if testing.Short() && os.Getenv("CI") == "" {
+		t.Skip("it is slow")
+	}
+}
+
 // Must ends the test on an error.
 func Must(t testing.TB, err error) {
 	t.Helper()
@@ -37,9 +45,11 @@ func Write(t testing.TB, path, content string) {
 // Eventually waits until something holds.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(5 * time.Millisecond) {
+	deadline := time.Now().Add(Patience)
+	for pause := time.Millisecond; !holds(); pause = min(2*pause, 25*time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("waited in vain: %s", what)
 		}
+		time.Sleep(pause)
 	}
 }

@@ -2,7 +2,6 @@ package vendortest
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,9 +9,11 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/metaharness/metaharness/internal/base/child"
+	"github.com/metaharness/metaharness/internal/base/digest"
 	"github.com/metaharness/metaharness/internal/base/filelock"
 	"github.com/metaharness/metaharness/internal/selftest/rig"
 )
@@ -33,31 +34,42 @@ func Metaharness(t testing.TB) string {
 	return program
 }
 
-// Build copies the program to a file. It keeps a checkout's last build in the cache, where go
-// finds it up to date and spares each test the seconds of a link.
+// Build copies the program to a file.
 func Build(ctx context.Context, copyTo string) error {
-	cache, err := os.UserCacheDir()
+	kept, err := built()
 	if err != nil {
-		return err
+		return fmt.Errorf("building metaharness, which takes its checkout: %w", err)
 	}
-	_, source, _, _ := runtime.Caller(0)
-	race := fmt.Sprintf("-race=%t", Racing())
-	kept := filepath.Join(cache, "metaharness-test", fmt.Sprintf("%.8x", sha256.Sum256([]byte(source+race))))
-	if err := os.MkdirAll(kept, 0o700); err != nil {
-		return err
-	}
-	lock, err := filelock.Open(kept, os.O_RDONLY, filelock.Exclusive.Wait)
+	lock, err := filelock.Open(kept, os.O_RDONLY, filelock.Shared.Wait)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	const main = "github.com/metaharness/metaharness/cmd/metaharness"
-	if err := child.Run(child.Command(ctx, "", nil, "go", "build", race, "-o", kept, main)); err != nil {
-		return fmt.Errorf("building metaharness, which takes its checkout: %w", err)
-	}
 	// A file that this process had open for writing could be busy when a parallel test starts it.
 	return child.Run(child.Command(ctx, "", nil, "cp", filepath.Join(kept, "metaharness"), copyTo))
 }
+
+// built is the cache's folder with a checkout's last build. Go finds that up to date,
+// which spares each package's tests the seconds of a link.
+var built = sync.OnceValues(func() (string, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	_, source, _, _ := runtime.Caller(0)
+	race := fmt.Sprintf("-race=%t", Racing())
+	kept := filepath.Join(cache, "metaharness-test", digest.Of([]byte(source + race))[:16])
+	if err := os.MkdirAll(kept, 0o700); err != nil {
+		return "", err
+	}
+	lock, err := filelock.Open(kept, os.O_RDONLY, filelock.Exclusive.Wait)
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	const main = "github.com/metaharness/metaharness/cmd/metaharness"
+	return kept, child.Run(child.Command(context.Background(), "", nil, "go", "build", race, "-o", kept, main))
+})
 
 // Tool finds a program that only some tests need. Without it a test is skipped,
 // but in CI it fails.

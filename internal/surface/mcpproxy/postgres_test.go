@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/dev/vendortest"
 )
 
@@ -42,6 +43,7 @@ func postgres(t *testing.T) (env []string) {
 }
 
 func TestUnboundedDeleteNeverReachesPostgreSQL(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	psql := vendortest.Tool(t, "psql")
 	env := append(postgres(t), "PSQL="+psql)

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/journal"
 )
 
@@ -153,6 +154,7 @@ func TestHugeResultIsStreamed(t *testing.T) {
 }
 
 func TestOverlongRequest(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	line := callLine(1, "q", `{"text":"`+strings.Repeat("x", maxLine+3*partSize)+`"}`)
 	r := newRig(t, setup{enforce: true})
@@ -200,6 +202,7 @@ func TestAnswersStillComeAfterTheClientsEOF(t *testing.T) {
 
 // The rig's end waits for every process that holds the server's descriptors.
 func TestNoServerOutlivesTheProxy(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	var cases sync.WaitGroup // they only wait, so all run at once, however few cores there are
 	for name, test := range map[string]struct {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/world/workspace"
 )
 
@@ -28,7 +29,7 @@ func checkOut(t *testing.T, home, source, ref string) (string, error) {
 }
 
 func TestCheckOutDescribesItselfAndHasNothingLater(t *testing.T) {
-	slow(t)
+	testkit.Slow(t)
 	for name, c := range map[string]struct{ history, count string }{
 		"no tag":                   {"c a b", "1"},
 		"on a tag":                 {"c a b; git tag v1.2", "1"},
@@ -73,7 +74,7 @@ func TestCheckOutOfAnotherUsersRepository(t *testing.T) {
 }
 
 func TestCheckOutHasTheOperatorsFilters(t *testing.T) {
-	slow(t)
+	testkit.Slow(t)
 	needs(t, "git-lfs")
 	source, home := tempDir(t), tempDir(t)
 	sh(t, source, asOperator(home)+withLFS+rot13+"echo 'b filter=rot' >>.gitattributes; echo first >a.bin; echo b >b; "+repo)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/world/workspace"
 )
 
@@ -71,7 +72,7 @@ var conversions = []struct {
 }
 
 func TestOperatorsGit(t *testing.T) {
-	slow(t)
+	testkit.Slow(t)
 	for _, c := range conversions {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()

@@ -7,11 +7,12 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/world/workspace"
 )
 
 func TestFilesMayVanishDuringTheCopy(t *testing.T) {
-	slow(t)
+	testkit.Slow(t)
 	source := tempDir(t)
 	sh(t, source, "echo a >a; echo cache >.gitignore; "+repo)
 	var server sync.WaitGroup
@@ -73,7 +74,7 @@ func TestCopySharesNoFileWithTheOriginal(t *testing.T) {
 
 // diff-files reads no file, and lists each whose stamp does not fit the index.
 func TestIndexFitsTheCopy(t *testing.T) {
-	slow(t)
+	testkit.Slow(t)
 	const files = "mkdir -p deep/er; for n in a dirty deep/er/a-long-name deep/er/a-longer-name z; do echo $n >$n; done\n" +
 		"find . -name .git -prune -o -type f -exec touch -t 200102030405 {} +\n"
 	const dirty = "echo DIRTY >new; touch -r dirty new; mv new dirty\n"

@@ -114,13 +114,6 @@ func needs(t *testing.T, program string) {
 	}
 }
 
-func slow(t *testing.T) {
-	t.Helper()
-	if testing.Short() {
-		t.Skip("it is slow")
-	}
-}
-
 func same[T any](t *testing.T, what string, want, got T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {

@@ -4,12 +4,16 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/world/workspace"
 )
 
 const withSubmodule = `mkdir ../lib; (cd ../lib; echo one >lib.txt; echo one >kept.log; ` + repo + `)
 echo a >a; echo '*.log' >.gitignore; ` + repo + `git submodule -q add ../lib lib; git commit -qm lib
 `
+
+// commonChanges is how many of the first are in the quick loop.
+const commonChanges = 5
 
 var changes = []struct {
 	name    string
@@ -133,8 +137,11 @@ var changes = []struct {
 }
 
 func TestPatch(t *testing.T) {
-	for _, c := range changes {
+	for i, c := range changes {
 		t.Run(c.name, func(t *testing.T) {
+			if i >= commonChanges {
+				testkit.Slow(t)
+			}
 			t.Parallel()
 			root := tempDir(t)
 			sh(t, root, "mkdir original; cd original\n"+c.before)

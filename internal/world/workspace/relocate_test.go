@@ -12,7 +12,7 @@ import (
 )
 
 func TestToolsPathsLeadIntoTheCopy(t *testing.T) {
-	slow(t)
+	testkit.Slow(t)
 	const site = "env/lib/python3.12/site-packages/"
 	written := map[string]string{
 		"env/pyvenv.cfg":                     "command = /usr/bin/python3 -m venv HERE/env\n",
@@ -87,7 +87,7 @@ func TestOnlyWholePathsInToolsFilesAreMoved(t *testing.T) {
 }
 
 func TestProgramThatLoadsFromTheOriginalIsNamed(t *testing.T) {
-	slow(t)
+	testkit.Slow(t)
 	needs(t, "cc")
 	if runtime.GOOS != "linux" {
 		t.Skip("it needs ELF")

@@ -10,6 +10,7 @@ import (
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/decide/guard/options"
 	"github.com/metaharness/metaharness/internal/dev/guardtest"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 // A sandbox is a throwaway repository, with a bare remote beside it.
@@ -62,6 +63,7 @@ func (s sandbox) lostWork() bool {
 
 // The guard must stop just those spellings with which the real git loses work.
 func TestAgainstGit(t *testing.T) {
+	testkit.Slow(t)
 	if _, err := exec.LookPath("git"); err != nil {
 		t.Skip("git is not installed")
 	}

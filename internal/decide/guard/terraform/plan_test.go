@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 var update = flag.Bool("update", false, "rewrite testdata with the plans that tofu makes")
@@ -56,6 +57,7 @@ func judgePlan(planJSON []byte) string {
 }
 
 func TestFreshPlans(t *testing.T) {
+	testkit.Slow(t)
 	program, err := exec.LookPath("tofu")
 	if err != nil && os.Getenv("CI") == "" {
 		t.Skip("tofu is not installed")
