@@ -45,6 +45,7 @@ func (o outcome) wantGrade(t *testing.T, status protocol.GradeStatus, detail str
 }
 
 func TestWhatACheckSays(t *testing.T) {
+	testkit.Slow(t)
 	const score, cases = " > $METAHARNESS_SCORE", `echo '<testsuite><testcase name="a"/><testcase name="b"><skipped/></testcase></testsuite>' > out.xml`
 	for name, c := range map[string]struct {
 		task   runner.Task
@@ -158,6 +159,7 @@ func TestTheCheckLeavesNoProcessAndABoundedLog(t *testing.T) {
 }
 
 func TestAProcessOfTheAgentsDoesNotReachTheCheck(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	options, _ := solved(t, "", runner.Task{Solution: `work=$PWD; (while :; do echo 1 > $work/forged; sleep 0.01; done) &`, Check: "sleep 0.2; rm -f forged; sleep 0.2; test -e forged"})
 	play(t, options).wantGrade(t, protocol.GradeFailed, "")

@@ -166,6 +166,7 @@ tasks:
 }
 
 func TestValidationNamesTheChecksThatCannotBeTrusted(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	f := newFixture(t, `
 defaults: {prompt: echo >> $SUITE/agents, solution: touch a, check: test -f a}

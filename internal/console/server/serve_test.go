@@ -75,6 +75,7 @@ func (s *stage) joinsOverTLS(trusted *httptest.Server) {
 }
 
 func TestWithACertificate(t *testing.T) {
+	testkit.Slow(t)
 	lender := httptest.NewTLSServer(nil)
 	t.Cleanup(lender.Close)
 	certificate, key := filepath.Join(t.TempDir(), "cert.pem"), filepath.Join(t.TempDir(), "key.pem")

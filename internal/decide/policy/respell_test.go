@@ -20,7 +20,7 @@ import (
 
 var (
 	seed   = flag.Uint64("seed", 1, "of the respellings")
-	rounds = flag.Int("rounds", 20, "how often each script is respelled; a fifth of that under -short")
+	rounds = flag.Int("rounds", 20, "how often each script is respelled; a tenth of that under -short")
 )
 
 // judgeAt gives the whole policy's findings on scripts, none of which is run.

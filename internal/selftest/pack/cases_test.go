@@ -81,6 +81,7 @@ func TestAnUnchangedHistoryIsTheSample(t *testing.T) {
 }
 
 func TestEachCaseCanFail(t *testing.T) {
+	testkit.Slow(t)
 	for name, test := range map[string]struct {
 		fault  func(*history)
 		failed string

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/metaharness/metaharness/internal/decide/approval"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 	"github.com/metaharness/metaharness/internal/store/journal"
 	"github.com/metaharness/metaharness/internal/surface/mcpwire"
 )
@@ -163,6 +164,7 @@ func TestAnotherSpellingIsGuardedToo(t *testing.T) {
 }
 
 func TestBacklog(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	r := guarded(t, setup{})
 	for id := range maxHeld {

@@ -7,10 +7,12 @@ import (
 	"testing"
 
 	"github.com/metaharness/metaharness/internal/dev/guardtest"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 // A repository is the agent's to write, so no byte of it may crash the guard or make up an ancestor.
 func TestDamagedFiles(t *testing.T) {
+	testkit.Slow(t)
 	site := guardtest.NewSite(t, map[string]string{"src/a": "a", "src/b": "b"})
 	guardtest.Git(t, site, "init -b main", "add .", "commit -m first", "branch old", "commit --allow-empty -m second", "switch -c new",
 		"commit --allow-empty -m third", "gc", "update-index --index-version 4")

@@ -6,6 +6,7 @@ import (
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
 	"github.com/metaharness/metaharness/internal/dev/guardtest"
+	"github.com/metaharness/metaharness/internal/dev/testkit"
 )
 
 func judgeText(text string) string {
@@ -32,6 +33,7 @@ func TestANULHidesNothing(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
+	testkit.Slow(t)
 	const n = 50_000
 	repeat := strings.Repeat
 	for name, text := range map[string]string{
