@@ -1,29 +1,17 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"os"
 	"os/exec"
-	"path/filepath"
-	"slices"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/metaharness/metaharness/adapter"
-	"github.com/metaharness/metaharness/adapter/claude"
 	"github.com/metaharness/metaharness/internal/base/child"
-	"github.com/metaharness/metaharness/internal/world/scratch"
-	"github.com/metaharness/metaharness/internal/world/survey"
 )
 
 const (
 	bareArm = iota
 	stockArm
 	sdkArm
-	uncontrolledArm
+	seamsArm
 	sandboxArm
 	defaultArm
 	clientArm
@@ -35,13 +23,13 @@ var arms = [armCount]struct {
 	name    string
 	command func(c *cell, ctx context.Context, home string, env []string) (*exec.Cmd, error)
 }{
-	bareArm:         {"the bare CLI", (*cell).bare},
-	stockArm:        {"--stock", (*cell).stock},
-	sdkArm:          {"the Agent SDK", (*cell).throughSDK},
-	uncontrolledArm: {"our launch, uncontrolled", (*cell).uncontrolled},
-	sandboxArm:      {"--stock --sandbox", (*cell).sandboxed},
-	defaultArm:      {"a run without --stock", (*cell).notStock},
-	clientArm:       {"the TypeScript client", (*cell).throughClient},
+	bareArm:    {"the bare CLI", (*cell).bare},
+	stockArm:   {"--stock", (*cell).stock},
+	sdkArm:     {"the Agent SDK", (*cell).throughSDK},
+	seamsArm:   {"the seams alone", (*cell).seamsAlone},
+	sandboxArm: {"--stock --sandbox", (*cell).sandboxed},
+	defaultArm: {"a run without --stock", (*cell).notStock},
+	clientArm:  {"the TypeScript client", (*cell).throughClient},
 }
 
 // vendorEnv keeps the vendor on loopback. That also spares the other arms the
@@ -78,43 +66,4 @@ func (c *cell) notStock(ctx context.Context, _ string, env []string) (*exec.Cmd,
 
 func (c *cell) throughSDK(ctx context.Context, _ string, env []string) (*exec.Cmd, error) {
 	return child.Command(ctx, "", c.vendorEnv(env), "node", c.sdk, c.vendor, prompt), nil
-}
-
-// uncontrolled is the adapter's own plan for --stock less the two seams, with nothing of ours
-// running beside it.
-func (c *cell) uncontrolled(ctx context.Context, home string, env []string) (*exec.Cmd, error) {
-	spec := adapter.Spec{
-		Prompt: prompt, Stock: true, Hermetic: "on", Credentials: adapter.NoCredential, ModelEndpoint: c.modelURL,
-	}
-	host := survey.Host(ctx, claude.Adapter{}, spec, env, adapter.Workdir{Path: c.work})
-	host.Vendor, host.Version, host.Scratch = []string{c.vendor}, c.version, scratch.Layout(filepath.Dir(home))
-	plan, err := claude.Adapter{}.PlanLaunch(spec, host)
-	if err != nil {
-		return nil, err
-	}
-	var settings map[string]jsontext.Value
-	if err := json.Unmarshal(plan.Settings, &settings); err != nil {
-		return nil, err
-	}
-	delete(settings, "permissions")
-	uncontrolled, err := json.Marshal(settings)
-	for _, file := range plan.Copies {
-		if bytes.Equal(file.Content, plan.Settings) {
-			file.Content = uncontrolled
-		}
-		err = errors.Join(err, os.MkdirAll(filepath.Dir(file.To), 0o700), os.WriteFile(file.To, file.Content, 0o600))
-	}
-	seam := slices.Index(plan.Argv, "--permission-prompt-tool")
-	cmd := child.Command(ctx, "", nil, slices.Delete(plan.Argv, seam, seam+2)...)
-	for _, v := range plan.Env {
-		cmd.Env = append(cmd.Env, v.Name+"="+v.Value)
-	}
-	cmd.Stdin = bytes.NewBufferString(`{"type":"user","message":{"role":"user","content":"` + prompt + `"}}` + "\n")
-	key, into, noPipe := os.Pipe()
-	if noPipe != nil {
-		return nil, noPipe
-	}
-	_, unwritten := into.WriteString(plan.Credential.Piped)
-	cmd.ExtraFiles = []*os.File{key}
-	return cmd, errors.Join(err, unwritten, into.Close())
 }

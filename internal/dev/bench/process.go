@@ -2,10 +2,12 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -27,7 +29,7 @@ const (
 	answer = "All files were read."
 )
 
-var otherLaunches = flag.Bool("other-launches", true, "have the process part time more than the bare CLI, --stock and the SDK")
+var otherLaunches = flag.Bool("other-launches", true, "have the process part time more than the bare CLI, --stock, its seams alone and the SDK")
 
 // A cell is one version and one number of calls, which every arm is run on.
 type cell struct {
@@ -49,7 +51,7 @@ type cell struct {
 
 // wholeProcess times each arm from its start to its exit.
 func (b *bench) wholeProcess(ctx context.Context) error {
-	table("Whole process", "Version", "Calls", "Bare CLI", "`--stock`", "Agent SDK", "Against bare", "Against the SDK",
+	table("Whole process", "Version", "Calls", "Bare CLI", "`--stock`", "Agent SDK", "Against bare", "The seams alone, against bare", "Against the SDK",
 		"Our memory", "The SDK's")
 	var cells []*cell
 	if err := b.eachCell(ctx, func(c *cell) error {
@@ -57,8 +59,8 @@ func (b *bench) wholeProcess(ctx context.Context) error {
 			return err
 		}
 		bare, ours, theirs := c.times[bareArm], c.times[stockArm], c.times[sdkArm]
-		fmt.Printf("| %s | %d | %.0f ms | %.0f ms | %.0f ms | %s | %s | %s | %s |\n", c.version, c.calls,
-			median(bare), median(ours), median(theirs), ratio(ours, bare), ratio(ours, theirs),
+		fmt.Printf("| %s | %d | %.0f ms | %.0f ms | %.0f ms | %s | %s | %s | %s | %s |\n", c.version, c.calls,
+			median(bare), median(ours), median(theirs), ratio(ours, bare), ratio(c.times[seamsArm], bare), ratio(ours, theirs),
 			megabytes(c.ourPeak), megabytes(c.peaks[sdkArm]))
 		cells = append(cells, c)
 		return nil
@@ -68,12 +70,12 @@ func (b *bench) wholeProcess(ctx context.Context) error {
 	if !*otherLaunches {
 		return nil
 	}
-	table("Other launches", "Version", "Calls", "Our launch with no control, against bare",
+	table("Other launches", "Version", "Calls",
 		"`--sandbox`, against `--stock`", "Without `--stock`, against bare", "First request: bare, SDK, without `--stock`")
 	for _, c := range cells {
 		size := func(arm int) int { return len(c.firstRequests[arm]) / 1000 }
-		fmt.Printf("| %s | %d | %s | %s | %s | %d, %d, %d KB |\n", c.version, c.calls,
-			ratio(c.times[uncontrolledArm], c.times[bareArm]), ratio(c.times[sandboxArm], c.times[stockArm]),
+		fmt.Printf("| %s | %d | %s | %s | %d, %d, %d KB |\n", c.version, c.calls,
+			ratio(c.times[sandboxArm], c.times[stockArm]),
 			ratio(c.times[defaultArm], c.times[bareArm]), size(bareArm), size(sdkArm), size(defaultArm))
 	}
 	return nil
@@ -128,9 +130,9 @@ func (b *bench) timeArms(ctx context.Context, c *cell, chosen ...int) error {
 }
 
 func (b *bench) measureCell(ctx context.Context, c *cell) error {
-	chosen := []int{bareArm, stockArm, sdkArm}
+	chosen := []int{bareArm, stockArm, sdkArm, seamsArm}
 	if *otherLaunches {
-		chosen = append(chosen, uncontrolledArm, sandboxArm, defaultArm)
+		chosen = append(chosen, sandboxArm, defaultArm)
 	}
 	if err := b.timeArms(ctx, c, chosen...); err != nil {
 		return err
@@ -207,7 +209,7 @@ func (c *cell) runArm(ctx context.Context, arm int, home string, env []string) (
 		defer file.Close()
 	}
 	var stdout, stderr bytes.Buffer
-	cmd.Dir, cmd.Stdout, cmd.Stderr = c.work, &stdout, &stderr
+	cmd.Dir, cmd.Stdout, cmd.Stderr = c.work, io.MultiWriter(cmp.Or(cmd.Stdout, io.Discard), &stdout), &stderr
 	c.firstRequest.Store(nil)
 	c.lastRequest.Store(new([]byte))
 	took, err := timed(cmd.Run)()
@@ -232,6 +234,8 @@ func (c *cell) runArm(ctx context.Context, arm int, home string, env []string) (
 	switch arm {
 	case stockArm, sandboxArm, defaultArm:
 		decided = bytes.Count(stdout.Bytes(), []byte(decidedEvent))
+	case seamsArm:
+		decided = min(bytes.Count(stdout.Bytes(), []byte(hookCallback)), bytes.Count(stdout.Bytes(), []byte(permissionPrompt)))
 	case sdkArm, clientArm:
 		var report sdkReport
 		err = json.Unmarshal(stdout.Bytes(), &report)
