@@ -1,6 +1,6 @@
 // Bench measures what metaharness costs, and prints Markdown tables.
 //
-//	go run ./internal/dev/bench [-parts process,memory,decision,replay,guard,journal,proxy] [-rounds N]
+//	go run ./internal/dev/bench [-parts process,memory,…] [-rounds N]
 //
 // It builds the command from this checkout, and fetches the vendor's binaries
 // and SDK into the user's cache with npm. It uses no model and no credential.
