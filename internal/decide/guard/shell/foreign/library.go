@@ -24,7 +24,7 @@ func (r *reader) member(of value, name string) value {
 		return value{name: "." + name, self: &of}
 	case of.name == "process.env":
 		return r.inherited(name)
-	case of.name == "fs" && name == "promises":
+	case of.name == "fs" && name == "promises", name == "default" && r.Language == JavaScript:
 		return of
 	case of.name == "" || len(of.name) > maxItems:
 		return value{}

@@ -215,6 +215,13 @@ func (r *reader) dotted() string {
 func (r *reader) destructure() {
 	r.advance()
 	r.advance()
+	if bound := r.boundMembers(); r.accept("}") && r.accept("=") {
+		r.bindMembers(bound, r.expression())
+	}
+}
+
+// boundMembers reads `a, b: c`, and gives each new name's member.
+func (r *reader) boundMembers() map[string]string {
 	bound := map[string]string{}
 	for r.at.kind == name {
 		member := r.advance().text
@@ -225,12 +232,31 @@ func (r *reader) destructure() {
 		bound[local] = member
 		r.accept(",")
 	}
-	if r.accept("}") && r.accept("=") {
-		module := r.expression()
-		for local, member := range bound {
-			r.variables[local] = r.member(module, member)
-		}
+	return bound
+}
+
+func (r *reader) bindMembers(bound map[string]string, of value) {
+	for local, member := range bound {
+		r.variables[local] = r.member(of, member)
 	}
+}
+
+// bindParameter reads the head of the function in `import("fs").then(fs => …)`, which is given the module.
+func (r *reader) bindParameter(given value) {
+	r.accept("async")
+	r.accept("function")
+	inParentheses := r.accept("(")
+	switch {
+	case inParentheses && r.accept("{"):
+		r.bindMembers(r.boundMembers(), given)
+		r.accept("}")
+	case r.at.kind == name && (r.ahead.is("=>") || inParentheses && r.ahead.is(")")):
+		r.variables[r.advance().text] = given
+	}
+	if inParentheses {
+		r.list(")")
+	}
+	r.accept("=>")
 }
 
 func (r *reader) expression() value {
@@ -268,6 +294,14 @@ func (r *reader) operand() value {
 	v := r.primary()
 	for r.spend(v) {
 		switch {
+		case r.at.is(".") && r.ahead.is("then") && r.Language == JavaScript:
+			r.advance()
+			r.advance()
+			if r.accept("(") {
+				r.bindParameter(v)
+				r.list(")")
+			}
+			v = value{}
 		case r.at.is(".") && r.ahead.kind == name:
 			r.advance()
 			v = r.member(v, r.advance().text)
