@@ -32,6 +32,7 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 const checkFailed exitStatus = 1
 
 func main() {
+	endWithScript()
 	err := rootCommand().Execute()
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		os.Exit(int(status))

@@ -29,7 +29,10 @@ function isOpen(descriptor: number): boolean {
 
 try {
   const words = process.argv.slice(2);
-  const program = spawn(binaryPath(), words, { stdio: descriptorsFor(words) });
+  const descriptors = descriptorsFor(words);
+  // The program ends when this last socket closes, as it does if this script is killed.
+  const env = { ...process.env, METAHARNESS_LIFELINE: String(descriptors.length) };
+  const program = spawn(binaryPath(), words, { stdio: [...descriptors, "pipe"], env });
   program.on("error", fail);
   program.on("exit", (code, signal) => process.exit(signal ? 128 + constants.signals[signal] : code));
   process.on("SIGTERM", () => program.kill("SIGTERM"));
