@@ -34,4 +34,15 @@ func timed(work func() error) trial {
 	}
 }
 
+// trialInHome gives each go a new home.
+func (b *bench) trialInHome(run func(home string, env []string) (time.Duration, error)) trial {
+	return func() (took time.Duration, err error) {
+		err = b.inHome(func(home string, env []string) error {
+			took, err = run(home, env)
+			return err
+		})
+		return took, err
+	}
+}
+
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }

@@ -104,16 +104,13 @@ func (b *bench) eachCell(ctx context.Context, measure func(*cell) error) error {
 // timeArms fails unless, in every round, --stock and the client ask the model what the bare CLI does.
 func (b *bench) timeArms(ctx context.Context, c *cell, chosen ...int) error {
 	trialOf := func(arm int) trial {
-		return func() (took time.Duration, err error) {
-			err = b.inHome(func(home string, env []string) error {
-				took, err = c.runArm(ctx, arm, home, env)
-				return err
-			})
+		return b.trialInHome(func(home string, env []string) (time.Duration, error) {
+			took, err := c.runArm(ctx, arm, home, env)
 			if err != nil {
 				return 0, fmt.Errorf("%s: %w", arms[arm].name, err)
 			}
 			return took, nil
-		}
+		})
 	}
 	if _, err := trialOf(bareArm)(); err != nil {
 		return err

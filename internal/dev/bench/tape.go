@@ -60,13 +60,9 @@ func (b *bench) tapes(ctx context.Context) error {
 // measureTape returns the row's last three columns.
 func (b *bench) measureTape(ctx context.Context, c *tapeCell) (string, error) {
 	trialOf := func(taped bool) trial {
-		return func() (took time.Duration, err error) {
-			err = b.inHome(func(home string, env []string) error {
-				took, err = c.run(ctx, taped, filepath.Join(home, "record"), env)
-				return err
-			})
-			return took, err
-		}
+		return b.trialInHome(func(home string, env []string) (time.Duration, error) {
+			return c.run(ctx, taped, filepath.Join(home, "record"), env)
+		})
 	}
 	if !*tapeTimes {
 		_, err := trialOf(true)()
