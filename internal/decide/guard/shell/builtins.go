@@ -108,7 +108,7 @@ func (w *walker) changeVariables(st *state, name string, args []word) bool {
 	case "read", "mapfile", "readarray":
 		w.readInto(st, name, options.Getopt("a= d= i= n= N= p= t= u=").Leading().Parse(args))
 	case "getopts":
-		for _, changed := range append(literals("OPTARG", "OPTIND"), args[min(1, len(args)):min(2, len(args))]...) {
+		for _, changed := range append(options.Literals("OPTARG", "OPTIND"), args[min(1, len(args)):min(2, len(args))]...) {
 			w.forget(st, changed.Text)
 		}
 	case "printf":
@@ -171,7 +171,7 @@ func (w *walker) shift(st *state, args []word) {
 func (w *walker) readInto(st *state, builtin string, line options.Line) {
 	names := append(line.Values("a"), line.Operands...)
 	if len(names) == 0 {
-		names = literals("REPLY", "MAPFILE")
+		names = options.Literals("REPLY", "MAPFILE")
 	}
 	in := chomp(w.read(w.stdin))
 	for _, name := range names {

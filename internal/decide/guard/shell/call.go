@@ -6,6 +6,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/metaharness/metaharness/internal/decide/guard"
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -90,7 +91,7 @@ func (w *walker) program(st state, argv []word) state {
 		switch tool, isTool := toolInVariable(st, argv[0]); {
 		case isTool:
 			w.doubt(unseen, clip(argv[0].Text)+" is not known, and is taken to be "+tool)
-			return w.program(st, append(literals(tool), argv[1:]...))
+			return w.program(st, append(options.Literals(tool), argv[1:]...))
 		case argv[0].Downloaded:
 			w.show(st, guard.Command{RunsDownload: true})
 		case namesScripts(argv[0]):

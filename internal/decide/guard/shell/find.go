@@ -57,7 +57,7 @@ func (w *walker) find(st state, args []word) state {
 	s := search{walker: w, st: st, roots: args[:end], rest: args[end:]}
 	s.depthFirst = options.AnyAmong(s.rest, "-depth -d -delete")
 	if end == 0 {
-		s.roots = literals(".")
+		s.roots = options.Literals(".")
 	}
 	if selected := s.expression([]filter{{}}); !s.acted {
 		s.print(selected)
@@ -203,7 +203,7 @@ func (s *search) act(action string, filters []filter) {
 		s.st = s.emit(s.st, unknown(""))
 	case "-delete":
 		if paths := s.paths(slices.DeleteFunc(slices.Clone(filters), func(f filter) bool { return f.empty })); len(paths) > 0 {
-			s.show(s.st, guard.Command{Name: "rm", Args: append(literals("-r", "--"), paths...)})
+			s.show(s.st, guard.Command{Name: "rm", Args: append(options.Literals("-r", "--"), paths...)})
 		}
 	default:
 		var argv []word
@@ -233,7 +233,7 @@ func (w *walker) fd(st state, args []word) state {
 		command = append(command, line.Operands[line.Dashes:]...)
 		line.Operands = line.Operands[:line.Dashes]
 	}
-	s := search{walker: w, st: st, roots: literals(".")}
+	s := search{walker: w, st: st, roots: options.Literals(".")}
 	if len(line.Operands) > 1 {
 		s.roots = line.Operands[1:]
 	}

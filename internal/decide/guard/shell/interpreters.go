@@ -27,7 +27,7 @@ func (w *walker) shell(st state, args []word) state {
 	case hasCommand && len(args) > 0:
 		return w.childWith(st, errexit, args[1:], func(inner state) []state { return w.script(inner, args[0]) })
 	case line.Has("s") || len(args) == 0:
-		return w.childWith(st, errexit, append(literals("sh"), args...), w.scriptOnStdin)
+		return w.childWith(st, errexit, append(options.Literals("sh"), args...), w.scriptOnStdin)
 	}
 	return w.childWith(st, errexit, args, func(inner state) []state { return w.scriptFile(inner, args[0]) })
 }
@@ -73,7 +73,7 @@ func (w *walker) interpreter(st state, name string, args []word) (state, bool) {
 	code, given := line.Value(inline...)
 	if language == "node" && !given && len(line.Operands) > 0 {
 		if program := programOfScript(line.Operands[0].Text); program != "" {
-			return w.program(st, append(literals(program), line.Operands[1:]...)), true
+			return w.program(st, append(options.Literals(program), line.Operands[1:]...)), true
 		}
 	}
 	switch {

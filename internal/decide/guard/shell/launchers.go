@@ -14,7 +14,7 @@ func (w *walker) nix(st state, name string, args []word) (state, bool) {
 	}
 	if run := line.Operands[slices.Index(line.Operands, literal("run"))+1:]; len(run) < len(line.Operands) && len(run) > 0 {
 		if _, program, ok := strings.Cut(run[0].Text, "nixpkgs#"); ok && exact(run[0]) {
-			return w.program(st, append(literals(programOf(program)), run[1:]...)), true
+			return w.program(st, append(options.Literals(programOf(program)), run[1:]...)), true
 		}
 	}
 	if program, ok := line.Value("command"); ok {
@@ -116,7 +116,7 @@ func (w *walker) heroku(st state, args []word) (state, bool) {
 	const common = "a,app= r,remote= s,size= e,env= credential="
 	switch args[0].Text {
 	case "pg:psql", "psql":
-		argv := literals("psql")
+		argv := options.Literals("psql")
 		for _, option := range options.Exact(common + " c,command= f,file=").Parse(args[1:]).Options {
 			if options.Among(option.Name, "command file") {
 				argv = append(argv, literal("--"+option.Name), option.Value)
@@ -125,7 +125,7 @@ func (w *walker) heroku(st state, args []word) (state, bool) {
 		return w.program(st, argv), true
 	case "run", "run:detached":
 		if command := options.Exact(common).Leading().Parse(args[1:]).Operands; len(command) > 0 {
-			return w.elsewhere(st, "ssh", append(literals("dyno", "--"), command...))
+			return w.elsewhere(st, "ssh", append(options.Literals("dyno", "--"), command...))
 		}
 	}
 	return st, false

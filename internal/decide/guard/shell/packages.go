@@ -55,7 +55,7 @@ func requestOf(manager string, line options.Line) (r scriptRequest) {
 	words := line.Operands
 	r.members = line.Values("workspace", "filter")
 	if line.Has("workspaces", "recursive") && r.members == nil {
-		r.members = literals("*")
+		r.members = options.Literals("*")
 	}
 	if len(words) > 2 && manager == "yarn" && words[0].Text == "workspace" {
 		r.members, words = words[1:2], words[2:]
@@ -64,7 +64,7 @@ func requestOf(manager string, line options.Line) (r scriptRequest) {
 		words = slices.Concat([]word{literal("run"), name}, words)
 	}
 	if len(words) == 0 && manager == "yarn" {
-		words = literals("install")
+		words = options.Literals("install")
 	}
 	const builtIn = "add remove rm exec dlx x create init link unlink publish pack update upgrade audit info why list ls config"
 	switch {

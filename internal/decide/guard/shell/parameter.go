@@ -8,6 +8,8 @@ import (
 
 	"mvdan.cc/sh/v3/pattern"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
 // maxMatched bounds the patterns and values that are matched with each other.
@@ -27,7 +29,7 @@ func (e *expansion) parameter(p *syntax.ParamExp, q quoting) {
 	case p.Exp != nil && e.alternative(p, &sel, q):
 		return
 	case p.Length && sel.list && !slices.ContainsFunc(sel.words, func(w word) bool { return !exact(w) }):
-		sel = selection{words: literals(strconv.Itoa(len(sel.words)))}
+		sel = selection{words: options.Literals(strconv.Itoa(len(sel.words)))}
 	case p.Length || p.Excl:
 		sel = selection{words: []word{unknown(e.spelling(p))}}
 	case p.Slice != nil:
@@ -79,7 +81,7 @@ func (e *expansion) selectFor(p *syntax.ParamExp) selection {
 	}
 	switch {
 	case p.Param.Value == "#" && !uncounted:
-		return selection{words: literals(strconv.Itoa(len(value.words)))}
+		return selection{words: options.Literals(strconv.Itoa(len(value.words)))}
 	case p.Param.Value == "#", !numbered, value.sparse && p.Index != nil && !sel.list:
 		return missing
 	case sel.list:
@@ -161,7 +163,7 @@ func (e *expansion) slice(p *syntax.ParamExp, sel selection) []word {
 	case sel.list:
 		return sel.words[from:to]
 	}
-	return literals(value.Text[from:to])
+	return options.Literals(value.Text[from:to])
 }
 
 // edit follows the operators that trim, replace or change case.

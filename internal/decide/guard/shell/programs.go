@@ -48,7 +48,7 @@ func eitherProgram(a, b word) (word, bool) {
 func (w *walker) candidates(st state, program word) (all []word) {
 	if others := program.OrPrograms; others != "" {
 		program.OrPrograms = ""
-		return append(literals(strings.Fields(others)...), program)
+		return append(options.Literals(strings.Fields(others)...), program)
 	}
 	spelledFolder, pattern := filepath.Split(program.Text)
 	if !program.Glob || program.Unknown || program.Found || !hasWildcard(pattern) || hasWildcard(spelledFolder) {

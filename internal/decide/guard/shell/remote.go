@@ -16,14 +16,14 @@ func (w *walker) elsewhere(st state, name string, args []word) (state, bool) {
 		if len(line.Operands) == 0 {
 			return st, false
 		}
-		argv = literals("sh")
+		argv = options.Literals("sh")
 		if command := options.Of(name).Parse(line.Operands[1:]).Operands; len(command) > 0 {
 			argv = append(argv, literal("-c"), join(command, " "))
 		}
 	case "gcloud":
 		line := options.Exact("command=").Parse(args)
 		if script, given := line.Value("command"); given && slices.Contains(line.Operands, literal("ssh")) {
-			argv = append(literals("sh", "-c"), script)
+			argv = append(options.Literals("sh", "-c"), script)
 		}
 	case "docker", "podman", "nerdctl", "docker-compose", "podman-compose":
 		argv, env = containerCommand(args)
@@ -84,5 +84,5 @@ func entrypointOf(image word, args []word) []word {
 		len(args) > 0 && (args[0].Text == name || isShell(args[0].Text)) {
 		return nil
 	}
-	return literals(name)
+	return options.Literals(name)
 }

@@ -13,6 +13,7 @@ import (
 
 	shelltext "github.com/metaharness/metaharness/internal/base/shell"
 	"github.com/metaharness/metaharness/internal/decide/guard"
+	"github.com/metaharness/metaharness/internal/decide/guard/options"
 	"github.com/metaharness/metaharness/protocol"
 )
 
@@ -75,7 +76,7 @@ func Argv(s *guard.Scan, argv []string, visit func(guard.Command)) {
 		w.stdin = input{given: true, content: word{Text: in.Text, Unknown: in.Unknown}, onDisk: in.OnDisk}
 	}
 	if w.spend(len(argv), len(w.source)) {
-		w.program(state{dir: s.Dir}, literals(argv...))
+		w.program(state{dir: s.Dir}, options.Literals(argv...))
 	}
 }
 

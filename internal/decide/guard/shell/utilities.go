@@ -86,7 +86,7 @@ func (w *walker) stdout(st state, name string, args []word) word {
 			return pathLine(resolved)
 		}
 	case "git":
-		if slices.Equal(args, literals("rev-parse", "--show-toplevel")) {
+		if slices.Equal(args, options.Literals("rev-parse", "--show-toplevel")) {
 			return pathLine(w.repository(st.dir))
 		}
 	case "sort", "uniq", "grep", "egrep", "head", "tail":

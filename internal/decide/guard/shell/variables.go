@@ -45,7 +45,7 @@ func (w *walker) inherited(name string) (variable, bool) {
 	if !ok {
 		return variable{}, false
 	}
-	return variable{words: literals(value), exported: true}, true
+	return variable{words: options.Literals(value), exported: true}, true
 }
 
 // set assigns to a variable, which stays exported if it was.

@@ -5,7 +5,6 @@ import (
 
 	shelltext "github.com/metaharness/metaharness/internal/base/shell"
 	"github.com/metaharness/metaharness/internal/decide/guard"
-	"github.com/metaharness/metaharness/internal/decide/guard/options"
 )
 
 // A word is an argument, a variable's value, or what a command writes.
@@ -14,8 +13,6 @@ type word = guard.Word
 func literal(text string) word { return word{Text: text} }
 
 func unknown(spelling string) word { return word{Text: spelling, Unknown: true} }
-
-func literals(texts ...string) []word { return options.Literals(texts...) }
 
 // exact reports whether the word stands for its Text and nothing else.
 func exact(w word) bool { return !w.Unknown && !w.Glob }

@@ -257,5 +257,5 @@ func (w *walker) goRun(st state, args []word) (state, bool) {
 	if !options.Among(name, "metaharness migrate goose atlas dbmate terraform tofu") {
 		return st, false
 	}
-	return w.program(st, append(literals(name), argv[1:]...)), true
+	return w.program(st, append(options.Literals(name), argv[1:]...)), true
 }

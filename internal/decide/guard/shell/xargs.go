@@ -25,7 +25,7 @@ func (w *walker) xargs(st state, args []word) state {
 	}
 	argv := line.Operands
 	if len(argv) == 0 {
-		argv = literals("echo")
+		argv = options.Literals("echo")
 	}
 	w.stdin = input{}
 	if replaces {
